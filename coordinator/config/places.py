@@ -1,0 +1,119 @@
+"""Where state and configuration live. The CLI's fast path imports this, so it stays light."""
+
+import fcntl
+import json
+import os
+import secrets
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from coordinator.domain.errors import CouldNotRun, UsageError
+
+
+class StateFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.database = path / "coordinator.sqlite3"
+        self.daemon_lock = path / "daemon.lock"
+        self.daemon_address = path / "daemon.json"
+        self.token_file = path / "admin.token"
+        self.reports = path / "evaluations"
+        self.runs = path / "runs"
+        self.mirrors = path / "mirrors"
+
+    @classmethod
+    def from_environment(cls) -> "StateFolder":
+        root = os.environ.get("AILANG_STATE_DIR") or "~/.ailang/state"
+        return cls(Path(root).expanduser().resolve() / "sprint-coordinator")
+
+    def create(self) -> None:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise CouldNotRun(
+                f"Cannot create the state folder {self.path}: {error.strerror}. "
+                "Set AILANG_STATE_DIR to a folder that you can write to."
+            ) from None
+
+    def daemon_running(self) -> bool:
+        """The kernel drops the lock with its holder, so a dead daemon's files count for nothing."""
+        try:
+            with self.daemon_lock.open() as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        return False
+
+    def daemon(self, patience: float = 30) -> dict[str, Any] | None:
+        """The `pid` and `url` of the running daemon. One that is starting is waited for."""
+        until = time.monotonic() + patience
+        while self.daemon_running():
+            with suppress(OSError, ValueError):
+                address: dict[str, Any] = json.loads(self.daemon_address.read_text())
+                return address
+            if time.monotonic() > until:
+                raise CouldNotRun(f"A daemon holds {self.daemon_lock}, but does not serve.")
+            time.sleep(0.05)
+        return None
+
+    def daemon_ends_within(self, patience: float) -> bool:
+        until = time.monotonic() + patience
+        while self.daemon_running() and time.monotonic() < until:
+            time.sleep(0.05)
+        return not self.daemon_running()
+
+    def admin_token(self) -> str:
+        if given := os.environ.get("COORDINATOR_API_KEY", "").strip():
+            return given
+        if not self.token_file.exists():
+            self.create()
+            write_atomically(
+                self.token_file, secrets.token_urlsafe(32) + "\n", 0o600, replace=False
+            )
+        if token := self.token_file.read_text().strip():
+            return token
+        raise CouldNotRun(f"{self.token_file} is empty. Delete it to get a new admin token.")
+
+
+def write_atomically(path: Path, text: str, mode: int = 0o644, *, replace: bool = True) -> bool:
+    """Write the whole file or none of it. False if it exists and `replace` is off."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
+    partial = Path(name)
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+        if replace:
+            partial.replace(path)
+        else:
+            path.hardlink_to(partial)
+    except FileExistsError:
+        return False
+    finally:
+        partial.unlink(missing_ok=True)
+    return True
+
+
+def repository_root(start: Path) -> Path | None:
+    start = start.resolve()
+    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
+
+
+def find_config(given: str | None) -> Path | None:
+    """None means relay mode."""
+    if named := given or os.environ.get("AILANG_CONFIG"):
+        path = Path(named).expanduser()
+        if not path.is_file():
+            raise UsageError(f"The configuration file {named} does not exist.")
+        return path.absolute()
+    folders = (repository_root(Path.cwd()), Path.home())
+    candidates = [folder / ".ailang" / "config.yaml" for folder in folders if folder]
+    return next((path for path in candidates if path.is_file()), None)

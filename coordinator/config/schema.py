@@ -1,0 +1,112 @@
+"""The keys of `config.yaml`, in AILANG's shape."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+
+from coordinator.domain.fields import Branch, Duration, Mailbox, Timeout
+from coordinator.domain.yaml_documents import misspelt
+
+Count = Annotated[int, Field(ge=1, le=1000)]
+Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+
+class Section(BaseModel):
+    """Refuses a misspelt key. Other unknown keys are collected in the validation context."""
+
+    model_config = ConfigDict(frozen=True)
+
+    # AILANG's keys that mean nothing here, listed so that none is taken for a misspelling.
+    ignored: ClassVar[tuple[str, ...]] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, fields: Any, info: ValidationInfo) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        for key in fields.keys() - cls.model_fields.keys():
+            if key not in cls.ignored and (
+                slip := misspelt(key, [*cls.model_fields, *cls.ignored])
+            ):
+                raise ValueError(slip)
+            if info.context is not None:
+                info.context.add(str(key))
+        return {k: v for k, v in fields.items() if k in cls.model_fields and v is not None}
+
+
+class Invoke(Section):
+    ignored = ("name", "template", "template_file", "shell", "env_from_payload", "working_dir")
+
+    type: Literal["script", "external", "skill", "prompt", "agent"]
+    command: str = ""
+    timeout: Timeout | None = None
+
+
+class ApprovalLabels(Section):
+    ignored = ("github_comment_template",)
+
+    needs_label: str = "needs-evaluation-approval"
+    approved_label: str = "evaluation-approved"
+
+
+class Agent(Section):
+    ignored = (
+        *("model", "system_prompt", "idle_timeout", "auto_merge", "skip_approval", "effort"),
+        *("auto_approve_handoffs", "auto_approve_handoff_to", "evaluates_parent", "plugins"),
+        *("output_markers", "artifact_patterns", "execution_lane", "worker_tags", "git_identity"),
+    )
+
+    id: Mailbox
+    label: str = ""
+    inbox: Mailbox | None = None
+    role: str | None = None
+    capabilities: Names = Field(default_factory=list)
+    workspace: str | None = None
+    merge_branch: Branch | None = None
+    invoke: Invoke | None = None
+    timeout: Timeout = 3600
+    env: Names = Field(default_factory=list)
+    trigger_on_complete: Names = Field(default_factory=list)
+    max_concurrent_tasks: Annotated[int, Field(ge=0)] = 0
+    # Scripts keep no session, so either value holds.
+    session_continuity: bool = False
+    approval: ApprovalLabels = ApprovalLabels()
+    provider: str | None = None
+    forge: dict[str, Any] | None = None
+    holdout_dir: str | None = None
+
+
+class Coordinator(Section):
+    ignored = ("budget", "default_provider", "github_sync", "dev_mode")
+
+    merge_branch: Branch | None = None
+    max_rounds: Count = 3
+    max_attempts: Count = 3
+    retry_delay: Duration = 30
+    lease: Timeout = 60
+    claim_timeout: Timeout = 86400
+    # YAML reads a bare `off` as false.
+    sandbox: Annotated[
+        Literal["auto", "required", "off"], BeforeValidator(lambda v: "off" if v is False else v)
+    ] = "auto"
+    forge: dict[str, Any] | None = None
+    agents: list[Agent] = Field(default_factory=list)
+
+
+class File(Section):
+    ignored = ("github", "budgets", "pubsub", "embeddings")
+
+    coordinator: Coordinator = Coordinator()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nest(cls, fields: Any) -> Any:
+        """A bare list of agents, or the section's keys without `coordinator:`, mean the same."""
+        if isinstance(fields, list):
+            fields = {"agents": fields}
+        if not isinstance(fields, dict):
+            return fields
+        inner = {key: fields[key] for key in fields if key in Coordinator.model_fields}
+        if inner and "coordinator" in fields:
+            raise ValueError(f"'{next(iter(inner))}' belongs under 'coordinator'. Indent it.")
+        return {"coordinator": fields} if inner else fields

@@ -1,0 +1,188 @@
+"""The configuration once it is understood: agents with their roles, in pairs."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from coordinator.config import schema
+from coordinator.domain import names
+from coordinator.domain.documents import read_document
+from coordinator.domain.errors import BadInput, CoordinatorError, UsageError
+from coordinator.domain.messages import Role
+from coordinator.domain.sprint import Party, Route
+from coordinator.domain.yaml_documents import parse_yaml, validate
+
+_STANDARD: dict[Role, str] = {"executor": names.EXECUTOR, "evaluator": names.EVALUATOR}
+
+
+@dataclass(frozen=True)
+class Pair:
+    executor: schema.Agent
+    evaluator: schema.Agent
+    workspace: str | None
+    merge_branch: str | None
+
+
+@dataclass(frozen=True)
+class Settings:
+    options: schema.Coordinator
+    agents: tuple[schema.Agent, ...]
+    pairs: tuple[Pair, ...]
+    source: Path | None
+    ignored: tuple[str, ...]
+
+    @property
+    def inboxes(self) -> list[str]:
+        return [names.USER, names.COORDINATOR, *(inbox_of(agent) for agent in self.agents)]
+
+    @property
+    def workspaces(self) -> list[str]:
+        return list(dict.fromkeys(pair.workspace for pair in self.pairs if pair.workspace))
+
+    def agent(self, agent_id: str) -> schema.Agent | None:
+        return next((agent for agent in self.agents if agent.id == agent_id), None)
+
+    def pair_of(self, route: Route) -> Pair | None:
+        """The pair that this configuration has for a sprint's executor and workspace."""
+        wanted = (route.executor.id, route.workspace)
+        return next((p for p in self.pairs if (p.executor.id, p.workspace) == wanted), None)
+
+    def route(self, pair: Pair, base_branch: str | None) -> Route:
+        return Route(
+            executor=_party(pair.executor, builtin=False),
+            evaluator=_party(pair.evaluator, builtin=pair.workspace is not None),
+            workspace=pair.workspace,
+            base_branch=base_branch,
+            max_attempts=self.options.max_attempts,
+            needs_label=pair.evaluator.approval.needs_label,
+            approved_label=pair.evaluator.approval.approved_label,
+        )
+
+
+def inbox_of(agent: schema.Agent) -> str:
+    return agent.inbox or agent.id
+
+
+def is_url(workspace: str) -> bool:
+    return bool(re.match(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", workspace))
+
+
+def load_settings(path: Path | None) -> Settings:
+    ignored: set[str] = set()
+    try:
+        fields = (
+            parse_yaml(read_document(path.read_bytes(), str(path)), str(path)) if path else None
+        )
+        options = validate(schema.File, fields or {}, str(path), ignored).coordinator
+    except CoordinatorError as error:
+        raise UsageError(str(error)) from None
+    try:
+        agents = _with_standard_agents(options.agents)
+        _check(options, agents)
+        pairs = tuple(
+            _pair(agent, agents, options, path) for agent in agents if _role(agent) == "executor"
+        )
+    except BadInput as error:
+        raise UsageError(f"{path}: {error}") from None
+    return Settings(options, agents, pairs, path, tuple(sorted(ignored)))
+
+
+def _role(agent: schema.Agent) -> Role | None:
+    for role, standard in _STANDARD.items():
+        if agent.role == role or (agent.id == standard and agent.role not in _STANDARD):
+            return role
+    return None
+
+
+def _with_standard_agents(listed: list[schema.Agent]) -> tuple[schema.Agent, ...]:
+    roles = {_role(agent) for agent in listed}
+    implied = [schema.Agent(id=name) for role, name in _STANDARD.items() if role not in roles]
+    return (*listed, *implied)
+
+
+def _check(options: schema.Coordinator, agents: tuple[schema.Agent, ...]) -> None:
+    if options.forge:
+        raise _unsupported("forge", "Remove it to use local branches and `coordinator approve`.")
+    if options.sandbox == "required":
+        raise _unsupported("sandbox: required", "Use `auto` or `off` to run without one.")
+    inboxes = [names.COORDINATOR, names.USER]
+    for index, agent in enumerate(agents):
+        if any(agent.id == other.id for other in agents[:index]):
+            raise BadInput(f"Two agents have the id '{agent.id}'. Rename one.")
+        if _role(agent):
+            _check_worker(agent)
+            if inbox_of(agent) in inboxes:
+                raise BadInput(f"{agent.id}: the inbox '{inbox_of(agent)}' is taken. Name another.")
+            inboxes.append(inbox_of(agent))
+        elif agent.role and (meant := names.nearest(agent.role, _STANDARD)):
+            raise BadInput(f"{agent.id}: unknown role '{agent.role}'. Did you mean '{meant}'?")
+
+
+def _check_worker(agent: schema.Agent) -> None:
+    use_script = "Use `invoke: {type: script, command: ...}`, or let the agent claim its inbox."
+    if agent.invoke and agent.invoke.type not in ("script", "external"):
+        raise _unsupported(f"{agent.id}: invoke type '{agent.invoke.type}'", use_script)
+    if agent.provider and not agent.invoke:
+        raise _unsupported(f"{agent.id}: provider", use_script)
+    for key in ("forge", "holdout_dir"):
+        if getattr(agent, key):
+            raise _unsupported(f"{agent.id}: {key}", "Remove it.")
+    if _launched(agent) and agent.invoke and not agent.invoke.command.strip():
+        raise BadInput(f"{agent.id}: invoke type 'script' needs a `command`.")
+
+
+def _unsupported(what: str, fix: str) -> BadInput:
+    return BadInput(f"{what} is not supported by this version. {fix}")
+
+
+def _launched(agent: schema.Agent) -> bool:
+    return agent.invoke is not None and agent.invoke.type == "script"
+
+
+def _party(agent: schema.Agent, *, builtin: bool) -> Party:
+    timeout = (agent.invoke and agent.invoke.timeout) or agent.timeout
+    party = Party(id=agent.id, inbox=inbox_of(agent), kind="external", timeout=timeout)
+    if _launched(agent):
+        return party.model_copy(update={"kind": "launched"})
+    return party.model_copy(update={"kind": "builtin"}) if builtin and not agent.invoke else party
+
+
+def _workspace(agent: schema.Agent, config: Path | None) -> str | None:
+    if not agent.workspace or is_url(agent.workspace):
+        return agent.workspace or None
+    folder = config.parent if config else Path.cwd()
+    anchor = folder.parent if folder.name == ".ailang" else folder
+    return str((anchor / Path(agent.workspace).expanduser()).resolve())
+
+
+def _pair(
+    executor: schema.Agent,
+    agents: tuple[schema.Agent, ...],
+    options: schema.Coordinator,
+    config: Path | None,
+) -> Pair:
+    evaluators = [agent for agent in agents if _role(agent) == "evaluator"]
+    ids = [agent.id for agent in agents]
+    for name in executor.trigger_on_complete:
+        if name not in ids and (meant := names.nearest(name, ids)):
+            raise BadInput(f"{executor.id}: no agent is called '{name}'. Did you mean '{meant}'?")
+    own = _workspace(executor, config)
+    candidates = (
+        [agent for agent in evaluators if agent.id in executor.trigger_on_complete]
+        or [agent for agent in evaluators if _workspace(agent, config) == own]
+        or evaluators
+    )
+    if len(candidates) > 1:
+        raise BadInput(f"{executor.id}: name its one evaluator in `trigger_on_complete`.")
+    evaluator = candidates[0]
+    theirs = _workspace(evaluator, config)
+    if own and theirs and own != theirs:
+        raise BadInput(
+            f"{executor.id} works in {own}, but its evaluator {evaluator.id} in {theirs}. "
+            "Give them one workspace."
+        )
+    for agent in (executor, evaluator):
+        if _launched(agent) and not (own or theirs):
+            raise BadInput(f"{agent.id}: a script needs a `workspace`, such as `workspace: .`.")
+    merge_branch = executor.merge_branch or evaluator.merge_branch or options.merge_branch
+    return Pair(executor, evaluator, own or theirs, merge_branch)

@@ -1,0 +1,71 @@
+"""Who is calling, and what they may do."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from coordinator.domain.errors import Forbidden
+from coordinator.domain.messages import BlockedNotice, Graded, Payload, PlanReady, Role
+from coordinator.domain.sprint import Route
+
+TokenKind = Literal["approver", "agent", "run"]
+
+
+@dataclass(frozen=True)
+class Caller:
+    kind: TokenKind | Literal["admin"]
+    name: str
+    inbox: str | None = None
+    # A run's token also names the one sprint that it works on.
+    run_id: str | None = None
+    sprint_id: str | None = None
+
+    @property
+    def is_person(self) -> bool:
+        return self.kind in ("admin", "approver")
+
+    def require_person(self, action: str) -> None:
+        if not self.is_person:
+            raise Forbidden(f"Only a person can {action}, and this is {self.name}'s token.")
+
+    def require_admin(self, action: str) -> None:
+        if self.kind != "admin":
+            raise Forbidden(f"Only the admin token can {action}.")
+
+    def acting_as(self, stated: str | None, default: str) -> str:
+        """The name to record. Only the admin token may state another than its own."""
+        if self.kind == "admin":
+            return stated or default
+        if stated not in (None, self.name):
+            raise Forbidden(f"This token acts as {self.name}, not as {stated}.")
+        return self.name
+
+    def readable(self, inbox: str | None) -> str | None:
+        """The inbox that a request for `inbox` may see. None is all of them."""
+        if self.is_person:
+            return inbox
+        if inbox not in (None, self.inbox):
+            raise Forbidden(f"{self.name}'s token reads only the inbox {self.inbox}.")
+        return self.inbox
+
+    def sees(self, sprint_id: str, route: Route) -> bool:
+        parties = (route.executor.id, route.evaluator.id)
+        return self.is_person or (self.name in parties and self.sprint_id in (None, sprint_id))
+
+    def require_sight(self, sprint_id: str, route: Route) -> None:
+        if not self.sees(sprint_id, route):
+            raise Forbidden(f"Sprint {sprint_id} is not {self.name}'s.")
+
+    def require_voice(self, payload: Payload, route: Route) -> None:
+        """Refuse a typed message that is not this caller's to send."""
+        if isinstance(payload, PlanReady):
+            self.require_person("submit a sprint")
+            return
+        self.require_sight(payload.sprint_id, route)
+        if self.kind == "admin" or isinstance(payload, BlockedNotice):
+            return
+        role: Role = "evaluator" if isinstance(payload, Graded) else "executor"
+        if self.is_person or self.name != route.party(role).id:
+            raise Forbidden(f"Only the {role}, {route.party(role).id}, can send {payload.type}.")
+
+
+ADMIN = Caller("admin", "admin")

@@ -1,0 +1,130 @@
+"""Text and JSON as people really save them, within stated limits."""
+
+import codecs
+import json
+import re
+from typing import Any, NoReturn
+
+from coordinator.domain.errors import BadInput, TooLarge
+
+MAX_BYTES = 1024 * 1024
+MAX_DEPTH = 64
+
+# UTF-32 comes first: its little-endian mark starts with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def encoding_of(data: bytes) -> str:
+    """A codec that reads `data`. It leaves a byte-order mark in the text."""
+    marked = [codec for mark, codec in _MARKS if data.startswith(mark)]
+    for codec in (*marked, "utf-8", "cp1252"):
+        try:
+            data.decode(codec)
+        except UnicodeDecodeError:
+            continue
+        return codec
+    return "latin-1"
+
+
+def decode(data: bytes) -> str:
+    """The text without its byte-order mark, line ends untouched."""
+    return data.decode(encoding_of(data)).lstrip("\ufeff")
+
+
+def read_document(data: bytes, source: str) -> str:
+    """The text of a sprint file, design doc or configuration, with LF line ends."""
+    check_size(len(data), source)
+    return re.sub(r"\r\n?", "\n", decode(data))
+
+
+def check_size(size: int, source: str) -> None:
+    if size > MAX_BYTES:
+        raise TooLarge(
+            f"{source} is over the limit of 1 MiB ({MAX_BYTES} bytes). "
+            "Shorten it, or keep the long part in a file and name its path."
+        )
+
+
+def too_deep(source: str) -> BadInput:
+    return BadInput(f"{source} is nested deeper than the limit of {MAX_DEPTH} levels. Flatten it.")
+
+
+class BrokenJSON(BadInput):
+    pass
+
+
+def parse_json(text: str, source: str) -> Any:
+    def refuse(constant: str) -> NoReturn:
+        raise ValueError(f"{constant} is not a JSON number")
+
+    def finite(digits: str) -> float:
+        return refuse(digits) if abs(float(digits)) == float("inf") else float(digits)
+
+    try:
+        value = json.loads(text.lstrip("\ufeff"), parse_constant=refuse, parse_float=finite)
+    except RecursionError:
+        raise too_deep(source) from None
+    except json.JSONDecodeError as error:
+        raise BrokenJSON(
+            f"{source} is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno})."
+        ) from None
+    except ValueError as error:
+        raise BrokenJSON(f"{source} is not valid JSON: {error}.") from None
+    _check_depth(value, source)
+    if _ESCAPED_SURROGATE.search(text):
+        # Half of an emoji, as JavaScript leaves when it cuts a string, cannot be stored.
+        return json.loads(_SURROGATE.sub("\ufffd", dump_json(value)))
+    return value
+
+
+def parse_object(text: str, source: str) -> dict[str, Any]:
+    value = parse_json(text, source)
+    if not isinstance(value, dict):
+        raise BadInput(f"{source} must hold one JSON object, in braces.")
+    return value
+
+
+def _check_depth(value: object, source: str) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
+        if not containers:
+            return
+        level = [v for c in containers for v in (c.values() if isinstance(c, dict) else c)]
+    raise too_deep(source)
+
+
+def dump_json(value: object, indent: int | None = None) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=indent)
+
+
+def first_text(fields: dict[str, Any], *keys: str) -> str | None:
+    """The first of `keys` that holds text or a number. A list of strings counts as its lines."""
+    for key in keys:
+        value = fields.get(key)
+        if isinstance(value, list):
+            value = "\n".join(item for item in value if isinstance(item, str))
+        if isinstance(value, str | int | float) and not isinstance(value, bool):
+            text = str(value).strip()
+            if text:
+                return text
+    return None
+
+
+def printable(text: str) -> str:
+    """`text` without the escape sequences and control characters that steer a terminal."""
+    return _CONTROL.sub("", text)
+
+
+def shorten(text: str, limit: int) -> str:
+    """`text` on one line of at most `limit` characters."""
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"

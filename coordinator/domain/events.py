@@ -1,0 +1,125 @@
+"""What can happen to a sprint. `name` is how history and errors spell it."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from coordinator.domain.report import Finding, Report
+from coordinator.domain.sprint import Route, Work
+from coordinator.domain.verdict import Verdict
+
+
+@dataclass(frozen=True)
+class Event:
+    name: ClassVar[str]
+
+
+@dataclass(frozen=True)
+class Submitted(Event):
+    name = "submit"
+
+
+@dataclass(frozen=True)
+class HandedOff(Event):
+    name = "implementation_complete"
+    work: Work
+    # A run's result is never a replay, while a message may be one.
+    from_run: bool = False
+
+
+@dataclass(frozen=True)
+class VerdictGiven(Event):
+    """An evaluator agent's word."""
+
+    name = "verdict"
+    round: int
+    verdict: Verdict
+    commit: str | None = None
+
+
+@dataclass(frozen=True)
+class Evaluated(Event):
+    """The built-in evaluator's result. `head` is the judged commit, or the doc move above it."""
+
+    name = "evaluated"
+    report: Report
+    head: str
+
+
+@dataclass(frozen=True)
+class BranchMoved(Event):
+    name = "branch_moved"
+    work: Work
+    base_only: bool = False
+
+
+@dataclass(frozen=True)
+class Rechecked(Event):
+    name = "rechecked"
+
+
+@dataclass(frozen=True)
+class SentBack(Event):
+    """The work conflicts with the base as it is now, or fails its tests together with it."""
+
+    name = "sent_back"
+    reason: str
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True)
+class DocRestored(Event):
+    name = "doc_restored"
+    commit: str
+
+
+@dataclass(frozen=True)
+class Blocked(Event):
+    name = "blocked"
+    reason: str
+
+
+@dataclass(frozen=True)
+class AttemptFailed(Event):
+    name = "could_not_run"
+    reason: str
+    permanent: bool = False
+
+
+@dataclass(frozen=True)
+class Approved(Event):
+    name = "approve"
+    by: str
+    commit: str | None
+
+
+@dataclass(frozen=True)
+class Rejected(Event):
+    name = "reject"
+    by: str
+    feedback: str
+    rounds: int = 1
+
+
+@dataclass(frozen=True)
+class Retried(Event):
+    name = "retry"
+    rounds: int = 1
+    # The configuration and the branch as they are now; a person may have repaired either.
+    route: Route | None = None
+    work: Work | None = None
+
+
+@dataclass(frozen=True)
+class MergeIssued(Event):
+    name = "merge_issued"
+
+
+@dataclass(frozen=True)
+class Merged(Event):
+    name = "merged"
+    commit: str
+
+
+@dataclass(frozen=True)
+class Cancelled(Event):
+    name = "cancel"

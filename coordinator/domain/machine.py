@@ -1,0 +1,337 @@
+"""The state machine: `advance(sprint, event, now)` gives the next sprint and its effects.
+
+`TRANSITIONS` lists every legal move. An event that has no row in the sprint's state is refused,
+and a handler cannot lead to a state that its row does not list.
+
+What always holds:
+
+1. `round` only rises, and only in `_open_round`, which never takes it past `max_rounds`.
+2. `max_rounds` only rises, and only for a person: in `_grant`, on `reject` and `retry`.
+3. Each round gets at most one report.
+4. `merging` is entered only with an approval of `commit`, which a verdict covers. Whatever changes
+   `commit` withdraws the approval.
+5. What could not run spends attempts, never a round.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from coordinator.domain import events, wording
+from coordinator.domain.effects import Effect, Enqueue, JobKind, Redeliver, StoreReport
+from coordinator.domain.errors import Conflict
+from coordinator.domain.names import same_commit
+from coordinator.domain.report import Finding, Report
+from coordinator.domain.sprint import (
+    NEEDS_PERSON,
+    OPEN,
+    WORKING,
+    Approval,
+    Round,
+    Sprint,
+    State,
+    Work,
+)
+
+NEW, IMPLEMENTING, EVALUATING = State.NEW, State.IMPLEMENTING, State.EVALUATING
+AWAITING, MERGING, ESCALATED = State.AWAITING_APPROVAL, State.MERGING, State.NEEDS_HUMAN_REVIEW
+
+Move = tuple[Sprint, list[Effect]]
+
+
+def advance(sprint: Sprint, event: events.Event, now: str) -> Move:
+    for row in TRANSITIONS:
+        if type(event) is row.event and sprint.state in row.sources:
+            after, effects = row.handler(sprint, event, now)
+            if after.state not in row.targets:
+                raise AssertionError(f"{event.name} led from {sprint.state} to {after.state}")
+            return after, effects
+    raise refusal(sprint, f"It takes no {event.name} in that state.")
+
+
+def refusal(sprint: Sprint, why: str) -> Conflict:
+    where = f"{sprint.state} (round {sprint.round} of {sprint.max_rounds})"
+    return Conflict(
+        f"Sprint {sprint.sprint_id} is {where}. {why}", state=sprint.state, round=sprint.round
+    )
+
+
+def _enter(sprint: Sprint, state: State, **changes: Any) -> Sprint:
+    fresh = {"step": sprint.step + 1, "attempt": 1, "reason": None, "merge_issued": False}
+    return sprint.but(state=state, **{**fresh, **changes})
+
+
+def _job(sprint: Sprint) -> JobKind | None:
+    """The job that does what a working sprint waits for. None while an external agent does."""
+    if sprint.state is MERGING:
+        return "merge"
+    if sprint.state is IMPLEMENTING:
+        return "execute" if sprint.route.executor.kind == "launched" else None
+    if sprint.rechecking:
+        return "recheck"
+    if sprint.verdict or sprint.route.evaluator.kind == "builtin":
+        return "evaluate"
+    return "ask_evaluator" if sprint.route.evaluator.kind == "launched" else None
+
+
+def _start(sprint: Sprint, state: State) -> Move:
+    """Enter a working state and set its work going."""
+    sprint = _enter(sprint, state)
+    effects: list[Effect] = []
+    job = _job(sprint)
+    if state is IMPLEMENTING:
+        sprint = sprint.but(approval=None, verdict=None, rechecking=False)
+        effects.append(wording.for_executor(sprint))
+        if job is None and sprint.managed and any(r.result == "pass" for r in sprint.rounds):
+            job = "restore_doc"
+    elif state is EVALUATING and not (sprint.verdict or sprint.rechecking):
+        effects.append(wording.for_evaluator(sprint))
+    return sprint, [*effects, Enqueue(job)] if job else effects
+
+
+def _escalate(sprint: Sprint, reason: str, resume: State) -> Move:
+    sprint = _enter(sprint, ESCALATED, reason=reason, resume=resume)
+    return sprint, [wording.escalation(sprint)]
+
+
+def _request_approval(sprint: Sprint) -> Move:
+    sprint = _enter(sprint, AWAITING, resume=IMPLEMENTING)
+    return sprint, [wording.approval_request(sprint)]
+
+
+def _open_round(sprint: Sprint, state: State, why: str = "") -> Move:
+    """The cap. Start the first round that has no result, or escalate if none is left."""
+    if sprint.spent >= sprint.max_rounds:
+        reason = f"{why} All {sprint.max_rounds} rounds are used."
+        return _escalate(sprint.but(approval=None), reason.strip(), resume=state)
+    return _start(sprint.but(round=sprint.spent + 1), state)
+
+
+def _grant(sprint: Sprint, rounds: int) -> Sprint:
+    return sprint.but(max_rounds=max(sprint.max_rounds, sprint.spent + rounds))
+
+
+def _pin(sprint: Sprint, work: Work) -> Sprint:
+    return sprint.but(
+        branch=work.branch or sprint.branch,
+        commit=work.commit,
+        fingerprint=work.fingerprint,
+        seen_commits=_seen(sprint, work.commit),
+        judged=False,
+        verdict=None,
+        rechecking=False,
+        approval=None,
+    )
+
+
+def _seen(sprint: Sprint, commit: str | None) -> tuple[str, ...]:
+    if commit is None or commit in sprint.seen_commits:
+        return sprint.seen_commits
+    return (*sprint.seen_commits, commit)
+
+
+def _earlier(sprint: Sprint, work: Work) -> Round | None:
+    """The round that judged this very work."""
+    same = [r for r in sprint.rounds if work.fingerprint and r.fingerprint == work.fingerprint]
+    return same[0] if same else None
+
+
+def _record(sprint: Sprint, report: Report, head: str | None) -> Move:
+    report = report.model_copy(
+        update={
+            "evaluation_round": sprint.round,
+            "score_progression": (*sprint.scores, report.total_score),
+        }
+    )
+    outcome = Round(
+        number=sprint.round,
+        result=report.result,
+        score=report.total_score,
+        commit=sprint.commit,
+        fingerprint=sprint.fingerprint,
+        breakdown=report.score_breakdown,
+        hard_fails=tuple(fail.condition for fail in report.hard_fails),
+        findings=report.feedback,
+        unproven=sum(c.basis == "claimed" and c.met for c in report.acceptance_criteria),
+    )
+    sprint = sprint.but(
+        rounds=(*sprint.rounds, outcome),
+        judged_commit=sprint.commit,
+        judged=sprint.commit is not None,
+        commit=head,
+        seen_commits=_seen(sprint, head),
+        verdict=None,
+    )
+    if report.passed:
+        after, effects = _request_approval(sprint.but(guidance=()))
+    else:
+        after, effects = _open_round(sprint, IMPLEMENTING, f"Round {sprint.round} failed.")
+    return after, [StoreReport(report), *effects]
+
+
+def _submitted(sprint: Sprint, event: events.Submitted, now: str) -> Move:
+    return _open_round(sprint, IMPLEMENTING)
+
+
+def _handed_off(sprint: Sprint, event: events.HandedOff, now: str) -> Move:
+    work, earlier = event.work, _earlier(sprint, event.work)
+    seen = any(work.commit and same_commit(work.commit, commit) for commit in sprint.seen_commits)
+    # The same commit is new work only if the progress or the rules beside it have changed.
+    if seen and not event.from_run and (earlier or not sprint.managed):
+        raise refusal(sprint, f"Commit {work.commit} was already judged. Commit new work first.")
+    if work.empty:
+        sprint = _pin(sprint, Work(branch=work.branch))
+        return _record(sprint, wording.nothing_new(sprint, None, now), None)
+    sprint = _pin(sprint, work)
+    if earlier:
+        return _record(sprint, wording.nothing_new(sprint, earlier, now), work.commit)
+    return _start(sprint, EVALUATING)
+
+
+def _verdict_given(sprint: Sprint, event: events.VerdictGiven, now: str) -> Move:
+    evaluator = sprint.route.evaluator
+    if evaluator.kind == "builtin":
+        raise refusal(sprint, "The built-in evaluator judges it, so it takes no verdict message.")
+    if event.round != sprint.round:
+        raise refusal(sprint, f"The verdict is for round {event.round}.")
+    if event.commit and sprint.commit and not same_commit(event.commit, sprint.commit):
+        raise refusal(sprint, f"The verdict is for {event.commit}, not for {sprint.commit}.")
+    if sprint.verdict or sprint.rechecking:
+        raise refusal(sprint, "This round already has its verdict.")
+    if sprint.managed:
+        return _start(sprint.but(verdict=event.verdict), EVALUATING)
+    report = event.verdict.onto(sprint.blank_report(now), evaluator.id)
+    return _record(sprint, report, sprint.commit)
+
+
+def _evaluated(sprint: Sprint, event: events.Evaluated, now: str) -> Move:
+    if _job(sprint) != "evaluate" or event.report.commit != sprint.commit:
+        raise refusal(sprint, f"It awaits no evaluation of {event.report.commit}.")
+    return _record(sprint, event.report, event.head)
+
+
+def _branch_moved(sprint: Sprint, event: events.BranchMoved, now: str) -> Move:
+    recheck = event.base_only and sprint.last_passed
+    sprint = _pin(sprint, event.work)
+    if recheck:
+        return _start(sprint.but(rechecking=True), EVALUATING)
+    after, effects = _open_round(
+        sprint, EVALUATING, f"The branch moved to {sprint.commit}, which is not judged."
+    )
+    earlier = _earlier(sprint, event.work)
+    if after.state is EVALUATING and earlier and earlier.result == "fail":
+        return _record(after, wording.nothing_new(after, earlier, now), after.commit)
+    return after, effects
+
+
+def _rechecked(sprint: Sprint, event: events.Rechecked, now: str) -> Move:
+    if not sprint.rechecking:
+        raise refusal(sprint, "It awaits a verdict, not a second run of its tests.")
+    return _request_approval(sprint.but(rechecking=False, judged=True))
+
+
+def _sent_back(sprint: Sprint, event: events.SentBack, now: str) -> Move:
+    if sprint.state is EVALUATING and not sprint.rechecking:
+        raise refusal(sprint, "It awaits a verdict.")
+    sprint = sprint.but(guidance=event.findings, rechecking=False)
+    return _open_round(sprint, IMPLEMENTING, event.reason)
+
+
+def _doc_restored(sprint: Sprint, event: events.DocRestored, now: str) -> Move:
+    return sprint.but(seen_commits=_seen(sprint, event.commit)), []
+
+
+def _blocked(sprint: Sprint, event: events.Blocked, now: str) -> Move:
+    return _escalate(sprint, f"Blocked: {event.reason}", resume=sprint.state)
+
+
+def _attempt_failed(sprint: Sprint, event: events.AttemptFailed, now: str) -> Move:
+    if event.permanent or sprint.attempt >= sprint.route.max_attempts:
+        tries = f" after {sprint.attempt} attempts" if sprint.attempt > 1 else ""
+        return _escalate(sprint, f"Could not run{tries}: {event.reason}", resume=sprint.state)
+    sprint = _enter(sprint, sprint.state, attempt=sprint.attempt + 1, reason=event.reason)
+    if job := _job(sprint):
+        return sprint, [Enqueue(job)]
+    return sprint, [Redeliver()]
+
+
+def _approved(sprint: Sprint, event: events.Approved, now: str) -> Move:
+    if event.commit and not (sprint.commit and same_commit(event.commit, sprint.commit)):
+        raise refusal(sprint, f"Its commit is {sprint.commit or 'unknown'}, not {event.commit}.")
+    if sprint.state is MERGING:
+        # Approving again cuts short the wait before the next attempt.
+        waiting = sprint.attempt > 1 and not sprint.merge_issued
+        return _start(sprint, MERGING) if waiting else (sprint, [])
+    if sprint.managed and not sprint.judged:
+        raise refusal(sprint, "It has no judged commit to merge. `retry` has it evaluated.")
+    override = not sprint.last_passed or (sprint.state is ESCALATED and not sprint.managed)
+    approval = Approval(by=event.by, at=now, commit=sprint.commit, override=override)
+    sprint = sprint.but(approval=approval)
+    return _start(sprint, MERGING) if sprint.managed else (_enter(sprint, State.APPROVED), [])
+
+
+def _rejected(sprint: Sprint, event: events.Rejected, now: str) -> Move:
+    finding = Finding(
+        category="review",
+        issue=event.feedback,
+        suggestion=f"Make the change that {event.by} asks for.",
+        severity="high",
+    )
+    return _open_round(_grant(sprint, event.rounds).but(guidance=(finding,)), IMPLEMENTING)
+
+
+def _retried(sprint: Sprint, event: events.Retried, now: str) -> Move:
+    sprint = sprint.but(route=event.route or sprint.route)
+    if sprint.resume is MERGING:
+        return _start(sprint, MERGING)
+    if sprint.resume is EVALUATING and event.work and event.work.fingerprint != sprint.fingerprint:
+        sprint = _pin(sprint, event.work)
+    if sprint.rechecking:
+        return _start(sprint, EVALUATING)
+    return _open_round(_grant(sprint, event.rounds), sprint.resume)
+
+
+def _merge_issued(sprint: Sprint, event: events.MergeIssued, now: str) -> Move:
+    return sprint.but(merge_issued=True), []
+
+
+def _merged(sprint: Sprint, event: events.Merged, now: str) -> Move:
+    return _enter(sprint, State.MERGED, merged_commit=event.commit), []
+
+
+def _cancelled(sprint: Sprint, event: events.Cancelled, now: str) -> Move:
+    if sprint.merge_issued:
+        raise refusal(sprint, "Its merge is already issued.")
+    return _enter(sprint, State.CANCELLED, approval=None), []
+
+
+@dataclass(frozen=True)
+class Transition:
+    sources: tuple[State, ...]
+    event: type[events.Event]
+    handler: Callable[[Sprint, Any, str], Move]
+    targets: tuple[State, ...]
+
+
+_NEXT_ROUND = (IMPLEMENTING, ESCALATED)
+
+TRANSITIONS = (
+    Transition((NEW,), events.Submitted, _submitted, (IMPLEMENTING,)),
+    Transition((NEW, IMPLEMENTING), events.HandedOff, _handed_off, (EVALUATING, *_NEXT_ROUND)),
+    Transition((IMPLEMENTING,), events.DocRestored, _doc_restored, (IMPLEMENTING,)),
+    Transition(
+        (EVALUATING,), events.VerdictGiven, _verdict_given, (EVALUATING, AWAITING, *_NEXT_ROUND)
+    ),
+    Transition((EVALUATING,), events.Evaluated, _evaluated, (AWAITING, *_NEXT_ROUND)),
+    Transition((EVALUATING,), events.Rechecked, _rechecked, (AWAITING,)),
+    Transition((AWAITING, MERGING), events.BranchMoved, _branch_moved, (EVALUATING, *_NEXT_ROUND)),
+    Transition((EVALUATING, MERGING), events.SentBack, _sent_back, _NEXT_ROUND),
+    Transition((IMPLEMENTING, EVALUATING), events.Blocked, _blocked, (ESCALATED,)),
+    Transition(WORKING, events.AttemptFailed, _attempt_failed, (*WORKING, ESCALATED)),
+    Transition((*NEEDS_PERSON, MERGING), events.Approved, _approved, (MERGING, State.APPROVED)),
+    Transition(NEEDS_PERSON, events.Rejected, _rejected, (IMPLEMENTING,)),
+    Transition(NEEDS_PERSON, events.Retried, _retried, WORKING),
+    Transition((MERGING,), events.MergeIssued, _merge_issued, (MERGING,)),
+    Transition(OPEN, events.Merged, _merged, (State.MERGED,)),
+    Transition(OPEN, events.Cancelled, _cancelled, (State.CANCELLED,)),
+)

@@ -1,0 +1,123 @@
+"""Design docs and plans: their status line, checklist and place."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from markdown_it import MarkdownIt
+
+from coordinator.domain.documents import encoding_of
+
+IMPLEMENTED = "Implemented"
+
+_LEAD = r"[\ufeff \t>]*(?:[-*+][ \t]+|#{1,6}[ \t]+)?(?:[^\w\s*|#`]{1,3}[ \t]*)?"
+_LABEL = r"(?:(?:current|implementation|design|doc|document)[ \t]+)?status"
+_STATUS_LINES = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        # **Status: Planned**
+        rf"{_LEAD}(\*\*|__){_LABEL}:[ \t]*(?P<value>[^*_\s][^*]*?)\1",
+        # **Status**: Planned, **Status:** Planned, Status: Planned; up to a ` | ` and more fields
+        rf"{_LEAD}([*_]{{0,2}}){_LABEL}(?:\1[ \t]*:|:\1)[ \t]*"
+        r"(?P<value>\S.*?)(?=[ \t]+[|·][ \t]|[ \t]*(?:\\|<br ?/?>)?$)",
+        # | Status | Planned |
+        rf"[ \t]*\|[ \t*_]*{_LABEL}[ \t*_:]*\|[ \t]*(?P<value>[^|\s][^|]*?)[ \t]*\|[ \t]*$",
+    )
+]
+_STATUS_HEADING = re.compile(rf"{_LEAD}[*_]{{0,2}}{_LABEL}[*_:]{{0,3}}[ \t#]*$", re.IGNORECASE)
+_UNDER_HEADING = re.compile(
+    r"[ \t]*(?:[-*+][ \t]+)?(?:\*\*[^*]+(?::\*\*|\*\*:)[ \t]*)?(?P<value>[^#\s].*?)[ \t]*$"
+)
+_BOX = re.compile(r"\[([ xX])\]\s+(\S.*)", re.DOTALL)
+_PENDING = re.compile(
+    r"^[\s>]*(?:[-*+]|\d+[.)])\s+\[ \]|[⏳🔄🚧⬜]|\bTBD\b"
+    r"|(?i:[\[<(](?:placeholder|todo|pending|in[ -]progress)[\]>)]"
+    r"|[:|]\W*(?:pending|in[ -]progress)\W*$)"
+)
+_LONGEST_STATUS_LINE = 1000
+
+
+@dataclass(frozen=True)
+class Status:
+    value: str
+    line: int
+    start: int
+
+
+@dataclass(frozen=True)
+class Box:
+    section: str
+    text: str
+    ticked: bool
+    line: int
+
+
+def _prose(text: str) -> Iterator[tuple[int, int, str]]:
+    """Number, offset and text of each line that is not code."""
+    code = {
+        number
+        for token in MarkdownIt().parse(text)
+        if token.type in ("fence", "code_block") and token.map
+        for number in range(*token.map)
+    }
+    for number, line in enumerate(re.finditer(r"([^\r\n]*)(?:\r\n|\r|\n|$)", text)):
+        if number not in code:
+            yield number + 1, line.start(), line[1]
+
+
+def find_status(text: str) -> Status | None:
+    under_heading = False
+    for number, offset, line in _prose(text):
+        if not line.strip(" \t-=") or len(line) > _LONGEST_STATUS_LINE:
+            continue
+        patterns = [*_STATUS_LINES, _UNDER_HEADING] if under_heading else _STATUS_LINES
+        for pattern in patterns:
+            if (match := pattern.match(line)) and match["value"].strip("*_"):
+                return Status(match["value"], number, offset + match.start("value"))
+        under_heading = bool(_STATUS_HEADING.match(line))
+    return None
+
+
+def with_status(data: bytes, value: str) -> bytes:
+    """The doc with its status changed or added, and every other byte as it was."""
+    codec = encoding_of(data)
+    text = data.decode(codec)
+    if status := find_status(text):
+        text = text[: status.start] + value + text[status.start + len(status.value) :]
+    else:
+        newline = "\r\n" if "\r\n" in text else "\n"
+        head = re.match(r"(?s)\ufeff?(---\r?\n.*?\n---\r?\n\s*)?(#[^\n]*\n(\r?\n)?)?", text)
+        at = head.end() if head else 0
+        text = f"{text[:at]}**Status**: {value}{newline}{newline}{text[at:]}"
+    return text.encode(codec, "replace")
+
+
+def implemented_path(path: str) -> str | None:
+    """Where a pass moves the doc. None if it is not under a `planned` folder."""
+    *folders, name = path.split("/")
+    if "planned" not in folders:
+        return None
+    folders[folders.index("planned")] = "implemented"
+    return "/".join([*folders, name])
+
+
+def checklist(text: str) -> list[Box]:
+    boxes, section = [], "checklist"
+    tokens = MarkdownIt().parse(text)
+    for index, token in enumerate(tokens):
+        if token.type != "inline" or not token.map:
+            continue
+        if tokens[index - 1].type == "heading_open":
+            section = token.content
+        elif tokens[index - 2].type == "list_item_open" and (box := _BOX.match(token.content)):
+            boxes.append(Box(section, " ".join(box[2].split()), box[1] != " ", token.map[0] + 1))
+    return boxes
+
+
+def pending_lines(text: str) -> list[tuple[int, str]]:
+    """The lines of a plan that are still open or still a placeholder."""
+    return [
+        (number, line.strip())
+        for number, _, line in _prose(text)
+        if _PENDING.search(line[:_LONGEST_STATUS_LINE]) and "✅" not in line
+    ]

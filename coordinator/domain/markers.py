@@ -1,0 +1,111 @@
+"""The marker lines that a launched agent prints in place of sending a message."""
+
+import re
+from dataclasses import dataclass
+
+from coordinator.domain.documents import printable, shorten
+from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.foreign_report import read_result
+from coordinator.domain.report import Report
+from coordinator.domain.verdict import Verdict
+
+_MARKER = re.compile(
+    r"^[ \t>#*_`+-]*(?:\d{1,2}[.)][ \t*_`]+)?"
+    r"(?P<name>EVALUATION_(?:RESULT|SCORE|ROUND|REPORT_PATH|VERDICT)|FEEDBACK_SUMMARY|BLOCKED)"
+    r"[ \t*_`]*:(?P<value>.*)$"
+)
+_SCORE = re.compile(r"(\d{1,3})(?:\.\d+)?(?![\d.]*\d)(?:\s*(?:/|out of)\s*(\d+))?(?!\s*[-|]\s*\d)")
+_BOTH_RESULTS = re.compile(r"\W*(pass\W+(or\W+)?fail|fail\W+(or\W+)?pass)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Markers:
+    values: tuple[tuple[str, str], ...]
+
+    def all(self, name: str) -> list[str]:
+        return [value for key, value in self.values if key == name]
+
+    def last(self, name: str) -> str | None:
+        return next(reversed(self.all(name)), None)
+
+    @property
+    def blocked(self) -> str | None:
+        reason = self.last("BLOCKED")
+        denied = reason is None or reason.lower().rstrip(".") in ("false", "no", "none", "n/a")
+        return None if denied else reason
+
+    def verdict(self) -> Verdict | None:
+        """None if the output gives no result. One that cannot be trusted raises."""
+        combined = self.all("EVALUATION_VERDICT")
+        stated = self.all("EVALUATION_RESULT") + combined
+        if not stated:
+            return None
+        results = {read_result(value) for value in stated}
+        scores = {_score(value) for value in self.all("EVALUATION_SCORE")}
+        for value in combined:
+            if tail := re.match(r"[A-Za-z]+\W+(?:score\W*)?(\d.*)", value, re.IGNORECASE):
+                scores.add(_score(tail[1]))
+        if len(results) > 1 or len(scores) > 1:
+            raise CouldNotRun("The evaluator gave no verdict: its markers contradict each other.")
+        result, score = results.pop(), next(iter(scores), None)
+        if result is None or score is None:
+            raise CouldNotRun(
+                "The evaluator gave no verdict: it must say pass or fail, and a score out of 100."
+            )
+        return Verdict(result=result, score=score, summary=self.last("FEEDBACK_SUMMARY") or "")
+
+
+def read_markers(output: str) -> Markers:
+    """The markers in `output`, without those that only repeat a prompt's template."""
+    blocks: list[list[tuple[str, str]]] = [[]]
+    for line in printable(output).split("\n"):
+        match = _MARKER.match(line)
+        if match is None:
+            if line.strip():
+                blocks.append([])
+            continue
+        name, value = match["name"], match["value"].strip(" \t*_`")
+        if any(name == earlier for earlier, _ in blocks[-1]):
+            blocks.append([])
+        blocks[-1].append((name, value))
+    # A template's example score is as unreal as its `pass|fail`, so its whole block goes.
+    real = [block for block in blocks if not any(_is_template(*marker) for marker in block)]
+    return Markers(
+        tuple(
+            (name, value)
+            for block in real
+            for name, value in block
+            if value and not re.fullmatch(r"<[^<>]*>(/100)?", value)
+        )
+    )
+
+
+def _is_template(name: str, value: str) -> bool:
+    return name in ("EVALUATION_RESULT", "EVALUATION_VERDICT") and bool(_BOTH_RESULTS.match(value))
+
+
+def _score(text: str) -> int | None:
+    match = _SCORE.match(text)
+    if not match or match[2] not in (None, "100") or int(match[1]) > 100:
+        return None
+    return int(match[1])
+
+
+def quoted(text: str) -> str:
+    """`text` made safe to put in a prompt: echoing it back prints no marker."""
+    lines = printable(text).split("\n")
+    return "\n".join(f"(quoted) {line}" if _MARKER.match(line) else line for line in lines)
+
+
+def print_markers(report: Report, path: str) -> str:
+    lines = [
+        f"EVALUATION_RESULT: {report.result}",
+        f"EVALUATION_SCORE: {report.total_score}/100",
+        f"EVALUATION_ROUND: {report.evaluation_round}",
+        f"EVALUATION_REPORT_PATH: {path}",
+    ]
+    if not report.passed:
+        causes = [f"{fail.condition}: {fail.details}" for fail in report.hard_fails]
+        summary = "; ".join(causes or [str(finding) for finding in report.feedback[:3]])
+        lines.append(f"FEEDBACK_SUMMARY: {shorten(summary or 'Under the pass score.', 300)}")
+    return "\n".join(lines)

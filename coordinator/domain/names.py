@@ -1,0 +1,100 @@
+"""Rules for the names that reach the file system, git and inboxes."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+from coordinator.domain.documents import shorten
+from coordinator.domain.errors import BadInput
+
+USER = "user"
+COORDINATOR = "coordinator"
+EXECUTOR = "sprint-executor"
+EVALUATOR = "sprint-evaluator"
+SPRINTS_FOLDER = ".ailang/state/sprints"
+REPORTS_FOLDER = ".ailang/state/evaluations"
+
+_SPRINT_ID = re.compile(r"\w[\w.+-]*")
+_BAD_IN_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^[-/]|[/.]$")
+
+
+def _shown(value: str) -> str:
+    return repr(shorten(value, 80))
+
+
+def sprint_id(value: str) -> str:
+    unsafe = ".." in value or value.endswith((".", ".lock"))
+    if not _SPRINT_ID.fullmatch(value) or unsafe or len(value.encode()) > 150:
+        raise BadInput(
+            f"{_shown(value)} is not a valid sprint id. Use at most 150 letters, digits, '.', "
+            "'_', '+' and '-', starting with a letter or digit, such as M-CACHE."
+        )
+    return value
+
+
+def branch(value: str) -> str:
+    name = value.removeprefix("refs/heads/")
+    if name.startswith("-"):
+        raise BadInput(f"The branch name {_shown(value)} looks like an option. Rename the branch.")
+    if name in ("", "HEAD", "@") or _BAD_IN_BRANCH.search(name) or len(name.encode()) > 240:
+        raise BadInput(f"{_shown(value)} is not a valid git branch name.")
+    return name
+
+
+def commit(value: str) -> str:
+    if not re.fullmatch(r"[0-9a-fA-F]{4,64}", value):
+        raise BadInput(f"{_shown(value)} is not a commit id. Give its hexadecimal digits.")
+    return value.lower()
+
+
+def same_commit(one: str, other: str) -> bool:
+    """Whether two ids, either of them abbreviated, name one commit."""
+    return one.startswith(other) or other.startswith(one)
+
+
+def repository_path(value: str) -> str:
+    """A path inside a repository, in the form that git uses."""
+    path = value.replace("\\", "/")
+    parts = [part for part in path.split("/") if part not in ("", ".")]
+    outside = ".." in parts or ".git" in map(str.lower, parts)
+    if outside or re.match(r"/|~/|[A-Za-z]:/", path):
+        raise BadInput(
+            f"The path {_shown(value)} leaves the repository. Give a path relative to its root."
+        )
+    if not parts or re.search(r"[\x00-\x1f]", path) or any(len(p.encode()) > 255 for p in parts):
+        raise BadInput(f"{_shown(value)} is not a valid file path.")
+    return "/".join(parts)
+
+
+def mailbox(value: str) -> str:
+    """An inbox, or the name of an agent or person."""
+    if not 0 < len(value) <= 200 or value != value.strip() or not value.isprintable():
+        raise BadInput(
+            f"{_shown(value)} is not a valid name. Use 1 to 200 printable characters, with no "
+            "space at either end."
+        )
+    return value
+
+
+def nearest(name: str, known: Iterable[str], cutoff: float = 0.85) -> str | None:
+    """The known name that `name` is probably a slip for."""
+
+    def fold(text: str) -> str:
+        return re.sub(r"[-_ .]", "", text.casefold())
+
+    folded = {fold(candidate): candidate for candidate in known}
+    close = difflib.get_close_matches(fold(name), folded, n=1, cutoff=cutoff)
+    swapped = [key for key in folded if sorted(key) == sorted(fold(name))]
+    return next((folded[key] for key in close + swapped), None)
+
+
+def default_sprint_path(sprint: str) -> str:
+    return f"{SPRINTS_FOLDER}/sprint_{sprint}.json"
+
+
+def default_branch(sprint: str) -> str:
+    return f"coordinator/{sprint}"
+
+
+def report_name(sprint: str, round_number: int) -> str:
+    return f"eval_{sprint}_round_{round_number}.json"

@@ -1,0 +1,180 @@
+"""A sprint: all that the state machine needs to know. Stored sprints must keep loading."""
+
+from enum import StrEnum
+from typing import Any, Literal, Self
+
+from coordinator.domain.messages import Role
+from coordinator.domain.report import Finding, Report, Value
+from coordinator.domain.rubric import Result
+from coordinator.domain.verdict import Verdict
+
+ESCALATION_LABEL = "needs-human-review"
+
+
+class State(StrEnum):
+    NEW = "new"
+    IMPLEMENTING = "implementing"
+    EVALUATING = "evaluating"
+    AWAITING_APPROVAL = "awaiting_approval"
+    MERGING = "merging"
+    NEEDS_HUMAN_REVIEW = "needs_human_review"
+    APPROVED = "approved"
+    MERGED = "merged"
+    CANCELLED = "cancelled"
+
+
+WORKING = (State.IMPLEMENTING, State.EVALUATING, State.MERGING)
+NEEDS_PERSON = (State.AWAITING_APPROVAL, State.NEEDS_HUMAN_REVIEW)
+OPEN = WORKING + NEEDS_PERSON
+
+
+class Party(Value):
+    """An agent, as far as routing goes."""
+
+    id: str
+    inbox: str
+    kind: Literal["external", "launched", "builtin"]
+    timeout: float
+
+
+class Route(Value):
+    """Who works on a sprint, and where.
+
+    It is kept with the sprint, so a command run under another configuration cannot turn a managed
+    sprint into a relayed one that takes any verdict.
+    """
+
+    executor: Party
+    evaluator: Party
+    workspace: str | None = None
+    base_branch: str | None = None
+    max_attempts: int = 3
+    needs_label: str = "needs-evaluation-approval"
+    approved_label: str = "evaluation-approved"
+
+    def party(self, role: Role) -> Party:
+        return self.executor if role == "executor" else self.evaluator
+
+
+class Work(Value):
+    """What an executor handed in."""
+
+    branch: str | None = None
+    commit: str | None = None
+    # Equal for work that would be judged alike: the same tree, progress and rules.
+    fingerprint: str | None = None
+    # Nothing differs from the base.
+    empty: bool = False
+
+
+class Round(Value):
+    """The outcome of a round. The rest is in its report."""
+
+    number: int
+    result: Result
+    score: int
+    commit: str | None
+    fingerprint: str | None
+    breakdown: dict[str, int | None]
+    hard_fails: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    unproven: int = 0
+
+
+class Approval(Value):
+    by: str
+    at: str
+    commit: str | None
+    override: bool
+
+
+class Sprint(Value):
+    sprint_id: str
+    route: Route
+    state: State = State.NEW
+    round: int = 1
+    max_rounds: int
+    # Rises whenever the sprint starts to wait for something else. An answer names the step that
+    # it answers, so a late one changes nothing.
+    step: int = 0
+    attempt: int = 1
+
+    branch: str | None = None
+    sprint_json_path: str | None = None
+    design_doc_path: str | None = None
+
+    commit: str | None = None
+    judged_commit: str | None = None
+    fingerprint: str | None = None
+    # Whether a verdict covers `commit`. Nothing else can be approved.
+    judged: bool = False
+    seen_commits: tuple[str, ...] = ()
+    rounds: tuple[Round, ...] = ()
+    # An evaluator agent's verdict, while the built-in checks confirm it.
+    verdict: Verdict | None = None
+    # The head only brought in the base, so its tests run again and no round is spent.
+    rechecking: bool = False
+    # What a person or the merge asks for, beyond the last round's findings.
+    guidance: tuple[Finding, ...] = ()
+
+    approval: Approval | None = None
+    merge_issued: bool = False
+    merged_commit: str | None = None
+
+    # Why the last attempt could not run, or why a person is needed.
+    reason: str | None = None
+    # Where `retry` takes an escalated sprint.
+    resume: State = State.IMPLEMENTING
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    @property
+    def managed(self) -> bool:
+        return self.route.workspace is not None
+
+    @property
+    def acting(self) -> Party:
+        """The agent whose turn it is, while implementing or evaluating."""
+        return self.route.party("executor" if self.state is State.IMPLEMENTING else "evaluator")
+
+    @property
+    def spent(self) -> int:
+        """The rounds that have a result."""
+        return len(self.rounds)
+
+    @property
+    def scores(self) -> list[int]:
+        return [outcome.score for outcome in self.rounds]
+
+    @property
+    def last_passed(self) -> bool:
+        return bool(self.rounds) and self.rounds[-1].result == "pass"
+
+    @property
+    def labels(self) -> list[str]:
+        if self.state is State.AWAITING_APPROVAL:
+            return [self.route.needs_label]
+        if self.state is State.NEEDS_HUMAN_REVIEW:
+            return [ESCALATION_LABEL]
+        return [self.route.approved_label] if self.approval else []
+
+    def open_findings(self) -> list[tuple[Finding, int]]:
+        """The last round's findings, each with the round since which it has stayed open."""
+        since: dict[object, int] = {}
+        for outcome in self.rounds:
+            since = {f.identity: since.get(f.identity, outcome.number) for f in outcome.findings}
+        last = self.rounds[-1].findings if self.rounds else ()
+        return [(finding, since[finding.identity]) for finding in last]
+
+    def blank_report(self, now: str) -> Report:
+        """A failing report of this round, for a result that comes without an evaluation."""
+        return Report(
+            sprint_id=self.sprint_id,
+            evaluation_round=self.round,
+            timestamp=now,
+            commit=self.commit,
+            design_doc=self.design_doc_path,
+            total_score=0,
+            result="fail",
+        )

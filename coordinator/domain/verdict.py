@@ -1,0 +1,48 @@
+"""An evaluator agent's word on a round, and the report that it becomes."""
+
+from typing import Any
+
+from coordinator.domain import rubric
+from coordinator.domain.foreign_report import read_report
+from coordinator.domain.report import DesignFidelity, Finding, HardFail, Report, Value
+
+
+class Verdict(Value):
+    result: rubric.Result
+    score: int
+    hard_fails: tuple[HardFail, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    summary: str = ""
+    report: dict[str, Any] | None = None
+
+    def onto(self, checked: Report, evaluator: str) -> Report:
+        """`checked` with this verdict's score and result. Its own hard fails still apply."""
+        given = read_report(self.report or {})
+        hard_fails = _once(checked.hard_fails + self.hard_fails + given.hard_fails)
+        vetoed = bool(hard_fails) or "fail" in (self.result, given.result)
+        result = rubric.decide(self.score, checked.pass_threshold, vetoed=vetoed)
+        findings = _once(self.findings + given.findings)
+        if self.summary and not findings and result == "fail":
+            findings = (Finding(issue=self.summary),)
+        notes = [self.summary, checked.notes]
+        if result != self.result:
+            notes.append(f"{evaluator} said pass, but a hard fail or the score rules that out.")
+        return checked.model_copy(
+            update={
+                "evaluator": evaluator,
+                "total_score": self.score,
+                "result": result,
+                "score_breakdown": given.breakdown,
+                "hard_fails": hard_fails,
+                "design_fidelity": DesignFidelity(
+                    score=given.breakdown["design_fidelity"], notes=f"Left to {evaluator}."
+                ),
+                "feedback": findings + checked.feedback,
+                "notes": "\n".join(note for note in notes if note),
+                "evaluator_report": self.report,
+            }
+        )
+
+
+def _once(items: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys(items))

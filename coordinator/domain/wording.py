@@ -1,0 +1,155 @@
+"""Every message that the coordinator writes to an agent or a person."""
+
+from typing import Any
+
+from coordinator.domain.documents import shorten
+from coordinator.domain.effects import Assign, Notify
+from coordinator.domain.report import Finding, HardFail, Report
+from coordinator.domain.sprint import Round, Sprint, State
+
+NO_COMMITS = "The branch changes nothing, the sprint's own papers aside."
+
+_SUMMARY_FINDINGS = 20
+
+
+def _whereabouts(sprint: Sprint) -> dict[str, Any]:
+    fields = {
+        "sprint_id": sprint.sprint_id,
+        "branch_name": sprint.branch,
+        "base_branch": sprint.route.base_branch,
+        "commit": sprint.commit,
+        "sprint_json_path": sprint.sprint_json_path,
+        "design_doc_path": sprint.design_doc_path,
+        "max_rounds": sprint.max_rounds,
+    }
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _correlation(sprint: Sprint, round_number: int) -> str:
+    return f"eval_{sprint.sprint_id}_round_{round_number}"
+
+
+def for_executor(sprint: Sprint) -> Assign:
+    """The plan until a round has a result, and feedback from then on."""
+    last = sprint.rounds[-1] if sprint.rounds else None
+    issues = [f.model_dump() for f in sprint.guidance + (last.findings if last else ())]
+    if last is None:
+        payload = {
+            "type": "plan_ready",
+            "correlation_id": f"sprint_{sprint.sprint_id}",
+            **_whereabouts(sprint),
+            "evaluation_round": sprint.round,
+            **({"issues": issues} if issues else {}),
+        }
+        return Assign("executor", f"Sprint {sprint.sprint_id} is ready", payload)
+    payload = {
+        "type": "evaluation_feedback",
+        "correlation_id": _correlation(sprint, last.number),
+        **_whereabouts(sprint),
+        "evaluation_round": last.number,
+        "next_round": sprint.round,
+        "score": last.score,
+        "hard_fails": list(last.hard_fails),
+        "issues": issues,
+    }
+    what = "Evaluation Failed" if last.result == "fail" else "Changes Requested"
+    return Assign("executor", f"{what} (Round {last.number}/{sprint.max_rounds})", payload)
+
+
+def for_evaluator(sprint: Sprint) -> Assign:
+    payload = {
+        "type": "implementation_complete",
+        "correlation_id": _correlation(sprint, sprint.round),
+        **_whereabouts(sprint),
+        "evaluation_round": sprint.round,
+    }
+    title = f"Evaluate {sprint.sprint_id} (Round {sprint.round}/{sprint.max_rounds})"
+    return Assign("evaluator", title, payload)
+
+
+def next_commands(sprint: Sprint) -> list[str]:
+    """What a person can do with a sprint that waits for one."""
+    name = sprint.sprint_id
+    pinned = f" --commit {sprint.commit[:12]}" if sprint.commit else ""
+    commands = []
+    if sprint.managed and sprint.commit:
+        commands.append(f"diff {name}")
+    if sprint.state is State.NEEDS_HUMAN_REVIEW:
+        commands.append(f"retry {name}")
+    if sprint.judged or not sprint.managed:
+        commands.append(f"approve {name}{pinned}")
+    commands += [f'reject {name} --feedback "..."', f"cancel {name}"]
+    return [f"ailang coordinator {command}" for command in commands]
+
+
+def round_line(outcome: Round) -> str:
+    hard_fails = f" ({', '.join(outcome.hard_fails)})" if outcome.hard_fails else ""
+    return f"Round {outcome.number}: {outcome.result}, {outcome.score}/100{hard_fails}"
+
+
+def _notice(sprint: Sprint, kind: str, opening: list[str]) -> dict[str, Any]:
+    findings = sprint.open_findings()
+    lines = [*opening, "", *(round_line(outcome) for outcome in sprint.rounds)]
+    if findings:
+        lines += ["", "Findings that never closed:"]
+        lines += [
+            f"- {shorten(str(finding), 400)} (since round {since})"
+            for finding, since in findings[:_SUMMARY_FINDINGS]
+        ]
+    if len(findings) > _SUMMARY_FINDINGS:
+        lines.append(f"- and {len(findings) - _SUMMARY_FINDINGS} more, in the last report")
+    lines += ["", "Next:", *(f"  {command}" for command in next_commands(sprint))]
+    return {
+        "type": kind,
+        **_whereabouts(sprint),
+        "labels": sprint.labels,
+        "evaluation_round": sprint.round,
+        "scores": sprint.scores,
+        "reason": sprint.reason,
+        "open_findings": [{**f.model_dump(), "since_round": since} for f, since in findings],
+        "summary": "\n".join(lines).replace("\n\n\n", "\n\n"),
+    }
+
+
+def approval_request(sprint: Sprint) -> Notify:
+    last = sprint.rounds[-1]
+    opening = [f"Sprint {sprint.sprint_id} passed round {last.number} with {last.score}/100."]
+    if sprint.commit:
+        opening.append(f"The commit to approve is {sprint.commit}.")
+    if last.unproven:
+        opening.append(f"Criteria that rest on the executor's word alone: {last.unproven}.")
+    title = f"{sprint.route.needs_label}: {sprint.sprint_id} passed with {last.score}/100"
+    return Notify(title, _notice(sprint, "approval_request", opening))
+
+
+def escalation(sprint: Sprint) -> Notify:
+    opening = [f"Sprint {sprint.sprint_id} needs a person. {sprint.reason}"]
+    title = f"{sprint.labels[0]}: {sprint.sprint_id}: {shorten(sprint.reason or '', 80)}"
+    return Notify(title, _notice(sprint, "escalation", opening))
+
+
+def nothing_new(sprint: Sprint, earlier: Round | None, now: str) -> Report:
+    """The report of a round in which nothing was handed in, or `earlier`'s work again."""
+    if earlier is None:
+        condition, problem = "no_commits", NO_COMMITS
+    else:
+        condition, problem = "no_progress", f"The work is the same as in round {earlier.number}."
+    finding = Finding(
+        category=condition,
+        issue=problem,
+        suggestion="Make the changes that are asked for, or declare `blocked` with the reason.",
+        severity="high",
+    )
+    repeated = [f for f in earlier.findings if f.category != condition] if earlier else []
+    blank = sprint.blank_report(now)
+    return blank.model_copy(
+        update={
+            "total_score": earlier.score if earlier else 0,
+            "score_breakdown": (
+                earlier.breakdown if earlier else dict.fromkeys(blank.score_breakdown, 0)
+            ),
+            "hard_fails": (HardFail(condition=condition, details=problem),),
+            "feedback": (finding, *repeated),
+            "notes": f"Not evaluated. {problem}",
+        }
+    )

@@ -1,0 +1,90 @@
+"""YAML within stated limits, checked against a model."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from coordinator.domain.documents import MAX_DEPTH, too_deep
+from coordinator.domain.errors import BadInput
+from coordinator.domain.names import nearest
+
+MAX_VALUES = 20_000
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def parse_yaml(text: str, source: str) -> Any:
+    try:
+        documents = [node for node in yaml.compose_all(text, yaml.SafeLoader) if node.value]
+        if len(documents) > 1:
+            raise BadInput(f"{source} holds several YAML documents. Keep one.")
+        if not documents:
+            return None
+        _check_limits(documents[0], source)
+        return yaml.SafeLoader("").construct_document(documents[0])
+    except RecursionError:
+        raise too_deep(source) from None
+    except yaml.MarkedYAMLError as error:
+        where = f" (line {error.problem_mark.line + 1})" if error.problem_mark else ""
+        raise BadInput(f"{source} is not valid YAML: {error.problem}{where}.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise BadInput(f"{source} is not valid YAML: {' '.join(str(error).split())}.") from None
+
+
+def _check_limits(root: yaml.Node, source: str) -> None:
+    """Walk the document as if every alias were written out."""
+    pending, count = [(root, 0)], 1
+    while pending:
+        node, depth = pending.pop()
+        if isinstance(node, yaml.ScalarNode):
+            continue
+        if depth >= MAX_DEPTH:
+            raise too_deep(source)
+        children = node.value
+        if isinstance(node, yaml.MappingNode):
+            _check_keys(node, source)
+            children = [part for pair in node.value for part in pair]
+        count += len(children)
+        if count > MAX_VALUES:
+            raise BadInput(
+                f"{source} is over the limit of {MAX_VALUES} values once its aliases are "
+                "expanded. Use fewer aliases."
+            )
+        pending.extend((child, depth + 1) for child in children)
+
+
+def _check_keys(node: yaml.MappingNode, source: str) -> None:
+    seen: set[str] = set()
+    for key, _ in node.value:
+        if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+            if key.value in seen:
+                line = key.start_mark.line + 1
+                raise BadInput(f"{source} sets '{key.value}' twice (line {line}). Keep one.")
+            seen.add(key.value)
+
+
+def misspelt(key: object, known: Iterable[str]) -> str | None:
+    """The complaint about an unknown key, if it looks like a known one."""
+    meant = nearest(str(key), known, cutoff=0.75)
+    return f"unknown key '{key}'. Did you mean '{meant}'?" if meant else None
+
+
+def validate(model: type[Model], value: object, source: str, context: object = None) -> Model:
+    try:
+        return model.model_validate(value, context=context)
+    except ValidationError as error:
+        raise BadInput(f"{source}: {describe(error.errors())}") from None
+
+
+def describe(errors: Iterable[Any]) -> str:
+    """Pydantic's complaints as one line."""
+    parts = []
+    for error in errors:
+        place = ".".join(str(part) for part in error["loc"])
+        message = error["msg"].removeprefix("Value error, ")
+        if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
+            message = "must be a mapping of keys to values"
+        parts.append(f"{place}: {message}" if place else message)
+    return "; ".join(parts[:3])
