@@ -1,0 +1,131 @@
+"""A queue in a table. Jobs are added in the transaction that needs them and run at least once."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from sqlalchemy import delete, insert, select, update
+
+from coordinator.domain.effects import JobKind
+from coordinator.domain.sprint import Sprint
+from coordinator.store import signals
+from coordinator.store.database import Transaction
+from coordinator.store.tables import jobs
+
+j = jobs.c
+
+# Finish what is nearest to done before starting more.
+_PRIORITY: tuple[JobKind, ...] = (
+    "restore_doc",
+    "merge",
+    "recheck",
+    "evaluate",
+    "ask_evaluator",
+    "execute",
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    kind: JobKind
+    sprint_id: str
+    step: int
+    workspace: str
+    lane: str | None
+    lane_width: int
+    run_at: float
+    starts: int
+    holder: str | None
+    leased_until: float | None
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The jobs that a worker takes. None is any."""
+
+    workspaces: Collection[str] | None = None
+    kinds: Collection[JobKind] | None = None
+    sprint_id: str | None = None
+
+    def covers(self, job: Job) -> bool:
+        return (
+            (self.workspaces is None or job.workspace in self.workspaces)
+            and (self.kinds is None or job.kind in self.kinds)
+            and self.sprint_id in (None, job.sprint_id)
+        )
+
+
+def listing(tx: Transaction, sprint_id: str | None = None) -> list[Job]:
+    query = select(jobs).order_by(j.id)
+    rows = tx.db.execute(query.where(j.sprint_id == sprint_id) if sprint_id else query)
+    return [Job(**row) for row in rows.mappings()]
+
+
+def enqueue(
+    tx: Transaction, kind: JobKind, sprint: Sprint, delay: float, lane: tuple[str | None, int]
+) -> None:
+    row = {
+        "kind": kind,
+        "sprint_id": sprint.sprint_id,
+        "step": sprint.step,
+        "workspace": sprint.route.workspace,
+        "lane": lane[0],
+        "lane_width": lane[1],
+        "run_at": tx.now + delay,
+        "starts": 0,
+    }
+    tx.db.execute(insert(jobs), row)
+    tx.topics.add(signals.JOBS)
+
+
+def drop_waiting(tx: Transaction, sprint_id: str) -> None:
+    """A running job keeps its row until it has stopped, and holds back the sprint's next one."""
+    tx.db.execute(delete(jobs).where(j.sprint_id == sprint_id, j.holder.is_(None)))
+
+
+def startable(tx: Transaction, reach: Reach) -> list[Job]:
+    """The waiting jobs that nothing running holds back, whether or not they are due yet."""
+    everything = listing(tx)
+    running = [job for job in everything if job.holder]
+    busy, lanes = {job.sprint_id for job in running}, Counter(job.lane for job in running)
+    free = [
+        job
+        for job in everything
+        if reach.covers(job)
+        and job.sprint_id not in busy
+        and (job.lane is None or lanes[job.lane] < job.lane_width)
+    ]
+    return sorted(free, key=lambda job: _PRIORITY.index(job.kind))
+
+
+def claim(tx: Transaction, reach: Reach, holder: str, lease: float) -> Job | None:
+    job = next((job for job in startable(tx, reach) if job.run_at <= tx.now), None)
+    if job is None:
+        return None
+    taken = replace(job, holder=holder, leased_until=tx.now + lease, starts=job.starts + 1)
+    values = {"holder": holder, "leased_until": taken.leased_until, "starts": taken.starts}
+    tx.db.execute(update(jobs).where(j.id == job.id).values(values))
+    return taken
+
+
+def holds(tx: Transaction, job: Job) -> bool:
+    return bool(tx.db.scalar(select(j.holder).where(j.id == job.id)) == job.holder)
+
+
+def renew(tx: Transaction, job: Job, lease: float) -> None:
+    query = update(jobs).where(j.id == job.id, j.holder == job.holder)
+    tx.db.execute(query.values(leased_until=tx.now + lease))
+
+
+def release(tx: Transaction, job: Job, *, counted: bool) -> None:
+    """Let the job run again. An orderly stop is not `counted` among its starts."""
+    starts = job.starts if counted else job.starts - 1
+    query = update(jobs).where(j.id == job.id, j.holder == job.holder)
+    tx.db.execute(query.values(holder=None, leased_until=None, starts=starts))
+    tx.topics.add(signals.JOBS)
+
+
+def finish(tx: Transaction, job: Job) -> None:
+    tx.db.execute(delete(jobs).where(j.id == job.id, j.holder == job.holder))
+    tx.topics.add(signals.JOBS)

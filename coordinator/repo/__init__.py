@@ -1,0 +1,1 @@
+"""Git: reading commits, private clones and moving branches."""

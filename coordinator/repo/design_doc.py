@@ -1,0 +1,66 @@
+"""The commits that move a design doc on a pass, and back for rework."""
+
+import tempfile
+from pathlib import Path
+
+from coordinator.domain import markdown
+from coordinator.domain.contract import Paper
+from coordinator.domain.documents import decode
+from coordinator.repo.checkout import identity
+from coordinator.repo.repository import Repository
+
+
+def move_commit(repo: Repository, commit: str, doc: Paper, text: str) -> str | None:
+    """A child of `commit` with the doc implemented. `text` serves if git does not carry the doc."""
+    target = markdown.implemented_path(doc.path)
+    if target is None or repo.entry(commit, target):
+        return None
+    data = repo.read(commit, doc.path)
+    if data is None and (not doc.loose or _ignored(repo, target)):
+        return None
+    moved = markdown.with_status(text.encode() if data is None else data, markdown.IMPLEMENTED)
+    return _commit(repo, commit, doc.path, target, moved, f"Mark {_name(doc)} as implemented")
+
+
+def restore_commit(repo: Repository, commit: str, base: str, doc: Paper) -> str | None:
+    """A child of `commit` with the doc where the sprint found it. None if it is there."""
+    target = markdown.implemented_path(doc.path)
+    if target is None or repo.entry(commit, doc.path) or repo.entry(base, target):
+        return None
+    current = repo.read(commit, target)
+    if current is None:
+        return None
+    removal = repo.run("rev-list", "-1", commit, "--", f":(literal){doc.path}").text
+    before = repo.read(f"{removal}^", doc.path) if removal else None
+    if before is not None and markdown.with_status(before, markdown.IMPLEMENTED) != current:
+        # Someone has edited it since the move, so only the status goes back.
+        status = markdown.find_status(decode(before))
+        before = markdown.with_status(current, status.value) if status else current
+    return _commit(repo, commit, target, doc.path, before, f"Return {_name(doc)} to planned")
+
+
+def _name(doc: Paper) -> str:
+    return doc.path.rpartition("/")[2]
+
+
+def _ignored(repo: Repository, path: str) -> bool:
+    return repo.attempt("check-ignore", "-q", "--no-index", "--", path).status == 0
+
+
+def _commit(
+    repo: Repository, parent: str, old: str, new: str, data: bytes | None, message: str
+) -> str:
+    """Dated like its parent, so a job that runs twice makes the same commit twice."""
+    edits = f"0 {'0' * len(parent)}\t{old}\0"
+    if data is not None:
+        entry = repo.entry(parent, old)
+        blob = repo.run("hash-object", "-w", "--stdin", stdin=data).text
+        edits += f"{entry.mode if entry else '100644'} {blob}\t{new}\0"
+    date = repo.run("log", "-1", "--no-show-signature", "--format=%cI", parent).text
+    with tempfile.TemporaryDirectory() as folder:
+        env = {"GIT_INDEX_FILE": str(Path(folder) / "index"), **identity()}
+        env |= {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+        repo.run("read-tree", parent, env=env)
+        repo.run("update-index", "-z", "--index-info", stdin=edits.encode(), env=env)
+        tree = repo.run("write-tree", env=env).text
+    return repo.run("commit-tree", "--no-gpg-sign", "-p", parent, "-m", message, tree, env=env).text

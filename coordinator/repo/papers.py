@@ -1,0 +1,161 @@
+"""Finds a sprint's papers in a repository, and reads progress back from them."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from coordinator.domain import names
+from coordinator.domain.contract import Contract, Paper, Progress
+from coordinator.domain.documents import dump_json
+from coordinator.domain.errors import BadInput
+from coordinator.domain.messages import Located
+from coordinator.domain.sprint import Work
+from coordinator.domain.sprint_file import read_sprint_file
+from coordinator.repo.checkout import Checkout
+from coordinator.repo.repository import Change, read_inside
+from coordinator.repo.workspace import Workspace
+
+RULES_FILE = ".ailang/evaluation.yaml"
+
+Source = Callable[[str], str | None]
+
+
+@dataclass(frozen=True)
+class _Shelf:
+    """The places where papers may be, the most trusted first."""
+
+    sources: tuple[Source, ...]
+    # What the branch has had: a paper with any other text must travel beside git.
+    carried: tuple[Source, ...]
+
+    def find(self, *paths: str) -> Paper | None:
+        for source in self.sources:
+            for path in paths:
+                if (text := source(path)) is not None:
+                    return self.paper(path, text)
+        return None
+
+    def paper(self, path: str, text: str) -> Paper:
+        return Paper(path=path, text=text, loose=all(has(path) != text for has in self.carried))
+
+
+def snapshot(
+    workspace: Workspace,
+    located: Located,
+    base: str,
+    head: str | None,
+    *,
+    submitted: bool,
+    sprint_text: str | None = None,
+) -> Contract:
+    """Fix the contract. A submission trusts the user's files; otherwise the base's count."""
+    on_base = partial(workspace.document, base)
+    on_branch = partial(workspace.document, head or base)
+    at_fork = partial(workspace.document, workspace.fork_point(base, head or base))
+    local = workspace.working_copy
+    order = (local, on_base, on_branch) if submitted else (on_base, on_branch, local)
+    shelf = _Shelf(order, (at_fork, on_branch))
+    if sprint_text is None:
+        sprint = _find_sprint(shelf, located, workspace.name, submitted=submitted)
+    else:
+        path = located.sprint_json_path or names.default_sprint_path(located.sprint_id)
+        sprint = shelf.paper(path, sprint_text)
+    fields = read_sprint_file(sprint.text, sprint.path) if sprint else None
+    if sprint and fields and fields.sprint_id not in (None, located.sprint_id):
+        raise BadInput(f"{sprint.path} is for sprint {fields.sprint_id}, not {located.sprint_id}.")
+    doc_path = (fields and fields.design_doc) or located.design_doc_path
+    plan_path = (fields and fields.plan) or located.sprint_plan_path
+    doc, plan = (shelf.find(path) if path else None for path in (doc_path, plan_path))
+    if sprint is None and doc is None:
+        raise BadInput(f"The design doc {doc_path} does not exist in {workspace.name}.")
+    stating = sprint if fields and fields.criteria else doc or sprint
+    from_base = stating is not None and on_base(stating.path) == stating.text
+    return Contract(
+        origin="submission" if submitted else "base" if from_base else "executor",
+        sprint=sprint,
+        design_doc=doc,
+        plan=plan if plan_path != doc_path else None,
+        warnings=tuple(
+            f"{path} is named by the sprint but does not exist."
+            for path, paper in ((doc_path, doc), (plan_path, plan))
+            if path and paper is None
+        ),
+    )
+
+
+def _find_sprint(shelf: _Shelf, located: Located, where: str, *, submitted: bool) -> Paper | None:
+    """None if a design doc stands in for the sprint file."""
+    given = located.sprint_json_path
+    usual = [
+        f"{folder}/{prefix}{located.sprint_id}.json"
+        for folder in (names.SPRINTS_FOLDER, "sprints")
+        for prefix in ("sprint_", "sprint-", "")
+    ]
+    found = shelf.find(given) if given else shelf.find(*usual)
+    if found is None and (given or not located.design_doc_path):
+        raise BadInput(
+            f"The sprint file {given or usual[0]} does not exist in {where}. Create it, or give "
+            "the path of the right one."
+        )
+    if given and not submitted:
+        # Naming a file of its own does not free an executor from the one on the base.
+        return _Shelf(shelf.sources[:1], shelf.carried).find(*usual) or found
+    return found
+
+
+def place(clone: Checkout, contract: Contract, progress: Progress) -> None:
+    for paper in contract.papers:
+        if paper.loose:
+            clone.put_uncommitted(paper.path, progress.get(paper.path, paper.text))
+
+
+def progress_in_clone(clone: Checkout, contract: Contract) -> Progress:
+    return _progress(contract, partial(read_inside, clone.path))
+
+
+def progress_on_branch(workspace: Workspace, contract: Contract, base: str, head: str) -> Progress:
+    """An external executor commits its copy of a loose paper, or edits the workspace's."""
+
+    def newest(path: str) -> str | None:
+        committed = workspace.document(head, path)
+        untouched = committed == workspace.document(workspace.fork_point(base, head), path)
+        return workspace.working_copy(path) if untouched else committed
+
+    return _progress(contract, newest)
+
+
+def _progress(contract: Contract, source: Source) -> Progress:
+    copies = {paper: source(paper.path) for paper in contract.papers if paper.loose}
+    return {paper.path: text for paper, text in copies.items() if text and text != paper.text}
+
+
+def describe_work(
+    workspace: Workspace, contract: Contract, progress: Progress, base: str, commit: str
+) -> Work:
+    rules = workspace.entry(base, RULES_FILE)
+    judged_by = [
+        workspace.tree(commit),
+        sorted(progress.items()),
+        [paper.text for paper in contract.papers],
+        rules.blob if rules else None,
+    ]
+    changes = workspace.changes(workspace.fork_point(base, commit), commit)
+    return Work(
+        commit=commit,
+        fingerprint=hashlib.sha256(dump_json(judged_by).encode()).hexdigest(),
+        empty=only_paperwork(contract, changes),
+    )
+
+
+def only_paperwork(contract: Contract, changes: list[Change]) -> bool:
+    """Ticking every box is a claim, not work."""
+    paths = {paper.path for paper in contract.papers}
+    return all((change.old_path or change.path) in paths for change in changes)
+
+
+def rules_warnings(workspace: Workspace, base: str) -> list[str]:
+    local = workspace.working_copy(RULES_FILE)
+    if local is None or local == workspace.document(base, RULES_FILE):
+        return []
+    return [f"{RULES_FILE} differs from the base branch's copy, which is the one that counts."]

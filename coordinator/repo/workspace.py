@@ -1,0 +1,168 @@
+"""The repository that a sprint belongs to: a folder, or a URL and our mirror of it."""
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from coordinator.config.settings import is_url
+from coordinator.domain.errors import CouldNotRun
+from coordinator.repo.repository import GitError, Repository, read_inside, without_credentials
+
+_KEPT = "refs/ailang/kept"
+
+
+class Workspace(Repository):
+    """A repository on this machine. Its work tree, if it has one, is the user's."""
+
+    def refresh(self) -> None:
+        """Learn of changes made elsewhere. A folder is always current."""
+
+    @property
+    def name(self) -> str:
+        return str(self.path)
+
+    @property
+    def has_work_tree(self) -> bool:
+        return (self.path / ".git").exists()
+
+    def heads(self) -> dict[str, str]:
+        return {
+            ref.removeprefix("refs/heads/"): sha for ref, sha in self.refs("refs/heads").items()
+        }
+
+    def base_branch(self, configured: str | None) -> str:
+        heads = self.heads()
+        name = configured or self.default_branch(heads)
+        if name is None:
+            raise CouldNotRun(f"{self.name} has no commit yet. Make one.", permanent=True)
+        self.base_head(name)
+        return name
+
+    def base_head(self, branch: str) -> str:
+        if head := self.heads().get(branch):
+            return head
+        raise CouldNotRun(
+            f"The merge branch {branch} does not exist in {self.name}. Create it, or set "
+            "`merge_branch`.",
+            permanent=True,
+        )
+
+    def working_copy(self, path: str) -> str | None:
+        return read_inside(self.path, path) if self.has_work_tree else None
+
+    def keep(self, sprint_id: str, commit: str) -> str:
+        """Hold on to `commit`, whatever happens to its branch. Returns the ref that does."""
+        ref = f"{_KEPT}/{sprint_id}/{commit}"
+        self.run("update-ref", ref, commit)
+        return ref
+
+    def fetch_from(self, clone: Path, sprint_id: str, commit: str) -> None:
+        self.run(
+            *("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"),
+            *("--no-recurse-submodules", str(clone), f"{commit}:{_KEPT}/{sprint_id}/{commit}"),
+            env={"GIT_ALLOW_PROTOCOL": "file"},
+        )
+
+    def release_merged(self, sprint_id: str, base: str) -> None:
+        """Drop the refs of kept commits that the base now holds."""
+        merged = self.refs(f"--merged={base}", f"{_KEPT}/{sprint_id}/")
+        self.run("update-ref", "--stdin", stdin="".join(f"delete {r}\n" for r in merged).encode())
+
+    def advance(self, branch: str, old: str | None, new: str) -> bool:
+        """Move `branch` from `old` to `new`. False if it is at neither."""
+        current = self.heads().get(branch)
+        if current != old or current == new:
+            return current == new
+        try:
+            self._move(branch, old, new)
+        except GitError:
+            self.refresh()
+            if self.heads().get(branch) == old:
+                raise
+        return self.heads().get(branch) == new or self.is_ancestor(new, f"refs/heads/{branch}")
+
+    def _move(self, branch: str, old: str | None, new: str) -> None:
+        folder = self._checked_out_in(branch)
+        if folder is None:
+            self.run(
+                "update-ref", "-m", "ailang-coordinator", f"refs/heads/{branch}", new, old or ""
+            )
+            return
+        # Git refuses a fast-forward that would touch a file with changes of the user's.
+        outcome = Repository(folder).attempt(
+            *("merge", "-q", "--ff-only", "--no-overwrite-ignore", "--no-autostash"),
+            *("--no-verify-signatures", "--no-squash", new),
+        )
+        if outcome.status != 0:
+            files = [line.strip() for line in outcome.errors.split("\n") if line.startswith("\t")]
+            cause = f"changes to {', '.join(files[:10])}" if files else outcome.errors.strip()
+            raise GitError(
+                f"{branch} is checked out in {folder}, which was left as it is because of "
+                f"{cause}. Commit or stash your changes, or switch to another branch."
+            )
+
+    def _checked_out_in(self, branch: str) -> Path | None:
+        listing = os.fsdecode(self.run("worktree", "list", "--porcelain").output)
+        for block in listing.split("\n\n"):
+            lines = block.split("\n")
+            folder = Path(lines[0].removeprefix("worktree "))
+            if f"branch refs/heads/{branch}" in lines and folder.is_dir():
+                return folder
+        return None
+
+
+class Mirror(Workspace):
+    """A bare copy of a repository elsewhere. A branch moves by a push."""
+
+    def __init__(self, path: Path, url: str) -> None:
+        super().__init__(path)
+        self._url = url
+
+    @property
+    def name(self) -> str:
+        return without_credentials(self._url)
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        with self.path.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def refresh(self) -> None:
+        with self._alone():
+            if not (self.path / "HEAD").exists():
+                listed = self.run("ls-remote", "--symref", "--", self._url, "HEAD").text.split()
+                self.run("init", "-q", "--bare", "--template=")
+                if listed[:1] == ["ref:"]:
+                    self.run("symbolic-ref", "HEAD", listed[1])
+            heads, tags = "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"
+            self.run("fetch", "-q", "--prune", "--", self._url, heads, tags)
+
+    def _move(self, branch: str, old: str | None, new: str) -> None:
+        ref = f"refs/heads/{branch}"
+        with self._alone():
+            self.run(
+                "push", "-q", f"--force-with-lease={ref}:{old or ''}", self._url, f"{new}:{ref}"
+            )
+            self.run("update-ref", ref, new)
+
+
+def open_workspace(location: str, mirrors: Path) -> Workspace:
+    """The workspace as it is now."""
+    if is_url(location):
+        mirror = Mirror(
+            mirrors / f"{hashlib.sha256(location.encode()).hexdigest()[:16]}.git", location
+        )
+        mirror.refresh()
+        return mirror
+    folder = Path(location)
+    if not ((folder / ".git").exists() or (folder / "HEAD").is_file()):
+        raise CouldNotRun(
+            f"The workspace {location} is not the root of a git repository. Correct `workspace`.",
+            permanent=True,
+        )
+    return Workspace(folder)

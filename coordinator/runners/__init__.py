@@ -1,0 +1,1 @@
+"""Launching agents and checks."""

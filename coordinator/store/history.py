@@ -1,0 +1,41 @@
+"""The event log, written in the same transaction as what it records."""
+
+from typing import Any
+
+from sqlalchemy import func, insert, select
+
+from coordinator.domain.messages import Message
+from coordinator.domain.times import timestamp
+from coordinator.store import signals
+from coordinator.store.database import Transaction
+from coordinator.store.tables import events
+
+
+def _note(tx: Transaction, kind: str, sprint_id: str | None, data: dict[str, Any]) -> None:
+    tx.db.execute(
+        insert(events), {"at": tx.now, "type": kind, "sprint_id": sprint_id, "data": data}
+    )
+    tx.topics.add(signals.EVENTS)
+
+
+def note_message(tx: Transaction, message: Message) -> None:
+    fields = {"message_id", "from_agent", "to_inbox", "message_type", "sprint_id"}
+    _note(tx, "message", None, message.model_dump(include=fields))
+
+
+def note_transition(tx: Transaction, sprint_id: str, data: dict[str, Any]) -> None:
+    _note(tx, "sprint", sprint_id, {"sprint_id": sprint_id, **data})
+
+
+def since(tx: Transaction, after: int, sprint_id: str | None = None) -> list[dict[str, Any]]:
+    """A sprint's events, or the next few hundred of all."""
+    query = select(events).where(events.c.seq > after).order_by(events.c.seq)
+    query = query.where(events.c.sprint_id == sprint_id) if sprint_id else query.limit(500)
+    return [
+        {"id": row.seq, "type": row.type, "at": timestamp(row.at), **row.data}
+        for row in tx.db.execute(query)
+    ]
+
+
+def latest(tx: Transaction) -> int:
+    return tx.db.scalar(select(func.max(events.c.seq))) or 0

@@ -1,0 +1,173 @@
+"""Messages and their idempotency keys."""
+
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, and_, delete, func, insert, or_, select, text, update
+
+from coordinator.domain.errors import BadInput, NotFound
+from coordinator.domain.messages import Draft, Message, Status
+from coordinator.domain.sprint import OPEN
+from coordinator.store import history, signals
+from coordinator.store.database import Transaction
+from coordinator.store.tables import idempotency_keys, messages, sprints
+
+m = messages.c
+# A literal, because a partial index is not used for a bound parameter.
+_UNREAD = m.status == text("'unread'")
+
+
+@dataclass(frozen=True)
+class Filter:
+    inbox: str | None = None
+    status: Status | None = None
+    sender: str | None = None
+    sprint_id: str | None = None
+    words: str | None = None
+    before: int | None = None
+    after: int | None = None
+
+
+def _all(tx: Transaction, query: Select[Any]) -> list[Message]:
+    return [Message.model_construct(**row) for row in tx.db.execute(query).mappings()]
+
+
+def _one(tx: Transaction, query: Select[Any]) -> Message | None:
+    return next(iter(_all(tx, query.limit(1))), None)
+
+
+def add(
+    tx: Transaction,
+    draft: Draft,
+    status: Status = "unread",
+    sprint_id: str | None = None,
+    step: int | None = None,
+) -> Message:
+    identity = str(uuid.uuid4())
+    stamp = datetime.fromtimestamp(tx.now, UTC).strftime("%Y%m%d_%H%M%S")
+    row = {
+        **draft.model_dump(include=set(Draft.model_fields)),
+        "id": identity,
+        "message_id": f"msg_{stamp}_{identity[:8]}",
+        "status": status,
+        "created_at": tx.now,
+        "read_at": tx.now if status == "read" else None,
+        "leased_until": None,
+        "deliveries": 0,
+        "sprint_id": sprint_id,
+        "step": step,
+    }
+    seq = tx.db.execute(insert(messages).returning(m.seq), row).scalar_one()
+    message = Message.model_construct(seq=seq, **row)
+    history.note_message(tx, message)
+    tx.topics.add(signals.inbox(draft.to_inbox))
+    return message
+
+
+def change(tx: Transaction, message: Message, **values: Any) -> Message:
+    tx.db.execute(update(messages).where(m.seq == message.seq).values(values))
+    changed = message.model_copy(update=values)
+    if changed.status == "unread" and changed.leased_until is None:
+        tx.topics.add(signals.inbox(changed.to_inbox))
+    return changed
+
+
+def find(tx: Transaction, reference: str, inbox: str | None = None) -> Message:
+    """The message with this id, `msg_` id or unique prefix of either."""
+    column = m.message_id if reference.startswith("msg_") else m.id
+    prefix = reference.lower()
+    query = select(messages).where(column >= prefix, column < prefix + "~")
+    matches = _all(tx, query.limit(2)) if prefix else []
+    if len(matches) > 1 and inbox:
+        matches = _all(tx, query.where(m.to_inbox == inbox).limit(2))
+    if not matches:
+        raise NotFound(f"No message has the id {reference!r}. `ailang messages list` shows them.")
+    if len(matches) > 1:
+        raise BadInput(f"More than one message starts with {reference!r}. Give more of the id.")
+    return matches[0]
+
+
+def search(tx: Transaction, wanted: Filter, limit: int) -> list[Message]:
+    """Newest first; oldest first when following with `after`."""
+    conditions: list[ColumnElement[bool]] = [
+        column == value
+        for column, value in (
+            (m.to_inbox, wanted.inbox),
+            (m.from_agent, wanted.sender),
+            (m.sprint_id, wanted.sprint_id),
+        )
+        if value is not None
+    ]
+    if wanted.status:
+        conditions.append(_UNREAD if wanted.status == "unread" else m.status == wanted.status)
+    if wanted.before is not None:
+        conditions.append(m.seq < wanted.before)
+    if wanted.after is not None:
+        conditions.append(m.seq > wanted.after)
+    conditions += [
+        or_(m.title.icontains(word, autoescape=True), m.payload.icontains(word, autoescape=True))
+        for word in (wanted.words or "").split()
+    ]
+    order = m.seq.desc() if wanted.after is None else m.seq.asc()
+    return _all(tx, select(messages).where(*conditions).order_by(order).limit(limit))
+
+
+def next_to_claim(tx: Transaction, inbox: str) -> Message | None:
+    free = or_(m.leased_until.is_(None), m.leased_until <= tx.now)
+    return _one(tx, select(messages).where(m.to_inbox == inbox, _UNREAD, free).order_by(m.seq))
+
+
+def lapsed(tx: Transaction) -> list[Message]:
+    """Messages whose lease has ended without an acknowledgement."""
+    return _all(tx, select(messages).where(m.leased_until <= tx.now))
+
+
+def assignment(tx: Transaction, sprint_id: str) -> Message | None:
+    """The last work that was assigned for a sprint."""
+    query = select(messages).where(m.sprint_id == sprint_id, m.step.is_not(None))
+    return _one(tx, query.order_by(m.step.desc()))
+
+
+def withdraw_work(tx: Transaction, sprint_id: str) -> None:
+    """Close the sprint's unread work: read if it was claimed, archived if nobody did."""
+    query = update(messages).where(m.sprint_id == sprint_id, m.step.is_not(None), _UNREAD)
+    tx.db.execute(
+        query.where(m.deliveries > 0).values(status="read", read_at=tx.now, leased_until=None)
+    )
+    tx.db.execute(query.values(status="archived", leased_until=None))
+
+
+def unread_counts(tx: Transaction) -> dict[str, int]:
+    query = select(m.to_inbox, func.count()).where(_UNREAD).group_by(m.to_inbox)
+    return dict(tx.db.execute(query).all())
+
+
+def remove_old(tx: Transaction, age: float, inbox: str | None, *, dry_run: bool) -> int:
+    """Unread mail and the messages of open sprints stay, whatever their age."""
+    open_sprints = select(sprints.c.sprint_id).where(sprints.c.state.in_(OPEN))
+    old = and_(
+        m.created_at <= tx.now - age,
+        m.status != "unread",
+        or_(m.sprint_id.is_(None), m.sprint_id.not_in(open_sprints)),
+        *([m.to_inbox == inbox] if inbox else []),
+    )
+    if dry_run:
+        return tx.db.execute(select(func.count()).select_from(messages).where(old)).scalar_one()
+    return tx.db.execute(delete(messages).where(old)).rowcount
+
+
+def recall_key(tx: Transaction, sender: str, key: str) -> tuple[str, Message] | None:
+    """The digest and message of an earlier send with this key."""
+    k = idempotency_keys.c
+    row = tx.db.execute(
+        select(k.digest, k.message_seq).where(k.sender == sender, k.key == key)
+    ).first()
+    message = row and _one(tx, select(messages).where(m.seq == row.message_seq))
+    return (row.digest, message) if row and message else None
+
+
+def remember_key(tx: Transaction, sender: str, key: str, digest: str, message: Message) -> None:
+    row = {"sender": sender, "key": key, "digest": digest, "message_seq": message.seq}
+    tx.db.execute(insert(idempotency_keys), row)

@@ -1,0 +1,60 @@
+"""One row for each start of a job, with its log."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from sqlalchemy import ColumnElement, insert, select, update
+
+from coordinator.store import tokens
+from coordinator.store.database import Transaction
+from coordinator.store.tables import runs
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    id: str
+    sprint_id: str
+    kind: str
+    step: int
+    round: int
+    attempt: int
+    holder: str
+    started_at: float
+    ended_at: float | None = None
+    outcome: str | None = None
+    sent: dict[str, str] = field(default_factory=dict)
+    log: str = ""
+
+
+def _where(tx: Transaction, condition: ColumnElement[bool]) -> list[RunRecord]:
+    query = select(runs).where(condition).order_by(runs.c.started_at, runs.c.step)
+    return [RunRecord(**row) for row in tx.db.execute(query).mappings()]
+
+
+def _change(tx: Transaction, run_id: str, **values: Any) -> None:
+    tx.db.execute(update(runs).where(runs.c.id == run_id).values(values))
+
+
+def add(tx: Transaction, run: RunRecord) -> None:
+    tx.db.execute(insert(runs), asdict(run))
+
+
+def get(tx: Transaction, run_id: str) -> RunRecord:
+    return _where(tx, runs.c.id == run_id)[0]
+
+
+def of_sprint(tx: Transaction, sprint_id: str) -> list[RunRecord]:
+    return _where(tx, runs.c.sprint_id == sprint_id)
+
+
+def unfinished(tx: Transaction) -> list[RunRecord]:
+    return _where(tx, runs.c.ended_at.is_(None))
+
+
+def note_sent(tx: Transaction, run: RunRecord, payload_type: str, message_id: str) -> None:
+    _change(tx, run.id, sent={**run.sent, payload_type: message_id})
+
+
+def finish(tx: Transaction, run_id: str, outcome: str, log: str) -> None:
+    _change(tx, run_id, ended_at=tx.now, outcome=outcome, log=log)
+    tokens.revoke_run(tx, run_id)

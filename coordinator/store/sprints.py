@@ -1,0 +1,118 @@
+"""Sprints, their contracts and the branches that they own."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Select, delete, func, insert, select, update
+
+from coordinator.domain.contract import Contract, Progress
+from coordinator.domain.errors import Conflict, NotFound
+from coordinator.domain.sprint import Sprint, State
+from coordinator.store import signals
+from coordinator.store.database import Transaction
+from coordinator.store.tables import branches, contracts, sprints
+
+s = sprints.c
+
+
+@dataclass(frozen=True)
+class Record:
+    """A sprint with the bookkeeping that the state machine does not need."""
+
+    sprint: Sprint
+    created_at: float
+    updated_at: float
+    deadline: float | None
+    claimed: bool
+    cause_digest: str | None
+    cause_message: str | None
+
+
+def _records(tx: Transaction, query: Select[Any]) -> list[Record]:
+    return [
+        Record(
+            Sprint.model_validate(row.data),
+            row.created_at,
+            row.updated_at,
+            row.deadline,
+            row.claimed,
+            row.cause_digest,
+            row.cause_message,
+        )
+        for row in tx.db.execute(query)
+    ]
+
+
+def find(tx: Transaction, sprint_id: str) -> Record | None:
+    return next(iter(_records(tx, select(sprints).where(s.sprint_id == sprint_id))), None)
+
+
+def get(tx: Transaction, sprint_id: str) -> Record:
+    if record := find(tx, sprint_id):
+        return record
+    raise NotFound(f"There is no sprint {sprint_id!r}. `ailang coordinator list` shows them.")
+
+
+def listing(tx: Transaction, states: Iterable[State] | None = None) -> list[Record]:
+    query = select(sprints).order_by(s.created_at.desc(), s.sprint_id)
+    return _records(tx, query if states is None else query.where(s.state.in_(states)))
+
+
+def overdue(tx: Transaction) -> list[Record]:
+    return _records(tx, select(sprints).where(s.deadline <= tx.now))
+
+
+def counts(tx: Transaction) -> dict[str, int]:
+    return dict(tx.db.execute(select(s.state, func.count()).group_by(s.state)).all())
+
+
+def save(tx: Transaction, before: Sprint, after: Sprint) -> None:
+    row = {"state": after.state, "updated_at": tx.now, "data": after.model_dump(mode="json")}
+    if after.step != before.step:
+        row |= {"deadline": None, "claimed": False, "cause_digest": None, "cause_message": None}
+    if before.state is State.NEW:
+        tx.db.execute(insert(sprints), {"sprint_id": after.sprint_id, "created_at": tx.now, **row})
+    else:
+        annotate(tx, after.sprint_id, **row)
+    if after.state in (State.MERGED, State.APPROVED):
+        tx.db.execute(delete(branches).where(branches.c.sprint_id == after.sprint_id))
+    elif after.branch:
+        _own_branch(tx, after, after.branch)
+    tx.topics.add(signals.sprint(after.sprint_id))
+
+
+def annotate(tx: Transaction, sprint_id: str, /, **values: Any) -> None:
+    tx.db.execute(update(sprints).where(s.sprint_id == sprint_id).values(values))
+
+
+def _own_branch(tx: Transaction, sprint: Sprint, branch: str) -> None:
+    # A relayed sprint has no repository that we know of, so its executor stands in for one.
+    key = {"repository": sprint.route.workspace or sprint.route.executor.id, "branch": branch}
+    owner = tx.db.scalar(select(branches.c.sprint_id).select_from(branches).filter_by(**key))
+    if owner is None:
+        tx.db.execute(insert(branches), {**key, "sprint_id": sprint.sprint_id})
+    elif owner != sprint.sprint_id:
+        other = get(tx, owner).sprint
+        raise Conflict(
+            f"The branch {branch} belongs to sprint {owner}, which is {other.state} and not "
+            "merged. Continue that sprint, or start this one on a branch of its own.",
+            state=other.state,
+            sprint_id=owner,
+        )
+
+
+def contract(tx: Transaction, sprint_id: str) -> tuple[Contract, Progress]:
+    row = tx.db.execute(select(contracts).where(contracts.c.sprint_id == sprint_id)).one()
+    return Contract.model_validate(row.contract), row.progress
+
+
+def save_contract(tx: Transaction, sprint_id: str, fixed: Contract, progress: Progress) -> None:
+    tx.db.execute(delete(contracts).where(contracts.c.sprint_id == sprint_id))
+    row = {"sprint_id": sprint_id, "contract": fixed.model_dump(mode="json"), "progress": progress}
+    tx.db.execute(insert(contracts), row)
+
+
+def save_progress(tx: Transaction, sprint_id: str, progress: Progress) -> None:
+    query = update(contracts).where(contracts.c.sprint_id == sprint_id)
+    tx.db.execute(query.values(progress=progress))

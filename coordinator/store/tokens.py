@@ -1,0 +1,39 @@
+"""Tokens. Only their digests are stored."""
+
+import hashlib
+import secrets
+from dataclasses import asdict
+
+from sqlalchemy import delete, insert, select
+
+from coordinator.domain.access import Caller, TokenKind
+from coordinator.store.database import Transaction
+from coordinator.store.tables import tokens
+
+t = tokens.c
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def issue(tx: Transaction, caller: Caller) -> str:
+    token = f"alc_{secrets.token_urlsafe(32)}"
+    tx.db.execute(
+        insert(tokens), {"digest": _digest(token), "created_at": tx.now, **asdict(caller)}
+    )
+    return token
+
+
+def holder(tx: Transaction, token: str) -> Caller | None:
+    query = select(t.kind, t.name, t.inbox, t.run_id, t.sprint_id).where(t.digest == _digest(token))
+    row = tx.db.execute(query).mappings().first()
+    return Caller(**row) if row else None
+
+
+def revoke(tx: Transaction, kind: TokenKind, name: str) -> int:
+    return tx.db.execute(delete(tokens).where(t.kind == kind, t.name == name)).rowcount
+
+
+def revoke_run(tx: Transaction, run_id: str) -> None:
+    tx.db.execute(delete(tokens).where(t.run_id == run_id))
