@@ -1,0 +1,91 @@
+"""The files and tests that a criterion's wording names.
+
+A wrong guess here fails honest work, so wording that is not plain names nothing.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from coordinator.domain.sprint_file import Criterion
+from coordinator.evaluation import kinds
+
+_TOKEN = re.compile(r"`([^`]+)`|\"([^\"]+)\"|([^\s`\"(),;]+)")
+_PATH = re.compile(r"(?:\.?[\w@+][\w .@+-]*/)*\.?\w[\w .@+-]*\.\w+")
+_TEST_NAME = re.compile(r"(?<![\w./$-])(test_\w+|Test[A-Z_]\w*)(?![\w/-]|\.\w|\*)")
+_GONE = re.compile(r"\b(delet|remov|dropp?)(e|ed|es)?\b|\b(no longer exists?|is gone)\b", re.I)
+_CHANGED = re.compile(r"\b(updated?|changed|modified|extended)\b", re.I)
+_PRESENT = re.compile(r"\b(exists?|created?|add(ed)?|present|written|committed|at)\b", re.I)
+_HEDGED = re.compile(
+    r"\b(if|when|unless|not|no|never|without|missing|absent|from|instead|e\.g|such as|like"
+    r"|mov(e|ed)|renamed?|replaced?|creates|writes|generates|produces|outputs?|ignor(es|ed)"
+    r"|rejects)\b|n't\b|->|→",
+    re.I,
+)
+_FILLER = re.compile(
+    r"\b(the|a|an|new|files?|is|are|was|been|has|have|and|both|must|should|be)\b", re.I
+)
+
+
+@dataclass(frozen=True)
+class References:
+    files: tuple[str, ...]
+    tests: tuple[str, ...]
+    # What the wording says about the files. `used` only mentions them, and proves nothing.
+    files_are: Literal["present", "changed", "gone", "used"]
+
+
+def read_references(criterion: Criterion) -> References:
+    text = criterion.text[:2000]
+    words = [next(filter(None, groups)) for groups in _TOKEN.findall(text)]
+    paths = [re.sub(r"::.*|:\d+$", "", word.strip("'[]*").rstrip(".:!?")) for word in words]
+    files = tuple(
+        dict.fromkeys(p.removeprefix("./") for p in paths if _is_file(p.removeprefix("./")))
+    )
+    tests = tuple(dict.fromkeys(_TEST_NAME.findall(text)))
+    rest = text
+    for name in (*files, *tests):
+        rest = rest.replace(name, " ")
+    if _GONE.search(rest):
+        only_that = not re.search(r"\w", _FILLER.sub("", _GONE.sub("", rest)))
+        return References(files if only_that else (), (), "gone")
+    if _HEDGED.search(rest):
+        # Such a file may be an input or an output, but a test is still a test.
+        return References((), () if re.search(r"mov|renam|replac|->|→", rest) else tests, "used")
+    if _CHANGED.search(rest):
+        return References(files, tests, "changed")
+    if _PRESENT.search(rest) or not re.search(r"\w", rest):
+        return References(files, tests, "present")
+    # Data that is only mentioned is often made at run time.
+    sources = tuple(f for f in files if "/" in f and kinds.extension(f) not in kinds.DATA)
+    return References(sources, tests, "used")
+
+
+def _is_file(word: str) -> bool:
+    if not _PATH.fullmatch(word) or re.fullmatch(r"[A-Z]\w*\.js|\w\.\w", word):
+        return False
+    # In backticks a space may belong to a path, or part a command from its argument.
+    if " " in word.partition("/")[0]:
+        return False
+    known = kinds.CODE | kinds.PROSE | kinds.DATA
+    return word.rpartition(".")[2] in known and not re.match(r"[\w-]+\.(com|org|io|dev)/", word)
+
+
+def _steps(criterion: Criterion) -> list[str]:
+    named = read_references(criterion)
+    steps = [f"the test {name} exists and the suite passes" for name in named.tests]
+    if named.files_are != "used":
+        steps += [f"{file} is {named.files_are}" for file in named.files]
+    return steps
+
+
+def is_only_claimed(criterion: Criterion) -> bool:
+    return not (criterion.check or _steps(criterion))
+
+
+def how_verified(criterion: Criterion) -> str:
+    """What the evaluator will do about a criterion, for `sprint check`."""
+    if criterion.check:
+        return f"runs `{criterion.check}`"
+    steps = _steps(criterion)
+    return f"checks that {' and '.join(steps)}" if steps else "takes the executor's word"

@@ -1,0 +1,79 @@
+"""How a repository is judged: `.ailang/evaluation.yaml`, as the base branch has it."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from coordinator.config.schema import Names
+from coordinator.domain.errors import CoordinatorError, CouldNotRun
+from coordinator.domain.fields import RepositoryPath, Timeout
+from coordinator.domain.rubric import PASS_SCORE
+from coordinator.domain.yaml_documents import misspelt, parse_yaml, validate
+from coordinator.repo.papers import RULES_FILE
+from coordinator.repo.repository import Repository
+
+
+def _as_typed(value: object) -> object:
+    """YAML reads `true` and `0` as values, but in a command or a variable they are words."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
+
+
+Text = Annotated[str, BeforeValidator(_as_typed)]
+
+
+class _Strict(BaseModel):
+    """A check that is silently not run would be a false pass, so no unknown key is let by."""
+
+    model_config = ConfigDict(frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict):
+            return fields
+        for key in fields.keys() - cls.model_fields.keys():
+            known = ", ".join(cls.model_fields)
+            raise ValueError(
+                misspelt(key, cls.model_fields) or f"unknown key '{key}'. Use {known}."
+            )
+        return {key: value for key, value in fields.items() if value is not None}
+
+
+class Checks(_Strict):
+    """None leaves a command to detection, and an empty one turns it off."""
+
+    setup: Text | None = None
+    test: Text | None = None
+    lint: Text | None = None
+    file_sizes: Text | None = None
+    coverage: Text | None = None
+
+
+class Docs(_Strict):
+    changelog: Names = ["CHANGELOG*", "changelogs/**", "changelog.d/**", ".changeset/**"]
+    examples: Names = ["examples/**"]
+
+
+class Rules(_Strict):
+    checks: Checks = Checks()
+    timeout: Timeout = 1800
+    env: dict[str, Text] = {}
+    junit: RepositoryPath | None = None
+    pass_score: Annotated[int, Field(ge=0, le=100)] = PASS_SCORE
+    max_file_lines: Annotated[int, Field(ge=1)] = 800
+    require_evidence: bool = False
+    docs: Docs = Docs()
+
+
+def load_rules(repo: Repository, base: str) -> Rules:
+    source = f"{RULES_FILE} on the base branch"
+    try:
+        return validate(
+            Rules, parse_yaml(repo.document(base, RULES_FILE) or "", source) or {}, source
+        )
+    except CouldNotRun:
+        raise
+    except CoordinatorError as error:
+        raise CouldNotRun(str(error), permanent=True) from None

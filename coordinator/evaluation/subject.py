@@ -1,0 +1,79 @@
+"""Phase 1: what is being judged, and the shape of each later phase's result."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from coordinator.domain import markdown
+from coordinator.domain.contract import Contract, Paper, Progress
+from coordinator.domain.errors import BadInput, TooLarge
+from coordinator.domain.report import Finding, HardFail
+from coordinator.domain.sprint_file import SprintFile, read_sprint_file
+from coordinator.repo.repository import Change, Repository
+
+
+@dataclass(frozen=True)
+class Subject:
+    repo: Repository
+    sprint_id: str
+    round: int
+    commit: str
+    # The tip of the base branch. The rules come from here, and the work is measured from `fork`.
+    base: str
+    base_branch: str
+    contract: Contract
+    progress: Progress
+
+    @cached_property
+    def fork(self) -> str:
+        return self.repo.fork_point(self.base, self.commit)
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        return self.repo.changes(self.fork, self.commit)
+
+    def current(self, paper: Paper | None) -> str | None:
+        """The executor's copy of a paper. None if it has deleted or bloated it."""
+        if paper is None:
+            return None
+        if paper.loose:
+            return self.progress.get(paper.path, paper.text)
+        try:
+            text = self.repo.document(self.commit, paper.path)
+            moved = markdown.implemented_path(paper.path)
+            return self.repo.document(self.commit, moved) if text is None and moved else text
+        except TooLarge:
+            return None
+
+    @cached_property
+    def sprint_file(self) -> SprintFile | BadInput | None:
+        """The executor's copy of the sprint file, or why it cannot be read."""
+        paper = self.contract.sprint
+        if paper is None:
+            return None
+        text = self.current(paper)
+        if text is None:
+            return BadInput(f"{paper.path} was deleted, or is over 1 MiB.")
+        try:
+            return read_sprint_file(text, paper.path)
+        except BadInput as error:
+            return error
+
+
+@dataclass
+class Section:
+    """One phase's result. For a deduction, `points` is negative."""
+
+    points: int = 0
+    findings: list[Finding] = field(default_factory=list)
+    hard_fails: list[HardFail] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+def line_of(text: str | None, *needles: str) -> int | None:
+    """The first line that holds a needle, trying them in order."""
+    for needle in needles:
+        if text and (at := text.find(needle)) >= 0:
+            return text.count("\n", 0, at) + 1
+    return None
