@@ -1,0 +1,66 @@
+"""The application: routes behind the gate, and every error as `{"error": "..."}`."""
+
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from coordinator import __version__
+from coordinator.api import messages, sprints, system
+from coordinator.api.gate import Gate, error_response
+from coordinator.api.host import Host
+from coordinator.api.schemas import Problem
+from coordinator.domain.errors import BadInput, CoordinatorError
+from coordinator.domain.yaml_documents import describe
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """The gate checks tokens before any route, so FastAPI cannot know of them by itself."""
+        schema = super().openapi()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        schema["security"] = [{"token": []}]
+        return schema
+
+
+def create_app(host: Host) -> FastAPI:
+    app = _App(
+        title="ailang-coordinator",
+        version=__version__,
+        # The interactive pages load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
+        exception_handlers={
+            CoordinatorError: _refused,
+            RequestValidationError: _invalid,
+            HTTPException: _no_route,
+            Exception: _crashed,
+        },
+    )
+    app.state.host = host
+    app.add_middleware(Gate, ctx=host.ctx, admin_token=host.ctx.state.admin_token())
+    for module in (system, messages, sprints):
+        app.include_router(module.router)
+    return app
+
+
+async def _refused(_request: Request, error: CoordinatorError) -> JSONResponse:
+    return error_response(error)
+
+
+async def _invalid(_request: Request, error: RequestValidationError) -> JSONResponse:
+    # The first part of a location only says whether it is in the body or the query.
+    problems = [{**problem, "loc": problem["loc"][1:]} for problem in error.errors()]
+    return error_response(BadInput(describe(problems)))
+
+
+async def _no_route(request: Request, error: HTTPException) -> JSONResponse:
+    message = f"{error.detail}: {request.method} {request.url.path}. See /openapi.json."
+    return JSONResponse({"error": message}, error.status_code, error.headers)
+
+
+async def _crashed(_request: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"error": f"Internal error: {type(error).__name__}: {error}"}, 500)

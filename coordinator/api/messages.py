@@ -1,0 +1,124 @@
+"""Routes for messages and inboxes."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.responses import JSONResponse
+
+from coordinator.api import schemas
+from coordinator.api.host import TheHost, Who
+from coordinator.api.schemas import Count, MessagePage, MessageView
+from coordinator.domain.documents import dump_json
+from coordinator.domain.messages import MAIL, Draft, Status
+from coordinator.service import mailboxes, sending
+from coordinator.store import signals
+from coordinator.store.inbox import Filter
+
+router = APIRouter(prefix="/api", tags=["messages"])
+
+Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for something new.")]
+Lease = Annotated[float | None, Query(gt=0, le=86400, description="Seconds.")]
+Position = Annotated[int | None, Query(ge=0, lt=2**63)]
+
+# A field that is not set is left out of a message.
+_MESSAGE: dict[str, Any] = {"response_model": MessageView, "response_model_exclude_none": True}
+_TITLE_LENGTH = 50
+_LARGEST_PAGE = 1000
+
+
+@router.post("/messages", status_code=201, responses={200: {"description": "A repeat"}}, **_MESSAGE)
+def send(
+    host: TheHost,
+    caller: Who,
+    body: schemas.NewMessage,
+    response: Response,
+    idempotency_key: Annotated[str | None, Header(max_length=500)] = None,
+) -> MessageView:
+    payload = body.content if isinstance(body.content, str) else dump_json(body.content)
+    draft = Draft(
+        from_agent=caller.acting_as(body.sender, "cli"),
+        to_inbox=body.inbox,
+        title=body.title or payload[:_TITLE_LENGTH],
+        payload=payload,
+        message_type=body.message_type or MAIL,
+        **body.model_dump(include={"correlation_id", "parent_task_id", "github_repo"}),
+    )
+    sent = sending.send(host.ctx, caller, draft, idempotency_key, force=body.force)
+    response.status_code = 201 if sent.created else 200
+    return MessageView.of(sent.message, sent.warnings)
+
+
+@router.get("/messages", response_model=MessagePage)
+async def search(
+    host: TheHost,
+    caller: Who,
+    request: Request,
+    inbox: str | None = None,
+    status: Status | None = None,
+    sender: Annotated[str | None, Query(alias="from")] = None,
+    sprint_id: str | None = None,
+    q: Annotated[str | None, Query(max_length=500, description="Words to find.")] = None,
+    limit: Annotated[int, Query(ge=0, description="At most 1000, which 0 also means.")] = 50,
+    cursor: Position = None,
+    after: Position = None,
+    wait: Wait = 0,
+) -> Response:
+    """Newest first. With `after`, the messages with a higher `seq`, oldest first."""
+    limit = min(limit or _LARGEST_PAGE, _LARGEST_PAGE)
+    wanted = Filter(inbox or None, status, sender or None, sprint_id, q, cursor, after)
+    found = await host.wait_for(
+        request, signals.EVENTS, wait, lambda: mailboxes.search(host.ctx, caller, wanted, limit + 1)
+    )
+    page = [MessageView.of(message).model_dump(exclude_none=True) for message in found[:limit]]
+    more = str(page[-1]["seq"]) if len(found) > limit and after is None else None
+    return JSONResponse({"messages": page, "count": len(page), "limit": limit, "next_cursor": more})
+
+
+@router.post("/inboxes/{inbox:path}/claim", responses={204: {"description": "No mail"}}, **_MESSAGE)
+async def claim(
+    host: TheHost, caller: Who, request: Request, inbox: str, wait: Wait = 0, lease: Lease = None
+) -> MessageView | Response:
+    """The oldest unread message, to one claimant. It comes again if the lease ends with no ack."""
+    message = await host.wait_for(
+        request, signals.inbox(inbox), wait, lambda: mailboxes.claim(host.ctx, caller, inbox, lease)
+    )
+    return MessageView.of(message) if message else Response(status_code=204)
+
+
+@router.post("/messages/ack")
+def ack_all(host: TheHost, caller: Who, body: schemas.AckAll) -> Count:
+    return Count(count=mailboxes.ack_all(host.ctx, caller, body.inbox))
+
+
+@router.post("/messages/cleanup")
+def cleanup(host: TheHost, caller: Who, body: schemas.Cleanup) -> Count:
+    """Delete old messages. Unread mail and the messages of open sprints stay."""
+    count = mailboxes.cleanup(host.ctx, caller, body.older_than, body.inbox, dry_run=body.dry_run)
+    return Count(count=count)
+
+
+@router.get("/messages/{id}", **_MESSAGE)
+def get(host: TheHost, caller: Who, id: str) -> MessageView:
+    return MessageView.of(mailboxes.get(host.ctx, caller, id))
+
+
+@router.post("/messages/{id}/ack", **_MESSAGE)
+def ack(host: TheHost, caller: Who, id: str) -> MessageView:
+    return MessageView.of(mailboxes.ack(host.ctx, caller, id))
+
+
+@router.post("/messages/{id}/unack", **_MESSAGE)
+def unack(host: TheHost, caller: Who, id: str) -> MessageView:
+    return MessageView.of(mailboxes.unack(host.ctx, caller, id))
+
+
+@router.post("/messages/{id}/extend", **_MESSAGE)
+def extend(
+    host: TheHost, caller: Who, id: str, body: schemas.Extension, lease: Lease = None
+) -> MessageView:
+    return MessageView.of(mailboxes.extend(host.ctx, caller, id, lease or body.lease))
+
+
+@router.post("/messages/{id}/forward", **_MESSAGE)
+def forward(host: TheHost, caller: Who, id: str, body: schemas.Forward) -> MessageView:
+    return MessageView.of(mailboxes.forward(host.ctx, caller, id, body.to, force=body.force))

@@ -1,0 +1,135 @@
+"""The bodies of requests and replies."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AliasChoices, BaseModel, Field
+
+from coordinator.domain.fields import Branch, Commit, Duration, Mailbox, SprintId
+from coordinator.domain.messages import MAIL, Message, Status
+from coordinator.domain.times import timestamp
+from coordinator.service.credentials import Kind
+from coordinator.service.views import SprintView
+
+Label = Annotated[str, Field(max_length=1000)]
+Rounds = Annotated[int, Field(strict=True, ge=1, le=100)]
+
+
+class Problem(BaseModel):
+    error: str
+
+
+class NewMessage(BaseModel):
+    inbox: Mailbox
+    content: str | dict[str, Any] | list[Any]
+    title: Label | None = None
+    sender: Mailbox | None = Field(None, alias="from")
+    message_type: Label = Field(MAIL, validation_alias=AliasChoices("message_type", "type"))
+    correlation_id: Label | None = None
+    parent_task_id: Label | None = None
+    github_repo: Label | None = None
+    force: bool = False
+
+
+class MessageView(BaseModel):
+    id: str
+    message_id: str
+    from_agent: str
+    to_inbox: str
+    inbox: str
+    message_type: str
+    title: str
+    payload: str
+    status: Status
+    created_at: str
+    seq: int
+    correlation_id: str | None = None
+    read_at: str | None = None
+    leased_until: str | None = None
+    deliveries: int
+    sprint_id: str | None = None
+    parent_task_id: str | None = None
+    github_repo: str | None = None
+    warnings: list[str] | None = None
+
+    @classmethod
+    def of(cls, message: Message, warnings: list[str] | None = None) -> Self:
+        fields = message.model_dump()
+        for name in ("created_at", "read_at", "leased_until"):
+            fields[name] = None if fields[name] is None else timestamp(fields[name])
+        return cls(**fields, inbox=message.to_inbox, warnings=warnings or None)
+
+
+class MessagePage(BaseModel):
+    messages: list[MessageView]
+    count: int
+    limit: int
+    next_cursor: str | None
+
+
+class Forward(BaseModel):
+    to: Mailbox
+    force: bool = False
+
+
+class Extension(BaseModel):
+    lease: Annotated[Duration, Field(gt=0, le=86400)] | None = None
+
+
+class AckAll(BaseModel):
+    inbox: Mailbox | None = None
+
+
+class Cleanup(BaseModel):
+    older_than: Duration
+    inbox: Mailbox | None = None
+    dry_run: bool = False
+
+
+class Count(BaseModel):
+    count: int
+
+
+class Decision(BaseModel):
+    by: Mailbox | None = Field(None, description="The person's name, with the admin token.")
+
+
+class Submission(Decision):
+    sprint_id: SprintId | None = Field(None, description="By default, the one in `sprint`.")
+    agent: Mailbox | None = None
+    branch: Branch | None = None
+    sprint: dict[str, Any] | str | None = Field(None, description="The sprint file's content.")
+    sprint_json_path: Label | None = None
+    design_doc_path: Label | None = None
+    folder: Label | None = Field(None, description="The repository that the caller is in.")
+
+
+class SubmittedSprint(SprintView):
+    warnings: list[str]
+
+
+class SprintList(BaseModel):
+    sprints: list[SprintView]
+    count: int
+
+
+class Approve(Decision):
+    commit: Commit | None = None
+
+
+class Reject(Decision):
+    feedback: Annotated[str, Field(pattern=r"\S", max_length=100_000)]
+    rounds: Rounds = 1
+
+
+class Retry(Decision):
+    rounds: Rounds = 1
+    reload_sprint: bool = False
+
+
+class TokenHolder(BaseModel):
+    kind: Kind = "agent"
+    name: Mailbox
+
+
+class NewToken(TokenHolder):
+    token: str

@@ -1,0 +1,117 @@
+"""Routes for sprints and a person's decisions on them."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Path, Query, Request, Response
+
+from coordinator.api import schemas
+from coordinator.api.host import Host, TheHost, Who
+from coordinator.api.messages import Position, Wait
+from coordinator.api.schemas import SprintList, SubmittedSprint
+from coordinator.domain.access import Caller
+from coordinator.domain.documents import parse_object
+from coordinator.domain.errors import BadInput
+from coordinator.domain.sprint import NEEDS_PERSON, State
+from coordinator.jobs import worker
+from coordinator.service import decisions, submitting, views
+from coordinator.service.views import SprintView
+from coordinator.store import signals
+
+router = APIRouter(tags=["sprints"])
+
+
+@router.get("/api/sprints")
+def listing(
+    host: TheHost, caller: Who, state: Annotated[list[State] | None, Query()] = None
+) -> SprintList:
+    found = views.listing(host.ctx, caller, state)
+    return SprintList(sprints=found, count=len(found))
+
+
+@router.get("/pending")
+def pending(host: TheHost, caller: Who) -> SprintList:
+    """The sprints that wait for a person."""
+    return listing(host, caller, list(NEEDS_PERSON))
+
+
+@router.post("/api/sprints", status_code=201, responses={200: {"description": "A repeat"}})
+def submit(
+    host: TheHost, caller: Who, body: schemas.Submission, response: Response
+) -> SubmittedSprint:
+    content = parse_object(body.sprint, "`sprint`") if isinstance(body.sprint, str) else body.sprint
+    sprint_id = body.sprint_id or (content or {}).get("sprint_id") or (content or {}).get("id")
+    if not sprint_id:
+        raise BadInput("sprint_id: Field required")
+    fields = {
+        **body.model_dump(include={"sprint_json_path", "design_doc_path"}),
+        "sprint_id": sprint_id,
+        "branch_name": body.branch,
+        "sprint": content,
+    }
+    sent = submitting.submit(host.ctx, caller, fields, body.agent, body.folder, body.by)
+    response.status_code = 201 if sent.created else 200
+    view = views.sprint(host.ctx, caller, sprint_id)
+    return SubmittedSprint(**dict(view), warnings=sent.warnings)
+
+
+@router.get("/api/sprints/{id}")
+def get(host: TheHost, caller: Who, id: str) -> SprintView:
+    return views.sprint(host.ctx, caller, id)
+
+
+@router.get("/api/sprints/{id}/reports/{round}")
+def report(
+    host: TheHost, caller: Who, id: str, round: Annotated[int, Path(ge=0, lt=2**31)]
+) -> dict[str, Any]:
+    return views.report(host.ctx, caller, id, round)
+
+
+@router.get("/api/sprints/{id}/history")
+async def history(
+    host: TheHost, caller: Who, request: Request, id: str, after: Position = None, wait: Wait = 0
+) -> dict[str, Any]:
+    """What happened to the sprint, when, and by whom."""
+    found = await host.wait_for(
+        request, signals.sprint(id), wait, lambda: views.events(host.ctx, caller, after or 0, id)
+    )
+    return {"events": found}
+
+
+@router.get("/api/sprints/{id}/logs")
+def logs(host: TheHost, caller: Who, id: str) -> dict[str, Any]:
+    return {"runs": views.logs(host.ctx, caller, id)}
+
+
+@router.get("/api/sprints/{id}/diff")
+def diff(host: TheHost, caller: Who, id: str) -> dict[str, Any]:
+    return views.diff(host.ctx, caller, id)
+
+
+def _decided(host: Host, caller: Caller, sprint_id: str) -> SprintView:
+    """With no daemon, nobody else would merge. The design doc is always back before the reply."""
+    worker.run_now(host.ctx, sprint_id, ("restore_doc",) if host.daemon else worker.PROMPT_JOBS)
+    return views.sprint(host.ctx, caller, sprint_id)
+
+
+@router.post("/api/sprints/{id}/approve")
+def approve(host: TheHost, caller: Who, id: str, body: schemas.Approve) -> SprintView:
+    decisions.approve(host.ctx, caller, id, body.commit, body.by)
+    return _decided(host, caller, id)
+
+
+@router.post("/api/sprints/{id}/reject")
+def reject(host: TheHost, caller: Who, id: str, body: schemas.Reject) -> SprintView:
+    decisions.reject(host.ctx, caller, id, body.feedback, body.rounds, body.by)
+    return _decided(host, caller, id)
+
+
+@router.post("/api/sprints/{id}/retry")
+def retry(host: TheHost, caller: Who, id: str, body: schemas.Retry) -> SprintView:
+    decisions.retry(host.ctx, caller, id, body.rounds, body.by, reload=body.reload_sprint)
+    return _decided(host, caller, id)
+
+
+@router.post("/api/sprints/{id}/cancel")
+def cancel(host: TheHost, caller: Who, id: str, body: schemas.Decision) -> SprintView:
+    decisions.cancel(host.ctx, caller, id, body.by)
+    return views.sprint(host.ctx, caller, id)

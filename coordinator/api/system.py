@@ -1,0 +1,93 @@
+"""Routes about the coordinator itself: health, status, events, tokens and stopping."""
+
+import json
+from collections.abc import AsyncIterator
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+
+from coordinator import __version__
+from coordinator.api import schemas
+from coordinator.api.host import TheHost, Who
+from coordinator.domain.errors import Conflict
+from coordinator.domain.times import timestamp
+from coordinator.service import credentials, views
+from coordinator.store import signals
+
+router = APIRouter(tags=["system"])
+
+_KEEP_ALIVE = 15
+
+
+@router.get("/health", openapi_extra={"security": []})
+def health(host: TheHost) -> dict[str, str]:
+    """503 if the database cannot be read."""
+    views.latest_event(host.ctx)
+    return {"status": "ok", "version": __version__}
+
+
+@router.get("/status")
+def status(host: TheHost, caller: Who) -> dict[str, Any]:
+    daemon = host.daemon
+    return {
+        "running": daemon is not None,
+        "version": __version__,
+        "url": daemon and daemon.url,
+        "pid": daemon and daemon.pid,
+        "workers": daemon and daemon.workers,
+        "started_at": daemon and timestamp(daemon.started_at),
+        **views.status(host.ctx, caller),
+    }
+
+
+@router.get("/api/events", response_class=StreamingResponse)
+async def events(
+    host: TheHost,
+    caller: Who,
+    request: Request,
+    after: Annotated[str, Query(pattern=r"^([0-9]{1,18}|now)$")] = "0",
+    last_event_id: Annotated[int | None, Header(ge=0, lt=2**63)] = None,
+) -> StreamingResponse:
+    """Server-sent `sprint` and `message` events, from `Last-Event-ID` or `after` on."""
+    caller.require_person("follow all events")
+    start = await run_in_threadpool(views.latest_event, host.ctx) if after == "now" else int(after)
+
+    async def stream(position: int) -> AsyncIterator[str]:
+        yield ": connected\n\n"
+        while not host.closing.is_set() and not await request.is_disconnected():
+            look = partial(views.events, host.ctx, caller, position, None)
+            found = await host.wait_for(request, signals.EVENTS, _KEEP_ALIVE, look)
+            for event in found:
+                position = event["id"]
+                yield f"id: {position}\nevent: {event['type']}\ndata: {json.dumps(event)}\n\n"
+            if not found:
+                yield ": still here\n\n"
+
+    return StreamingResponse(
+        stream(start if last_event_id is None else last_event_id),
+        media_type="text/event-stream",
+        headers={"Cache-Control": "no-cache"},
+    )
+
+
+@router.post("/api/tokens", status_code=201)
+def issue_token(host: TheHost, caller: Who, body: schemas.TokenHolder) -> schemas.NewToken:
+    token = credentials.issue(host.ctx, caller, body.kind, body.name)
+    return schemas.NewToken(kind=body.kind, name=body.name, token=token)
+
+
+@router.post("/api/tokens/revoke")
+def revoke_tokens(host: TheHost, caller: Who, body: schemas.TokenHolder) -> schemas.Count:
+    return schemas.Count(count=credentials.revoke(host.ctx, caller, body.kind, body.name))
+
+
+@router.post("/api/stop", status_code=202)
+def stop(host: TheHost, caller: Who) -> dict[str, int]:
+    caller.require_admin("stop the daemon")
+    if host.daemon is None:
+        raise Conflict("No daemon is running.")
+    host.daemon.stop()
+    return {"pid": host.daemon.pid}

@@ -1,0 +1,129 @@
+"""Groups of commands. As in AILANG, `-title` is `--title` and a value may start with a dash."""
+
+import argparse
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from coordinator.cli.terminal import say
+from coordinator.domain.documents import decode
+from coordinator.domain.errors import UsageError
+
+Args = argparse.Namespace
+Handler = Callable[[Args], int | None]
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    settings: dict[str, Any]
+
+
+def argument(name: str, help: str, **settings: Any) -> Argument:
+    return Argument(name, {"help": help, **settings})
+
+
+def flag(name: str, help: str) -> Argument:
+    return argument(name, help, action="store_true")
+
+
+def count(value: str) -> int:
+    if not (value.isascii() and value.isdigit()):
+        raise argparse.ArgumentTypeError(f"{value!r} is not a whole number")
+    return int(value)
+
+
+def positive(value: str) -> int:
+    if count(value) == 0:
+        raise argparse.ArgumentTypeError("it must be 1 or more")
+    return int(value)
+
+
+def text(value: str) -> str:
+    """An argument in another encoding than the locale's is read as a file would be."""
+    return decode(os.fsencode(value))
+
+
+_EVERYWHERE = (
+    flag("--json", "print one JSON value"),
+    argument("--config", "the configuration file", metavar="FILE"),
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+@dataclass(frozen=True)
+class _Command:
+    name: str
+    handler: Handler
+    arguments: tuple[Argument, ...]
+
+    @property
+    def summary(self) -> str:
+        return (self.handler.__doc__ or "").split("\n")[0]
+
+
+class Group:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.commands: dict[str, _Command] = {}
+
+    def command(
+        self, name: str, *arguments: Argument, alias: str | None = None
+    ) -> Callable[[Handler], Handler]:
+        """The handler's docstring is the command's help."""
+
+        def register(handler: Handler) -> Handler:
+            for spelling in filter(None, (name, alias)):
+                self.commands[spelling] = _Command(name, handler, (*arguments, *_EVERYWHERE))
+            return handler
+
+        return register
+
+    def run(self, argv: list[str]) -> int:
+        if not argv or argv[0] in ("-h", "--help", "help"):
+            own = [command for name, command in self.commands.items() if name == command.name]
+            say(f"usage: ailang {self.name} COMMAND [options]\n")
+            say("\n".join(f"  {command.name:<10} {command.summary}" for command in own))
+            return 0 if argv else UsageError.exit_code
+        command = self.commands.get(argv[0])
+        if command is None:
+            from coordinator.domain.names import nearest
+
+            meant = nearest(argv[0], self.commands, cutoff=0.7)
+            hint = f"Did you mean '{meant}'?" if meant else f"See `ailang {self.name} --help`."
+            raise UsageError(f"'{argv[0]}' is not a command of `ailang {self.name}`. {hint}")
+        parser = _Parser(
+            f"ailang {self.name} {command.name}",
+            description=command.handler.__doc__,
+            allow_abbrev=False,
+        )
+        for each in command.arguments:
+            parser.add_argument(each.name, **each.settings)
+        return command.handler(parser.parse_args(_arrange(argv[1:], command.arguments))) or 0
+
+
+def _arrange(argv: list[str], arguments: tuple[Argument, ...]) -> list[str]:
+    """The options, each joined to its value, then the words, so that argparse guesses nothing."""
+    takes_value = {
+        each.name.lstrip("-"): each.settings.get("action") != "store_true"
+        for each in arguments
+        if each.name.startswith("-")
+    }
+    options, words, rest = [], [], iter(argv)
+    for word in rest:
+        name, equals, value = word.lstrip("-").partition("=")
+        if word == "--":
+            words += list(rest)
+        elif word.startswith("-") and name in takes_value:
+            given = value if equals else next(rest, None) if takes_value[name] else None
+            options.append(f"--{name}" if given is None else f"--{name}={given}")
+        elif word == "-h" or (word.startswith("--") and name[:1].isalpha() and " " not in name):
+            options.append(word)
+        else:
+            words.append(word)
+    return [*options, "--", *words] if words else options

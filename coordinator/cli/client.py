@@ -1,0 +1,131 @@
+"""Reaches the REST API: over HTTP if a daemon runs, else in this process."""
+
+import http.client
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+from coordinator.config.places import StateFolder
+from coordinator.domain.errors import CoordinatorError, CouldNotRun, UsageError
+
+# Method, path with query, headers and body, to status and body.
+Transport = Callable[[str, str, dict[str, str], bytes], tuple[int, bytes]]
+
+# The longest wait that the API allows, and some time for its reply.
+_TIMEOUT = 3700
+
+
+class Unreachable(CouldNotRun):
+    pass
+
+
+class Refused(CoordinatorError):
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+        self.exit_code = 3 if status >= 500 else 1
+
+
+@dataclass(frozen=True)
+class Client:
+    transport: Transport
+    token: str
+    # None if the app runs in this process.
+    url: str | None
+    # Whether the coordinator sees the same files as this command.
+    local: bool = True
+
+    def get(self, path: str, **query: object) -> Any:
+        return self.request("GET", path, query)
+
+    def post(self, path: str, **body: object) -> Any:
+        return self.request("POST", path, body=body)
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        query: dict[str, object] | None = None,
+        body: dict[str, object] | None = None,
+        headers: dict[str, str] | None = None,
+    ) -> Any:
+        """None values are left out. Returns the reply's JSON, or None if it has no body."""
+        given = urlencode(
+            {k: v for k, v in (query or {}).items() if v is not None}, errors="replace"
+        )
+        fields = {key: value for key, value in (body or {}).items() if value is not None}
+        status, reply = self.transport(
+            method,
+            f"{path}?{given}" if given else path,
+            {
+                "Authorization": f"Bearer {self.token}",
+                "Content-Type": "application/json",
+                **(headers or {}),
+            },
+            json.dumps(fields).encode() if fields else b"",
+        )
+        try:
+            value = json.loads(reply) if reply else None
+            if status >= 300:
+                raise Refused(value["error"] if value else f"HTTP {status}", status)
+        except (ValueError, KeyError, TypeError):
+            raise CouldNotRun(
+                f"{self.url} answered HTTP {status}, but not as a coordinator."
+            ) from None
+        return value
+
+
+def segment(value: str) -> str:
+    """`value` as one part of a path."""
+    if "/" in value or value in ("", ".", ".."):
+        raise Refused(f"{value!r} is not an id.", 400)
+    return quote(value, safe="", errors="replace")
+
+
+def over_http(url: str) -> Transport:
+    """On `http.client`, since loading httpx alone takes longer than a whole send."""
+    try:
+        parts = urlsplit(url)
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        host = None
+    if not host or parts.scheme not in ("http", "https"):
+        raise UsageError(f"AILANG_COORDINATOR_URL must look like http://host:8765, not {url!r}.")
+    connect = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
+
+    def transport(
+        method: str, path: str, headers: dict[str, str], body: bytes
+    ) -> tuple[int, bytes]:
+        connection = connect(host, port, timeout=_TIMEOUT)
+        try:
+            connection.request(method, parts.path.rstrip("/") + path, body, headers)
+            response = connection.getresponse()
+            return response.status, response.read()
+        except (OSError, http.client.HTTPException) as error:
+            raise Unreachable(
+                f"Cannot reach the coordinator at {url}: {error}. Check that it is running."
+            ) from None
+        finally:
+            connection.close()
+
+    return transport
+
+
+def connect(config: str | None) -> Client:
+    state = StateFolder.from_environment()
+    token = os.environ.get("AILANG_TOKEN", "").strip()
+    if not (token.isascii() and token.isprintable()):
+        raise UsageError("AILANG_TOKEN holds characters that no token has.")
+    if url := os.environ.get("AILANG_COORDINATOR_URL", "").strip():
+        token = token or os.environ.get("COORDINATOR_API_KEY", "").strip()
+        if not token:
+            raise UsageError("AILANG_COORDINATOR_URL is set, so set AILANG_TOKEN too.")
+        return Client(over_http(url), token, url, local=False)
+    if daemon := state.daemon():
+        return Client(over_http(daemon["url"]), token or state.admin_token(), daemon["url"])
+    from coordinator.cli.in_process import open_context, serve_in_process
+
+    return Client(serve_in_process(open_context(config)), token or state.admin_token(), None)

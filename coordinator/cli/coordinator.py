@@ -1,0 +1,191 @@
+"""`ailang coordinator`."""
+
+import getpass
+import os
+from typing import Any
+
+from coordinator.cli import render
+from coordinator.cli.arguments import Args, Group, argument, count, flag, positive, text
+from coordinator.cli.client import Client, connect, segment
+from coordinator.cli.terminal import say, say_json, show, warn
+from coordinator.config.places import StateFolder
+from coordinator.domain.errors import CouldNotRun, UsageError
+
+group = Group("coordinator")
+
+WORKERS = 2
+
+_ID = argument("id", "the sprint")
+_ROUNDS = argument(
+    "--rounds", "how many more rounds to allow (default 1)", type=positive, metavar="N"
+)
+BY = argument("--by", "the name to record (default: your login)", metavar="NAME", type=text)
+
+
+@group.command(
+    "start",
+    argument("--host", "default 127.0.0.1", default="127.0.0.1"),
+    argument("--port", "default 8765; 0 takes a free one", type=count, default=8765),
+    argument(
+        "--workers", f"job slots (default {WORKERS}; 0 only serves)", type=count, default=WORKERS
+    ),
+)
+def start(args: Args) -> None:
+    """Run the daemon in the foreground."""
+    from coordinator.cli.foreground import serve
+
+    serve(args)
+
+
+@group.command("stop")
+def stop(args: Args) -> None:
+    """Stop the daemon. Running jobs start again with the next one."""
+    client = connect(args.config)
+    if client.url is None:
+        show(args, {"stopped": False}, "No daemon is running.")
+        return
+    pid = client.post("/api/stop")["pid"]
+    if client.local and not StateFolder.from_environment().daemon_ends_within(120):
+        raise CouldNotRun(f"The daemon, process {pid}, is still stopping after two minutes.")
+    show(args, {"stopped": True, "pid": pid}, f"Stopped the daemon, process {pid}.")
+
+
+@group.command("status")
+def status(args: Args) -> None:
+    """Show whether the daemon runs, and count the sprints, jobs and unread mail."""
+    found = connect(args.config).get("/status")
+    show(args, found, render.status(found))
+
+
+@group.command("list", argument("--state", "only sprints in this state"), alias="ls")
+def list_sprints(args: Args) -> None:
+    """List the sprints, newest first."""
+    sprints = connect(args.config).get("/api/sprints", state=args.state)["sprints"]
+    show(args, sprints, render.sprint_table(sprints) or "No sprints.")
+
+
+@group.command("pending")
+def pending(args: Args) -> None:
+    """Show the sprints that wait for a person, and what you can do."""
+    sprints = connect(args.config).get("/pending")["sprints"]
+    show(args, sprints, "\n\n".join(map(render.sprint, sprints)) or "Nothing waits for a person.")
+
+
+def sprint_path(sprint_id: str) -> str:
+    return f"/api/sprints/{segment(sprint_id)}"
+
+
+@group.command("show", _ID)
+def show_sprint(args: Args) -> None:
+    """Show a sprint: its state, rounds, open findings and history."""
+    client = connect(args.config)
+    sprint = client.get(sprint_path(args.id))
+    if args.json:
+        say_json(sprint)
+    else:
+        say(render.sprint(sprint, client.get(f"{sprint_path(args.id)}/history")["events"]))
+
+
+@group.command("logs", _ID)
+def logs(args: Args) -> None:
+    """Print the output of the sprint's agents and checks."""
+    runs = connect(args.config).get(f"{sprint_path(args.id)}/logs")["runs"]
+    show(
+        args, runs, "\n\n".join(map(render.run, runs)) or "The coordinator has run nothing for it."
+    )
+
+
+@group.command("diff", _ID)
+def diff(args: Args) -> None:
+    """Print what the sprint's commit changes."""
+    found = connect(args.config).get(f"{sprint_path(args.id)}/diff")
+    show(args, found, found["diff"].removesuffix("\n"))
+
+
+def person(args: Args) -> str | None:
+    """The name to state. A token of one's own already has one."""
+    if args.by or os.environ.get("AILANG_TOKEN"):
+        return args.by or None
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return None
+
+
+def _decide(args: Args, action: str, **body: Any) -> tuple[Client, dict[str, Any]]:
+    client = connect(args.config)
+    sprint = client.post(f"{sprint_path(args.id)}/{action}", by=person(args), **body)
+    show(args, sprint, render.standing(sprint))
+    return client, sprint
+
+
+@group.command(
+    "approve",
+    _ID,
+    argument("--commit", "refuse unless this is the sprint's commit", metavar="SHA"),
+    BY,
+)
+def approve(args: Args) -> int:
+    """Approve the sprint's commit, and merge it. On an escalated sprint this is an override."""
+    client, sprint = _decide(args, "approve", commit=args.commit)
+    if client.url or sprint["state"] in ("merged", "approved"):
+        return 0
+    warn(f"Not merged. {sprint['reason'] or 'It went back for another round.'}", "error")
+    return CouldNotRun.exit_code if sprint["approval"] else 1
+
+
+@group.command(
+    "reject",
+    _ID,
+    argument("--feedback", "what the executor must change", required=True, type=text),
+    _ROUNDS,
+    BY,
+)
+def reject(args: Args) -> None:
+    """Send the work back to the executor with your feedback."""
+    _decide(args, "reject", feedback=args.feedback, rounds=args.rounds)
+
+
+@group.command(
+    "retry",
+    _ID,
+    _ROUNDS,
+    flag("--reload-sprint", "snapshot the sprint file, plan and design doc again"),
+    BY,
+)
+def retry(args: Args) -> None:
+    """Allow more rounds, or try the step that could not run again."""
+    _decide(args, "retry", rounds=args.rounds, reload_sprint=args.reload_sprint)
+
+
+@group.command("cancel", _ID, BY)
+def cancel(args: Args) -> None:
+    """End the sprint for good and stop its work. Its commits are kept."""
+    _decide(args, "cancel")
+
+
+@group.command(
+    "token",
+    argument("agent", "the agent that the token acts as", nargs="?", type=text),
+    argument("--approver", "a token for this person, who can decide", metavar="NAME", type=text),
+    flag("--revoke", "revoke all tokens of that agent or person"),
+)
+def token(args: Args) -> None:
+    """Print a new token for an agent or a person."""
+    if bool(args.agent) == bool(args.approver):
+        raise UsageError("Give an agent's id, or --approver NAME.")
+    holder = {"kind": "agent" if args.agent else "approver", "name": args.agent or args.approver}
+    if args.revoke:
+        done = connect(args.config).post("/api/tokens/revoke", **holder)
+        show(args, done, f"Tokens revoked: {done['count']}.")
+    else:
+        issued = connect(args.config).post("/api/tokens", **holder)
+        show(args, issued, issued["token"])
+
+
+@group.command("demo", flag("--keep", "leave the daemon running until Ctrl-C, and keep the folder"))
+def demo(args: Args) -> None:
+    """Take two sprints through the real daemon, on a sample repository."""
+    from coordinator.cli.demo import run_demo
+
+    run_demo(args)

@@ -1,0 +1,110 @@
+"""`coordinator demo`: the real daemon and evaluator, driven over HTTP as a user would."""
+
+import json
+import shlex
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from coordinator.cli import render
+from coordinator.cli.arguments import Args
+from coordinator.cli.client import Client, over_http
+from coordinator.cli.coordinator import sprint_path
+from coordinator.cli.sprint import follow
+from coordinator.cli.terminal import aside, say, say_json
+from coordinator.config.places import StateFolder
+from coordinator.daemon.server import running
+from coordinator.demo import sample
+from coordinator.domain.errors import CouldNotRun
+from coordinator.repo.checkout import remove_tree
+from coordinator.repo.repository import Repository
+from coordinator.service.context import Context
+
+
+@dataclass(frozen=True)
+class _Story:
+    client: Client
+    repository: Repository
+    tell: Callable[[str], None]
+
+    def detail(self, text: str) -> None:
+        self.tell("\n".join(f"   {line}".rstrip() for line in text.split("\n")))
+
+    def command(self, line: str) -> None:
+        self.tell(f"\n$ ailang {line}")
+
+    def run_sprint(self, sprint_id: str, expected: str) -> Any:
+        self.command(f"sprint submit {sprint_id}")
+        self.client.post("/api/sprints", sprint_id=sprint_id, by="you")
+        return self.expect(follow(self.client, sprint_id, self.detail), expected)
+
+    def expect(self, sprint: Any, state: str) -> Any:
+        if sprint["state"] != state:
+            raise CouldNotRun(f"The demo expected {state}, but {render.standing(sprint)}")
+        return sprint
+
+    def payloads(self, sprint_id: str, inbox: str) -> list[Any]:
+        page = self.client.get("/api/messages", sprint_id=sprint_id, inbox=inbox)
+        return [json.loads(message["payload"]) for message in page["messages"]]
+
+    def pass_and_merge(self, sprint_id: str) -> None:
+        self.tell("\n1. A sprint that fails, gets feedback, passes and merges")
+        sprint = self.run_sprint(sprint_id, "awaiting_approval")
+        self.tell("\nThe feedback that the executor got after round 1:")
+        issues = self.payloads(sprint_id, "sprint-executor")[0]["issues"]
+        self.detail("\n".join(map(render.finding, issues)))
+        path = sprint_path(sprint_id)
+        seen = self.client.get(f"{path}/history")["events"][-1]["id"]
+        self.command(f"coordinator approve {sprint_id} --commit {sprint['commit'][:12]}")
+        self.client.post(f"{path}/approve", commit=sprint["commit"], by="you")
+        self.expect(follow(self.client, sprint_id, self.detail, ("merging",), seen), "merged")
+        self.tell("\n$ git log --oneline main")
+        self.detail(self.repository.run("log", "--oneline", "--no-decorate", "main").text)
+
+    def escalate(self, sprint_id: str) -> None:
+        self.tell("\n2. A sprint that fails three times, and goes to a person")
+        sprint = self.run_sprint(sprint_id, "needs_human_review")
+        self.tell(f"\nIt is labelled {sprint['labels'][0]}, and the inbox `user` has this:")
+        self.detail(self.payloads(sprint_id, "user")[0]["summary"])
+
+
+def run_demo(args: Args) -> None:
+    started, tell = time.monotonic(), aside if args.json else say
+    folder = Path(tempfile.mkdtemp(prefix="ailang-demo-")).resolve()
+    try:
+        repository = sample.create(folder / "repository")
+        state = StateFolder(folder / "state" / "sprint-coordinator")
+        ctx = Context.open(repository.path / sample.CONFIG, state)
+        with running(ctx, "127.0.0.1", 0, workers=1) as (url, stopped):
+            tell(
+                "Only the executor is scripted: it replays prepared edits, and no model is"
+                " called.\nThe daemon, the evaluator, the tests, git and the merge are real."
+            )
+            story = _Story(Client(over_http(url), state.admin_token(), url), repository, tell)
+            story.pass_and_merge(sample.PASSES)
+            story.escalate(sample.ESCALATES)
+            tell(f"\nDone in {time.monotonic() - started:.1f} s.")
+            if args.json:
+                say_json(story.client.get("/api/sprints")["sprints"])
+            if args.keep:
+                _stay(folder, stopped, tell)
+        ctx.db.close()
+    finally:
+        if not args.keep:
+            remove_tree(folder)
+
+
+def _stay(folder: Path, stopped: threading.Event, tell: Callable[[str], None]) -> None:
+    tell(
+        "\nThe daemon runs until Ctrl-C, and the folder stays. In another terminal:\n"
+        f"   cd {shlex.quote(str(folder / 'repository'))}\n"
+        f"   export AILANG_STATE_DIR={shlex.quote(str(folder / 'state'))}\n"
+        "   ailang coordinator pending"
+    )
+    with suppress(KeyboardInterrupt):
+        stopped.wait()

@@ -1,0 +1,35 @@
+"""With no daemon, a command calls the same app in its own process."""
+
+import asyncio
+import os
+
+import httpx
+
+from coordinator.api.app import create_app
+from coordinator.api.host import Host
+from coordinator.cli.client import Transport
+from coordinator.config.places import StateFolder, find_config
+from coordinator.domain.errors import UsageError
+from coordinator.service.context import Context
+
+
+def open_context(config: str | None) -> Context:
+    if os.environ.get("AILANG_DATABASE_URL"):
+        raise UsageError("AILANG_DATABASE_URL is set, but this version has only SQLite. Unset it.")
+    return Context.open(find_config(config), StateFolder.from_environment())
+
+
+def serve_in_process(ctx: Context) -> Transport:
+    app = httpx.ASGITransport(create_app(Host(ctx)), raise_app_exceptions=False)
+
+    async def call(request: httpx.Request) -> tuple[int, bytes]:
+        response = await app.handle_async_request(request)
+        return response.status_code, await response.aread()
+
+    def transport(
+        method: str, path: str, headers: dict[str, str], body: bytes
+    ) -> tuple[int, bytes]:
+        request = httpx.Request(method, f"http://in-process{path}", headers=headers, content=body)
+        return asyncio.run(call(request))
+
+    return transport

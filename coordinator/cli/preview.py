@@ -1,0 +1,58 @@
+"""`sprint check`: the criteria of a file, and what the evaluator will do about each."""
+
+from pathlib import Path
+from typing import Any
+
+from coordinator.cli.targets import is_design_doc, names_a_file, read_file
+from coordinator.config.places import repository_root
+from coordinator.domain import markdown, names
+from coordinator.domain.contract import Contract, Paper
+from coordinator.domain.sprint_file import id_from_name
+from coordinator.evaluation.references import how_verified, is_only_claimed
+from coordinator.repo.repository import read_inside
+
+
+def preview(value: str) -> dict[str, Any]:
+    here = repository_root(Path.cwd()) or Path.cwd()
+    file = (
+        Path(value)
+        if names_a_file(value)
+        else here / names.default_sprint_path(names.sprint_id(value))
+    )
+    paper = Paper(path=str(file), text=read_file(file))
+    contract = Contract(
+        origin="submission", **{"design_doc" if is_design_doc(file) else "sprint": paper}
+    )
+    sprint = contract.sprint_file()
+    warnings = list(sprint.warnings if sprint else ())
+    if sprint and sprint.design_doc:
+        text = read_inside(repository_root(file.parent) or here, sprint.design_doc)
+        if text is None:
+            warnings.append(f"The design doc {sprint.design_doc} does not exist.")
+        else:
+            contract = contract.model_copy(
+                update={"design_doc": Paper(path=sprint.design_doc, text=text)}
+            )
+    if contract.design_doc and not markdown.find_status(contract.design_doc.text):
+        warnings.append("The design doc has no status line, which costs 5 points.")
+    criteria = contract.criteria()
+    if not criteria:
+        warnings.append(contract.no_criteria())
+    if unproven := sum(map(is_only_claimed, criteria)):
+        warnings.append(
+            f"{unproven} of {len(criteria)} criteria would rest on the executor's word. Name a "
+            "test or a file in each, or give it a `check` command."
+        )
+    return {
+        "sprint_id": names.sprint_id((sprint and sprint.sprint_id) or id_from_name(file.name)),
+        "criteria": [
+            {
+                "feature_id": criterion.feature_id,
+                "criterion": criterion.text,
+                "claimed": criterion.claimed,
+                "verification": how_verified(criterion),
+            }
+            for criterion in criteria
+        ],
+        "warnings": warnings,
+    }

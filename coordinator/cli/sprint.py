@@ -1,0 +1,190 @@
+"""`ailang sprint`."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from coordinator.cli import render
+from coordinator.cli.arguments import Args, Group, argument, positive
+from coordinator.cli.client import Client, Refused, Unreachable, connect
+from coordinator.cli.coordinator import BY, WORKERS, person, sprint_path
+from coordinator.cli.targets import Target, read_target
+from coordinator.cli.terminal import aside, say, show, table, warn
+from coordinator.config.places import StateFolder, repository_root
+from coordinator.domain import names
+from coordinator.domain.errors import BadInput, UsageError
+
+group = Group("sprint")
+
+_ID = argument("id", "the sprint's id, or the path of its sprint file or design doc")
+_SUBMISSION = (
+    _ID,
+    argument("--agent", "the executor, if there are several", metavar="EXECUTOR"),
+    argument("--branch", "the sprint's branch (default: coordinator/ID)"),
+    BY,
+)
+_WORKING = ("implementing", "evaluating")
+_PASSED = ("awaiting_approval", "merging", "merged", "approved")
+
+
+def _submit(client: Client, args: Args, target: Target) -> Any:
+    root = target.root or repository_root(Path.cwd())
+    sprint = client.post(
+        "/api/sprints",
+        **target.fields(relative_to=None if client.local else root),
+        sprint=target.content,
+        agent=args.agent,
+        branch=args.branch,
+        folder=str(root or Path.cwd()) if client.local else None,
+        by=person(args),
+    )
+    for warning in sprint["warnings"]:
+        warn(warning)
+    return sprint
+
+
+@group.command("submit", *_SUBMISSION)
+def submit(args: Args) -> None:
+    """Hand a planned sprint to the executor."""
+    target = read_target(args.id)
+    client = connect(args.config)
+    sprint = _submit(client, args, target)
+    show(args, sprint, render.standing(sprint))
+    if client.url is None and sprint["workspace"]:
+        warn("No daemon is running. `ailang coordinator start` sets the sprint going.", "note")
+
+
+def follow(
+    client: Client,
+    sprint_id: str,
+    tell: Callable[[str], None],
+    states: tuple[str, ...] = _WORKING,
+    after: int = 0,
+) -> Any:
+    """Tell what happens to a sprint while it is in one of `states`."""
+    wait = 0
+    while True:
+        sprint = client.get(sprint_path(sprint_id))
+        over = sprint["state"] not in states
+        history = client.get(
+            f"{sprint_path(sprint_id)}/history", after=after, wait=0 if over else wait
+        )
+        for entry in history["events"]:
+            tell(render.event(entry))
+            after = entry["id"]
+        if over:
+            return sprint
+        wait = 30
+
+
+@group.command("run", *_SUBMISSION)
+def run(args: Args) -> int:
+    """Run a sprint in the foreground until it needs a person. Exits 0 on a pass, else 1."""
+    from coordinator.cli.foreground import some_daemon
+
+    target = read_target(args.id)
+    while True:
+        with some_daemon(args.config, WORKERS) as client:
+            try:
+                _submit_unless_known(client, args, target)
+                sprint = follow(client, target.sprint_id, aside if args.json else say)
+                break
+            except Unreachable:
+                # The daemon that was being followed has stopped, so this command takes over.
+                if not (client.local and StateFolder.from_environment().daemon_ends_within(30)):
+                    raise
+    show(args, sprint, f"\n{render.sprint(sprint)}")
+    return 0 if sprint["state"] in _PASSED else 1
+
+
+def _submit_unless_known(client: Client, args: Args, target: Target) -> None:
+    try:
+        client.get(sprint_path(target.sprint_id))
+    except Refused as error:
+        if error.status != 404:
+            raise
+        _submit(client, args, target)
+
+
+@group.command(
+    "evaluate",
+    _ID,
+    argument("--branch", "the branch to judge (default: the current one)"),
+    argument("--base", "default: `merge_branch`, else dev, else the default branch"),
+    argument("--round", "default: the next free one", type=positive, metavar="N"),
+    argument("--env", "pass this variable on to the checks", action="append", metavar="NAME"),
+)
+def evaluate(args: Args) -> int:
+    """Judge a branch of this repository once, and write the report. Nothing is moved."""
+    from coordinator.config.places import find_config
+    from coordinator.config.settings import load_settings
+    from coordinator.domain.markers import print_markers
+    from coordinator.domain.messages import Located
+    from coordinator.jobs.standalone import Request, evaluate_here
+
+    root = repository_root(Path.cwd())
+    if root is None:
+        raise UsageError("This folder is not in a git repository. Run it in the one to judge.")
+    branch, base = (name and names.branch(name) for name in (args.branch, args.base))
+    located = Located.model_validate(
+        {**read_target(args.id).fields(relative_to=root), "branch": branch}
+    )
+    pairs = [
+        p for p in load_settings(find_config(args.config)).pairs if p.workspace in (str(root), None)
+    ]
+    env = (*(args.env or ()), *(pairs[0].evaluator.env if pairs else ()))
+    base = base or (pairs[0].merge_branch if pairs else None)
+    done = evaluate_here(root, Request(located, base, args.round, env))
+    for warning in done.warnings:
+        warn(warning)
+    report = done.report.model_dump(mode="json")
+    show(args, report, f"{render.score_card(report)}\n\n{print_markers(done.report, done.path)}")
+    return 0 if done.report.passed else 1
+
+
+@group.command("check", argument("path", "a sprint file or design doc, or a sprint's id"))
+def check(args: Args) -> None:
+    """Show how each criterion of a sprint file or design doc will be verified."""
+    from coordinator.cli.preview import preview
+
+    found = preview(args.path)
+    rows = [
+        (c["feature_id"], "yes" if c["claimed"] else "no", c["criterion"][:70], c["verification"])
+        for c in found["criteria"]
+    ]
+    heading = f"{found['sprint_id']}: {len(rows)} criteria"
+    show(
+        args,
+        found,
+        f"{heading}\n{table([('FEATURE', 'CLAIMED', 'CRITERION', 'THE EVALUATOR'), *rows])}",
+    )
+    for warning in () if args.json else found["warnings"]:
+        warn(warning)
+
+
+@group.command("history", argument("folder", "default: this repository's reports", nargs="?"))
+def history(args: Args) -> None:
+    """Show the scores by round in a folder of reports, ours or AILANG's."""
+    from coordinator.evaluation.past_reports import past_reports
+
+    own = (repository_root(Path.cwd()) or Path.cwd()) / names.REPORTS_FOLDER
+    place = (
+        Path(args.folder)
+        if args.folder
+        else own
+        if own.is_dir()
+        else StateFolder.from_environment().reports
+    )
+    if args.folder and not place.exists():
+        raise BadInput(f"The folder {args.folder} does not exist.")
+    reports, problems = past_reports(place)
+    if place.is_file() and problems:
+        raise BadInput(problems[0])
+    for problem in problems:
+        warn(problem)
+    rows = [(r.sprint_id, r.evaluation_round, r.result, r.total_score, r.path) for r in reports]
+    listing = table([("SPRINT", "ROUND", "RESULT", "SCORE", "REPORT"), *rows])
+    show(
+        args, [asdict(report) for report in reports], listing if rows else f"No reports in {place}."
+    )

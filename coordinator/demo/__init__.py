@@ -1,0 +1,1 @@
+"""A sample repository and a scripted executor for it."""

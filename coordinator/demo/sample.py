@@ -1,0 +1,79 @@
+"""A small Python project with real tests, and two planned sprints."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+from coordinator.demo import executor
+from coordinator.domain import names
+from coordinator.repo.checkout import identity
+from coordinator.repo.papers import RULES_FILE
+from coordinator.repo.repository import Repository
+
+CONFIG = ".ailang/config.yaml"
+PASSES, ESCALATES = "M-SLUG", "M-ROMAN"
+
+_SPRINTS = {
+    PASSES: (
+        "Turn a title into a slug for a URL.",
+        ["test_joins_words passes", "test_drops_accents passes", "textkit/slug.py exists"],
+    ),
+    ESCALATES: (
+        "Write a number in Roman numerals.",
+        ["test_adds passes", "test_subtracts passes", "textkit/roman.py exists"],
+    ),
+}
+_FILES = {
+    ".gitignore": f"__pycache__/\n{names.REPORTS_FOLDER}/\n",
+    "CHANGELOG.md": "# Changelog\n\n- Add `count_words`.\n",
+    "textkit/__init__.py": "",
+    "textkit/words.py": "def count_words(text):\n    return len(text.split())\n",
+    "tests/__init__.py": "",
+    "tests/test_words.py": """\
+import unittest
+
+from textkit.words import count_words
+
+
+class WordsTest(unittest.TestCase):
+    def test_counts_words(self):
+        self.assertEqual(count_words("one  two three"), 3)
+""",
+}
+
+
+def create(path: Path) -> Repository:
+    agent = {
+        "id": names.EXECUTOR,
+        "workspace": ".",
+        "invoke": {
+            "type": "script",
+            "command": shlex.join([sys.executable, "-I", executor.__file__]),
+        },
+    }
+    checks = {"test": shlex.join([sys.executable, "-m", "unittest"])}
+    files = {
+        **_FILES,
+        CONFIG: _json({"coordinator": {"max_attempts": 1, "agents": [agent]}}),
+        RULES_FILE: _json({"checks": checks}),
+    }
+    for sprint_id, (goal, criteria) in _SPRINTS.items():
+        doc = f"design_docs/planned/v0_2/{sprint_id}.md"
+        files[doc] = f"# {sprint_id}\n\n**Status**: Planned\n\n{goal}\n"
+        feature = {"id": "M1", "description": goal, "acceptance_criteria": criteria, "passes": None}
+        files[names.default_sprint_path(sprint_id)] = _json(
+            {"sprint_id": sprint_id, "status": "planned", "design_doc": doc, "features": [feature]}
+        )
+    for name, text in files.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_text(text, encoding="utf-8")
+    repository = Repository(path)
+    repository.run("init", "-q", "--template=", "--initial-branch=main")
+    repository.run("add", "--force", "--all")
+    repository.run("commit", "-q", "--no-gpg-sign", "-m", "Start textkit", env=identity("demo"))
+    return repository
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"

@@ -1,0 +1,1 @@
+"""What workers do, and periodic upkeep."""

@@ -1,0 +1,121 @@
+"""Judging a round: an evaluator agent's verdict, the built-in checks, and the doc move."""
+
+import re
+
+from coordinator.domain import events, names
+from coordinator.domain.documents import parse_object
+from coordinator.domain.errors import BadInput, CouldNotRun, Interrupted, TooLarge
+from coordinator.domain.messages import Graded
+from coordinator.domain.verdict import Verdict
+from coordinator.evaluation import evaluator, kinds
+from coordinator.evaluation.rules import load_rules
+from coordinator.evaluation.subject import Subject
+from coordinator.jobs import agents
+from coordinator.jobs.run import Run
+from coordinator.repo import design_doc, papers
+from coordinator.repo.checkout import Checkout
+from coordinator.repo.repository import read_inside
+from coordinator.repo.workspace import Workspace
+
+
+def evaluate(run: Run) -> None:
+    sprint, party = run.sprint, run.sprint.route.evaluator
+    workspace, base = run.ctx.base(sprint.route)
+    subject = Subject(
+        workspace,
+        sprint.sprint_id,
+        sprint.round,
+        sprint.commit or "",
+        base,
+        sprint.route.base_branch or "",
+        run.contract,
+        run.progress,
+    )
+    report = evaluator.evaluate(subject, run.shell_for(party), run.now)
+    if sprint.verdict:
+        report = sprint.verdict.onto(report, party.id)
+    head = _move_doc(run, workspace, subject) if report.passed else subject.commit
+    run.report(events.Evaluated(report, head), party.id)
+
+
+def _move_doc(run: Run, workspace: Workspace, subject: Subject) -> str:
+    doc = run.contract.design_doc
+    moved = doc and design_doc.move_commit(
+        workspace, subject.commit, doc, subject.current(doc) or doc.text
+    )
+    if not moved:
+        return subject.commit
+    if not run.is_wanted():
+        raise Interrupted
+    workspace.keep(subject.sprint_id, moved)
+    workspace.refresh()
+    # If someone has pushed meanwhile, the branch stays theirs, and is found to have moved.
+    workspace.advance(run.sprint.branch or "", subject.commit, moved)
+    return moved
+
+
+def ask_evaluator(run: Run) -> None:
+    sprint, party = run.sprint, run.sprint.route.evaluator
+    workspace, base = run.ctx.base(sprint.route)
+    commit = sprint.commit or ""
+    branches = {sprint.route.base_branch or "": base, sprint.branch or "": commit}
+    clone = Checkout.create(
+        workspace, run.shell.folder / "review", commit, branches, on=sprint.branch
+    )
+    papers.place(clone, run.contract, run.progress)
+    _use_base_scripts(run, workspace, base, clone)
+    reply = agents.launch(
+        run, "evaluator", clone.path, pass_score=load_rules(workspace, base).pass_score
+    )
+    if reply.blocked:
+        run.report(events.Blocked(reply.blocked), party.id)
+        return
+    verdict = _verdict(reply, clone)
+    if reply.failure and (verdict is None or verdict.result == "pass"):
+        raise reply.failure
+    if verdict is None:
+        raise CouldNotRun(
+            f"{party.id} gave no verdict. It must print EVALUATION_RESULT and EVALUATION_SCORE, "
+            "or send evaluation_result."
+        )
+    run.report(events.VerdictGiven(sprint.round, verdict), party.id)
+
+
+def _use_base_scripts(run: Run, workspace: Workspace, base: str, clone: Checkout) -> None:
+    """The programs that the evaluator's command names come from the base, not the executor."""
+    invoke = run.agent(run.sprint.route.evaluator).invoke
+    words = {
+        word.removeprefix("./")
+        for word in re.findall(r"[\w./@+-]+", invoke.command if invoke else "")
+    }
+    programs = [
+        path for path in words & workspace.files(base).keys() if _is_program(workspace, base, path)
+    ]
+    if programs:
+        clone.run("checkout", "-q", base, "--", *(f":(literal){path}" for path in programs))
+
+
+def _is_program(workspace: Workspace, base: str, path: str) -> bool:
+    return workspace.files(base)[path].mode == "100755" or kinds.is_code(path)
+
+
+def _verdict(reply: agents.Reply, clone: Checkout) -> Verdict | None:
+    """A message and markers for the same round are one verdict, so they must agree."""
+    sent = [payload.verdict() for payload in reply.payloads() if isinstance(payload, Graded)]
+    printed = reply.markers.verdict()
+    given = [*sent, printed] if printed else sent
+    if len({(verdict.result, verdict.score) for verdict in given}) > 1:
+        raise CouldNotRun("The evaluator gave no verdict: its message and its markers disagree.")
+    path = reply.markers.last("EVALUATION_REPORT_PATH")
+    if not given or given[0].report or not path:
+        return given[0] if given else None
+    try:
+        relative = names.repository_path(path.removeprefix(f"{clone.path}/"))
+        # A file that came with the commit is the executor's, not the evaluator's.
+        text = read_inside(clone.path, relative)
+        report = (
+            parse_object(text, path) if text and text != clone.document("HEAD", relative) else None
+        )
+    except (BadInput, TooLarge):
+        report = None
+    return given[0].model_copy(update={"report": report})

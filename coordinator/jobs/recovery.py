@@ -1,0 +1,74 @@
+"""Clearing up after a worker that died: its job, its processes, its clone and the work in it."""
+
+import logging
+
+from coordinator.domain.errors import CoordinatorError
+from coordinator.domain.sprint import Sprint
+from coordinator.jobs import execute
+from coordinator.queue import leased
+from coordinator.repo import papers
+from coordinator.repo.checkout import Checkout, remove_tree
+from coordinator.runners.environment import minimal_environment
+from coordinator.runners.holder import is_alive
+from coordinator.runners.output import Log, read_live_log
+from coordinator.runners.process import Shell, end_processes
+from coordinator.service.context import Context
+from coordinator.store import runs, sprints
+
+logger = logging.getLogger(__name__)
+
+
+def free_lost_jobs(ctx: Context) -> None:
+    """Give back the jobs of workers that are dead, or silent for longer than their lease."""
+
+    def lost(job: leased.Job, now: float) -> bool:
+        return job.holder is not None and (
+            (job.leased_until or 0) < now or not is_alive(job.holder)
+        )
+
+    with ctx.db.read() as tx:
+        if not any(lost(job, tx.now) for job in leased.listing(tx)):
+            return
+    with ctx.db.write() as tx:
+        for job in leased.listing(tx):
+            if lost(job, tx.now):
+                leased.release(tx, job, counted=True)
+
+
+def close_abandoned_runs(ctx: Context, job: leased.Job | None = None) -> None:
+    """Close the runs of `job`'s sprint before it starts, or else those that no job is left for."""
+    with ctx.db.read() as tx:
+        queued = {queued.sprint_id for queued in leased.listing(tx)}
+        abandoned = [
+            (run, sprints.get(tx, run.sprint_id).sprint)
+            for run in runs.unfinished(tx)
+            if (run.sprint_id == job.sprint_id if job else run.sprint_id not in queued)
+        ]
+    for run, sprint in abandoned:
+        folder = ctx.state.runs / run.id
+        end_processes(run.id, since=run.started_at)
+        log = read_live_log(folder)
+        if (folder / execute.READY).exists():
+            try:
+                _salvage(ctx, run, sprint)
+            except CoordinatorError as error:
+                logger.warning("%s: no work was saved from %s: %s", run.sprint_id, run.id, error)
+        remove_tree(folder)
+        with ctx.db.write() as tx:
+            runs.finish(tx, run.id, "lost with its worker", log)
+
+
+def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> None:
+    folder = ctx.state.runs / run.id
+    workspace = ctx.workspace(sprint.route)
+    commit = execute.collect(
+        Shell(run.id, folder, Log(folder), minimal_environment()), workspace, sprint
+    )
+    head = workspace.heads().get(sprint.branch or "")
+    if sprint.step == run.step and (head is None or workspace.is_ancestor(head, commit)):
+        workspace.advance(sprint.branch or "", head, commit)
+        with ctx.db.read() as tx:
+            contract, _ = sprints.contract(tx, sprint.sprint_id)
+        progress = papers.progress_in_clone(Checkout(folder / execute.CLONE), contract)
+        with ctx.db.write() as tx:
+            sprints.save_progress(tx, sprint.sprint_id, progress)

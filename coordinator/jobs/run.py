@@ -1,0 +1,102 @@
+"""One start of a job: its folder, its log, and the only way for it to change its sprint."""
+
+import threading
+import uuid
+from dataclasses import dataclass, replace
+
+from coordinator.config.schema import Agent
+from coordinator.domain import events, names
+from coordinator.domain.contract import Contract, Progress
+from coordinator.domain.errors import CouldNotRun, Interrupted
+from coordinator.domain.sprint import Party, Sprint
+from coordinator.domain.times import timestamp
+from coordinator.queue import leased
+from coordinator.runners.environment import minimal_environment
+from coordinator.runners.output import Log
+from coordinator.runners.process import Shell
+from coordinator.service import report_files
+from coordinator.service.context import Context
+from coordinator.service.transitions import Carrier, apply
+from coordinator.store import inbox, runs, sprints
+from coordinator.store.database import Transaction
+
+
+@dataclass
+class Run:
+    ctx: Context
+    job: leased.Job
+    sprint: Sprint
+    contract: Contract
+    progress: Progress
+    shell: Shell
+    # Where a launched agent reaches the coordinator.
+    url: str | None
+
+    @classmethod
+    def begin(
+        cls, ctx: Context, job: leased.Job, stop: threading.Event, url: str | None
+    ) -> "Run | None":
+        """None if the sprint no longer waits for the job."""
+        with ctx.db.write() as tx:
+            sprint = sprints.get(tx, job.sprint_id).sprint
+            if sprint.step != job.step:
+                return None
+            record = runs.RunRecord(
+                id=f"task-{uuid.uuid4().hex[:12]}",
+                sprint_id=sprint.sprint_id,
+                kind=job.kind,
+                step=job.step,
+                round=sprint.round,
+                attempt=sprint.attempt,
+                holder=job.holder or "",
+                started_at=tx.now,
+            )
+            runs.add(tx, record)
+            contract, progress = sprints.contract(tx, sprint.sprint_id)
+            message = inbox.assignment(tx, sprint.sprint_id)
+            if message and message.status == "unread" and job.kind != "restore_doc":
+                inbox.change(tx, message, status="read", read_at=tx.now, leased_until=None)
+        folder = ctx.state.runs / record.id
+        shell = Shell(record.id, folder, Log(folder), minimal_environment(), stop)
+        return cls(ctx, job, sprint, contract, progress, shell, url)
+
+    @property
+    def now(self) -> str:
+        return timestamp(self.ctx.db.clock())
+
+    def agent(self, party: Party) -> Agent:
+        pair = self.ctx.settings.pair_of(self.sprint.route)
+        agent = self.ctx.settings.agent(party.id)
+        if pair is None or agent is None or not (agent.invoke and agent.invoke.command):
+            raise CouldNotRun(f"The configuration has no script for {party.id}.", permanent=True)
+        return agent
+
+    def shell_for(self, party: Party) -> Shell:
+        """The shell with the variables that the configuration passes on to `party`."""
+        agent = self.ctx.settings.agent(party.id)
+        return replace(self.shell, env=minimal_environment(agent.env if agent else ()))
+
+    def current(self, tx: Transaction) -> Sprint:
+        """Raises `Interrupted` if the sprint has moved on, or another worker has the job."""
+        sprint = sprints.get(tx, self.job.sprint_id).sprint
+        if sprint.step != self.job.step or not leased.holds(tx, self.job):
+            raise Interrupted
+        return sprint
+
+    def is_wanted(self) -> bool:
+        try:
+            with self.ctx.db.read() as tx:
+                self.current(tx)
+        except Interrupted:
+            return False
+        return True
+
+    def report(
+        self,
+        event: events.Event,
+        by: str = names.COORDINATOR,
+        carrier: Carrier | None = None,
+    ) -> None:
+        with self.ctx.db.write() as tx:
+            self.sprint = apply(self.ctx, tx, self.current(tx), event, by, carrier).sprint
+        report_files.write_pending(self.ctx)

@@ -1,0 +1,106 @@
+"""One evaluation of a repository, with no daemon, database or configuration. It moves nothing."""
+
+import tempfile
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+from coordinator.config.places import write_atomically
+from coordinator.domain import names
+from coordinator.domain.documents import dump_json
+from coordinator.domain.errors import BadInput, Conflict
+from coordinator.domain.messages import Located
+from coordinator.domain.report import Report
+from coordinator.domain.times import timestamp
+from coordinator.evaluation.evaluator import evaluate
+from coordinator.evaluation.past_reports import past_reports
+from coordinator.evaluation.subject import Subject
+from coordinator.repo import papers
+from coordinator.repo.checkout import remove_tree
+from coordinator.repo.workspace import Workspace
+from coordinator.runners.environment import minimal_environment
+from coordinator.runners.output import Log
+from coordinator.runners.process import Shell
+
+
+@dataclass(frozen=True)
+class Request:
+    located: Located
+    base: str | None = None
+    round: int | None = None
+    # Variables to pass on to the checks, beyond the minimal set.
+    env: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    report: Report
+    path: str
+    warnings: list[str]
+
+
+def evaluate_here(root: Path, request: Request) -> Evaluation:
+    workspace, located = Workspace(root), request.located
+    base_branch, base, commit = _commits(workspace, request)
+    folder = root / names.REPORTS_FOLDER
+    earlier = [past for past in past_reports(folder)[0] if past.sprint_id == located.sprint_id]
+    number = request.round or max((past.evaluation_round or 0 for past in earlier), default=0) + 1
+    while not request.round and (folder / names.report_name(located.sprint_id, number)).exists():
+        number += 1
+    path = f"{names.REPORTS_FOLDER}/{names.report_name(located.sprint_id, number)}"
+    taken = Conflict(f"{path} exists, and a report is never overwritten. Leave out --round.")
+    if (root / path).exists():
+        raise taken
+    contract = papers.snapshot(workspace, located, base, commit, submitted=False)
+    progress = papers.progress_on_branch(workspace, contract, base, commit)
+    subject = Subject(
+        workspace, located.sprint_id, number, commit, base, base_branch, contract, progress
+    )
+    report = _in_scratch_folder(subject, request.env)
+    before = [past for past in earlier if (past.evaluation_round or 0) < number]
+    scores = [past.total_score for past in before if past.total_score is not None]
+    report = report.model_copy(update={"score_progression": (*scores, report.total_score)})
+    text = dump_json(report.model_dump(mode="json"), indent=2) + "\n"
+    if not write_atomically(root / path, text, replace=False):
+        raise taken
+    warnings = [*contract.warnings, *papers.rules_warnings(workspace, base)]
+    dirty = workspace.run("--no-optional-locks", "status", "--porcelain", "-uno").text
+    if dirty and commit == workspace.resolve("HEAD"):
+        warnings.append("The checkout has uncommitted changes. Only what is committed was judged.")
+    return Evaluation(report, path, warnings)
+
+
+def _commits(workspace: Workspace, request: Request) -> tuple[str, str, str]:
+    """The base's name, its commit, and the commit to judge. CI often has only `origin/` refs."""
+
+    def find(name: str) -> str:
+        for revision in (f"refs/heads/{name}", f"refs/remotes/origin/{name}", name):
+            if commit := workspace.resolve(revision):
+                return commit
+        raise BadInput(f"The branch {name} does not exist here. Fetch it, or name another.")
+
+    remote = [
+        ref.removeprefix("refs/remotes/origin/") for ref in workspace.refs("refs/remotes/origin")
+    ]
+    base_branch = request.base or workspace.default_branch([*workspace.heads(), *remote])
+    if base_branch is None:
+        raise BadInput("No base branch was found. Fetch it, and name it with --base.")
+    branch = request.located.branch or workspace.current_branch()
+    if branch == base_branch:
+        raise BadInput(
+            f"{branch} is the base branch. Switch to the sprint's branch, or use --branch or"
+            " --base."
+        )
+    return base_branch, find(base_branch), find(branch or "HEAD")
+
+
+def _in_scratch_folder(subject: Subject, env: tuple[str, ...]) -> Report:
+    folder = Path(tempfile.mkdtemp(prefix="ailang-evaluate-"))
+    try:
+        shell = Shell(
+            f"task-{uuid.uuid4().hex[:12]}", folder, Log(folder), minimal_environment(env)
+        )
+        return evaluate(subject, shell, timestamp(time.time()))
+    finally:
+        remove_tree(folder)

@@ -1,0 +1,83 @@
+"""Periodic work. APScheduler only ticks; every deadline lives in the database."""
+
+import logging
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from coordinator.config.settings import is_url
+from coordinator.domain.errors import CoordinatorError
+from coordinator.domain.sprint import OPEN, Sprint, State
+from coordinator.jobs import recovery
+from coordinator.service import branches, mailboxes, report_files
+from coordinator.service.context import Context
+from coordinator.store import sprints
+
+logger = logging.getLogger(__name__)
+
+
+class Upkeep:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._scheduler = BackgroundScheduler(timezone=UTC)
+        # For each sprint, the step and the two heads with which it was last compared.
+        self._compared: dict[str, tuple[int, str | None, str | None]] = {}
+
+    def start(self) -> None:
+        self._every(1, self.deadlines)
+        self._every(2, lambda: self.follow_branches(remote=False))
+        self._every(20, lambda: self.follow_branches(remote=True))
+        self._every(30, self.leftovers)
+        self._scheduler.start()
+
+    def stop(self) -> None:
+        self._scheduler.shutdown()
+
+    def _every(self, seconds: float, task: Callable[[], None]) -> None:
+        self._scheduler.add_job(
+            task,
+            "interval",
+            seconds=seconds,
+            coalesce=True,
+            misfire_grace_time=None,
+            next_run_time=datetime.now(UTC),
+        )
+
+    def deadlines(self) -> None:
+        mailboxes.expire(self._ctx)
+        recovery.free_lost_jobs(self._ctx)
+
+    def leftovers(self) -> None:
+        report_files.write_pending(self._ctx)
+        recovery.close_abandoned_runs(self._ctx)
+
+    def follow_branches(self, *, remote: bool) -> None:
+        # A sprint that is merging is its job's to compare.
+        watched = [state for state in OPEN if state is not State.MERGING]
+        with self._ctx.db.read() as tx:
+            found = [record.sprint for record in sprints.listing(tx, watched)]
+        self._compared = {
+            s.sprint_id: seen for s in found if (seen := self._compared.get(s.sprint_id))
+        }
+        groups: dict[str, list[Sprint]] = {}
+        for sprint in found:
+            location = sprint.route.workspace
+            if location and sprint.commit and is_url(location) == remote:
+                groups.setdefault(location, []).append(sprint)
+        for group in groups.values():
+            try:
+                self._follow(group)
+            except CoordinatorError as error:
+                logger.warning("Cannot follow the branch of %s: %s", group[0].sprint_id, error)
+
+    def _follow(self, group: list[Sprint]) -> None:
+        workspace = self._ctx.workspace(group[0].route)
+        heads = workspace.heads()
+        for sprint in group:
+            base = heads.get(sprint.route.base_branch or "")
+            seen = (sprint.step, base, heads.get(sprint.branch or ""))
+            if base and self._compared.get(sprint.sprint_id) != seen:
+                # Noted first, so one sprint whose branch cannot be read holds up no other.
+                self._compared[sprint.sprint_id] = seen
+                branches.reconcile(self._ctx, sprint, workspace, base)

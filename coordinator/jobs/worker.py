@@ -1,0 +1,151 @@
+"""Takes jobs from the queue and sees each to an end."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from coordinator.domain import events
+from coordinator.domain.effects import JobKind
+from coordinator.domain.errors import CoordinatorError, CouldNotRun, Interrupted
+from coordinator.jobs import evaluate, execute, merge, recovery
+from coordinator.jobs.run import Run
+from coordinator.queue import leased
+from coordinator.repo.checkout import remove_tree
+from coordinator.runners.holder import new_holder
+from coordinator.service.context import Context
+from coordinator.store import runs, signals, sprints
+
+logger = logging.getLogger(__name__)
+
+HANDLERS: dict[JobKind, Callable[[Run], None]] = {
+    "execute": execute.execute,
+    "restore_doc": execute.restore_doc,
+    "ask_evaluator": evaluate.ask_evaluator,
+    "evaluate": evaluate.evaluate,
+    "recheck": merge.recheck,
+    "merge": merge.merge,
+}
+# What a person's decision sets off. These never queue behind an agent's long run.
+PROMPT_JOBS: tuple[JobKind, ...] = ("merge", "restore_doc")
+# A job that another process added sends no signal.
+_LONGEST_SLEEP = 5.0
+
+
+class Worker:
+    """One slot: it runs one job at a time."""
+
+    def __init__(self, ctx: Context, reach: leased.Reach, url: str | None = None) -> None:
+        self._ctx = ctx
+        self._reach = reach
+        self._url = url
+        self._closing = threading.Event()
+        self._wake = threading.Event()
+
+    def serve(self) -> None:
+        with self._ctx.db.signals.listening(signals.JOBS, self._wake.set):
+            while not self._closing.is_set():
+                self._wake.clear()
+                try:
+                    if not self.run_one():
+                        self._wake.wait(self._idle_time())
+                except Exception:
+                    logger.exception("A worker failed, and goes on in a moment")
+                    self._closing.wait(1)
+
+    def close(self) -> None:
+        """Interrupt the job in hand. It runs again later, with no attempt spent."""
+        self._closing.set()
+        self._wake.set()
+
+    def _idle_time(self) -> float:
+        with self._ctx.db.read() as tx:
+            waits = [job.run_at - tx.now for job in leased.startable(tx, self._reach)]
+        return max(0, min([*waits, _LONGEST_SLEEP]))
+
+    def run_one(self) -> bool:
+        """Run the next job that is due. False if there is none."""
+        ctx = self._ctx
+        with ctx.db.write() as tx:
+            job = leased.claim(tx, self._reach, new_holder(), ctx.settings.options.lease)
+        if job is None:
+            return False
+        stop, done = threading.Event(), threading.Event()
+        watcher = threading.Thread(target=self._watch, args=(job, stop, done), daemon=True)
+        watcher.start()
+        try:
+            self._attend(job, stop)
+        finally:
+            done.set()
+            watcher.join()
+        return True
+
+    def _attend(self, job: leased.Job, stop: threading.Event) -> None:
+        ctx = self._ctx
+        recovery.close_abandoned_runs(ctx, job)
+        run = Run.begin(ctx, job, stop, self._url)
+        outcome = _perform(run) if run else None
+        if run:
+            remove_tree(run.shell.folder)
+            logger.info("%s: %s: %s", job.sprint_id, job.kind, outcome)
+        with ctx.db.write() as tx:
+            if run:
+                runs.finish(tx, run.shell.task_id, outcome or "", run.shell.log.text())
+            if outcome == "interrupted" and sprints.get(tx, job.sprint_id).sprint.step == job.step:
+                leased.release(tx, job, counted=False)
+            else:
+                leased.finish(tx, job)
+
+    def _watch(self, job: leased.Job, stop: threading.Event, done: threading.Event) -> None:
+        """Renew the job's lease, and stop its work once that is no longer wanted."""
+        ctx, lease = self._ctx, self._ctx.settings.options.lease
+        renewed = ctx.db.clock()
+        while not done.wait(min(0.25, lease / 4)):
+            with suppress(CouldNotRun):
+                with ctx.db.read() as tx:
+                    step = sprints.get(tx, job.sprint_id).sprint.step
+                    if self._closing.is_set() or step != job.step or not leased.holds(tx, job):
+                        stop.set()
+                if abs(tx.now - renewed) > lease / 4:
+                    with ctx.db.write() as tx:
+                        leased.renew(tx, job, lease)
+                    renewed = tx.now
+
+
+def _perform(run: Run) -> str:
+    """Run the job. One that fails is an attempt that could not run, never a stuck sprint."""
+    try:
+        if run.job.starts > run.sprint.route.max_attempts:
+            raise CouldNotRun(f"The worker died {run.job.starts - 1} times during this step.")
+        run.shell.folder.mkdir(parents=True)
+        HANDLERS[run.job.kind](run)
+    except Interrupted:
+        return "interrupted"
+    except CoordinatorError as error:
+        failure = events.AttemptFailed(
+            str(error), isinstance(error, CouldNotRun) and error.permanent
+        )
+    except Exception as error:
+        logger.exception("%s: %s failed", run.job.sprint_id, run.job.kind)
+        failure = events.AttemptFailed(f"{type(error).__name__}: {error}")
+    else:
+        return "done"
+    with suppress(Interrupted):
+        run.report(failure)
+    return f"could not run: {failure.reason}"
+
+
+def run_now(ctx: Context, sprint_id: str, kinds: tuple[JobKind, ...]) -> None:
+    """Run a sprint's due jobs of these kinds here, or wait for the worker that was quicker."""
+    reach, wake = leased.Reach(kinds=kinds, sprint_id=sprint_id), threading.Event()
+    worker = Worker(ctx, reach)
+    with ctx.db.signals.listening(signals.JOBS, wake.set):
+        while True:
+            wake.clear()
+            with ctx.db.read() as tx:
+                jobs = leased.listing(tx, sprint_id)
+            if not any(reach.covers(job) and job.run_at <= tx.now for job in jobs):
+                return
+            recovery.free_lost_jobs(ctx)
+            if not worker.run_one():
+                wake.wait(0.2)

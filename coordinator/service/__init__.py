@@ -1,0 +1,1 @@
+"""Use cases. Each changes the database in one transaction."""

@@ -1,0 +1,97 @@
+"""A person's decisions, recorded with their name."""
+
+from coordinator.domain import events, machine
+from coordinator.domain.access import Caller
+from coordinator.domain.contract import Contract
+from coordinator.domain.errors import BadInput
+from coordinator.domain.messages import Located
+from coordinator.domain.sprint import NEEDS_PERSON, Sprint, State
+from coordinator.repo import papers
+from coordinator.service import branches
+from coordinator.service.context import Context
+from coordinator.service.transitions import apply
+from coordinator.store import sprints
+
+
+def _load(ctx: Context, sprint_id: str) -> Sprint:
+    with ctx.db.read() as tx:
+        return sprints.get(tx, sprint_id).sprint
+
+
+def _name(caller: Caller, action: str, stated: str | None) -> str:
+    caller.require_person(f"{action} a sprint")
+    return caller.acting_as(stated, caller.name)
+
+
+def _decide(ctx: Context, sprint_id: str, event: events.Event, by: str) -> None:
+    with ctx.db.write() as tx:
+        apply(ctx, tx, sprints.get(tx, sprint_id).sprint, event, by)
+
+
+def approve(
+    ctx: Context, caller: Caller, sprint_id: str, commit: str | None, by: str | None
+) -> None:
+    by = _name(caller, "approve", by)
+    sprint = _load(ctx, sprint_id)
+    if sprint.managed and sprint.state in NEEDS_PERSON and sprint.commit:
+        workspace, base = ctx.base(sprint.route)
+        head = workspace.heads().get(sprint.branch or "", sprint.commit)
+        if head != sprint.commit:
+            branches.reconcile(ctx, sprint, workspace, base)
+            sprint = _load(ctx, sprint_id)
+            then = (
+                "`retry` gives it a round" if sprint.state in NEEDS_PERSON else "It is judged first"
+            )
+            raise machine.refusal(sprint, f"Its branch has moved to {head[:12]}. {then}.")
+    # Even with no commit named, the approval is for the one that was current when it was given.
+    _decide(ctx, sprint_id, events.Approved(by, commit or sprint.commit), by)
+
+
+def reject(
+    ctx: Context, caller: Caller, sprint_id: str, feedback: str, rounds: int, by: str | None
+) -> None:
+    by = _name(caller, "reject", by)
+    _decide(ctx, sprint_id, events.Rejected(by, feedback, rounds), by)
+
+
+def cancel(ctx: Context, caller: Caller, sprint_id: str, by: str | None) -> None:
+    _decide(ctx, sprint_id, events.Cancelled(), _name(caller, "cancel", by))
+
+
+def retry(
+    ctx: Context, caller: Caller, sprint_id: str, rounds: int, by: str | None, *, reload: bool
+) -> None:
+    by = _name(caller, "retry", by)
+    sprint = _load(ctx, sprint_id)
+    pair = ctx.settings.pair_of(sprint.route)
+    route = ctx.settings.route(pair, sprint.route.base_branch) if pair else None
+    contract = _reloaded(ctx, sprint) if reload else None
+    work = None
+    if sprint.managed and sprint.resume is State.EVALUATING:
+        workspace, base = ctx.base(sprint.route)
+        if head := workspace.heads().get(sprint.branch or ""):
+            work = branches.work_at(ctx, workspace, sprint, base, head)
+    with ctx.db.write() as tx:
+        current = sprints.get(tx, sprint_id).sprint
+        if current.step != sprint.step:
+            raise machine.refusal(current, "It changed while you were retrying it.")
+        if contract:
+            before, progress = sprints.contract(tx, sprint_id)
+            same = {paper.path for paper in contract.papers if paper in before.papers}
+            kept = {path: text for path, text in progress.items() if path in same}
+            sprints.save_contract(tx, sprint_id, contract, kept)
+        apply(ctx, tx, current, events.Retried(rounds, route, work), by)
+
+
+def _reloaded(ctx: Context, sprint: Sprint) -> Contract:
+    if not sprint.managed:
+        raise BadInput(f"Sprint {sprint.sprint_id} is relayed, so it has no snapshot to reload.")
+    workspace, base = ctx.base(sprint.route)
+    located = Located.model_validate(
+        sprint.model_dump(include={"sprint_id", "sprint_json_path", "design_doc_path"})
+    )
+    head = workspace.heads().get(sprint.branch or "")
+    contract = papers.snapshot(workspace, located, base, head, submitted=True)
+    if not contract.criteria():
+        raise BadInput(contract.no_criteria())
+    return contract

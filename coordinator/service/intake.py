@@ -1,0 +1,148 @@
+"""Turns a typed message into an event. All git work happens here, before any transaction."""
+
+from dataclasses import dataclass, field
+
+from coordinator.domain import events, machine, names
+from coordinator.domain.contract import Contract, Progress
+from coordinator.domain.documents import dump_json
+from coordinator.domain.errors import BadInput, Conflict
+from coordinator.domain.messages import (
+    BlockedNotice,
+    Graded,
+    ImplementationComplete,
+    Located,
+    Payload,
+    PlanReady,
+)
+from coordinator.domain.sprint import Sprint, State, Work
+from coordinator.repo import papers
+from coordinator.repo.workspace import Workspace
+from coordinator.service.context import Context
+from coordinator.store import sprints
+
+
+@dataclass(frozen=True)
+class Intake:
+    sprint: Sprint
+    event: events.Event
+    contract: Contract | None = None
+    progress: Progress | None = None
+    warnings: list[str] = field(default_factory=list)
+
+
+def prepare(ctx: Context, sprint: Sprint, payload: Payload) -> Intake:
+    if isinstance(payload, PlanReady):
+        return _submission(ctx, sprint, payload)
+    if isinstance(payload, ImplementationComplete):
+        return _handoff(ctx, sprint, payload)
+    if sprint.state is State.NEW:
+        raise Conflict(
+            f"There is no sprint {sprint.sprint_id}, so it takes no {payload.type}. A sprint "
+            "starts with `ailang sprint submit` or with implementation_complete."
+        )
+    return Intake(sprint, event_of(payload))
+
+
+def event_of(payload: Payload) -> events.Event:
+    """The event of a verdict or of `blocked`, which need nothing from the repository."""
+    if isinstance(payload, Graded):
+        return events.VerdictGiven(payload.evaluation_round, payload.verdict(), payload.commit)
+    assert isinstance(payload, BlockedNotice)
+    return events.Blocked(payload.reason)
+
+
+def _branch(sprint: Sprint, payload: Located) -> str | None:
+    branch = payload.branch or sprint.branch
+    if sprint.managed:
+        branch = branch or names.default_branch(sprint.sprint_id)
+    if branch and branch == sprint.route.base_branch:
+        raise BadInput(f"{branch} is the base branch. Put the work on a branch of its own.")
+    return branch
+
+
+def _with_paths(sprint: Sprint, payload: Located, contract: Contract | None) -> Sprint:
+    if contract is None:
+        paths = (payload.sprint_json_path, payload.design_doc_path)
+    else:
+        paths = (
+            contract.sprint.path if contract.sprint else None,
+            contract.design_doc.path if contract.design_doc else None,
+        )
+    return sprint.but(sprint_json_path=paths[0], design_doc_path=paths[1])
+
+
+def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
+    if sprint.state is not State.NEW:
+        return Intake(sprint, events.Submitted())
+    branch = _branch(sprint, payload)
+    if not sprint.managed:
+        return Intake(_with_paths(sprint, payload, None).but(branch=branch), events.Submitted())
+    workspace, base = ctx.base(sprint.route)
+    contract = papers.snapshot(
+        workspace,
+        payload,
+        base,
+        workspace.heads().get(branch or ""),
+        submitted=True,
+        sprint_text=None if payload.sprint is None else dump_json(payload.sprint, indent=2) + "\n",
+    )
+    if not contract.criteria():
+        raise BadInput(contract.no_criteria())
+    return Intake(
+        _with_paths(sprint, payload, contract).but(branch=branch),
+        events.Submitted(),
+        contract,
+        warnings=[*contract.warnings, *papers.rules_warnings(workspace, base)],
+    )
+
+
+def _handoff(ctx: Context, sprint: Sprint, payload: ImplementationComplete) -> Intake:
+    new = sprint.state is State.NEW
+    branch = _branch(sprint, payload)
+    if not sprint.managed or not (new or sprint.state in (State.IMPLEMENTING, State.EVALUATING)):
+        work = Work(branch=branch, commit=payload.commit)
+        return Intake(_with_paths(sprint, payload, None) if new else sprint, events.HandedOff(work))
+    workspace, base = ctx.base(sprint.route)
+    commit = _handed_in(workspace, branch or "", payload.commit)
+    if new:
+        contract = papers.snapshot(workspace, payload, base, commit, submitted=False)
+        sprint = _with_paths(sprint, payload, contract)
+        _refuse_fresh_start(ctx, workspace, sprint, commit)
+    else:
+        with ctx.db.read() as tx:
+            contract, _ = sprints.contract(tx, sprint.sprint_id)
+    progress = papers.progress_on_branch(workspace, contract, base, commit)
+    work = papers.describe_work(workspace, contract, progress, base, commit)
+    workspace.keep(sprint.sprint_id, commit)
+    return Intake(
+        sprint,
+        events.HandedOff(work.model_copy(update={"branch": branch})),
+        contract if new else None,
+        progress,
+        list(contract.warnings) if new else [],
+    )
+
+
+def _handed_in(workspace: Workspace, branch: str, named: str | None) -> str:
+    head = workspace.heads().get(branch)
+    if head is None:
+        raise BadInput(
+            f"The branch {branch} does not exist in {workspace.name}. Push it, or name the right "
+            "one as `branch_name`."
+        )
+    commit = workspace.resolve(named) if named else head
+    if commit is None or not workspace.is_ancestor(commit, head):
+        raise BadInput(f"Commit {named} is not on the branch {branch}. Push it first.")
+    return commit
+
+
+def _refuse_fresh_start(ctx: Context, workspace: Workspace, sprint: Sprint, commit: str) -> None:
+    """Escalated work gets no more rounds by coming back under a new branch name and sprint id."""
+    with ctx.db.read() as tx:
+        escalated = [record.sprint for record in sprints.listing(tx, [State.NEEDS_HUMAN_REVIEW])]
+    for other in escalated:
+        judged = other.judged_commit if other.route.workspace == sprint.route.workspace else None
+        if judged and workspace.is_ancestor(judged, commit):
+            raise machine.refusal(
+                other, f"{sprint.sprint_id} builds on its work, so a person must decide first."
+            )

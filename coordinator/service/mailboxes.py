@@ -1,0 +1,179 @@
+"""Reading mail: listing, claiming under a lease, acknowledging and tidying."""
+
+from dataclasses import replace
+
+from coordinator.domain import events, names
+from coordinator.domain.access import Caller
+from coordinator.domain.documents import shorten
+from coordinator.domain.errors import BadInput, Conflict
+from coordinator.domain.messages import TYPES, Draft, Message
+from coordinator.domain.times import spoken
+from coordinator.service.context import Context
+from coordinator.service.transitions import apply
+from coordinator.store import inbox, sprints
+from coordinator.store.database import Transaction
+
+_SET_ASIDE = "set_aside"
+
+
+def _visible(tx: Transaction, caller: Caller, reference: str) -> Message:
+    message = inbox.find(tx, reference, caller.inbox)
+    caller.readable(message.to_inbox)
+    return message
+
+
+def get(ctx: Context, caller: Caller, reference: str) -> Message:
+    with ctx.db.read() as tx:
+        return _visible(tx, caller, reference)
+
+
+def search(ctx: Context, caller: Caller, wanted: inbox.Filter, limit: int) -> list[Message]:
+    with ctx.db.read() as tx:
+        return inbox.search(tx, replace(wanted, inbox=caller.readable(wanted.inbox)), limit)
+
+
+def claim(ctx: Context, caller: Caller, name: str, lease: float | None) -> Message | None:
+    caller.readable(name)
+    with ctx.db.write() as tx:
+        while message := inbox.next_to_claim(tx, name):
+            if message.deliveries >= ctx.settings.options.max_attempts:
+                _set_aside(ctx, tx, message)
+                continue
+            _start_clock(tx, message, again=True)
+            until = tx.now + (lease or ctx.settings.options.lease)
+            return inbox.change(tx, message, leased_until=until, deliveries=message.deliveries + 1)
+    return None
+
+
+def _awaiting(tx: Transaction, message: Message) -> sprints.Record | None:
+    """The sprint that waits for an external agent's answer to this message."""
+    record = sprints.find(tx, message.sprint_id) if message.sprint_id else None
+    current = record and record.deadline is not None and record.sprint.step == message.step
+    return record if current else None
+
+
+def _start_clock(tx: Transaction, message: Message, *, again: bool) -> None:
+    record = _awaiting(tx, message)
+    if record and (again or not record.claimed):
+        deadline = tx.now + record.sprint.acting.timeout
+        sprints.annotate(tx, record.sprint.sprint_id, claimed=True, deadline=deadline)
+
+
+def _acknowledge(tx: Transaction, message: Message) -> Message:
+    if message.status != "unread":
+        return message
+    _start_clock(tx, message, again=False)
+    return inbox.change(tx, message, status="read", read_at=tx.now, leased_until=None)
+
+
+def ack(ctx: Context, caller: Caller, reference: str) -> Message:
+    with ctx.db.write() as tx:
+        return _acknowledge(tx, _visible(tx, caller, reference))
+
+
+def ack_all(ctx: Context, caller: Caller, name: str | None) -> int:
+    wanted, count = inbox.Filter(inbox=caller.readable(name), status="unread"), 0
+    with ctx.db.write() as tx:
+        while batch := inbox.search(tx, wanted, 500):
+            count += len([_acknowledge(tx, message) for message in batch])
+    return count
+
+
+def unack(ctx: Context, caller: Caller, reference: str) -> Message:
+    with ctx.db.write() as tx:
+        message = _visible(tx, caller, reference)
+        record = sprints.find(tx, message.sprint_id) if message.sprint_id else None
+        if record and message.status == "archived" and message.step != record.sprint.step:
+            raise Conflict(
+                f"This work is withdrawn: sprint {message.sprint_id} is {record.sprint.state}.",
+                state=record.sprint.state,
+            )
+        # Handing back a claim counts as a try; reviving a closed message starts afresh.
+        tries = message.deliveries if message.status == "unread" else 0
+        return inbox.change(
+            tx, message, status="unread", read_at=None, leased_until=None, deliveries=tries
+        )
+
+
+def extend(ctx: Context, caller: Caller, reference: str, lease: float | None) -> Message:
+    with ctx.db.write() as tx:
+        message = _visible(tx, caller, reference)
+        if message.leased_until is None or message.leased_until <= tx.now:
+            raise Conflict(f"{message.message_id} is not under a lease. Claim it again.")
+        return inbox.change(
+            tx, message, leased_until=tx.now + (lease or ctx.settings.options.lease)
+        )
+
+
+def check_address(ctx: Context, name: str, *, force: bool) -> None:
+    known = ctx.settings.inboxes
+    if not force and name not in known and (meant := names.nearest(name, known)):
+        raise BadInput(
+            f"There is no inbox '{name}'. Did you mean '{meant}'? Nothing was sent; --force "
+            "sends it as addressed."
+        )
+
+
+def forward(ctx: Context, caller: Caller, reference: str, to: str, *, force: bool) -> Message:
+    check_address(ctx, to, force=force)
+    with ctx.db.write() as tx:
+        message = _visible(tx, caller, reference)
+        if message.message_type in TYPES:
+            raise Conflict(
+                f"{message.message_id} is work for sprint {message.sprint_id}, which only the "
+                "coordinator routes. Send a note about it instead."
+            )
+        fresh = {"status": "unread", "read_at": None, "leased_until": None, "deliveries": 0}
+        return inbox.change(tx, message, to_inbox=to, **fresh)
+
+
+def cleanup(ctx: Context, caller: Caller, age: float, name: str | None, *, dry_run: bool) -> int:
+    caller.require_admin("delete messages")
+    with ctx.db.write() as tx:
+        return inbox.remove_old(tx, age, name, dry_run=dry_run)
+
+
+def _set_aside(ctx: Context, tx: Transaction, message: Message) -> None:
+    problem = (
+        f"{message.message_id} in the inbox {message.to_inbox} was claimed {message.deliveries} "
+        "times and never acknowledged, so it was set aside."
+    )
+    inbox.change(tx, message, status="archived", leased_until=None)
+    if record := _awaiting(tx, message):
+        apply(
+            ctx, tx, record.sprint, events.AttemptFailed(problem, permanent=True), names.COORDINATOR
+        )
+    elif message.message_type == _SET_ASIDE:
+        # A notice about a notice would never end. This one stays, for a person to list.
+        inbox.change(tx, message, status="read", read_at=tx.now)
+    else:
+        notice = Draft(
+            from_agent=names.COORDINATOR,
+            to_inbox=names.USER,
+            message_type=_SET_ASIDE,
+            title=f"Set aside: {shorten(message.title, 80)}",
+            payload=f"{problem} To deliver it again: ailang messages unack {message.message_id}",
+        )
+        inbox.add(tx, notice)
+
+
+def expire(ctx: Context) -> None:
+    """End the leases and the waits on external agents whose time is up."""
+    with ctx.db.read() as tx:
+        if not (inbox.lapsed(tx) or sprints.overdue(tx)):
+            return
+    options = ctx.settings.options
+    with ctx.db.write() as tx:
+        for message in inbox.lapsed(tx):
+            if message.deliveries >= options.max_attempts:
+                _set_aside(ctx, tx, message)
+            else:
+                inbox.change(tx, message, leased_until=None)
+        for record in sprints.overdue(tx):
+            agent, timeout = record.sprint.acting.id, record.sprint.acting.timeout
+            if record.claimed:
+                event = events.AttemptFailed(f"{agent} did not answer within {spoken(timeout)}.")
+            else:
+                reason = f"{agent} did not claim its work within {spoken(options.claim_timeout)}."
+                event = events.AttemptFailed(reason, permanent=True)
+            apply(ctx, tx, record.sprint, event, names.COORDINATOR)

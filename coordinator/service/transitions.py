@@ -1,0 +1,170 @@
+"""Applies an event to a sprint: the new state and all its effects, in the caller's transaction."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from coordinator.domain import effects, events, machine, names
+from coordinator.domain.documents import dump_json
+from coordinator.domain.messages import Draft, Message
+from coordinator.domain.sprint import Sprint
+from coordinator.domain.times import timestamp
+from coordinator.queue import leased
+from coordinator.service.context import Context
+from coordinator.store import history, inbox, reports, sprints
+from coordinator.store.database import Transaction
+
+# In a delivered payload these are the coordinator's own, whatever the sender wrote.
+_OURS = (
+    *("evaluation_round", "next_round", "max_rounds", "commit", "branch_name", "base_branch"),
+    *("sprint_json_path", "design_doc_path"),
+)
+_LONGEST_BACKOFF = 3600
+# How long feedback is held back at most while the design doc is put back for the rework.
+_HOLD = 30
+
+
+@dataclass(frozen=True)
+class Carrier:
+    """The message that brought an event."""
+
+    draft: Draft
+    fields: dict[str, Any]
+    # Set if a run sent it earlier, and it has been held until now.
+    stored: Message | None = None
+
+
+@dataclass(frozen=True)
+class Applied:
+    sprint: Sprint
+    # The carrier as it was stored.
+    message: Message | None
+
+
+def apply(
+    ctx: Context,
+    tx: Transaction,
+    before: Sprint,
+    event: events.Event,
+    by: str,
+    carrier: Carrier | None = None,
+) -> Applied:
+    sprint, wanted = machine.advance(before, event, timestamp(tx.now))
+    if sprint == before:
+        return Applied(sprint, None)
+    sprints.save(tx, before, sprint)
+    history.note_transition(tx, sprint.sprint_id, _entry(before, sprint, event, by))
+    if sprint.step != before.step:
+        leased.drop_waiting(tx, sprint.sprint_id)
+        if not (isinstance(event, events.AttemptFailed) and sprint.state is before.state):
+            inbox.withdraw_work(tx, sprint.sprint_id)
+    delivered = None
+    for effect in wanted:
+        if isinstance(effect, effects.Assign):
+            carried = (
+                carrier if carrier and carrier.fields["type"] == effect.payload["type"] else None
+            )
+            message = _assign(ctx, tx, sprint, effect, carried)
+            delivered = message if carried else None
+        else:
+            _perform(ctx, tx, sprint, effect)
+    if carrier and not delivered:
+        delivered = carrier.stored or _file_away(tx, sprint, carrier.draft)
+    return Applied(sprint, delivered)
+
+
+def _entry(before: Sprint, sprint: Sprint, event: events.Event, by: str) -> dict[str, Any]:
+    entry: dict[str, Any] = {
+        "event": event.name,
+        "by": by,
+        "from": before.state,
+        "state": sprint.state,
+        "round": sprint.round,
+        "commit": sprint.commit,
+        "detail": sprint.reason or getattr(event, "reason", getattr(event, "feedback", None)),
+    }
+    if sprint.spent > before.spent:
+        outcome = sprint.rounds[-1]
+        entry["outcome"] = outcome.model_dump(include={"number", "result", "score", "hard_fails"})
+    if isinstance(event, events.Approved) and sprint.approval:
+        entry["override"] = sprint.approval.override
+    return entry
+
+
+def _perform(ctx: Context, tx: Transaction, sprint: Sprint, effect: effects.Effect) -> None:
+    match effect:
+        case effects.StoreReport(report):
+            reports.add(tx, report)
+        case effects.Notify(title, payload):
+            draft = _draft(names.COORDINATOR, names.USER, title, payload)
+            inbox.add(tx, draft, sprint_id=sprint.sprint_id)
+        case effects.Enqueue(kind):
+            _enqueue(ctx, tx, sprint, kind)
+        case effects.Redeliver():
+            message = inbox.assignment(tx, sprint.sprint_id)
+            assert message, "an open sprint keeps its messages"
+            inbox.change(
+                tx, message, status="unread", read_at=None, leased_until=None, step=sprint.step
+            )
+            _await_claim(ctx, tx, sprint)
+
+
+def _draft(sender: str, to: str, title: str, payload: dict[str, Any]) -> Draft:
+    return Draft(
+        from_agent=sender,
+        to_inbox=to,
+        message_type=payload["type"],
+        title=title,
+        payload=dump_json(payload),
+        correlation_id=payload.get("correlation_id"),
+    )
+
+
+def _assign(
+    ctx: Context, tx: Transaction, sprint: Sprint, work: effects.Assign, carrier: Carrier | None
+) -> Message:
+    route = sprint.route
+    party = route.party(work.role)
+    if party.kind == "external":
+        _await_claim(ctx, tx, sprint)
+    if carrier is None:
+        sender = {
+            "implementation_complete": route.executor.id,
+            "evaluation_feedback": route.evaluator.id,
+        }.get(work.payload["type"], names.COORDINATOR)
+        draft = _draft(sender, party.inbox, work.title, work.payload)
+    else:
+        ours = {key: work.payload[key] for key in _OURS if key in work.payload}
+        payload = dump_json({**work.payload, **carrier.fields, **ours})
+        draft = carrier.draft.model_copy(update={"payload": payload, "to_inbox": party.inbox})
+        if carrier.stored:
+            values = {"payload": payload, "status": "unread", "step": sprint.step}
+            return inbox.change(tx, carrier.stored, **values)
+    return inbox.add(tx, draft, sprint_id=sprint.sprint_id, step=sprint.step)
+
+
+def _file_away(tx: Transaction, sprint: Sprint, draft: Draft) -> Message:
+    """Record a message that the coordinator consumed, where no agent will take it for work."""
+    kept = draft.model_copy(update={"to_inbox": names.COORDINATOR})
+    return inbox.add(tx, kept, "read", sprint.sprint_id)
+
+
+def _await_claim(ctx: Context, tx: Transaction, sprint: Sprint) -> None:
+    sprints.annotate(tx, sprint.sprint_id, deadline=tx.now + ctx.settings.options.claim_timeout)
+
+
+def _enqueue(ctx: Context, tx: Transaction, sprint: Sprint, kind: effects.JobKind) -> None:
+    route = sprint.route
+    lane: tuple[str | None, int] = (None, 1)
+    if kind == "merge":
+        lane = (f"merge {route.workspace} {route.base_branch}", 1)
+    elif kind == "restore_doc":
+        if message := inbox.assignment(tx, sprint.sprint_id):
+            inbox.change(tx, message, leased_until=tx.now + _HOLD)
+    else:
+        agent = ctx.settings.agent(sprint.acting.id)
+        if agent and agent.max_concurrent_tasks:
+            lane = (f"agent {agent.id}", agent.max_concurrent_tasks)
+    backoff = ctx.settings.options.retry_delay * 2 ** min(sprint.attempt - 2, 20)
+    leased.enqueue(
+        tx, kind, sprint, min(backoff, _LONGEST_BACKOFF) if sprint.attempt > 1 else 0, lane
+    )

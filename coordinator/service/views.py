@@ -1,0 +1,225 @@
+"""Sprints as people and programs see them."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from typing import Any
+
+from coordinator.domain import wording
+from coordinator.domain.access import Caller
+from coordinator.domain.errors import Conflict
+from coordinator.domain.names import report_name
+from coordinator.domain.report import Finding, Value
+from coordinator.domain.rubric import Result
+from coordinator.domain.sprint import NEEDS_PERSON, WORKING, Approval, State
+from coordinator.domain.times import timestamp
+from coordinator.queue import leased
+from coordinator.repo.repository import without_credentials
+from coordinator.runners.output import read_live_log
+from coordinator.service import report_files
+from coordinator.service.context import Context
+from coordinator.store import history, inbox, reports, runs, sprints
+from coordinator.store.database import Transaction
+
+_DOING = {
+    "execute": "the executor",
+    "restore_doc": "the design doc to be put back",
+    "ask_evaluator": "the evaluator",
+    "evaluate": "the checks",
+    "recheck": "the tests on the updated branch",
+    "merge": "the merge",
+}
+
+
+class RoundView(Value):
+    round: int
+    result: Result
+    score: int
+    commit: str | None
+    hard_fails: tuple[str, ...]
+    report_path: str
+
+
+class OpenFinding(Finding):
+    since_round: int
+
+
+class SprintView(Value):
+    sprint_id: str
+    state: State
+    round: int
+    max_rounds: int
+    attempt: int
+    branch: str | None
+    base_branch: str | None
+    workspace: str | None
+    executor: str
+    evaluator: str
+    judged_commit: str | None
+    commit: str | None
+    merged_commit: str | None
+    labels: list[str]
+    scores: list[int]
+    rounds: list[RoundView]
+    open_findings: list[OpenFinding]
+    approval: Approval | None
+    reason: str | None
+    waiting_for: str | None
+    next_commands: list[str]
+    # Null is unknown: a script reports no cost.
+    cost_usd: float | None = None
+    pull_request: dict[str, Any] | None = None
+    created_at: str
+    updated_at: str
+
+
+def _visible(tx: Transaction, caller: Caller, sprint_id: str) -> sprints.Record:
+    record = sprints.get(tx, sprint_id)
+    caller.require_sight(sprint_id, record.sprint.route)
+    return record
+
+
+def sprint(ctx: Context, caller: Caller, sprint_id: str) -> SprintView:
+    with ctx.db.read() as tx:
+        view = _view(ctx, tx, _visible(tx, caller, sprint_id))
+    # Whoever has seen a round's score finds its report file in place.
+    report_files.write_pending(ctx)
+    return view
+
+
+def listing(ctx: Context, caller: Caller, states: Iterable[State] | None) -> list[SprintView]:
+    with ctx.db.read() as tx:
+        views = [
+            _view(ctx, tx, record)
+            for record in sprints.listing(tx, states)
+            if caller.sees(record.sprint.sprint_id, record.sprint.route)
+        ]
+    report_files.write_pending(ctx)
+    return views
+
+
+def _view(ctx: Context, tx: Transaction, record: sprints.Record) -> SprintView:
+    sprint, route = record.sprint, record.sprint.route
+    folder = ctx.reports_folder(route)
+    return SprintView(
+        **{name: getattr(sprint, name) for name in _SHOWN_AS_IS},
+        base_branch=route.base_branch,
+        workspace=route.workspace and without_credentials(route.workspace),
+        executor=route.executor.id,
+        evaluator=route.evaluator.id,
+        rounds=[
+            RoundView(
+                round=outcome.number,
+                report_path=str(folder / report_name(sprint.sprint_id, outcome.number)),
+                **outcome.model_dump(include={"result", "score", "commit", "hard_fails"}),
+            )
+            for outcome in sprint.rounds
+        ],
+        open_findings=[
+            OpenFinding(**finding.model_dump(), since_round=since)
+            for finding, since in sprint.open_findings()
+        ],
+        waiting_for=_waiting_for(ctx, tx, record),
+        next_commands=wording.next_commands(sprint) if sprint.state in NEEDS_PERSON else [],
+        created_at=timestamp(record.created_at),
+        updated_at=timestamp(record.updated_at),
+    )
+
+
+_SHOWN_AS_IS = (
+    *("sprint_id", "state", "round", "max_rounds", "attempt", "branch", "judged_commit", "commit"),
+    *("merged_commit", "labels", "scores", "approval", "reason"),
+)
+
+
+def _waiting_for(ctx: Context, tx: Transaction, record: sprints.Record) -> str | None:
+    sprint = record.sprint
+    if sprint.state is State.AWAITING_APPROVAL:
+        return "a person's approval"
+    if sprint.state is State.NEEDS_HUMAN_REVIEW:
+        return f"a person's decision. {sprint.reason}"
+    if sprint.state not in WORKING:
+        return None
+    retrying = f" (attempt {sprint.attempt}). {sprint.reason}" if sprint.reason else ""
+    if record.deadline is not None:
+        party = sprint.acting
+        action = "answer" if record.claimed else f"claim its work from the inbox {party.inbox}"
+        return f"{party.id} to {action}, until {timestamp(record.deadline)}{retrying}"
+    job = next(job for job in leased.listing(tx, sprint.sprint_id) if job.step == sprint.step)
+    if job.holder:
+        return f"{_DOING[job.kind]} to finish{retrying}"
+    if job.run_at > tx.now:
+        return f"{_DOING[job.kind]} to be tried again at {timestamp(job.run_at)}{retrying}"
+    served = job.workspace in ctx.settings.workspaces
+    worker = "a free worker of a running daemon" if served else "a daemon that has its workspace"
+    return f"{worker}, to start {_DOING[job.kind]}{retrying}"
+
+
+def report(ctx: Context, caller: Caller, sprint_id: str, round_number: int) -> dict[str, Any]:
+    with ctx.db.read() as tx:
+        _visible(tx, caller, sprint_id)
+        return reports.get(tx, sprint_id, round_number)
+
+
+def events(ctx: Context, caller: Caller, after: int, sprint_id: str | None) -> list[dict[str, Any]]:
+    with ctx.db.read() as tx:
+        if sprint_id:
+            _visible(tx, caller, sprint_id)
+        else:
+            caller.require_person("follow all events")
+        return history.since(tx, after, sprint_id)
+
+
+def latest_event(ctx: Context) -> int:
+    with ctx.db.read() as tx:
+        return history.latest(tx)
+
+
+def logs(ctx: Context, caller: Caller, sprint_id: str) -> list[dict[str, Any]]:
+    caller.require_person("read logs")
+    with ctx.db.read() as tx:
+        _visible(tx, caller, sprint_id)
+        found = runs.of_sprint(tx, sprint_id)
+    return [
+        {
+            **{key: value for key, value in asdict(run).items() if key not in ("holder", "sent")},
+            "started_at": timestamp(run.started_at),
+            "ended_at": run.ended_at and timestamp(run.ended_at),
+            "log": run.log if run.ended_at else read_live_log(ctx.state.runs / run.id),
+        }
+        for run in found
+    ]
+
+
+def diff(ctx: Context, caller: Caller, sprint_id: str) -> dict[str, Any]:
+    with ctx.db.read() as tx:
+        found = _visible(tx, caller, sprint_id).sprint
+        if not found.managed or found.commit is None:
+            why = (
+                "nothing is handed in yet" if found.managed else "it is relayed, with no workspace"
+            )
+            raise Conflict(f"Sprint {sprint_id} has no diff: {why}.", state=found.state)
+        last = reports.get(tx, sprint_id, found.spent) if found.spent else {}
+    workspace, base = ctx.base(found.route)
+    if found.state is State.MERGED:
+        # The base now holds the work, so the base of its evaluation shows what it was.
+        base = last.get("base_commit") or base
+    fork = workspace.fork_point(base, found.commit)
+    text = workspace.diff(fork, found.commit)
+    return {"sprint_id": sprint_id, "base_commit": fork, "commit": found.commit, "diff": text}
+
+
+def status(ctx: Context, caller: Caller) -> dict[str, Any]:
+    with ctx.db.read() as tx:
+        jobs, unread, counts = leased.listing(tx), inbox.unread_counts(tx), sprints.counts(tx)
+    running = sum(job.holder is not None for job in jobs)
+    return {
+        "mode": "managed" if ctx.settings.workspaces else "relay",
+        "config": str(ctx.settings.source) if ctx.settings.source else None,
+        "state_folder": str(ctx.state.path),
+        "workspaces": [without_credentials(workspace) for workspace in ctx.settings.workspaces],
+        "sprints": counts,
+        "jobs": {"running": running, "waiting": len(jobs) - running},
+        "unread": {
+            name: n for name, n in unread.items() if caller.is_person or name == caller.inbox
+        },
+    }
