@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from coordinator.cli.arguments import Args
 from coordinator.cli.client import Client, connect
 from coordinator.cli.in_process import open_context
-from coordinator.cli.terminal import show, warn
+from coordinator.cli.terminal import say, say_json, warn
 from coordinator.daemon.server import running
 from coordinator.domain.documents import printable
 from coordinator.domain.errors import Conflict, UsageError
@@ -48,7 +48,10 @@ def serve(args: Args) -> None:
         suppress(KeyboardInterrupt),
     ):
         mode = f"configured by {ctx.settings.source}" if ctx.settings.source else "in relay mode"
-        show(args, {"url": url, "pid": os.getpid()}, f"Listening on {url}, {mode}. Ctrl-C stops.")
+        if args.json:
+            say_json({"url": url, "pid": os.getpid()}, indent=None)
+        else:
+            say(f"Listening on {url}, {mode}. Ctrl-C stops.")
         stopped.wait()
 
 

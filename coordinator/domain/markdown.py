@@ -19,7 +19,7 @@ _STATUS_LINES = [
         rf"{_LEAD}(\*\*|__){_LABEL}:[ \t]*(?P<value>[^*_\s][^*]*?)\1",
         # **Status**: Planned, **Status:** Planned, Status: Planned; up to a ` | ` and more fields
         rf"{_LEAD}([*_]{{0,2}}){_LABEL}(?:\1[ \t]*:|:\1)[ \t]*"
-        r"(?P<value>\S.*?)(?=[ \t]+[|·][ \t]|[ \t]*(?:\\|<br ?/?>)?$)",
+        r"(?P<value>\S.*?)(?=[ \t]+[|·][ \t][\w *]+:|[ \t]*(?:\\|<br ?/?>)?$)",
         # | Status | Planned |
         rf"[ \t]*\|[ \t*_]*{_LABEL}[ \t*_:]*\|[ \t]*(?P<value>[^|\s][^|]*?)[ \t]*\|[ \t]*$",
     )

@@ -10,11 +10,13 @@ from coordinator.domain.report import Report
 from coordinator.domain.verdict import Verdict
 
 _MARKER = re.compile(
-    r"^[ \t>#*_`+-]*(?:\d{1,2}[.)][ \t*_`]+)?"
+    # No `+`: an evaluator that prints the diff must not print the executor's verdict with it.
+    r"^[ \t>#*_`-]*(?:\d{1,2}[.)][ \t*_`]+)?"
     r"(?P<name>EVALUATION_(?:RESULT|SCORE|ROUND|REPORT_PATH|VERDICT)|FEEDBACK_SUMMARY|BLOCKED)"
     r"[ \t*_`]*:(?P<value>.*)$"
 )
 _SCORE = re.compile(r"(\d{1,3})(?:\.\d+)?(?![\d.]*\d)(?:\s*(?:/|out of)\s*(\d+))?(?!\s*[-|]\s*\d)")
+_RESULTS = {"EVALUATION_RESULT", "EVALUATION_VERDICT"}
 _BOTH_RESULTS = re.compile(r"\W*(pass\W+(or\W+)?fail|fail\W+(or\W+)?pass)\b", re.IGNORECASE)
 
 
@@ -65,7 +67,7 @@ def read_markers(output: str) -> Markers:
                 blocks.append([])
             continue
         name, value = match["name"], match["value"].strip(" \t*_`")
-        if any(name == earlier for earlier, _ in blocks[-1]):
+        if any(earlier == name or {earlier, name} == _RESULTS for earlier, _ in blocks[-1]):
             blocks.append([])
         blocks[-1].append((name, value))
     # A template's example score is as unreal as its `pass|fail`, so its whole block goes.
@@ -81,7 +83,7 @@ def read_markers(output: str) -> Markers:
 
 
 def _is_template(name: str, value: str) -> bool:
-    return name in ("EVALUATION_RESULT", "EVALUATION_VERDICT") and bool(_BOTH_RESULTS.match(value))
+    return name in _RESULTS and bool(_BOTH_RESULTS.match(value))
 
 
 def _score(text: str) -> int | None:

@@ -14,7 +14,7 @@ _TOKEN = re.compile(r"`([^`]+)`|\"([^\"]+)\"|([^\s`\"(),;]+)")
 _PATH = re.compile(r"(?:\.?[\w@+][\w .@+-]*/)*\.?\w[\w .@+-]*\.\w+")
 _TEST_NAME = re.compile(r"(?<![\w./$-])(test_\w+|Test[A-Z_]\w*)(?![\w/-]|\.\w|\*)")
 _GONE = re.compile(r"\b(delet|remov|dropp?)(e|ed|es)?\b|\b(no longer exists?|is gone)\b", re.I)
-_CHANGED = re.compile(r"\b(updated?|changed|modified|extended)\b", re.I)
+_CHANGED = re.compile(r"\b(updated?|changed|modified|extended)\b|\badd(ed)?\b.*\bto\b", re.I)
 _PRESENT = re.compile(r"\b(exists?|created?|add(ed)?|present|written|committed|at)\b", re.I)
 _HEDGED = re.compile(
     r"\b(if|when|unless|not|no|never|without|missing|absent|from|instead|e\.g|such as|like"

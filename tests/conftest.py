@@ -1,0 +1,63 @@
+"""Every test gets a new home and state folder, and none of the caller's environment."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.project import Project
+from tests.support.world import World
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# The folders of the programs that tests use, found before the environment is cleared.
+PATH = os.pathsep.join(
+    dict.fromkeys(
+        [
+            str(Path(sys.executable).parent),
+            *(str(Path(found).parent) for name in ("git", "make") if (found := shutil.which(name))),
+            *os.defpath.split(os.pathsep),
+        ]
+    )
+)
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    for name in list(os.environ):
+        if not name.startswith("PYTEST"):
+            monkeypatch.delenv(name)
+    for folder in ("home", "tmp"):
+        (tmp_path / folder).mkdir()
+    monkeypatch.setenv("PATH", PATH)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("AILANG_STATE_DIR", str(tmp_path / "state"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch, capsys):
+    """A coordinator in relay mode, until the test configures it."""
+    made = World(tmp_path, monkeypatch, capsys)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A repository with tests and the planned sprint M-1. It is the current folder."""
+    made = Project.planned(tmp_path / "my repo é")
+    monkeypatch.chdir(made.path)
+    return made

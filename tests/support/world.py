@@ -1,0 +1,187 @@
+"""A coordinator in the test's own process: real SQLite, git and scripts, with a clock to move."""
+
+import json
+import shlex
+import time
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from coordinator.cli.in_process import serve_in_process
+from coordinator.cli.main import run
+from coordinator.config.places import StateFolder
+from coordinator.jobs.upkeep import Upkeep
+from coordinator.jobs.worker import Worker
+from coordinator.queue.leased import Reach
+from coordinator.service.context import Context
+from tests.support.project import Project
+
+EXECUTOR, EVALUATOR = "sprint-executor", "sprint-evaluator"
+
+
+@dataclass
+class Reply:
+    status: int
+    json: object
+
+    @property
+    def error(self):
+        return self.json["error"]
+
+    def __getitem__(self, key):
+        assert self.status < 300, self.json
+        return self.json[key]
+
+
+@dataclass
+class Output:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def script(command):
+    return {"invoke": {"type": "script", "command": command}}
+
+
+class Conversation:
+    """What a test says to a coordinator, over whatever `transport` reaches it."""
+
+    def request(self, method, path, body=None, token=None, headers=None, **query):
+        data = (
+            body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
+        )
+        token = self.state.admin_token() if token is None else token
+        sent = {"Authorization": f"Bearer {token}", **(headers or {})}
+        status, reply = self.transport(method, f"{path}?{urlencode(query)}", sent, data)
+        return Reply(status, json.loads(reply) if reply else None)
+
+    def get(self, path, token=None, **query):
+        return self.request("GET", path, token=token, **query)
+
+    def post(self, path, token=None, **body):
+        return self.request("POST", path, body, token)
+
+    def send(self, inbox, content, token=None, key=None, **more):
+        body = {"inbox": inbox, "content": content, **more}
+        return self.request(
+            "POST", "/api/messages", body, token, {"Idempotency-Key": key} if key else None
+        )
+
+    def complete(self, sprint_id="M-1", token=None, key=None, **fields):
+        payload = {"type": "implementation_complete", "sprint_id": sprint_id, **fields}
+        return self.send(EVALUATOR, payload, token, key)
+
+    def verdict(self, round, result, score, sprint_id="M-1", token=None, **fields):
+        payload = {"type": "evaluation_result", "sprint_id": sprint_id, "evaluation_round": round}
+        return self.send(
+            "coordinator", {**payload, "result": result, "score": score, **fields}, token
+        )
+
+    def feedback(self, round, score=50, sprint_id="M-1", token=None, **fields):
+        payload = {"type": "evaluation_feedback", "sprint_id": sprint_id, "evaluation_round": round}
+        return self.send(EXECUTOR, {**payload, "score": score, **fields}, token)
+
+    def submit(self, sprint_id="M-1", **fields):
+        return self.post("/api/sprints", sprint_id=sprint_id, **fields)
+
+    def decide(self, action, sprint_id="M-1", token=None, **body):
+        return self.post(f"/api/sprints/{sprint_id}/{action}", token, **body)
+
+    def claim(self, inbox, token=None, **query):
+        return self.request("POST", f"/api/inboxes/{inbox}/claim", token=token, **query)
+
+    def token(self, name, kind="agent"):
+        return self.post("/api/tokens", name=name, kind=kind)["token"]
+
+    def sprint(self, sprint_id="M-1"):
+        return self.get(f"/api/sprints/{sprint_id}").json
+
+    def standing(self, sprint_id="M-1"):
+        sprint = self.sprint(sprint_id)
+        return sprint["state"], sprint["round"]
+
+    def report(self, round, sprint_id="M-1"):
+        return self.get(f"/api/sprints/{sprint_id}/reports/{round}").json
+
+    def runs(self, sprint_id="M-1"):
+        return self.get(f"/api/sprints/{sprint_id}/logs")["runs"]
+
+    def inbox(self, name, **query):
+        """Oldest first."""
+        return self.get("/api/messages", inbox=name, limit=0, **query)["messages"][::-1]
+
+    def payloads(self, name, **query):
+        return [json.loads(message["payload"]) for message in self.inbox(name, **query)]
+
+
+class World(Conversation):
+    def __init__(self, folder, monkeypatch, capsys):
+        self.folder = folder
+        self.state = StateFolder.from_environment()
+        self.config = None
+        self._monkeypatch, self._capsys = monkeypatch, capsys
+        self._skipped = 0
+        self._ctx = self._transport = None
+
+    @property
+    def ctx(self):
+        if self._ctx is None:
+            self._ctx = Context.open(self.config, self.state, lambda: time.time() + self._skipped)
+        return self._ctx
+
+    @property
+    def transport(self):
+        self._transport = self._transport or serve_in_process(self.ctx)
+        return self._transport
+
+    def close(self):
+        """Also a restart: whatever comes next opens the database afresh."""
+        if self._ctx:
+            self._ctx.db.close()
+        self._ctx = self._transport = None
+
+    def configure(self, *agents, **options):
+        self.config = self.folder / "config.yaml"
+        section = {"retry_delay": 0, **options, "agents": agents}
+        self.config.write_text(json.dumps({"coordinator": section}))
+        self._monkeypatch.setenv("AILANG_CONFIG", str(self.config))
+        self.close()
+
+    def manage(self, project, executor=None, evaluator=None, **options):
+        self.configure(
+            {"id": EXECUTOR, "workspace": str(project.path), **(executor or {})},
+            {"id": EVALUATOR, **(evaluator or {})},
+            **options,
+        )
+
+    def replaying(self, *rounds, then="true"):
+        """A script executor that writes the next of `rounds` each round, and then runs `then`."""
+        for number, files in enumerate(rounds, 1):
+            Project(self.folder / "rounds" / str(number)).write(files)
+        source = shlex.quote(str(self.folder / "rounds")) + "/$AILANG_ROUND"
+        return script(f"if [ -d {source} ]; then cp -R {source}/. .; fi; {then}")
+
+    def work(self, jobs=50):
+        """Run the jobs that are due, as a daemon's worker would."""
+        worker = Worker(self.ctx, Reach())
+        for _ in range(jobs):
+            if not worker.run_one():
+                return
+
+    def tick(self, seconds=0):
+        """Let time pass, and do a daemon's upkeep."""
+        self._skipped += seconds
+        upkeep = Upkeep(self.ctx)
+        upkeep.deadlines()
+        upkeep.follow_branches(remote=False)
+        upkeep.follow_branches(remote=True)
+        upkeep.leftovers()
+
+    def cli(self, *argv):
+        self._capsys.readouterr()
+        code = run([str(word) for word in argv])
+        return Output(code, *self._capsys.readouterr())

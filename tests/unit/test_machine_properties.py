@@ -1,0 +1,154 @@
+"""Any sequence of events, in any mode: the cap holds and only approved, judged commits merge."""
+
+from collections import Counter
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from coordinator.domain import effects, events
+from coordinator.domain.errors import Conflict
+from coordinator.domain.machine import TRANSITIONS, advance
+from coordinator.domain.report import Finding, HardFail
+from coordinator.domain.sprint import OPEN, WORKING, Party, Route, Sprint, State, Work
+from coordinator.domain.verdict import Verdict
+
+COMMITS = [letter * 40 for letter in "abcdef012345"]
+MODES = [
+    ("external", "external", None),
+    ("launched", "builtin", "/repo"),
+    ("external", "builtin", "/repo"),
+    ("launched", "launched", "/repo"),
+    ("external", "external", "/repo"),
+]
+
+
+def new_sprint(mode, cap):
+    executor, evaluator, workspace = mode
+    route = Route(
+        executor=Party(id="x", inbox="x", kind=executor, timeout=1),
+        evaluator=Party(id="e", inbox="e", kind=evaluator, timeout=1),
+        workspace=workspace,
+    )
+    return Sprint(sprint_id="S", route=route, max_rounds=cap)
+
+
+def any_event(sprint, random):
+    """Mostly events that the state takes, so that sequences get far; sometimes any at all."""
+
+    def work():
+        if not sprint.managed:
+            return Work(commit=random.choice([None, *COMMITS]))
+        commit = random.choice(COMMITS)
+        return Work(
+            commit=commit, fingerprint=str(COMMITS.index(commit) // 2), empty=random.random() < 0.1
+        )
+
+    def evaluated():
+        passed = random.random() < 0.5
+        report = sprint.blank_report("").model_copy(
+            update={
+                "result": "pass" if passed else "fail",
+                "commit": random.choice([sprint.commit] * 5 + COMMITS[:1]),
+            }
+        )
+        return events.Evaluated(report, f"9{sprint.commit}"[:40] if passed else sprint.commit)
+
+    verdict = Verdict(
+        result=random.choice(["pass", "fail"]),
+        score=random.choice([0, 69, 70, 100]),
+        hard_fails=random.choice([(), (), (HardFail(condition="tests_broken"),)]),
+    )
+    makers = {
+        events.HandedOff: lambda: events.HandedOff(work(), from_run=random.random() < 0.5),
+        events.VerdictGiven: lambda: events.VerdictGiven(
+            random.choice([1, sprint.round, sprint.round]), verdict
+        ),
+        events.Evaluated: evaluated,
+        events.BranchMoved: lambda: events.BranchMoved(work(), base_only=random.random() < 0.3),
+        events.SentBack: lambda: events.SentBack("conflict", (Finding(issue="conflict"),)),
+        events.DocRestored: lambda: events.DocRestored("8" * 40),
+        events.Blocked: lambda: events.Blocked("stuck"),
+        events.AttemptFailed: lambda: events.AttemptFailed("down", random.random() < 0.3),
+        events.Approved: lambda: events.Approved(
+            "p", random.choice([None, sprint.commit, COMMITS[0]])
+        ),
+        events.Rejected: lambda: events.Rejected("p", "no", random.randint(1, 2)),
+        events.Retried: lambda: events.Retried(
+            random.randint(1, 2), work=random.choice([None, work()])
+        ),
+        events.Merged: lambda: events.Merged("7" * 40),
+    }
+    rows = [row for row in TRANSITIONS if sprint.state in row.sources or random.random() < 0.1]
+    if not sprint.managed:
+        rows = [row for row in rows if row.event not in (events.BranchMoved, events.Merged)]
+    rows = rows or TRANSITIONS
+    weights = [0.1 if row.event in (events.Merged, events.Cancelled) else 1 for row in rows]
+    kind = random.choices(rows, weights)[0].event
+    return makers.get(kind, kind)()
+
+
+class Witness:
+    """Keeps its own account of rounds, verdicts and approvals, from events and effects alone."""
+
+    def __init__(self, cap):
+        self.allowed = cap
+        self.reports = []
+        self.judged = set()
+        self.approved = None
+
+    def see(self, before, event, after, wanted):
+        if isinstance(event, events.Rejected | events.Retried):
+            self.allowed = max(self.allowed, len(self.reports) + event.rounds)
+        for effect in wanted:
+            if isinstance(effect, effects.StoreReport):
+                report = effect.report
+                self.reports.append(report.evaluation_round)
+                self.judged |= {report.commit, getattr(event, "head", None)} - {None}
+                assert not (report.passed and report.hard_fails)
+        if isinstance(event, events.Rechecked):
+            self.judged.add(before.commit)
+        if isinstance(event, events.Approved):
+            assert event.commit in (None, before.commit)
+            self.approved = before.commit
+        elif after.commit != before.commit or after.state is State.IMPLEMENTING:
+            self.approved = None
+
+        assert self.reports == list(range(1, len(self.reports) + 1))
+        assert len(self.reports) <= self.allowed
+        assert before.round <= after.round <= after.max_rounds <= self.allowed
+        assert before.state in (State.NEW, *OPEN)
+        if after.state is State.MERGING or effects.Enqueue("merge") in wanted:
+            assert after.commit is not None
+            assert after.commit == self.approved == after.approval.commit
+            assert after.commit in self.judged
+        if isinstance(event, events.AttemptFailed | events.Blocked):
+            assert (after.round, after.rounds) == (before.round, before.rounds)
+        if after.state in WORKING and after.step != before.step:
+            assert any(
+                isinstance(e, effects.Enqueue | effects.Assign | effects.Redeliver) for e in wanted
+            )
+        if after.state is State.NEEDS_HUMAN_REVIEW:
+            assert sum(isinstance(effect, effects.Notify) for effect in wanted) == 1
+
+
+def test_no_sequence_of_events_breaks_the_cap_or_merges_an_unapproved_commit():
+    taken = Counter()
+
+    @settings(max_examples=3000)
+    @given(st.sampled_from(MODES), st.integers(1, 4), st.randoms(use_true_random=True))
+    def check(mode, cap, random):
+        sprint, witness = new_sprint(mode, cap), Witness(cap)
+        for _ in range(60):
+            event = any_event(sprint, random)
+            try:
+                after, wanted = advance(sprint, event, "now")
+            except Conflict:
+                continue
+            witness.see(sprint, event, after, wanted)
+            taken[type(event), after.state] += 1
+            sprint = after
+        assert Sprint.model_validate(sprint.model_dump(mode="json")) == sprint
+
+    check()
+    # The sequences must reach every move in the table, or the property would say little.
+    assert {(row.event, target) for row in TRANSITIONS for target in row.targets} == set(taken)
