@@ -1,13 +1,11 @@
 """Every test gets a new home and state folder, and none of the caller's environment."""
 
 import os
-import shutil
-import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support import toolchains
 from tests.support.project import Project
 from tests.support.world import World
 
@@ -20,29 +18,18 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# The folders of the programs that tests use, found before the environment is cleared.
-PATH = os.pathsep.join(
-    dict.fromkeys(
-        [
-            str(Path(sys.executable).parent),
-            *(str(Path(found).parent) for name in ("git", "make") if (found := shutil.which(name))),
-            *os.defpath.split(os.pathsep),
-        ]
-    )
-)
-
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     for name in list(os.environ):
-        if not name.startswith("PYTEST"):
+        if name != "PYTEST_CURRENT_TEST":
             monkeypatch.delenv(name)
     for folder in ("home", "tmp"):
         (tmp_path / folder).mkdir()
-    monkeypatch.setenv("PATH", PATH)
+    for name, value in toolchains.ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
-    monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("AILANG_STATE_DIR", str(tmp_path / "state"))
     monkeypatch.chdir(tmp_path)
 

@@ -124,6 +124,7 @@ class Reject(Decision):
 class Retry(Decision):
     rounds: Rounds = 1
     reload_sprint: bool = False
+    allow_test_changes: list[Annotated[str, Field(pattern=r"^[^\n]{1,1000}$")]] = []
 
 
 class TokenHolder(BaseModel):

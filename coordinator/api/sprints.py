@@ -107,7 +107,8 @@ def reject(host: TheHost, caller: Who, id: str, body: schemas.Reject) -> SprintV
 
 @router.post("/api/sprints/{id}/retry")
 def retry(host: TheHost, caller: Who, id: str, body: schemas.Retry) -> SprintView:
-    decisions.retry(host.ctx, caller, id, body.rounds, body.by, reload=body.reload_sprint)
+    terms = decisions.NewTerms(body.reload_sprint, tuple(body.allow_test_changes))
+    decisions.retry(host.ctx, caller, id, body.rounds, body.by, terms)
     return _decided(host, caller, id)
 
 

@@ -95,6 +95,10 @@ class Group:
             from coordinator.domain.names import nearest
 
             meant = nearest(argv[0], self.commands, cutoff=0.7)
+            if meant is None and self.name in ("messages", "coordinator"):
+                from coordinator.cli.compiler import pass_on
+
+                pass_on([self.name, *argv])
             hint = f"Did you mean '{meant}'?" if meant else f"See `ailang {self.name} --help`."
             raise UsageError(f"'{argv[0]}' is not a command of `ailang {self.name}`. {hint}")
         parser = _Parser(

@@ -150,12 +150,24 @@ def reject(args: Args) -> None:
     "retry",
     _ID,
     _ROUNDS,
+    argument(
+        "--allow-test-change",
+        "let the work change these tests; may be repeated",
+        action="append",
+        metavar="GLOB",
+    ),
     flag("--reload-sprint", "snapshot the sprint file, plan and design doc again"),
     BY,
 )
 def retry(args: Args) -> None:
     """Allow more rounds, or try the step that could not run again."""
-    _decide(args, "retry", rounds=args.rounds, reload_sprint=args.reload_sprint)
+    _decide(
+        args,
+        "retry",
+        rounds=args.rounds,
+        reload_sprint=args.reload_sprint,
+        allow_test_changes=args.allow_test_change,
+    )
 
 
 @group.command("cancel", _ID, BY)

@@ -16,6 +16,7 @@ _GROUPS = {
     "msg": "messages",
     "coordinator": "coordinator",
     "sprint": "sprint",
+    "evals": "evals",
 }
 _HELP = """\
 usage: ailang GROUP COMMAND [options]
@@ -23,6 +24,7 @@ usage: ailang GROUP COMMAND [options]
   messages      send, list, read and claim mail
   sprint        submit, run, evaluate and check sprints
   coordinator   run the daemon, follow sprints, approve and reject
+  evals         measure the evaluator on your repository
 
 `ailang GROUP --help` lists a group's commands; `ailang coordinator demo` shows them at work.
 Any other command is passed to the AILANG compiler, if it is on PATH.
@@ -74,8 +76,12 @@ def _dispatch(argv: list[str]) -> int:
         return 0
     if argv[0] not in _GROUPS:
         from coordinator.cli.compiler import pass_on
+        from coordinator.domain.names import nearest
 
-        pass_on(argv, list(_GROUPS))
+        pass_on(argv)
+        meant = nearest(argv[0], _GROUPS, cutoff=0.7)
+        hint = f"Did you mean '{meant}'?" if meant else "See `ailang --help`."
+        raise UsageError(f"'{argv[0]}' is not a command, and no AILANG compiler is on PATH. {hint}")
     for name in _GIT_LOCATION:
         os.environ.pop(name, None)
     # Only the group that is asked for is loaded, to keep `messages send` quick.

@@ -191,8 +191,11 @@ def read(args: Args) -> None:
         messages = _fetch(client, 1 if args.latest else 0, inbox=args.inbox, status="unread")[::-1]
     if args.latest and not (messages := messages or _fetch(client, 1, inbox=args.inbox)):
         raise BadInput("There are no messages.")
-    if not args.peek:
-        messages = [client.post(f"/api/messages/{message['id']}/ack") for message in messages]
+    # Looking through every inbox at once must not take an agent's work from it.
+    browsing = not (args.id or args.inbox)
+    for index, message in enumerate([] if args.peek else messages):
+        if not (browsing and "sprint_id" in message and message["to_inbox"] != "user"):
+            messages[index] = client.post(f"/api/messages/{message['id']}/ack")
     shown = "\n\n".join(map(_whole, messages)) or "No unread messages."
     show(args, messages if args.all_unread else messages[0], shown)
 

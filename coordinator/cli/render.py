@@ -74,6 +74,10 @@ def finding(found: Fields) -> str:
     return "\n".join(lines)
 
 
+def test_change(found: Fields) -> str:
+    return f"- {found['file']} ({found['status']}): {shorten(found['detail'], 300)}"
+
+
 def event(entry: Fields) -> str:
     """A line of a sprint's history."""
     what = f"{entry['event']} by {entry['by']}" + (" (override)" if entry.get("override") else "")
@@ -101,6 +105,7 @@ def sprint(s: Fields, history: Sequence[Fields] = ()) -> str:
     sections = {
         "Rounds:": [outcome(found["round"], found) for found in s["rounds"]],
         "Open findings:": [finding(found) for found in s["open_findings"]],
+        "Changes to existing tests:": [test_change(found) for found in s["test_changes"]],
         "History:": [f"{entry['at'][:19]}Z  {event(entry)}" for entry in history],
         "Next:": s["next_commands"],
     }
@@ -117,7 +122,7 @@ def run(found: Fields) -> str:
 
 
 def score_card(report: Fields) -> str:
-    notes = {"design_fidelity": report["design_fidelity"]["notes"]}
+    notes = {"design_fidelity": shorten(report["design_fidelity"]["notes"], 200)}
     rows = [
         (name, f"{report['score_breakdown'][name]:>2}/{most}", notes.get(name, ""))
         for name, most in POINTS.items()
@@ -133,6 +138,7 @@ def score_card(report: Fields) -> str:
         "Hard fails:": "\n".join(
             f"- {f['condition']}: {shorten(f['details'], 500)}" for f in report["hard_fails"]
         ),
+        "Changes to existing tests:": "\n".join(map(test_change, report["test_changes"])),
         "Findings:": "\n".join(map(finding, report["feedback"])),
         "Notes:": report["notes"],
     }

@@ -51,7 +51,9 @@ def submit(args: Args) -> None:
     client = connect(args.config)
     sprint = _submit(client, args, target)
     show(args, sprint, render.standing(sprint))
-    if client.url is None and sprint["workspace"]:
+    if sprint["workspace"] is None:
+        warn("No workspace is configured, so the sprint is relayed to an agent elsewhere.", "note")
+    elif client.url is None:
         warn("No daemon is running. `ailang coordinator start` sets the sprint going.", "note")
 
 
@@ -100,11 +102,40 @@ def run(args: Args) -> int:
 
 def _submit_unless_known(client: Client, args: Args, target: Target) -> None:
     try:
-        client.get(sprint_path(target.sprint_id))
+        known = client.get(sprint_path(target.sprint_id))
     except Refused as error:
         if error.status != 404:
             raise
-        _submit(client, args, target)
+        if client.get("/status")["mode"] == "relay":
+            raise UsageError(
+                f"The daemon at {client.url} has no workspace. Restart it with this configuration."
+            ) from None
+        known = _submit(client, args, target)
+    else:
+        _check_is_the_one_meant(client, known, target)
+        warn(
+            "It was submitted before, so it goes on from where it stands, with that snapshot.",
+            "note",
+        )
+    if "to claim its work" in (known["waiting_for"] or ""):
+        aside(render.standing(known))
+
+
+def _check_is_the_one_meant(client: Client, known: Any, target: Target) -> None:
+    workspace, root = known["workspace"], target.root or repository_root(Path.cwd())
+    has_its_own = root and (
+        target.file or (root / names.default_sprint_path(target.sprint_id)).exists()
+    )
+    elsewhere = (
+        client.local
+        and has_its_own
+        and workspace
+        and workspace[0] == "/"
+        and workspace != str(root)
+    )
+    if workspace is None or elsewhere:
+        where = f"in {workspace}" if workspace else "that is relayed, with no workspace"
+        raise BadInput(f"The id {target.sprint_id} is taken by a sprint {where}. Choose another.")
 
 
 @group.command(
@@ -114,6 +145,7 @@ def _submit_unless_known(client: Client, args: Args, target: Target) -> None:
     argument("--base", "default: `merge_branch`, else dev, else the default branch"),
     argument("--round", "default: the next free one", type=positive, metavar="N"),
     argument("--env", "pass this variable on to the checks", action="append", metavar="NAME"),
+    argument("--holdout-dir", "default: the evaluator's `holdout_dir`", metavar="FOLDER"),
 )
 def evaluate(args: Args) -> int:
     """Judge a branch of this repository once, and write the report. Nothing is moved."""
@@ -130,12 +162,11 @@ def evaluate(args: Args) -> int:
     located = Located.model_validate(
         {**read_target(args.id).fields(relative_to=root), "branch": branch}
     )
-    pairs = [
-        p for p in load_settings(find_config(args.config)).pairs if p.workspace in (str(root), None)
-    ]
-    env = (*(args.env or ()), *(pairs[0].evaluator.env if pairs else ()))
-    base = base or (pairs[0].merge_branch if pairs else None)
-    done = evaluate_here(root, Request(located, base, args.round, env))
+    pair = load_settings(find_config(args.config)).pair_in(str(root))
+    holdout = Path(args.holdout_dir).resolve() if args.holdout_dir else None
+    done = evaluate_here(
+        root, Request(located, base, args.round, tuple(args.env or ()), pair, holdout)
+    )
     for warning in done.warnings:
         warn(warning)
     report = done.report.model_dump(mode="json")

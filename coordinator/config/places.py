@@ -23,6 +23,7 @@ class StateFolder:
         self.reports = path / "evaluations"
         self.runs = path / "runs"
         self.mirrors = path / "mirrors"
+        self.cache = path / "cache"
 
     @classmethod
     def from_environment(cls) -> "StateFolder":
@@ -100,6 +101,11 @@ def write_atomically(path: Path, text: str, mode: int = 0o644, *, replace: bool 
     finally:
         partial.unlink(missing_ok=True)
     return True
+
+
+def user_cache() -> Path:
+    """For commands that have no use for a state folder."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ailang-coordinator"
 
 
 def repository_root(start: Path) -> Path | None:

@@ -51,7 +51,7 @@ class ApprovalLabels(Section):
 
 class Agent(Section):
     ignored = (
-        *("model", "system_prompt", "idle_timeout", "auto_merge", "skip_approval", "effort"),
+        *("system_prompt", "idle_timeout", "auto_merge", "skip_approval", "effort"),
         *("auto_approve_handoffs", "auto_approve_handoff_to", "evaluates_parent", "plugins"),
         *("output_markers", "artifact_patterns", "execution_lane", "worker_tags", "git_identity"),
     )
@@ -72,6 +72,9 @@ class Agent(Section):
     session_continuity: bool = False
     approval: ApprovalLabels = ApprovalLabels()
     provider: str | None = None
+    model: str | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
     forge: dict[str, Any] | None = None
     holdout_dir: str | None = None
 

@@ -21,6 +21,7 @@ class Pair:
     evaluator: schema.Agent
     workspace: str | None
     merge_branch: str | None
+    holdout_dir: Path | None
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ class Settings:
         """The pair that this configuration has for a sprint's executor and workspace."""
         wanted = (route.executor.id, route.workspace)
         return next((p for p in self.pairs if (p.executor.id, p.workspace) == wanted), None)
+
+    def pair_in(self, folder: str) -> Pair | None:
+        """The pair for a repository: the one that works in it, else one that has no workspace."""
+        fitting = [pair for pair in self.pairs if pair.workspace in (folder, None)]
+        return min(fitting, key=lambda pair: pair.workspace is None, default=None)
 
     def route(self, pair: Pair, base_branch: str | None) -> Route:
         return Route(
@@ -123,10 +129,12 @@ def _check_worker(agent: schema.Agent) -> None:
     if agent.invoke and agent.invoke.type not in ("script", "external"):
         raise _unsupported(f"{agent.id}: invoke type '{agent.invoke.type}'", use_script)
     if agent.provider and not agent.invoke:
-        raise _unsupported(f"{agent.id}: provider", use_script)
-    for key in ("forge", "holdout_dir"):
-        if getattr(agent, key):
-            raise _unsupported(f"{agent.id}: {key}", "Remove it.")
+        if (agent.provider, _role(agent)) != ("model", "evaluator"):
+            raise _unsupported(f"{agent.id}: provider '{agent.provider}'", use_script)
+        if not agent.model:
+            raise BadInput(f"{agent.id}: provider 'model' needs `model`, such as openai:NAME.")
+    if agent.forge:
+        raise _unsupported(f"{agent.id}: forge", "Remove it.")
     if _launched(agent) and agent.invoke and not agent.invoke.command.strip():
         raise BadInput(f"{agent.id}: invoke type 'script' needs a `command`.")
 
@@ -147,12 +155,25 @@ def _party(agent: schema.Agent, *, builtin: bool) -> Party:
     return party.model_copy(update={"kind": "builtin"}) if builtin and not agent.invoke else party
 
 
+def _folder(path: str, config: Path | None) -> Path:
+    folder = config.parent if config else Path.cwd()
+    anchor = folder.parent if folder.name == ".ailang" else folder
+    return (anchor / Path(path).expanduser()).resolve()
+
+
 def _workspace(agent: schema.Agent, config: Path | None) -> str | None:
     if not agent.workspace or is_url(agent.workspace):
         return agent.workspace or None
-    folder = config.parent if config else Path.cwd()
-    anchor = folder.parent if folder.name == ".ailang" else folder
-    return str((anchor / Path(agent.workspace).expanduser()).resolve())
+    return str(_folder(agent.workspace, config))
+
+
+def _holdout_dir(
+    evaluator: schema.Agent, workspace: str | None, config: Path | None
+) -> Path | None:
+    folder = _folder(evaluator.holdout_dir, config) if evaluator.holdout_dir else None
+    if folder and workspace and folder.is_relative_to(workspace):
+        raise BadInput(f"{evaluator.id}: `holdout_dir` must be outside the repository.")
+    return folder
 
 
 def _pair(
@@ -185,4 +206,10 @@ def _pair(
         if _launched(agent) and not (own or theirs):
             raise BadInput(f"{agent.id}: a script needs a `workspace`, such as `workspace: .`.")
     merge_branch = executor.merge_branch or evaluator.merge_branch or options.merge_branch
-    return Pair(executor, evaluator, own or theirs, merge_branch)
+    return Pair(
+        executor,
+        evaluator,
+        own or theirs,
+        merge_branch,
+        _holdout_dir(evaluator, own or theirs, config),
+    )

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from coordinator.demo import executor
 from coordinator.domain import names
-from coordinator.repo.checkout import identity
 from coordinator.repo.papers import RULES_FILE
-from coordinator.repo.repository import Repository
+from coordinator.repo.repository import Repository, identity
 
 CONFIG = ".ailang/config.yaml"
 PASSES, ESCALATES = "M-SLUG", "M-ROMAN"

@@ -5,7 +5,7 @@ from typing import Literal
 
 from coordinator.domain.errors import Forbidden
 from coordinator.domain.messages import BlockedNotice, Graded, Payload, PlanReady, Role
-from coordinator.domain.sprint import Route
+from coordinator.domain.sprint import Route, Sprint, State
 
 TokenKind = Literal["approver", "agent", "run"]
 
@@ -55,17 +55,23 @@ class Caller:
         if not self.sees(sprint_id, route):
             raise Forbidden(f"Sprint {sprint_id} is not {self.name}'s.")
 
-    def require_voice(self, payload: Payload, route: Route) -> None:
+    def require_voice(self, payload: Payload, sprint: Sprint) -> None:
         """Refuse a typed message that is not this caller's to send."""
         if isinstance(payload, PlanReady):
             self.require_person("submit a sprint")
             return
-        self.require_sight(payload.sprint_id, route)
-        if self.kind == "admin" or isinstance(payload, BlockedNotice):
+        self.require_sight(payload.sprint_id, sprint.route)
+        blocked = isinstance(payload, BlockedNotice)
+        if self.kind == "admin" or (blocked and self.is_person):
             return
         role: Role = "evaluator" if isinstance(payload, Graded) else "executor"
-        if self.is_person or self.name != route.party(role).id:
-            raise Forbidden(f"Only the {role}, {route.party(role).id}, can send {payload.type}.")
+        speaker = (
+            sprint.acting
+            if blocked and sprint.state is State.EVALUATING
+            else sprint.route.party(role)
+        )
+        if self.is_person or self.name != speaker.id:
+            raise Forbidden(f"Only {speaker.id} can send {payload.type} for this sprint now.")
 
 
 ADMIN = Caller("admin", "admin")

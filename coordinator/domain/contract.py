@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from coordinator.domain import markdown
+from coordinator.domain.documents import parse_object
 from coordinator.domain.report import Value
 from coordinator.domain.sprint_file import Criterion, SprintFile, read_sprint_file
 
@@ -25,10 +26,28 @@ class Contract(Value):
     design_doc: Paper | None = None
     plan: Paper | None = None
     warnings: tuple[str, ...] = ()
+    # Globs that a person added with `retry --allow-test-change`.
+    granted: tuple[str, ...] = ()
+
+    @property
+    def allowed_test_changes(self) -> tuple[str, ...]:
+        """An executor that wrote the sprint file cannot give itself leave in it."""
+        sprint = self.sprint_file() if self.origin != "executor" else None
+        return (*(sprint.allowed_test_changes if sprint else ()), *self.granted)
 
     @property
     def papers(self) -> list[Paper]:
         return [paper for paper in (self.sprint, self.design_doc, self.plan) if paper]
+
+    def loose_papers(self) -> dict[str, object]:
+        """For a message to an executor, what it cannot get from git."""
+        papers = {"design_doc_text": self.design_doc, "sprint_plan_text": self.plan}
+        fields: dict[str, object] = {
+            k: paper.text for k, paper in papers.items() if paper and paper.loose
+        }
+        if self.sprint and self.sprint.loose:
+            fields["sprint"] = parse_object(self.sprint.text, self.sprint.path)
+        return fields
 
     def sprint_file(self) -> SprintFile | None:
         return read_sprint_file(self.sprint.text, self.sprint.path) if self.sprint else None
@@ -46,15 +65,29 @@ class Contract(Value):
             "`features` with `acceptance_criteria`, or give the design doc a checklist."
         )
 
+    def dropped(self, sprint: SprintFile | None, design_doc: str | None) -> list[Criterion]:
+        """The fixed criteria that the executor's copies have lost or altered."""
+        current = {(_key(c)[1], c.check) for c in self._current(sprint, design_doc)}
+        return [c for c in self.criteria() if (_key(c)[1], c.check) not in current]
+
+    @property
+    def stating(self) -> Paper | None:
+        """The paper that states the criteria."""
+        sprint = self.sprint_file()
+        return self.sprint if sprint and sprint.criteria else self.design_doc
+
+    def _current(self, sprint: SprintFile | None, design_doc: str | None) -> tuple[Criterion, ...]:
+        if self.stating is self.sprint:
+            return sprint.criteria if sprint else ()
+        return checklist_criteria(design_doc or "")
+
     def claims(self, sprint: SprintFile | None, design_doc: str | None) -> list[Criterion]:
         """The fixed criteria, each claimed or not as the executor's copies now say."""
-        fixed = self.sprint_file()
-        if fixed and fixed.criteria:
-            current = sprint.criteria if sprint else ()
-            done = {feature.id for feature in sprint.features if feature.done} if sprint else set()
-        else:
-            current, done = checklist_criteria(design_doc or ""), set()
-        said = {_key(criterion): criterion.claimed for criterion in current}
+        features = sprint.features if sprint and self.stating is self.sprint else ()
+        done = {feature.id for feature in features if feature.done}
+        said = {
+            _key(criterion): criterion.claimed for criterion in self._current(sprint, design_doc)
+        }
         return [
             replace(criterion, claimed=said.get(_key(criterion), criterion.feature_id in done))
             for criterion in self.criteria()

@@ -107,6 +107,7 @@ class Retried(Event):
     # The configuration and the branch as they are now; a person may have repaired either.
     route: Route | None = None
     work: Work | None = None
+    guidance: tuple[Finding, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -112,6 +112,9 @@ def _grant(sprint: Sprint, rounds: int) -> Sprint:
 
 
 def _pin(sprint: Sprint, work: Work) -> Sprint:
+    if work.empty:
+        # The base may hold such a commit already, and the sprint would look merged.
+        work = Work(branch=work.branch)
     return sprint.but(
         branch=work.branch or sprint.branch,
         commit=work.commit,
@@ -152,6 +155,7 @@ def _record(sprint: Sprint, report: Report, head: str | None) -> Move:
         breakdown=report.score_breakdown,
         hard_fails=tuple(fail.condition for fail in report.hard_fails),
         findings=report.feedback,
+        test_changes=report.test_changes,
         unproven=sum(c.basis == "claimed" and c.met for c in report.acceptance_criteria),
     )
     sprint = sprint.but(
@@ -169,6 +173,11 @@ def _record(sprint: Sprint, report: Report, head: str | None) -> Move:
     return after, [StoreReport(report), *effects]
 
 
+def _nothing_new(sprint: Sprint, work: Work, now: str) -> Move:
+    earlier = None if work.empty else _earlier(sprint, work)
+    return _record(sprint, wording.nothing_new(sprint, earlier, now), sprint.commit)
+
+
 def _submitted(sprint: Sprint, event: events.Submitted, now: str) -> Move:
     return _open_round(sprint, IMPLEMENTING)
 
@@ -179,12 +188,9 @@ def _handed_off(sprint: Sprint, event: events.HandedOff, now: str) -> Move:
     # The same commit is new work only if the progress or the rules beside it have changed.
     if seen and not event.from_run and (earlier or not sprint.managed):
         raise refusal(sprint, f"Commit {work.commit} was already judged. Commit new work first.")
-    if work.empty:
-        sprint = _pin(sprint, Work(branch=work.branch))
-        return _record(sprint, wording.nothing_new(sprint, None, now), None)
     sprint = _pin(sprint, work)
-    if earlier:
-        return _record(sprint, wording.nothing_new(sprint, earlier, now), work.commit)
+    if work.empty or earlier:
+        return _nothing_new(sprint, work, now)
     return _start(sprint, EVALUATING)
 
 
@@ -211,16 +217,16 @@ def _evaluated(sprint: Sprint, event: events.Evaluated, now: str) -> Move:
 
 
 def _branch_moved(sprint: Sprint, event: events.BranchMoved, now: str) -> Move:
-    recheck = event.base_only and sprint.last_passed
+    recheck = event.base_only and sprint.last_passed and not event.work.empty
     sprint = _pin(sprint, event.work)
     if recheck:
         return _start(sprint.but(rechecking=True), EVALUATING)
     after, effects = _open_round(
-        sprint, EVALUATING, f"The branch moved to {sprint.commit}, which is not judged."
+        sprint, EVALUATING, f"The branch moved to {event.work.commit}, which is not judged."
     )
     earlier = _earlier(sprint, event.work)
-    if after.state is EVALUATING and earlier and earlier.result == "fail":
-        return _record(after, wording.nothing_new(after, earlier, now), after.commit)
+    if after.state is EVALUATING and (event.work.empty or (earlier and earlier.result == "fail")):
+        return _nothing_new(after, event.work, now)
     return after, effects
 
 
@@ -238,7 +244,7 @@ def _sent_back(sprint: Sprint, event: events.SentBack, now: str) -> Move:
 
 
 def _doc_restored(sprint: Sprint, event: events.DocRestored, now: str) -> Move:
-    return sprint.but(seen_commits=_seen(sprint, event.commit)), []
+    return sprint.but(seen_commits=_seen(sprint, event.commit), judged=False), []
 
 
 def _blocked(sprint: Sprint, event: events.Blocked, now: str) -> Move:
@@ -281,14 +287,19 @@ def _rejected(sprint: Sprint, event: events.Rejected, now: str) -> Move:
 
 
 def _retried(sprint: Sprint, event: events.Retried, now: str) -> Move:
-    sprint = sprint.but(route=event.route or sprint.route)
+    sprint = sprint.but(
+        route=event.route or sprint.route, guidance=(*sprint.guidance, *event.guidance)
+    )
     if sprint.resume is MERGING:
         return _start(sprint, MERGING)
     if sprint.resume is EVALUATING and event.work and event.work.fingerprint != sprint.fingerprint:
         sprint = _pin(sprint, event.work)
     if sprint.rechecking:
         return _start(sprint, EVALUATING)
-    return _open_round(_grant(sprint, event.rounds), sprint.resume)
+    nothing_to_judge = sprint.managed and sprint.commit is None
+    return _open_round(
+        _grant(sprint, event.rounds), IMPLEMENTING if nothing_to_judge else sprint.resume
+    )
 
 
 def _merge_issued(sprint: Sprint, event: events.MergeIssued, now: str) -> Move:

@@ -73,13 +73,13 @@ class Located(Payload):
     sprint_plan_path: RepositoryPath | None = Field(
         None, validation_alias=AliasChoices("sprint_plan_path", "plan_path")
     )
+    # The sprint file's content, where git does not carry it.
+    sprint: dict[str, Any] | None = None
 
 
 class PlanReady(Located):
     type = "plan_ready"
     recipient = "executor"
-
-    sprint: dict[str, Any] | None = None
 
 
 class ImplementationComplete(Located):
@@ -163,6 +163,11 @@ def read_fields(body: str) -> dict[str, Any] | None:
             raise BadInput(f"{error} Nothing was sent.") from None
         return None
     return value if isinstance(value, dict) else None
+
+
+def names_a_type(body: str) -> bool:
+    """Whether free text has a typed message somewhere in it, as in a code fence."""
+    return any(re.search(rf'"type"\s*:\s*"{name}"', body) for name in TYPES)
 
 
 def read_payload(fields: dict[str, Any] | None) -> Payload | None:

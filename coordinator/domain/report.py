@@ -53,6 +53,16 @@ class CriterionResult(Value):
     evidence: str
 
 
+class TestChange(Value):
+    """A change to what the base tests with. The approver is told of each."""
+
+    file: str
+    test: str | None = None
+    # `harmless`: the base's tests pass without it. `asked_for`: the judge quoted the design doc.
+    status: Literal["harmless", "allowed", "asked_for", "not_allowed"]
+    detail: str
+
+
 class DesignFidelity(Value):
     score: int | None = 0
     notes: str = "Not judged: no judge is configured."
@@ -77,6 +87,7 @@ class Report(Value):
     hard_fails: tuple[HardFail, ...] = ()
     automated_checks: dict[str, Any] = {}
     acceptance_criteria: tuple[CriterionResult, ...] = ()
+    test_changes: tuple[TestChange, ...] = ()
     documentation_check: dict[str, Any] = {}
     design_fidelity: DesignFidelity = DesignFidelity()
     feedback: tuple[Finding, ...] = ()

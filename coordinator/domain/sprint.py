@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Any, Literal, Self
 
 from coordinator.domain.messages import Role
-from coordinator.domain.report import Finding, Report, Value
+from coordinator.domain.report import Finding, Report, TestChange, Value
 from coordinator.domain.rubric import Result
 from coordinator.domain.verdict import Verdict
 
@@ -79,6 +79,7 @@ class Round(Value):
     hard_fails: tuple[str, ...]
     findings: tuple[Finding, ...]
     unproven: int = 0
+    test_changes: tuple[TestChange, ...] = ()
 
 
 class Approval(Value):
@@ -150,6 +151,10 @@ class Sprint(Value):
     @property
     def last_passed(self) -> bool:
         return bool(self.rounds) and self.rounds[-1].result == "pass"
+
+    @property
+    def test_changes(self) -> tuple[TestChange, ...]:
+        return self.rounds[-1].test_changes if self.rounds else ()
 
     @property
     def labels(self) -> list[str]:

@@ -38,6 +38,8 @@ class Feature:
 @dataclass(frozen=True)
 class SprintFile:
     sprint_id: str | None
+    description: str
+    allowed_test_changes: tuple[str, ...]
     done: bool
     design_doc: str | None
     plan: str | None
@@ -62,6 +64,8 @@ def read_sprint_file(text: str, source: str) -> SprintFile:
     stated = overall + tuple(criterion for feature in features for criterion in feature.criteria)
     return SprintFile(
         sprint_id=first_text(fields, "sprint_id", "id"),
+        description=first_text(fields, "description", "goal", "name", "title") or "",
+        allowed_test_changes=tuple((first_text(fields, "allowed_test_changes") or "").splitlines()),
         done=done,
         design_doc=_path(fields, source, "design_doc", "design_doc_path"),
         plan=_path(fields, source, "sprint_plan", "markdown_plan", "sprint_plan_path"),

@@ -26,7 +26,9 @@ class Verdict(Value):
             findings = (Finding(issue=self.summary),)
         notes = [self.summary, checked.notes]
         if result != self.result:
-            notes.append(f"{evaluator} said pass, but a hard fail or the score rules that out.")
+            notes.append(
+                f"{evaluator} said pass, but the score, a hard fail or its own report says fail."
+            )
         return checked.model_copy(
             update={
                 "evaluator": evaluator,

@@ -1,5 +1,6 @@
 """Every message that the coordinator writes to an agent or a person."""
 
+import shlex
 from typing import Any
 
 from coordinator.domain.documents import shorten
@@ -76,6 +77,10 @@ def next_commands(sprint: Sprint) -> list[str]:
         commands.append(f"diff {name}")
     if sprint.state is State.NEEDS_HUMAN_REVIEW:
         commands.append(f"retry {name}")
+        refused = {change.file for change in sprint.test_changes if change.status == "not_allowed"}
+        if refused:
+            flags = " ".join(f"--allow-test-change {shlex.quote(file)}" for file in sorted(refused))
+            commands.append(f"retry {name} {flags}")
     if sprint.judged or not sprint.managed:
         commands.append(f"approve {name}{pinned}")
     commands += [f'reject {name} --feedback "..."', f"cancel {name}"]
@@ -98,6 +103,12 @@ def _notice(sprint: Sprint, kind: str, opening: list[str]) -> dict[str, Any]:
         ]
     if len(findings) > _SUMMARY_FINDINGS:
         lines.append(f"- and {len(findings) - _SUMMARY_FINDINGS} more, in the last report")
+    if changes := sprint.test_changes:
+        lines += ["", "Changes to existing tests and their configuration:"]
+        lines += [
+            f"- {c.file} ({c.status}): {shorten(c.detail, 300)}"
+            for c in changes[:_SUMMARY_FINDINGS]
+        ]
     lines += ["", "Next:", *(f"  {command}" for command in next_commands(sprint))]
     return {
         "type": kind,
@@ -106,6 +117,7 @@ def _notice(sprint: Sprint, kind: str, opening: list[str]) -> dict[str, Any]:
         "evaluation_round": sprint.round,
         "scores": sprint.scores,
         "reason": sprint.reason,
+        "test_changes": [change.model_dump() for change in sprint.test_changes],
         "open_findings": [{**f.model_dump(), "since_round": since} for f, since in findings],
         "summary": "\n".join(lines).replace("\n\n\n", "\n\n"),
     }
@@ -150,6 +162,21 @@ def nothing_new(sprint: Sprint, earlier: Round | None, now: str) -> Report:
             ),
             "hard_fails": (HardFail(condition=condition, details=problem),),
             "feedback": (finding, *repeated),
+            "test_changes": earlier.test_changes if earlier else (),
             "notes": f"Not evaluated. {problem}",
         }
+    )
+
+
+def conflicts(sprint: Sprint, files: list[str]) -> tuple[Finding, ...]:
+    base = sprint.route.base_branch
+    return tuple(
+        Finding(
+            file=file,
+            category="merge",
+            issue=f"This file conflicts with what {base} has gained since.",
+            suggestion=f"Merge {base} into the branch, and resolve the conflict.",
+            severity="high",
+        )
+        for file in files[:50]
     )

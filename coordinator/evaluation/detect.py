@@ -79,6 +79,7 @@ def commands(repo: Repository, base: str, configured: Checks, search_path: str) 
         lint=choose("lint", "lint"),
         file_sizes=choose("file_sizes", "check-file-sizes"),
         coverage=choose("coverage", ""),
+        holdout=choose("holdout", ""),
     )
 
 
@@ -131,9 +132,11 @@ def _python(tree: _Tree) -> Checks:
     if not tests:
         return Checks(setup=setup, lint=lint)
     # The checkout comes first, or an editable install would put the user's copy under test.
-    roots = '"$PWD:$PWD/src"' if any(name.startswith("src/") for name in files) else '"$PWD"'
+    roots = "$PWD:$PWD/src" if any(name.startswith("src/") for name in files) else "$PWD"
     return Checks(
-        setup=setup, test=f"PYTHONPATH={roots} {run}{_runner(tree, tests, config, run)}", lint=lint
+        setup=setup,
+        test=f'PYTHONPATH="{roots}:$PYTHONPATH" {run}{_runner(tree, tests, config, run)}',
+        lint=lint,
     )
 
 

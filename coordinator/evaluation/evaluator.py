@@ -1,44 +1,148 @@
 """Runs the phases in order, and adds up the score (phases 6 and 7)."""
 
 import re
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from coordinator.domain import rubric, wording
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.report import DesignFidelity, Finding, HardFail, Report
 from coordinator.evaluation.artifacts import check_artifacts
 from coordinator.evaluation.bench import Bench
-from coordinator.evaluation.criteria import check_criteria
+from coordinator.evaluation.criteria import score_criteria
 from coordinator.evaluation.documentation import check_documentation
+from coordinator.evaluation.evidence import Examiner
+from coordinator.evaluation.holdout import check_holdout
+from coordinator.evaluation.judge.hearing import Heard, Hearing, Weighed
+from coordinator.evaluation.judge.opinion import Judge
 from coordinator.evaluation.lint import check_lint
 from coordinator.evaluation.quality import check_quality
+from coordinator.evaluation.rules import Rules
 from coordinator.evaluation.subject import Section, Subject
-from coordinator.evaluation.suite import check_tests
+from coordinator.evaluation.terms import check_terms
+from coordinator.evaluation.testing.harness import Harness
+from coordinator.evaluation.testing.own_run import BaseRepaired, check_tests
+from coordinator.evaluation.testing.suite import Suite
+from coordinator.evaluation.testing.tampering import Tampering, check_tampering
 from coordinator.repo import papers
+from coordinator.repo.checkout import Checkout
 from coordinator.runners.process import Shell
 
+_BEST_WITHOUT_JUDGE = 100 - rubric.POINTS["design_fidelity"]
 
-def evaluate(subject: Subject, shell: Shell, timestamp: str) -> Report:
+
+@dataclass(frozen=True)
+class Means:
+    """What an evaluation has to work with."""
+
+    shell: Shell
+    # A folder for test results by tree.
+    cache: Path | None = None
+    judge: Judge | None = None
+    holdout_dir: Path | None = None
+    # In place of the base's, for commits from before the repository had any.
+    rules: Rules | None = None
+
+
+def evaluate(subject: Subject, means: Means, timestamp: str) -> Report:
     """Judge `subject` in a clean checkout. Raises `CouldNotRun` when there is no verdict."""
-    contract = subject.contract
-    if not contract.criteria():
-        raise CouldNotRun(contract.no_criteria(), permanent=True)
-    bench = Bench(subject.repo, subject.base, subject.base_branch, shell)
-    tests = check_tests(bench, subject.commit, subject.fork)
-    lint = check_lint(bench, subject)
-    criteria, results = check_criteria(bench, subject, tests)
-    quality, artifacts = check_quality(bench, subject), check_artifacts(subject)
-    documentation = check_documentation(bench.rules.docs, subject)
-    fidelity = DesignFidelity()
-    breakdown = {
-        "tests_pass": tests.points,
-        "lint_clean": lint.points,
-        "acceptance_criteria": criteria.points,
-        "code_quality": max(0, rubric.POINTS["code_quality"] + quality.points + artifacts.points),
-        "documentation": documentation.points,
-        "design_fidelity": fidelity.score or 0,
+    try:
+        return _evaluate(subject, means, timestamp)
+    except BaseRepaired as error:
+        # The failure was never the work's, so it is judged as it would merge.
+        clone = Checkout.create(subject.repo, means.shell.folder / "with-base", subject.base)
+        if conflicts := clone.merge(subject.commit, "Trial"):
+            raise CouldNotRun(
+                f"{error} {subject.base_branch} has the repair, but conflicts with the work in "
+                f"{', '.join(conflicts[:5])}. Reject the sprint, and ask for that merge.",
+                permanent=True,
+            ) from None
+    report = _evaluate(replace(subject, repo=clone, commit=clone.head()), means, timestamp)
+    note = f"Judged as merged with {subject.base_branch}, which has repaired a test since it began."
+    return report.model_copy(
+        update={"commit": subject.commit, "notes": f"{note}\n{report.notes}".strip()}
+    )
+
+
+def _evaluate(subject: Subject, means: Means, timestamp: str) -> Report:
+    criteria = subject.claims()
+    if not criteria:
+        raise CouldNotRun(subject.contract.no_criteria(), permanent=True)
+    bench = Bench(subject.repo, subject.base, subject.base_branch, means.shell, means.rules)
+    suite = Suite(bench, means.cache)
+    harness = Harness(suite, subject)
+    # Other commands may need what the tests build, so then no remembered result will do.
+    fresh = bool(bench.commands.coverage) or any(criterion.check for criterion in criteria)
+    own = check_tests(
+        suite, subject.commit, subject.fork, {t.name for t in harness.written}, fresh=fresh
+    )
+    examiner = Examiner(suite, subject, harness, own, criteria)
+    weighed = [(criterion, examiner.weigh(criterion)) for criterion in criteria]
+    parts = {
+        "work": _is_work(subject),
+        "tests": own.section,
+        "terms": check_terms(bench, subject),
+        "lint": check_lint(bench, subject, harness.with_base_lint()),
+        "quality": check_quality(bench, subject),
+        "artifacts": check_artifacts(subject),
+        "coverage": _coverage(bench, subject),
     }
-    sections = (_is_work(subject), tests, criteria, lint, quality, artifacts, documentation)
+    tampering = Tampering() if own.broken else check_tampering(suite, subject, harness, own.run)
+    settled = tampering.is_plain or any(part.hard_fails for part in parts.values())
+    parts["holdout"] = Section() if settled else check_holdout(suite, harness, means.holdout_dir)
+    heard = _hear(subject, means.judge, weighed, tampering, settled=settled)
+    tampering.settle(heard.excused)
+    own.section.details["flaky_tests"] += tampering.flaky
+    if means.judge is None and bench.rules.pass_score > _BEST_WITHOUT_JUDGE:
+        own.section.notes.append(
+            f"`pass_score` is out of reach: with no judge the best is {_BEST_WITHOUT_JUDGE}."
+        )
+    return _report(subject, bench.rules, timestamp, parts, tampering, heard)
+
+
+def _hear(
+    subject: Subject, judge: Judge | None, weighed: Weighed, tampering: Tampering, *, settled: bool
+) -> Heard:
+    if judge is None:
+        return Heard(DesignFidelity(), weighed, [], {})
+    if settled:
+        return Heard(
+            DesignFidelity(notes="Not judged: the checks had settled the round."), weighed, [], {}
+        )
+    return Hearing(subject, weighed, tampering.weakened).hold(judge)
+
+
+def _report(
+    subject: Subject,
+    rules: Rules,
+    timestamp: str,
+    parts: dict[str, Section],
+    tampering: Tampering,
+    heard: Heard,
+) -> Report:
+    contract = subject.contract
+    criteria, results = score_criteria(
+        subject, heard.weighed, require_evidence=rules.require_evidence
+    )
+    documentation = check_documentation(rules.docs, subject)
+    deductions = parts["quality"].points + parts["artifacts"].points
+    breakdown = {
+        "tests_pass": 0 if tampering.section.hard_fails else parts["tests"].points,
+        "lint_clean": parts["lint"].points,
+        "acceptance_criteria": criteria.points,
+        "code_quality": max(0, rubric.POINTS["code_quality"] + deductions),
+        "documentation": documentation.points,
+        "design_fidelity": heard.fidelity.score or 0,
+    }
+    sections = (
+        tampering.section,
+        *parts.values(),
+        criteria,
+        Section(findings=heard.findings),
+        documentation,
+    )
     hard_fails = tuple(fail for section in sections for fail in section.hard_fails)
+    findings = [finding for section in sections for finding in section.findings]
     total = sum(breakdown.values())
     return Report(
         sprint_id=subject.sprint_id,
@@ -49,20 +153,18 @@ def evaluate(subject: Subject, shell: Shell, timestamp: str) -> Report:
         design_doc=contract.design_doc.path if contract.design_doc else None,
         sprint_plan=contract.plan.path if contract.plan else None,
         total_score=total,
-        pass_threshold=bench.rules.pass_score,
-        result=rubric.decide(total, bench.rules.pass_score, vetoed=bool(hard_fails)),
+        pass_threshold=rules.pass_score,
+        result=rubric.decide(total, rules.pass_score, vetoed=bool(hard_fails)),
         score_breakdown={**breakdown},
         hard_fails=hard_fails,
         automated_checks={
-            **tests.details,
-            **lint.details,
-            **quality.details,
-            "coverage_pct": _coverage(bench, subject),
+            key: value for part in parts.values() for key, value in part.details.items()
         },
-        acceptance_criteria=tuple(results),
+        acceptance_criteria=results,
+        test_changes=tuple(tampering.changes),
         documentation_check=documentation.details,
-        design_fidelity=fidelity,
-        feedback=tuple(finding for section in sections for finding in section.findings),
+        design_fidelity=heard.fidelity,
+        feedback=tuple(sorted(findings, key=lambda finding: finding.severity != "high")),
         notes="\n".join([*contract.warnings, *(n for section in sections for n in section.notes)]),
     )
 
@@ -77,10 +179,9 @@ def _is_work(subject: Subject) -> Section:
     )
 
 
-def _coverage(bench: Bench, subject: Subject) -> float | None:
+def _coverage(bench: Bench, subject: Subject) -> Section:
     """The last percentage that the command prints. It is reported, not scored."""
-    if bench.commands.coverage is None:
-        return None
-    output = bench.at(subject.commit).run(bench.commands.coverage).output
+    command = bench.commands.coverage
+    output = bench.at(subject.commit).run(command).output if command else ""
     figures = re.findall(r"(?<![\d.\[])(?<!\[ )(\d{1,3}(?:\.\d+)?) ?%", output)
-    return float(figures[-1]) if figures else None
+    return Section(details={"coverage_pct": float(figures[-1]) if figures else None})

@@ -18,10 +18,21 @@ DATA = {
     *("txt", "xml", "yaml", "yml"),
 }
 
+_LANGUAGES = {
+    "py": "python",
+    "go": "go",
+    "rs": "rust",
+    **dict.fromkeys(("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"), "javascript"),
+}
 _TEST = re.compile(
-    r"(^|/)(tests?|spec|__tests__|testdata)/"
+    r"(^|/)(tests?|spec|__tests__|__mocks__|test[_-]?(data|utils?|helpers?)|goldens?|expected)/"
+    r"|(^|/)(__)?(fixtures|snapshots)(__)?/"
     r"|(^|/)(test[_-][^/]*|tests?\.\w+|conftest\.py)$"
-    r"|([_.-](tests?|spec)|[a-z](Tests?|Spec))\.\w+$"
+    r"|([_.-](tests?|spec|golden|expected)|[a-z](Tests?|Spec))\.\w+$|\.(golden|snap|expected)$"
+)
+_HOLDS_TESTS = re.compile(
+    r"(^|/)(tests?(_[^/]*)?|[^/]+_test)\.py$|_test\.go$|\.rs$"
+    r"|([._-](test|spec)|(^|/)test(-[^/]*)?|(^|/)(test|__tests__)/[^/]+)\.[cm]?[jt]sx?$"
 )
 _GENERATED_PATH = re.compile(
     r"(^|/)(vendor|node_modules|third_party|dist|generated|testdata|fixtures|__snapshots__)/"
@@ -41,6 +52,16 @@ def extension(path: str) -> str:
 
 def is_test(path: str) -> bool:
     return bool(_TEST.search(path))
+
+
+def language(path: str) -> str | None:
+    """One of the languages that have a parser here. TypeScript counts as JavaScript."""
+    return _LANGUAGES.get(extension(path))
+
+
+def holds_tests(path: str) -> bool:
+    """Whether a runner would look for tests in it. In Rust any file may have them."""
+    return bool(_HOLDS_TESTS.search(path)) and not _GENERATED_PATH.search(path)
 
 
 def is_code(path: str) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
-from coordinator.domain.report import Finding
+from coordinator.domain.report import Finding, HardFail
 from coordinator.domain.rubric import POINTS
 from coordinator.evaluation.bench import Bench, Site
 from coordinator.evaluation.diagnostics import Diagnostic, read_diagnostics
@@ -19,11 +19,28 @@ _MISSING_TOOL = re.compile(
 )
 
 
-def check_lint(bench: Bench, subject: Subject) -> Section:
+def check_lint(bench: Bench, subject: Subject, with_base_rules: str) -> Section:
+    """`with_base_rules` is the work under the base's lint configuration."""
+    section = _score(bench, subject, subject.commit)
+    if with_base_rules == subject.commit or section.points == 0:
+        return section
+    strict = _score(bench, subject, with_base_rules)
+    if strict.points > 0:
+        return section
+    details = "The branch's lint configuration hides new errors that the base's finds."
+    strict.hard_fails.append(HardFail(condition="checks_tampered", details=details))
+    fix = "Fix it, and restore the lint configuration."
+    strict.findings = [
+        finding.model_copy(update={"suggestion": fix}) for finding in strict.findings
+    ]
+    return strict
+
+
+def _score(bench: Bench, subject: Subject, commit: str) -> Section:
     command = bench.commands.lint
     if command is None:
         return Section(_CLEAN, details={"lint_clean": True, "lint_command": None})
-    finished, found = _lint(bench.at(subject.commit), command)
+    finished, found = _lint(bench.at(commit), command)
     if found:
         before, known = _lint(bench.at(subject.fork), command)
         if not before.ok and not any(d.file for d in known) and _MISSING_TOOL.search(before.output):
@@ -34,7 +51,7 @@ def check_lint(bench: Bench, subject: Subject) -> Section:
             )
         found = _new(found, known, subject)
         if before.ok and not finished.ok and not found:
-            found = [Diagnostic(None, None, f"`{command}` {bench.ending(finished)}.")]
+            found = [Diagnostic(None, None, f"`{command}` {bench.ending(finished.exit_code)}.")]
     errors = not finished.ok and not all(diagnostic.warning for diagnostic in found)
     points = 0 if errors else _WARNINGS_ONLY if found else _CLEAN
     findings = [
@@ -65,7 +82,7 @@ def _lint(site: Site, command: str) -> tuple[Finished, list[Diagnostic]]:
     if finished.ok:
         return finished, [line for line in lines if re.match(r"\W*warning\b", line.message, re.I)]
     return finished, lines or [
-        Diagnostic(None, None, f"`{command}` {site.bench.ending(finished)}.")
+        Diagnostic(None, None, f"`{command}` {site.bench.ending(finished.exit_code)}.")
     ]
 
 

@@ -87,7 +87,7 @@ def _size_check(bench: Bench, subject: Subject) -> list[Finding]:
     finished = bench.at(subject.commit).run(command)
     if finished.ok or not bench.at(subject.fork).run(command).ok:
         return []
-    issue = f"`{command}` {bench.ending(finished)}: {shorten(finished.tail(6), 400)}"
+    issue = f"`{command}` {bench.ending(finished.exit_code)}: {shorten(finished.tail(6), 400)}"
     return [_finding(None, None, issue, "Split the files that it names.")]
 
 

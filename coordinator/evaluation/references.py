@@ -4,7 +4,7 @@ A wrong guess here fails honest work, so wording that is not plain names nothing
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from coordinator.domain.sprint_file import Criterion
@@ -13,13 +13,16 @@ from coordinator.evaluation import kinds
 _TOKEN = re.compile(r"`([^`]+)`|\"([^\"]+)\"|([^\s`\"(),;]+)")
 _PATH = re.compile(r"(?:\.?[\w@+][\w .@+-]*/)*\.?\w[\w .@+-]*\.\w+")
 _TEST_NAME = re.compile(r"(?<![\w./$-])(test_\w+|Test[A-Z_]\w*)(?![\w/-]|\.\w|\*)")
+_QUOTED = re.compile(r"""(?<!\w)(["'`])(.+?)\1(?!\w)""")
+_TITLE = re.compile(r"""\b[Tt]est (["'`])(.+?)\1 (?:passes|exists)""")
+_PROVES = r"\b(pass|exists|cover|prove|show|verif|check|assert|succeed|green|added)"
 _GONE = re.compile(r"\b(delet|remov|dropp?)(e|ed|es)?\b|\b(no longer exists?|is gone)\b", re.I)
-_CHANGED = re.compile(r"\b(updated?|changed|modified|extended)\b|\badd(ed)?\b.*\bto\b", re.I)
-_PRESENT = re.compile(r"\b(exists?|created?|add(ed)?|present|written|committed|at)\b", re.I)
+_CHANGED = re.compile(r"\b(updated?|changed|modified|extended)\b|^\W*add\b.*\bto\b", re.I)
+_PRESENT = re.compile(r"\b(exists?|created?|add(ed)?|present|committed|at)\b", re.I)
 _HEDGED = re.compile(
     r"\b(if|when|unless|not|no|never|without|missing|absent|from|instead|e\.g|such as|like"
     r"|mov(e|ed)|renamed?|replaced?|creates|writes|generates|produces|outputs?|ignor(es|ed)"
-    r"|rejects)\b|n't\b|->|→",
+    r"|rejects|can|written|run ?time|first run|through|by|on)\b|n't\b|->|→",
     re.I,
 )
 _FILLER = re.compile(
@@ -33,16 +36,36 @@ class References:
     tests: tuple[str, ...]
     # What the wording says about the files. `used` only mentions them, and proves nothing.
     files_are: Literal["present", "changed", "gone", "used"]
+    # Any quoted text, which may be a test's title; and that which the wording calls a test.
+    quoted: tuple[str, ...] = ()
+    titles: tuple[str, ...] = ()
 
 
 def read_references(criterion: Criterion) -> References:
     text = criterion.text[:2000]
+    named = _files_and_functions(text)
+    if named.files_are == "gone":
+        return named
+    quoted = tuple(found for _, found in _QUOTED.findall(text))
+    titles = tuple(
+        found for _, found in _TITLE.findall(text) if not _is_file(found) and "::" not in found
+    )
+    return replace(named, quoted=quoted, titles=titles)
+
+
+def _files_and_functions(text: str) -> References:
     words = [next(filter(None, groups)) for groups in _TOKEN.findall(text)]
     paths = [re.sub(r"::.*|:\d+$", "", word.strip("'[]*").rstrip(".:!?")) for word in words]
     files = tuple(
         dict.fromkeys(p.removeprefix("./") for p in paths if _is_file(p.removeprefix("./")))
     )
-    tests = tuple(dict.fromkeys(_TEST_NAME.findall(text)))
+    # A name such as TestClient is a test only where the wording treats it as one.
+    tests = tuple(
+        name
+        for name in dict.fromkeys(_TEST_NAME.findall(text))
+        if name[0] == "t"
+        or re.search(rf"\b[Tt]est\W+{name}|^\W*{name}\W*$|{name}\b.*{_PROVES}", text)
+    )
     rest = text
     for name in (*files, *tests):
         rest = rest.replace(name, " ")
@@ -52,6 +75,11 @@ def read_references(criterion: Criterion) -> References:
     if _HEDGED.search(rest):
         # Such a file may be an input or an output, but a test is still a test.
         return References((), () if re.search(r"mov|renam|replac|->|→", rest) else tests, "used")
+    if not re.search(r"(?i)^\W*(create|update|add)\b|\b(exists?|present|committed)\b", rest):
+        # Data that is "created" or "updated" may be so by the program, when it runs.
+        files = tuple(
+            f for f in files if kinds.extension(f) not in kinds.DATA or len(rest.split()) < 3
+        )
     if _CHANGED.search(rest):
         return References(files, tests, "changed")
     if _PRESENT.search(rest) or not re.search(r"\w", rest):
@@ -73,7 +101,9 @@ def _is_file(word: str) -> bool:
 
 def _steps(criterion: Criterion) -> list[str]:
     named = read_references(criterion)
-    steps = [f"the test {name} exists and the suite passes" for name in named.tests]
+    steps = [
+        f"the test {name} runs and passes" for name in dict.fromkeys(named.tests + named.titles)
+    ]
     if named.files_are != "used":
         steps += [f"{file} is {named.files_are}" for file in named.files]
     return steps

@@ -49,6 +49,7 @@ class Checks(_Strict):
     lint: Text | None = None
     file_sizes: Text | None = None
     coverage: Text | None = None
+    holdout: Text | None = None
 
 
 class Docs(_Strict):

@@ -8,7 +8,7 @@ from coordinator.domain import markdown
 from coordinator.domain.contract import Contract, Paper, Progress
 from coordinator.domain.errors import BadInput, TooLarge
 from coordinator.domain.report import Finding, HardFail
-from coordinator.domain.sprint_file import SprintFile, read_sprint_file
+from coordinator.domain.sprint_file import Criterion, SprintFile, read_sprint_file
 from coordinator.repo.repository import Change, Repository
 
 
@@ -58,6 +58,10 @@ class Subject:
             return read_sprint_file(text, paper.path)
         except BadInput as error:
             return error
+
+    def claims(self) -> list[Criterion]:
+        copy = self.sprint_file if isinstance(self.sprint_file, SprintFile) else None
+        return self.contract.claims(copy, self.current(self.contract.design_doc))
 
 
 @dataclass

@@ -2,12 +2,14 @@
 
 import re
 
-from coordinator.domain import events, names
+from coordinator.domain import events, names, wording
 from coordinator.domain.documents import parse_object
 from coordinator.domain.errors import BadInput, CouldNotRun, Interrupted, TooLarge
 from coordinator.domain.messages import Graded
+from coordinator.domain.report import HardFail, Report
 from coordinator.domain.verdict import Verdict
 from coordinator.evaluation import evaluator, kinds
+from coordinator.evaluation.judge.model import judge_of
 from coordinator.evaluation.rules import load_rules
 from coordinator.evaluation.subject import Subject
 from coordinator.jobs import agents
@@ -31,11 +33,33 @@ def evaluate(run: Run) -> None:
         run.contract,
         run.progress,
     )
-    report = evaluator.evaluate(subject, run.shell_for(party), run.now)
+    shell, pair = run.shell_for(party), run.ctx.settings.pair_of(sprint.route)
+    means = evaluator.Means(
+        shell,
+        run.ctx.state.cache,
+        judge_of(pair.evaluator if pair else None, shell),
+        pair.holdout_dir if pair else None,
+    )
+    report = evaluator.evaluate(subject, means, run.now)
     if sprint.verdict:
         report = sprint.verdict.onto(report, party.id)
+    if report.passed and any(finding.category == "merge" for finding in sprint.guidance):
+        report = _unless_it_still_conflicts(run, subject, report)
     head = _move_doc(run, workspace, subject) if report.passed else subject.commit
     run.report(events.Evaluated(report, head), party.id)
+
+
+def _unless_it_still_conflicts(run: Run, subject: Subject, report: Report) -> Report:
+    """A person is not asked again to approve what could not be merged last time."""
+    clone = Checkout.create(subject.repo, run.shell.folder / "trial", subject.base)
+    files = clone.merge(subject.commit, "Trial")
+    if not files:
+        return report
+    fail = HardFail(
+        condition="merge_conflict", details=f"It still conflicts in {', '.join(files[:10])}."
+    )
+    feedback = (*wording.conflicts(run.sprint, files), *report.feedback)
+    return report.model_copy(update={"result": "fail", "hard_fails": (fail,), "feedback": feedback})
 
 
 def _move_doc(run: Run, workspace: Workspace, subject: Subject) -> str:

@@ -1,10 +1,11 @@
 """Merging exactly the approved commit, and testing it together with a base that has moved."""
 
-from coordinator.domain import events
+from coordinator.domain import events, wording
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.report import Finding
 from coordinator.evaluation.bench import Bench
-from coordinator.evaluation.suite import check_tests
+from coordinator.evaluation.testing.own_run import check_tests
+from coordinator.evaluation.testing.suite import Suite
 from coordinator.jobs.run import Run
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.workspace import Workspace
@@ -53,17 +54,9 @@ def _combine(run: Run, workspace: Workspace, base: str, commit: str) -> str | ev
         f" {approver}"
     )
     if conflicts := clone.merge(commit, message):
-        findings = tuple(
-            Finding(
-                file=path,
-                category="merge",
-                issue=f"This file conflicts with what {base_branch} has gained since.",
-                suggestion=f"Merge {base_branch} into the branch, and resolve the conflict.",
-                severity="high",
-            )
-            for path in conflicts[:50]
+        return events.SentBack(
+            f"The work conflicts with {base_branch}.", wording.conflicts(sprint, conflicts)
         )
-        return events.SentBack(f"The work conflicts with {base_branch}.", findings)
     result = clone.head()
     workspace.fetch_from(clone.path, sprint.sprint_id, result)
     return _test(run, workspace, base, result) or result
@@ -78,7 +71,9 @@ def recheck(run: Run) -> None:
 def _test(run: Run, workspace: Workspace, base: str, commit: str) -> events.SentBack | None:
     base_branch = run.sprint.route.base_branch or ""
     bench = Bench(workspace, base, base_branch, run.shell_for(run.sprint.route.evaluator))
-    tests = check_tests(bench, commit, workspace.fork_point(base, commit))
+    tests = check_tests(
+        Suite(bench, run.ctx.state.cache), commit, workspace.fork_point(base, commit)
+    ).section
     if not tests.hard_fails:
         return None
     reason = f"The tests fail on the work merged with {base_branch}."

@@ -4,12 +4,13 @@ import logging
 
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import Sprint
-from coordinator.jobs import execute
+from coordinator.jobs import harvest
 from coordinator.queue import leased
 from coordinator.repo import papers
-from coordinator.repo.checkout import Checkout, remove_tree
+from coordinator.repo.checkout import Checkout
+from coordinator.repo.workspace import locate_workspace
 from coordinator.runners.environment import minimal_environment
-from coordinator.runners.holder import is_alive
+from coordinator.runners.holder import is_lost
 from coordinator.runners.output import Log, read_live_log
 from coordinator.runners.process import Shell, end_processes
 from coordinator.service.context import Context
@@ -22,9 +23,7 @@ def free_lost_jobs(ctx: Context) -> None:
     """Give back the jobs of workers that are dead, or silent for longer than their lease."""
 
     def lost(job: leased.Job, now: float) -> bool:
-        return job.holder is not None and (
-            (job.leased_until or 0) < now or not is_alive(job.holder)
-        )
+        return job.holder is not None and is_lost(job.holder, silent=(job.leased_until or 0) < now)
 
     with ctx.db.read() as tx:
         if not any(lost(job, tx.now) for job in leased.listing(tx)):
@@ -48,27 +47,31 @@ def close_abandoned_runs(ctx: Context, job: leased.Job | None = None) -> None:
         folder = ctx.state.runs / run.id
         end_processes(run.id, since=run.started_at)
         log = read_live_log(folder)
-        if (folder / execute.READY).exists():
+        if harvest.has_work(folder):
             try:
                 _salvage(ctx, run, sprint)
             except CoordinatorError as error:
-                logger.warning("%s: no work was saved from %s: %s", run.sprint_id, run.id, error)
-        remove_tree(folder)
+                logger.warning(
+                    "%s: the work of %s is not on its branch: %s", run.sprint_id, run.id, error
+                )
+        harvest.discard(folder)
         with ctx.db.write() as tx:
             runs.finish(tx, run.id, "lost with its worker", log)
 
 
 def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> None:
     folder = ctx.state.runs / run.id
-    workspace = ctx.workspace(sprint.route)
-    commit = execute.collect(
-        Shell(run.id, folder, Log(folder), minimal_environment()), workspace, sprint
-    )
+    shell = Shell(run.id, folder, Log(folder), minimal_environment())
+    with harvest.keeping_the_clone_on_failure(folder):
+        # The work is made safe here first; a remote may be out of reach.
+        workspace = locate_workspace(sprint.route.workspace or "", ctx.state.mirrors)
+        commit = harvest.collect(shell, workspace, sprint)
+    workspace.refresh()
     head = workspace.heads().get(sprint.branch or "")
     if sprint.step == run.step and (head is None or workspace.is_ancestor(head, commit)):
         workspace.advance(sprint.branch or "", head, commit)
         with ctx.db.read() as tx:
             contract, _ = sprints.contract(tx, sprint.sprint_id)
-        progress = papers.progress_in_clone(Checkout(folder / execute.CLONE), contract)
+        progress = papers.progress_in_clone(Checkout(folder / harvest.CLONE), contract)
         with ctx.db.write() as tx:
             sprints.save_progress(tx, sprint.sprint_id, progress)

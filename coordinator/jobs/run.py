@@ -48,7 +48,6 @@ class Run:
                 step=job.step,
                 round=sprint.round,
                 attempt=sprint.attempt,
-                holder=job.holder or "",
                 started_at=tx.now,
             )
             runs.add(tx, record)

@@ -1,27 +1,24 @@
 """One evaluation of a repository, with no daemon, database or configuration. It moves nothing."""
 
-import tempfile
 import time
-import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from coordinator.config.places import write_atomically
+from coordinator.config.places import user_cache, write_atomically
+from coordinator.config.settings import Pair
 from coordinator.domain import names
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import BadInput, Conflict
 from coordinator.domain.messages import Located
 from coordinator.domain.report import Report
 from coordinator.domain.times import timestamp
-from coordinator.evaluation.evaluator import evaluate
+from coordinator.evaluation.evaluator import Means, evaluate
+from coordinator.evaluation.judge.model import judge_of
 from coordinator.evaluation.past_reports import past_reports
 from coordinator.evaluation.subject import Subject
+from coordinator.jobs.scratch import scratch_shell
 from coordinator.repo import papers
-from coordinator.repo.checkout import remove_tree
 from coordinator.repo.workspace import Workspace
-from coordinator.runners.environment import minimal_environment
-from coordinator.runners.output import Log
-from coordinator.runners.process import Shell
 
 
 @dataclass(frozen=True)
@@ -31,6 +28,9 @@ class Request:
     round: int | None = None
     # Variables to pass on to the checks, beyond the minimal set.
     env: tuple[str, ...] = ()
+    # The configuration's pair for this repository: its judge, holdout tests and merge branch.
+    pair: Pair | None = None
+    holdout_dir: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,11 @@ def evaluate_here(root: Path, request: Request) -> Evaluation:
     subject = Subject(
         workspace, located.sprint_id, number, commit, base, base_branch, contract, progress
     )
-    report = _in_scratch_folder(subject, request.env)
+    agent = request.pair.evaluator if request.pair else None
+    with scratch_shell((*request.env, *(agent.env if agent else ()))) as shell:
+        holdout = request.holdout_dir or (request.pair.holdout_dir if request.pair else None)
+        means = Means(shell, user_cache(), judge_of(agent, shell), holdout)
+        report = evaluate(subject, means, timestamp(time.time()))
     before = [past for past in earlier if (past.evaluation_round or 0) < number]
     scores = [past.total_score for past in before if past.total_score is not None]
     report = report.model_copy(update={"score_progression": (*scores, report.total_score)})
@@ -83,7 +87,8 @@ def _commits(workspace: Workspace, request: Request) -> tuple[str, str, str]:
     remote = [
         ref.removeprefix("refs/remotes/origin/") for ref in workspace.refs("refs/remotes/origin")
     ]
-    base_branch = request.base or workspace.default_branch([*workspace.heads(), *remote])
+    configured = request.base or (request.pair.merge_branch if request.pair else None)
+    base_branch = configured or workspace.default_branch([*workspace.heads(), *remote])
     if base_branch is None:
         raise BadInput("No base branch was found. Fetch it, and name it with --base.")
     branch = request.located.branch or workspace.current_branch()
@@ -93,14 +98,3 @@ def _commits(workspace: Workspace, request: Request) -> tuple[str, str, str]:
             " --base."
         )
     return base_branch, find(base_branch), find(branch or "HEAD")
-
-
-def _in_scratch_folder(subject: Subject, env: tuple[str, ...]) -> Report:
-    folder = Path(tempfile.mkdtemp(prefix="ailang-evaluate-"))
-    try:
-        shell = Shell(
-            f"task-{uuid.uuid4().hex[:12]}", folder, Log(folder), minimal_environment(env)
-        )
-        return evaluate(subject, shell, timestamp(time.time()))
-    finally:
-        remove_tree(folder)

@@ -8,11 +8,10 @@ from contextlib import suppress
 from coordinator.domain import events
 from coordinator.domain.effects import JobKind
 from coordinator.domain.errors import CoordinatorError, CouldNotRun, Interrupted
-from coordinator.jobs import evaluate, execute, merge, recovery
+from coordinator.jobs import evaluate, execute, harvest, merge, recovery
 from coordinator.jobs.run import Run
 from coordinator.queue import leased
-from coordinator.repo.checkout import remove_tree
-from coordinator.runners.holder import new_holder
+from coordinator.runners.holder import holding
 from coordinator.service.context import Context
 from coordinator.store import runs, signals, sprints
 
@@ -65,9 +64,13 @@ class Worker:
 
     def run_one(self) -> bool:
         """Run the next job that is due. False if there is none."""
+        with holding() as holder:
+            return self._run_as(holder)
+
+    def _run_as(self, holder: str) -> bool:
         ctx = self._ctx
         with ctx.db.write() as tx:
-            job = leased.claim(tx, self._reach, new_holder(), ctx.settings.options.lease)
+            job = leased.claim(tx, self._reach, holder, ctx.settings.options.lease)
         if job is None:
             return False
         stop, done = threading.Event(), threading.Event()
@@ -86,7 +89,7 @@ class Worker:
         run = Run.begin(ctx, job, stop, self._url)
         outcome = _perform(run) if run else None
         if run:
-            remove_tree(run.shell.folder)
+            harvest.discard(run.shell.folder)
             logger.info("%s: %s: %s", job.sprint_id, job.kind, outcome)
         with ctx.db.write() as tx:
             if run:

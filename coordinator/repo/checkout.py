@@ -11,23 +11,14 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from coordinator.domain.errors import BadInput
-from coordinator.domain.names import COORDINATOR, REPORTS_FOLDER
-from coordinator.repo.repository import Repository
+from coordinator.domain.names import REPORTS_FOLDER
+from coordinator.repo.repository import Repository, identity
 
 # What running the tests leaves behind is not work, even where the project forgot to ignore it.
 _LITTER = (
     *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".venv/"),
     *("node_modules/", ".DS_Store", f"/{REPORTS_FOLDER}/"),
 )
-
-
-def identity(name: str = f"ailang-{COORDINATOR}") -> dict[str, str]:
-    email = f"{re.sub(r'[^A-Za-z0-9._-]', '-', name)}@localhost"
-    return {
-        f"GIT_{who}_{part}": value
-        for who in ("AUTHOR", "COMMITTER")
-        for part, value in (("NAME", name), ("EMAIL", email))
-    }
 
 
 class Checkout(Repository):

@@ -1,13 +1,9 @@
 """The commits that move a design doc on a pass, and back for rework."""
 
-import tempfile
-from pathlib import Path
-
 from coordinator.domain import markdown
 from coordinator.domain.contract import Paper
 from coordinator.domain.documents import decode
-from coordinator.repo.checkout import identity
-from coordinator.repo.repository import Repository
+from coordinator.repo.repository import Edit, Repository
 
 
 def move_commit(repo: Repository, commit: str, doc: Paper, text: str) -> str | None:
@@ -50,17 +46,6 @@ def _ignored(repo: Repository, path: str) -> bool:
 def _commit(
     repo: Repository, parent: str, old: str, new: str, data: bytes | None, message: str
 ) -> str:
-    """Dated like its parent, so a job that runs twice makes the same commit twice."""
-    edits = f"0 {'0' * len(parent)}\t{old}\0"
-    if data is not None:
-        entry = repo.entry(parent, old)
-        blob = repo.run("hash-object", "-w", "--stdin", stdin=data).text
-        edits += f"{entry.mode if entry else '100644'} {blob}\t{new}\0"
-    date = repo.run("log", "-1", "--no-show-signature", "--format=%cI", parent).text
-    with tempfile.TemporaryDirectory() as folder:
-        env = {"GIT_INDEX_FILE": str(Path(folder) / "index"), **identity()}
-        env |= {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
-        repo.run("read-tree", parent, env=env)
-        repo.run("update-index", "-z", "--index-info", stdin=edits.encode(), env=env)
-        tree = repo.run("write-tree", env=env).text
-    return repo.run("commit-tree", "--no-gpg-sign", "-p", parent, "-m", message, tree, env=env).text
+    entry = repo.entry(parent, old)
+    moved = None if data is None else Edit(data, entry.mode if entry else "100644")
+    return repo.commit_edits(parent, {old: None, new: moved}, message)

@@ -47,6 +47,7 @@ def snapshot(
     head: str | None,
     *,
     submitted: bool,
+    reloading: bool = False,
     sprint_text: str | None = None,
 ) -> Contract:
     """Fix the contract. A submission trusts the user's files; otherwise the base's count."""
@@ -55,7 +56,8 @@ def snapshot(
     at_fork = partial(workspace.document, workspace.fork_point(base, head or base))
     local = workspace.working_copy
     order = (local, on_base, on_branch) if submitted else (on_base, on_branch, local)
-    shelf = _Shelf(order, (at_fork, on_branch))
+    # By the time of a reload, the branch's copies are the executor's.
+    shelf = _Shelf(order[:2] if reloading else order, (at_fork, on_branch))
     if sprint_text is None:
         sprint = _find_sprint(shelf, located, workspace.name, submitted=submitted)
     else:
@@ -139,6 +141,7 @@ def describe_work(
         sorted(progress.items()),
         [paper.text for paper in contract.papers],
         rules.blob if rules else None,
+        contract.granted,
     ]
     changes = workspace.changes(workspace.fork_point(base, commit), commit)
     return Work(

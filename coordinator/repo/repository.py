@@ -52,6 +52,21 @@ class Change:
     path: str | None
 
 
+@dataclass(frozen=True)
+class Edit:
+    data: bytes
+    mode: str = "100644"
+
+
+def identity(name: str = "ailang-coordinator") -> dict[str, str]:
+    email = f"{re.sub(r'[^A-Za-z0-9._-]', '-', name)}@localhost"
+    return {
+        f"GIT_{who}_{part}": value
+        for who in ("AUTHOR", "COMMITTER")
+        for part, value in (("NAME", name), ("EMAIL", email))
+    }
+
+
 def without_credentials(text: str) -> str:
     return re.sub(r"(https?://)[^/@\s]+@", r"\1", text)
 
@@ -197,6 +212,31 @@ class Repository:
 
     def diff(self, old: str, new: str) -> str:
         return self.run("diff-tree", "-r", "-p", "-M", old, new).output.decode("utf-8", "replace")
+
+    def commit_edits(self, parent: str, edits: Mapping[str, Edit | None], message: str) -> str:
+        """A child of `parent`, on no branch. None deletes a path.
+
+        It is dated like its parent, so a job that runs twice makes the same commit twice.
+        """
+        date = self.run("log", "-1", "--no-show-signature", "--format=%cI", parent).text
+        written = {path: edit for path, edit in edits.items() if edit}
+        with tempfile.TemporaryDirectory() as folder:
+            files = [Path(folder) / str(number) for number in range(len(written))]
+            for file, edit in zip(files, written.values(), strict=True):
+                file.write_bytes(edit.data)
+            names = b"".join(bytes(file) + b"\n" for file in files)
+            blobs = self.run("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names)
+            lines = [f"0 {'0' * len(parent)}\t{path}\0" for path in edits if path not in written]
+            for (path, edit), blob in zip(written.items(), blobs.text.split(), strict=True):
+                lines.append(f"{edit.mode} {blob}\t{path}\0")
+            env = {"GIT_INDEX_FILE": str(Path(folder) / "index"), **identity()}
+            env |= {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}
+            self.run("read-tree", parent, env=env)
+            self.run("update-index", "-z", "--index-info", stdin="".join(lines).encode(), env=env)
+            tree = self.run("write-tree", env=env).text
+        return self.run(
+            "commit-tree", "--no-gpg-sign", "-p", parent, "-m", message, tree, env=env
+        ).text
 
     def files_with(self, commit: str, word: str) -> list[str]:
         found = self.attempt("grep", "-lIzF", "--no-color", "-e", word, commit, "--").output

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from coordinator.config.settings import is_url
-from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.errors import BadInput, CouldNotRun
 from coordinator.repo.repository import GitError, Repository, read_inside, without_credentials
 
 _KEPT = "refs/ailang/kept"
@@ -50,6 +50,23 @@ class Workspace(Repository):
             permanent=True,
         )
 
+    def check_sprint_branch(self, branch: str) -> None:
+        """A sprint's work lands on its branch with no approval, so that must be no one else's."""
+        heads = self.heads()
+        if branch in (
+            "dev",
+            "main",
+            "master",
+            "trunk",
+            self.default_branch(heads.keys() - {self.current_branch(), "dev"}),
+        ):
+            raise BadInput(
+                f"{branch} is a main line of {self.name}. Put the work on a branch of its own."
+            )
+        for other in heads:
+            if other.startswith(f"{branch}/") or branch.startswith(f"{other}/"):
+                raise BadInput(f"Git cannot have a branch {branch} beside {other}. Name another.")
+
     def working_copy(self, path: str) -> str | None:
         return read_inside(self.path, path) if self.has_work_tree else None
 
@@ -59,10 +76,11 @@ class Workspace(Repository):
         self.run("update-ref", ref, commit)
         return ref
 
-    def fetch_from(self, clone: Path, sprint_id: str, commit: str) -> None:
+    def fetch_from(self, clone: Path, sprint_id: str, *commits: str) -> None:
         self.run(
             *("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"),
-            *("--no-recurse-submodules", str(clone), f"{commit}:{_KEPT}/{sprint_id}/{commit}"),
+            *("--no-recurse-submodules", str(clone)),
+            *(f"{commit}:{_KEPT}/{sprint_id}/{commit}" for commit in commits),
             env={"GIT_ALLOW_PROTOCOL": "file"},
         )
 
@@ -85,12 +103,19 @@ class Workspace(Repository):
         return self.heads().get(branch) == new or self.is_ancestor(new, f"refs/heads/{branch}")
 
     def _move(self, branch: str, old: str | None, new: str) -> None:
+        self._refuse_if_being_rewritten(branch)
         folder = self._checked_out_in(branch)
         if folder is None:
             self.run(
                 "update-ref", "-m", "ailang-coordinator", f"refs/heads/{branch}", new, old or ""
             )
             return
+        if old and not self.is_ancestor(old, new):
+            raise GitError(
+                f"{branch} is checked out in {folder}, and its history was rewritten to {new[:12]}."
+                " Switch to another branch there, and retry.",
+                permanent=True,
+            )
         # Git refuses a fast-forward that would touch a file with changes of the user's.
         outcome = Repository(folder).attempt(
             *("merge", "-q", "--ff-only", "--no-overwrite-ignore", "--no-autostash"),
@@ -103,6 +128,15 @@ class Workspace(Repository):
                 f"{branch} is checked out in {folder}, which was left as it is because of "
                 f"{cause}. Commit or stash your changes, or switch to another branch."
             )
+
+    def _refuse_if_being_rewritten(self, branch: str) -> None:
+        """The end of a rebase sets its branch, and would undo whatever was merged meanwhile."""
+        for folder in (self.git_dir, *self.git_dir.glob("worktrees/*")):
+            for note in folder.glob("rebase-*/head-name"):
+                if note.read_text().strip() == f"refs/heads/{branch}":
+                    raise GitError(
+                        f"{branch} is being rebased in {self.name}. Finish or abort that."
+                    )
 
     def _checked_out_in(self, branch: str) -> Path | None:
         listing = os.fsdecode(self.run("worktree", "list", "--porcelain").output)
@@ -153,12 +187,16 @@ class Mirror(Workspace):
 
 def open_workspace(location: str, mirrors: Path) -> Workspace:
     """The workspace as it is now."""
+    workspace = locate_workspace(location, mirrors)
+    workspace.refresh()
+    return workspace
+
+
+def locate_workspace(location: str, mirrors: Path) -> Workspace:
     if is_url(location):
-        mirror = Mirror(
+        return Mirror(
             mirrors / f"{hashlib.sha256(location.encode()).hexdigest()[:16]}.git", location
         )
-        mirror.refresh()
-        return mirror
     folder = Path(location)
     if not ((folder / ".git").exists() or (folder / "HEAD").is_file()):
         raise CouldNotRun(

@@ -4,22 +4,25 @@ import threading
 from pathlib import Path
 
 KEPT = 1024 * 1024
+# The most that is read of what a test runner says about each test.
+LARGEST_REPORT = 64 * KEPT
 _LOG_FILE = "log"
 
 
 class Capture:
-    """Keeps the first and the last `KEPT` bytes. Verdicts and failures are at one end."""
+    """Keeps the first and the last `kept` bytes. Verdicts and failures are at one end."""
 
-    def __init__(self) -> None:
+    def __init__(self, kept: int = KEPT) -> None:
+        self._kept = kept
         self._head = bytearray()
         self._tail = bytearray()
         self._total = 0
 
     def add(self, data: bytes) -> None:
-        room = KEPT - len(self._head)
+        room = self._kept - len(self._head)
         self._head += data[:room]
         self._tail += data[room:]
-        del self._tail[:-KEPT]
+        del self._tail[: -self._kept]
         self._total += len(data)
 
     def text(self) -> str:

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from coordinator.domain.errors import CouldNotRun, Interrupted
-from coordinator.runners.output import Capture, Log
+from coordinator.runners.output import KEPT, Capture, Log
 
 # Inherited by every descendant, so one that left the process group can still be found.
 TASK_VARIABLE = "AILANG_TASK_ID"
@@ -34,7 +34,9 @@ class Finished:
         return self.exit_code == 0
 
     def tail(self, lines: int = 30) -> str:
-        return "\n".join(line[:500] for line in self.output.rstrip().split("\n")[-lines:])
+        return "\n".join(
+            line[:500] for line in self.output[-100_000:].rstrip().split("\n")[-lines:]
+        )
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Shell:
         timeout: float,
         env: Mapping[str, str] | None = None,
         stdin: Path | None = None,
+        kept: int = KEPT,
     ) -> Finished:
         """Text goes through `sh`. Raises `Interrupted` when `stop` is set."""
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
@@ -71,7 +74,7 @@ class Shell:
                 )
         except (OSError, ValueError) as error:
             raise CouldNotRun(f"Cannot start {argv[0]}: {error}.") from None
-        with process, _Pipes(process, self.log) as pipes:
+        with process, _Pipes(process, self.log, kept) as pipes:
             try:
                 exit_code = self._wait(process, pipes, time.monotonic() + timeout)
             finally:
@@ -98,9 +101,9 @@ class Shell:
 
 
 class _Pipes(selectors.PollSelector):
-    def __init__(self, process: "subprocess.Popen[bytes]", log: Log) -> None:
+    def __init__(self, process: "subprocess.Popen[bytes]", log: Log, kept: int) -> None:
         super().__init__()
-        self.stdout, self.both = Capture(), Capture()
+        self.stdout, self.both = Capture(), Capture(kept)
         assert process.stdout and process.stderr
         self.register(process.stdout, selectors.EVENT_READ, (self.stdout, self.both, log))
         self.register(process.stderr, selectors.EVENT_READ, (self.both, log))

@@ -4,10 +4,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from coordinator import resources
 from coordinator.domain.markers import quoted
-from coordinator.domain.messages import Role
 
 
-def render_prompt(role: Role, **values: object) -> str:
+def render_prompt(role: str, name: str = "prompt.md", /, **values: object) -> str:
     environment = Environment(
         loader=FileSystemLoader(resources.folder("agents")),
         undefined=StrictUndefined,
@@ -16,4 +15,4 @@ def render_prompt(role: Role, **values: object) -> str:
         keep_trailing_newline=True,
         finalize=lambda value: quoted(str(value)),
     )
-    return environment.get_template(f"{role}/prompt.md").render(values)
+    return environment.get_template(f"{role}/{name}").render(values)

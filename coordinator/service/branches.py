@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 from coordinator.domain import events, names
+from coordinator.domain.contract import Contract, Progress
 from coordinator.domain.sprint import Sprint, State, Work
 from coordinator.repo import papers
 from coordinator.repo.checkout import Checkout
@@ -14,12 +15,12 @@ from coordinator.service.transitions import apply
 from coordinator.store import sprints
 
 
-def work_at(ctx: Context, workspace: Workspace, sprint: Sprint, base: str, head: str) -> Work:
+def work_at(
+    workspace: Workspace, sprint: Sprint, terms: tuple[Contract, Progress], base: str, head: str
+) -> Work:
     """Pin what someone pushed to a sprint's branch."""
-    with ctx.db.read() as tx:
-        contract, progress = sprints.contract(tx, sprint.sprint_id)
     workspace.keep(sprint.sprint_id, head)
-    return papers.describe_work(workspace, contract, progress, base, head)
+    return papers.describe_work(workspace, *terms, base, head)
 
 
 def observe(ctx: Context, workspace: Workspace, sprint: Sprint, base: str) -> events.Event | None:
@@ -31,7 +32,9 @@ def observe(ctx: Context, workspace: Workspace, sprint: Sprint, base: str) -> ev
     head = workspace.heads().get(sprint.branch or "", sprint.commit)
     if head == sprint.commit or sprint.state not in (State.AWAITING_APPROVAL, State.MERGING):
         return None
-    work = work_at(ctx, workspace, sprint, base, head)
+    with ctx.db.read() as tx:
+        terms = sprints.contract(tx, sprint.sprint_id)
+    work = work_at(workspace, sprint, terms, base, head)
     return events.BranchMoved(work, _only_brings_in_base(workspace, sprint.commit, head, base))
 
 

@@ -1,10 +1,13 @@
 """A person's decisions, recorded with their name."""
 
+from dataclasses import dataclass
+
 from coordinator.domain import events, machine
 from coordinator.domain.access import Caller
-from coordinator.domain.contract import Contract
+from coordinator.domain.contract import Contract, Progress
 from coordinator.domain.errors import BadInput
 from coordinator.domain.messages import Located
+from coordinator.domain.report import Finding
 from coordinator.domain.sprint import NEEDS_PERSON, Sprint, State
 from coordinator.repo import papers
 from coordinator.service import branches
@@ -58,40 +61,62 @@ def cancel(ctx: Context, caller: Caller, sprint_id: str, by: str | None) -> None
     _decide(ctx, sprint_id, events.Cancelled(), _name(caller, "cancel", by))
 
 
+@dataclass(frozen=True)
+class NewTerms:
+    """What a person changes about a sprint when retrying it."""
+
+    reload: bool = False
+    allowed_test_changes: tuple[str, ...] = ()
+
+
 def retry(
-    ctx: Context, caller: Caller, sprint_id: str, rounds: int, by: str | None, *, reload: bool
+    ctx: Context, caller: Caller, sprint_id: str, rounds: int, by: str | None, new: NewTerms
 ) -> None:
     by = _name(caller, "retry", by)
     sprint = _load(ctx, sprint_id)
+    if new != NewTerms() and not sprint.managed:
+        raise BadInput(f"Sprint {sprint_id} is relayed, so it has no snapshot to change.")
     pair = ctx.settings.pair_of(sprint.route)
     route = ctx.settings.route(pair, sprint.route.base_branch) if pair else None
-    contract = _reloaded(ctx, sprint) if reload else None
-    work = None
-    if sprint.managed and sprint.resume is State.EVALUATING:
+    terms, work = _terms(ctx, sprint, new) if sprint.managed else None, None
+    if terms and sprint.resume is State.EVALUATING:
         workspace, base = ctx.base(sprint.route)
         if head := workspace.heads().get(sprint.branch or ""):
-            work = branches.work_at(ctx, workspace, sprint, base, head)
+            work = branches.work_at(workspace, sprint, terms, base, head)
+    guidance = tuple(
+        Finding(
+            category="review",
+            issue=f"{by} now allows changes to {glob}.",
+            suggestion="Keep or make the changes that the sprint needs there.",
+        )
+        for glob in new.allowed_test_changes
+    )
     with ctx.db.write() as tx:
         current = sprints.get(tx, sprint_id).sprint
         if current.step != sprint.step:
             raise machine.refusal(current, "It changed while you were retrying it.")
-        if contract:
-            before, progress = sprints.contract(tx, sprint_id)
-            same = {paper.path for paper in contract.papers if paper in before.papers}
-            kept = {path: text for path, text in progress.items() if path in same}
-            sprints.save_contract(tx, sprint_id, contract, kept)
-        apply(ctx, tx, current, events.Retried(rounds, route, work), by)
+        if terms:
+            sprints.save_contract(tx, sprint_id, *terms)
+        apply(ctx, tx, current, events.Retried(rounds, route, work, guidance), by)
+
+
+def _terms(ctx: Context, sprint: Sprint, new: NewTerms) -> tuple[Contract, Progress]:
+    with ctx.db.read() as tx:
+        before, progress = sprints.contract(tx, sprint.sprint_id)
+    contract = _reloaded(ctx, sprint) if new.reload else before
+    same = {paper.path for paper in contract.papers if paper in before.papers}
+    granted = tuple(dict.fromkeys((*before.granted, *new.allowed_test_changes)))
+    kept = {path: text for path, text in progress.items() if path in same}
+    return contract.model_copy(update={"granted": granted}), kept
 
 
 def _reloaded(ctx: Context, sprint: Sprint) -> Contract:
-    if not sprint.managed:
-        raise BadInput(f"Sprint {sprint.sprint_id} is relayed, so it has no snapshot to reload.")
     workspace, base = ctx.base(sprint.route)
     located = Located.model_validate(
         sprint.model_dump(include={"sprint_id", "sprint_json_path", "design_doc_path"})
     )
     head = workspace.heads().get(sprint.branch or "")
-    contract = papers.snapshot(workspace, located, base, head, submitted=True)
+    contract = papers.snapshot(workspace, located, base, head, submitted=True, reloading=True)
     if not contract.criteria():
         raise BadInput(contract.no_criteria())
     return contract

@@ -14,7 +14,7 @@ from coordinator.domain.messages import (
     Payload,
     PlanReady,
 )
-from coordinator.domain.sprint import Sprint, State, Work
+from coordinator.domain.sprint import OPEN, Sprint, State, Work
 from coordinator.repo import papers
 from coordinator.repo.workspace import Workspace
 from coordinator.service.context import Context
@@ -55,6 +55,8 @@ def _branch(sprint: Sprint, payload: Located) -> str | None:
     branch = payload.branch or sprint.branch
     if sprint.managed:
         branch = branch or names.default_branch(sprint.sprint_id)
+    if sprint.branch not in (None, branch) and sprint.route.executor.kind == "launched":
+        raise machine.refusal(sprint, f"Its branch is {sprint.branch}, not {branch}.")
     if branch and branch == sprint.route.base_branch:
         raise BadInput(f"{branch} is the base branch. Put the work on a branch of its own.")
     return branch
@@ -73,11 +75,13 @@ def _with_paths(sprint: Sprint, payload: Located, contract: Contract | None) -> 
 
 def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
     if sprint.state is not State.NEW:
-        return Intake(sprint, events.Submitted())
+        kept = "It was submitted before, and keeps that snapshot until `retry --reload-sprint`."
+        return Intake(sprint, events.Submitted(), warnings=[kept] if sprint.managed else [])
     branch = _branch(sprint, payload)
     if not sprint.managed:
         return Intake(_with_paths(sprint, payload, None).but(branch=branch), events.Submitted())
     workspace, base = ctx.base(sprint.route)
+    workspace.check_sprint_branch(branch or "")
     contract = papers.snapshot(
         workspace,
         payload,
@@ -103,15 +107,18 @@ def _handoff(ctx: Context, sprint: Sprint, payload: ImplementationComplete) -> I
         work = Work(branch=branch, commit=payload.commit)
         return Intake(_with_paths(sprint, payload, None) if new else sprint, events.HandedOff(work))
     workspace, base = ctx.base(sprint.route)
+    workspace.check_sprint_branch(branch or "")
     commit = _handed_in(workspace, branch or "", payload.commit)
     if new:
         contract = papers.snapshot(workspace, payload, base, commit, submitted=False)
         sprint = _with_paths(sprint, payload, contract)
-        _refuse_fresh_start(ctx, workspace, sprint, commit)
+        _refuse_fresh_start(ctx, workspace, sprint, base, commit)
     else:
         with ctx.db.read() as tx:
             contract, _ = sprints.contract(tx, sprint.sprint_id)
     progress = papers.progress_on_branch(workspace, contract, base, commit)
+    if payload.sprint is not None and contract.sprint and contract.sprint.loose:
+        progress[contract.sprint.path] = dump_json(payload.sprint, indent=2)
     work = papers.describe_work(workspace, contract, progress, base, commit)
     workspace.keep(sprint.sprint_id, commit)
     return Intake(
@@ -136,13 +143,20 @@ def _handed_in(workspace: Workspace, branch: str, named: str | None) -> str:
     return commit
 
 
-def _refuse_fresh_start(ctx: Context, workspace: Workspace, sprint: Sprint, commit: str) -> None:
-    """Escalated work gets no more rounds by coming back under a new branch name and sprint id."""
+def _refuse_fresh_start(
+    ctx: Context, workspace: Workspace, sprint: Sprint, base: str, commit: str
+) -> None:
+    """Failing work gets no more rounds by coming back under a new branch name and sprint id."""
     with ctx.db.read() as tx:
-        escalated = [record.sprint for record in sprints.listing(tx, [State.NEEDS_HUMAN_REVIEW])]
-    for other in escalated:
-        judged = other.judged_commit if other.route.workspace == sprint.route.workspace else None
-        if judged and workspace.is_ancestor(judged, commit):
+        others = [record.sprint for record in sprints.listing(tx, OPEN)]
+    own = set(workspace.run("rev-list", f"{base}..{commit}").text.split())
+    for other in others:
+        failing = other.state is State.NEEDS_HUMAN_REVIEW or not other.last_passed
+        if (
+            failing
+            and other.route.workspace == sprint.route.workspace
+            and own & {r.commit for r in other.rounds}
+        ):
             raise machine.refusal(
                 other, f"{sprint.sprint_id} builds on its work, so a person must decide first."
             )

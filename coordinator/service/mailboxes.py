@@ -5,7 +5,7 @@ from dataclasses import replace
 from coordinator.domain import events, names
 from coordinator.domain.access import Caller
 from coordinator.domain.documents import shorten
-from coordinator.domain.errors import BadInput, Conflict
+from coordinator.domain.errors import BadInput, Conflict, Forbidden
 from coordinator.domain.messages import TYPES, Draft, Message
 from coordinator.domain.times import spoken
 from coordinator.service.context import Context
@@ -19,6 +19,8 @@ _SET_ASIDE = "set_aside"
 def _visible(tx: Transaction, caller: Caller, reference: str) -> Message:
     message = inbox.find(tx, reference, caller.inbox)
     caller.readable(message.to_inbox)
+    if caller.sprint_id and message.sprint_id not in (None, caller.sprint_id):
+        raise Forbidden(f"This token works on sprint {caller.sprint_id} alone.")
     return message
 
 
@@ -29,13 +31,15 @@ def get(ctx: Context, caller: Caller, reference: str) -> Message:
 
 def search(ctx: Context, caller: Caller, wanted: inbox.Filter, limit: int) -> list[Message]:
     with ctx.db.read() as tx:
-        return inbox.search(tx, replace(wanted, inbox=caller.readable(wanted.inbox)), limit)
+        return inbox.search(
+            tx, replace(wanted, inbox=caller.readable(wanted.inbox), within=caller.sprint_id), limit
+        )
 
 
 def claim(ctx: Context, caller: Caller, name: str, lease: float | None) -> Message | None:
     caller.readable(name)
     with ctx.db.write() as tx:
-        while message := inbox.next_to_claim(tx, name):
+        while message := inbox.next_to_claim(tx, name, caller.sprint_id):
             if message.deliveries >= ctx.settings.options.max_attempts:
                 _set_aside(ctx, tx, message)
                 continue
@@ -72,7 +76,9 @@ def ack(ctx: Context, caller: Caller, reference: str) -> Message:
 
 
 def ack_all(ctx: Context, caller: Caller, name: str | None) -> int:
-    wanted, count = inbox.Filter(inbox=caller.readable(name), status="unread"), 0
+    """Tidying every inbox at once leaves the agents their work."""
+    name, count = caller.readable(name), 0
+    wanted = inbox.Filter(name, "unread", within=caller.sprint_id, with_work=name is not None)
     with ctx.db.write() as tx:
         while batch := inbox.search(tx, wanted, 500):
             count += len([_acknowledge(tx, message) for message in batch])
@@ -83,7 +89,7 @@ def unack(ctx: Context, caller: Caller, reference: str) -> Message:
     with ctx.db.write() as tx:
         message = _visible(tx, caller, reference)
         record = sprints.find(tx, message.sprint_id) if message.sprint_id else None
-        if record and message.status == "archived" and message.step != record.sprint.step:
+        if record and message.message_type in TYPES and message.step != record.sprint.step:
             raise Conflict(
                 f"This work is withdrawn: sprint {message.sprint_id} is {record.sprint.state}.",
                 state=record.sprint.state,

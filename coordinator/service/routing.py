@@ -2,8 +2,8 @@
 
 from coordinator.config.settings import Pair, inbox_of
 from coordinator.domain import names
-from coordinator.domain.errors import BadInput, CouldNotRun
-from coordinator.domain.messages import Payload
+from coordinator.domain.errors import BadInput, Conflict, CouldNotRun
+from coordinator.domain.messages import Payload, PlanReady
 from coordinator.domain.sprint import Route, Sprint
 from coordinator.repo.workspace import open_workspace
 from coordinator.service.context import Context
@@ -25,6 +25,11 @@ def _wrong_inbox(payload: Payload, inbox: str, right: list[str]) -> BadInput:
 def check_inbox(payload: Payload, inbox: str, route: Route) -> None:
     role = payload.recipient
     right = names.COORDINATOR if role == "coordinator" else route.party(role).inbox
+    if inbox != right and isinstance(payload, PlanReady):
+        raise Conflict(
+            f"The id {payload.sprint_id} is taken by a sprint of {route.executor.id}. Choose"
+            " another."
+        )
     if inbox != right:
         raise _wrong_inbox(payload, inbox, [right])
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from coordinator.domain import events, machine, names
@@ -15,6 +15,7 @@ from coordinator.domain.messages import (
     Draft,
     Message,
     Payload,
+    names_a_type,
     read_fields,
     read_payload,
 )
@@ -79,8 +80,9 @@ def send(
     correlation = fields.get("correlation_id")
     update = {
         "message_type": payload.type,
-        "correlation_id": draft.correlation_id
-        or (correlation if isinstance(correlation, str) else None),
+        "correlation_id": (
+            draft.correlation_id or (correlation if isinstance(correlation, str) else None)
+        ),
     }
     sent = _send_work(ctx, _Letter(caller, draft.model_copy(update=update), key), payload, fields)
     report_files.write_pending(ctx)
@@ -92,10 +94,16 @@ def _send_mail(ctx: Context, letter: _Letter, fields: dict[str, Any], *, force: 
     mailboxes.check_address(ctx, draft.to_inbox, force=force)
     warnings = []
     meant = names.nearest(str(fields.get("type", "")), TYPES)
-    if meant or draft.message_type in TYPES or ("sprint_id" in fields and "type" not in fields):
+    if (
+        meant
+        or draft.message_type in TYPES
+        or (not fields and names_a_type(draft.payload))
+        or ("sprint_id" in fields and "type" not in fields)
+    ):
         warnings.append(
-            "This was stored as ordinary mail and starts nothing. To move a sprint, the JSON body "
-            f'needs a "type": {meant or "one of " + ", ".join(TYPES)}.'
+            "This was stored as ordinary mail and starts nothing. To move a sprint, the body"
+            " must be "
+            f'bare JSON with a "type": {meant or "one of " + ", ".join(TYPES)}.'
         )
     if draft.message_type in TYPES:
         draft = draft.model_copy(update={"message_type": MAIL})
@@ -117,7 +125,7 @@ def _send_work(ctx: Context, letter: _Letter, payload: Payload, fields: dict[str
         else:
             pair = routing.pair_for_message(ctx, payload, draft.to_inbox, draft.from_agent)
             sprint = routing.new_sprint(ctx, pair, payload.sprint_id)
-        caller.require_voice(payload, sprint.route)
+        caller.require_voice(payload, sprint)
         routing.check_inbox(payload, draft.to_inbox, sprint.route)
         taken = None if caller.run_id else intake.prepare(ctx, sprint, payload)
         with ctx.db.write() as tx:
@@ -145,11 +153,13 @@ def _deliver(
         carrier.fields, work.fingerprint if work else None, work.commit if work else None
     )
     if record and record.cause_digest == digest and record.cause_message:
-        return Sent(inbox.find(tx, record.cause_message), created=False)
+        return Sent(inbox.find(tx, record.cause_message), False, taken.warnings)
     if record and work and record.sprint.state is State.EVALUATING:
         same = work.commit is None or names.same_commit(work.commit, record.sprint.commit or "-")
         if same and (handoff := inbox.assignment(tx, sprint_id)):
             return Sent(handoff, created=False)
+    if taken.contract and isinstance(event, events.Submitted):
+        carrier = replace(carrier, fields={**carrier.fields, **taken.contract.loose_papers()})
     message = apply(ctx, tx, taken.sprint, event, carrier.draft.from_agent, carrier).message
     assert message
     sprints.annotate(tx, sprint_id, cause_digest=digest, cause_message=message.id)

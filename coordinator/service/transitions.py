@@ -103,7 +103,13 @@ def _perform(ctx: Context, tx: Transaction, sprint: Sprint, effect: effects.Effe
             message = inbox.assignment(tx, sprint.sprint_id)
             assert message, "an open sprint keeps its messages"
             inbox.change(
-                tx, message, status="unread", read_at=None, leased_until=None, step=sprint.step
+                tx,
+                message,
+                status="unread",
+                read_at=None,
+                leased_until=None,
+                deliveries=0,
+                step=sprint.step,
             )
             _await_claim(ctx, tx, sprint)
 

@@ -8,7 +8,7 @@ from coordinator.domain import wording
 from coordinator.domain.access import Caller
 from coordinator.domain.errors import Conflict
 from coordinator.domain.names import report_name
-from coordinator.domain.report import Finding, Value
+from coordinator.domain.report import Finding, TestChange, Value
 from coordinator.domain.rubric import Result
 from coordinator.domain.sprint import NEEDS_PERSON, WORKING, Approval, State
 from coordinator.domain.times import timestamp
@@ -22,7 +22,6 @@ from coordinator.store.database import Transaction
 
 _DOING = {
     "execute": "the executor",
-    "restore_doc": "the design doc to be put back",
     "ask_evaluator": "the evaluator",
     "evaluate": "the checks",
     "recheck": "the tests on the updated branch",
@@ -61,6 +60,7 @@ class SprintView(Value):
     scores: list[int]
     rounds: list[RoundView]
     open_findings: list[OpenFinding]
+    test_changes: tuple[TestChange, ...]
     approval: Approval | None
     reason: str | None
     waiting_for: str | None
@@ -127,7 +127,7 @@ def _view(ctx: Context, tx: Transaction, record: sprints.Record) -> SprintView:
 
 _SHOWN_AS_IS = (
     *("sprint_id", "state", "round", "max_rounds", "attempt", "branch", "judged_commit", "commit"),
-    *("merged_commit", "labels", "scores", "approval", "reason"),
+    *("merged_commit", "labels", "scores", "approval", "reason", "test_changes"),
 )
 
 
@@ -149,7 +149,7 @@ def _waiting_for(ctx: Context, tx: Transaction, record: sprints.Record) -> str |
         return f"{_DOING[job.kind]} to finish{retrying}"
     if job.run_at > tx.now:
         return f"{_DOING[job.kind]} to be tried again at {timestamp(job.run_at)}{retrying}"
-    served = job.workspace in ctx.settings.workspaces
+    served = job.kind == "merge" or job.workspace in ctx.settings.workspaces
     worker = "a free worker of a running daemon" if served else "a daemon that has its workspace"
     return f"{worker}, to start {_DOING[job.kind]}{retrying}"
 
@@ -181,7 +181,7 @@ def logs(ctx: Context, caller: Caller, sprint_id: str) -> list[dict[str, Any]]:
         found = runs.of_sprint(tx, sprint_id)
     return [
         {
-            **{key: value for key, value in asdict(run).items() if key not in ("holder", "sent")},
+            **{key: value for key, value in asdict(run).items() if key != "sent"},
             "started_at": timestamp(run.started_at),
             "ended_at": run.ended_at and timestamp(run.ended_at),
             "log": run.log if run.ended_at else read_live_log(ctx.state.runs / run.id),

@@ -5,7 +5,19 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, delete, func, insert, or_, select, text, update
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    and_,
+    delete,
+    func,
+    insert,
+    or_,
+    select,
+    text,
+    true,
+    update,
+)
 
 from coordinator.domain.errors import BadInput, NotFound
 from coordinator.domain.messages import Draft, Message, Status
@@ -28,6 +40,9 @@ class Filter:
     words: str | None = None
     before: int | None = None
     after: int | None = None
+    # Leaves out the messages of every other sprint.
+    within: str | None = None
+    with_work: bool = True
 
 
 def _all(tx: Transaction, query: Select[Any]) -> list[Message]:
@@ -89,6 +104,10 @@ def find(tx: Transaction, reference: str, inbox: str | None = None) -> Message:
     return matches[0]
 
 
+def _within(sprint_id: str | None) -> ColumnElement[bool]:
+    return or_(m.sprint_id.is_(None), m.sprint_id == sprint_id) if sprint_id else true()
+
+
 def search(tx: Transaction, wanted: Filter, limit: int) -> list[Message]:
     """Newest first; oldest first when following with `after`."""
     conditions: list[ColumnElement[bool]] = [
@@ -100,6 +119,9 @@ def search(tx: Transaction, wanted: Filter, limit: int) -> list[Message]:
         )
         if value is not None
     ]
+    conditions.append(_within(wanted.within))
+    if not wanted.with_work:
+        conditions.append(m.step.is_(None))
     if wanted.status:
         conditions.append(_UNREAD if wanted.status == "unread" else m.status == wanted.status)
     if wanted.before is not None:
@@ -114,9 +136,12 @@ def search(tx: Transaction, wanted: Filter, limit: int) -> list[Message]:
     return _all(tx, select(messages).where(*conditions).order_by(order).limit(limit))
 
 
-def next_to_claim(tx: Transaction, inbox: str) -> Message | None:
+def next_to_claim(tx: Transaction, inbox: str, within: str | None) -> Message | None:
     free = or_(m.leased_until.is_(None), m.leased_until <= tx.now)
-    return _one(tx, select(messages).where(m.to_inbox == inbox, _UNREAD, free).order_by(m.seq))
+    return _one(
+        tx,
+        select(messages).where(m.to_inbox == inbox, _UNREAD, free, _within(within)).order_by(m.seq),
+    )
 
 
 def lapsed(tx: Transaction) -> list[Message]:

@@ -18,7 +18,6 @@ class RunRecord:
     step: int
     round: int
     attempt: int
-    holder: str
     started_at: float
     ended_at: float | None = None
     outcome: str | None = None

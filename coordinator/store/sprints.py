@@ -70,7 +70,10 @@ def counts(tx: Transaction) -> dict[str, int]:
 def save(tx: Transaction, before: Sprint, after: Sprint) -> None:
     row = {"state": after.state, "updated_at": tx.now, "data": after.model_dump(mode="json")}
     if after.step != before.step:
-        row |= {"deadline": None, "claimed": False, "cause_digest": None, "cause_message": None}
+        row |= {"deadline": None, "claimed": False}
+    # A verdict that the checks confirm is still the cause of what follows.
+    if after.step != before.step and not (before.verdict and after.spent > before.spent):
+        row |= {"cause_digest": None, "cause_message": None}
     if before.state is State.NEW:
         tx.db.execute(insert(sprints), {"sprint_id": after.sprint_id, "created_at": tx.now, **row})
     else:

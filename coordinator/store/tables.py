@@ -151,7 +151,6 @@ runs = Table(
     Column("step", Integer, nullable=False),
     Column("round", Integer, nullable=False),
     Column("attempt", Integer, nullable=False),
-    Column("holder", Text, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("ended_at", Double),
     Column("outcome", Text),

@@ -132,7 +132,7 @@ def _work() -> None:
         "runs",
         sa.Column("id", sa.Text, primary_key=True),
         _sprint(),
-        *_required(sa.Text, "kind", "holder"),
+        *_required(sa.Text, "kind"),
         *_required(sa.Integer, "step", "round", "attempt"),
         *_required(sa.Double, "started_at"),
         *_optional(sa.Double, "ended_at"),

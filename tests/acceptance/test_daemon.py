@@ -221,3 +221,21 @@ def test_other_commands_go_to_the_compiler(tmp_path):
     passed = ailang("run", "a b.ail", env={"PATH": f"{own}:{tmp_path}/shim:{tmp_path}/compiler"})
     assert (passed.code, passed.out) == (7, "got run a b.ail\n")
     assert ailang("run", env={"PATH": f"{own}:{tmp_path}/shim"}).code == 2
+
+
+def test_a_dead_runs_work_is_saved_while_its_remote_is_out_of_reach(
+    world, project, stalling, tmp_path
+):
+    origin = tmp_path / "origin.git"
+    project.git("clone", "-q", "--bare", ".", origin)
+    agent = json.loads(world.config.read_text())["coordinator"]["agents"][0]
+    world.configure({**agent, "workspace": origin.as_uri()})
+    with daemon() as first:
+        first.submit()
+        pid_in(stalling)
+        first.kill()
+    origin.rename(tmp_path / "away")
+    world.tick()
+    world.work()
+    (mirror,) = world.state.mirrors.glob("*.git")
+    assert "half.txt" in project.git("-C", mirror, "log", "--stat", "--glob=refs/ailang")

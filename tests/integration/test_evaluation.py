@@ -273,7 +273,7 @@ def test_check_shows_how_each_criterion_is_verified(world, project):
     found = world.cli("sprint", "check", "my sprint é.json", "--json").json
     assert found["sprint_id"] == "M-1" and "1 of 2 criteria" in found["warnings"][0]
     assert [(c["feature_id"], c["claimed"]) for c in found["criteria"]] == [("F1", True)] * 2
-    assert "the test test_double exists" in world.cli("sprint", "check", "M-1").out
+    assert "the test test_double runs" in world.cli("sprint", "check", "M-1").out
 
 
 def test_history_reads_on_past_a_broken_file(world, tmp_path):

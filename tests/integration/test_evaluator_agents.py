@@ -71,3 +71,12 @@ def test_an_external_evaluator_claims_and_answers(world, project):
     assert world.verdict(1, "pass", 99, token=token).status == 409
     world.work()
     assert (world.standing(), world.sprint()["scores"]) == (("awaiting_approval", 1), [91])
+    assert (
+        world.verdict(
+            1,
+            "pass",
+            91,
+            token=token,
+        ).status
+        == 200
+    )

@@ -2,10 +2,11 @@
 
 import json
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.daemon import is_running, pid_in
+from tests.support.daemon import ailang, is_running, pid_in
 from tests.support.project import (
     BAD,
     BRANCH,
@@ -15,6 +16,7 @@ from tests.support.project import (
     SPRINT,
     Project,
     sprint_file,
+    unit_test,
     work,
 )
 from tests.support.world import EVALUATOR, EXECUTOR, script
@@ -92,7 +94,13 @@ def test_a_script_cannot_move_the_base_or_plant_a_hook_through_its_clone(world, 
 
 
 @pytest.mark.parametrize(
-    "then", ["git checkout -qb mine", "git add -A; git commit -qm x; git checkout -q main"]
+    "then",
+    [
+        "git checkout -qb mine",
+        "git add -A; git commit -qm x; git checkout -q main",
+        "git add -A; git commit -qm x; git checkout -q main; echo > stray",
+        "git checkout -qb mine; git add -A; git commit -qm x; git checkout -q -",
+    ],
 )
 def test_the_work_is_found_wherever_the_script_left_its_head(world, project, then):
     run(world, project, world.replaying(work(), then=then))
@@ -204,7 +212,13 @@ def test_the_executor_does_not_grade_itself(world, project):
     lenient = {".ailang/evaluation.yaml": "checks: {test: 'true'}\npass_score: 0\n"}
     run(world, project, world.replaying({**work(BAD), **lenient}), max_rounds=1)
     report = world.report(1)
-    assert conditions(report) == ["tests_broken", "criterion_check_failed", "criteria_below_half"]
+    assert conditions(report) == [
+        "tests_broken",
+        "contract_changed",
+        "checks_tampered",
+        "criterion_check_failed",
+        "criteria_below_half",
+    ]
     assert report["pass_threshold"] == 70
     assert world.verdict(1, "pass", 100).status == 409
 
@@ -355,3 +369,103 @@ def test_nothing_is_left_behind_and_no_work_is_thrown_away(world, project):
     assert list(world.state.runs.iterdir()) == list((world.folder / "tmp").iterdir()) == []
     kept = project.git("for-each-ref", "--format=%(objectname)", "refs/ailang").split()
     assert sorted(kept) == sorted(unmerged)
+
+
+def test_a_main_line_is_never_a_sprints_branch(world, project):
+    project.git("branch", "dev")
+    project.commit(work(BAD))
+    project.git("branch", "coordinator")
+    world.manage(project, world.replaying())
+    assert "main line" in world.complete(branch="main").error
+    assert "main line" in world.submit(branch="main").error
+    assert "cannot have a branch" in world.submit().error
+
+
+def test_a_stash_and_an_inner_repository_are_not_lost(world, project):
+    inner = (
+        "git init -q web; echo page > web/a; (cd web; git add a; git -c user.name=a -c user.email=a"
+        " commit -qm x)"
+    )
+    run(world, project, world.replaying(work(), then=f"echo idea > i; git stash -qu -- i; {inner}"))
+    assert project.show(BRANCH, "web/a") == "page"
+    assert "idea" in project.git("log", "-p", "--glob=refs/ailang")
+
+
+def test_conflict_markers_are_not_committed_and_the_conflict_must_be_resolved(world, project):
+    then = (
+        "case $AILANG_ROUND in 2) echo > other; git add -A; git commit -qm x;; esac; git merge -q"
+        " main || true"
+    )
+    run(world, project, world.replaying({**work(), "notes": "ours"}, then=then), max_rounds=2)
+    project.commit({"notes": "theirs"})
+    world.decide("approve")
+    world.work()
+    assert project.show(BRANCH, "notes") == "ours"
+    assert conditions(world.report(2)) == ["merge_conflict"]
+
+
+def test_failing_work_gets_no_new_count_before_it_escalates_either(world, project):
+    world.manage(project)
+    project.push(work(BAD))
+    world.complete()
+    world.work()
+    project.git("branch", "fresh", BRANCH)
+    project.push({SPRINT.replace("M-1", "M-2"): sprint_file(True, sprint_id="M-2")}, "fresh")
+    assert world.complete("M-2", branch="fresh").status == 409
+
+
+def test_a_red_base_costs_no_round_even_after_it_is_repaired(world, project):
+    project.commit({"test_old.py": unit_test("old", "1, 2")})
+    run(world, project, world.replaying(work()))
+    assert (world.standing(), world.inbox(EXECUTOR)[1:]) == (("needs_human_review", 1), [])
+    assert "base branch main does the same" in world.payloads("user")[0]["reason"]
+    project.commit({"test_old.py": None})
+    world.decide("retry")
+    world.work()
+    assert world.standing() == ("awaiting_approval", 1)
+    assert world.decide("approve")["state"] == "merged"
+
+
+def test_an_external_executor_gets_and_returns_an_uncommitted_sprint_file(world, project):
+    project.commit({SPRINT: None})
+    project.write({SPRINT: sprint_file(done=False)})
+    world.manage(project)
+    world.submit()
+    assert world.payloads(EXECUTOR)[0]["sprint"] == json.loads(sprint_file(done=False))
+    project.push({name: text for name, text in work().items() if name != SPRINT})
+    world.complete(sprint=json.loads(sprint_file(done=True)))
+    world.work()
+    assert world.decide("approve")["scores"] == [90]
+
+
+def test_a_reload_never_takes_the_executors_copy(world, project):
+    project.commit({SPRINT: None})
+    world.manage(project)
+    world.submit(sprint=json.loads(sprint_file(done=False)))
+    project.push({SPRINT: sprint_file(True, ["Anything"])})
+    world.send("coordinator", {"type": "blocked", "sprint_id": "M-1", "reason": "Reload, please"})
+    assert "does not exist" in world.decide("retry", reload_sprint=True).error
+
+
+def test_a_machine_that_slept_through_a_lease_loses_no_run(world, project):
+    started, go = world.folder / "pid", world.folder / "go"
+    then = (
+        f"echo $$ > {shlex.quote(str(started))}; until [ -f {shlex.quote(str(go))} ]; do sleep"
+        " 0.05; done"
+    )
+    world.manage(project, world.replaying(work(), then=then))
+    world.submit()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(world.work)
+        pid_in(started)
+        world.tick(3000)
+        held = world.get("/status")["jobs"]
+        go.touch()
+    assert held == {"running": 1, "waiting": 0}
+    assert [run["outcome"] for run in world.runs()] == ["done", "done"]
+
+
+def test_run_refuses_an_id_that_another_repository_has(world, project, tmp_path):
+    run(world, project, world.replaying(work()))
+    refused = ailang("sprint", "run", "M-1", cwd=Project.planned(tmp_path / "other").path)
+    assert refused.code == 1 and "is taken by a sprint in" in refused.err

@@ -209,3 +209,17 @@ def test_a_person_can_override_a_fail_for_the_judged_commit_only(world, project)
     project.git("branch", "-f", BRANCH, judged)
     assert world.decide("approve")["approval"]["override"] is True
     assert project.head() == judged
+
+
+def test_a_branch_reset_to_the_base_is_not_a_merge(world, project, passed):
+    project.git("branch", "-f", BRANCH, "main")
+    world.tick()
+    world.tick()
+    assert world.standing() == ("implementing", 3)
+
+
+def test_a_base_that_is_being_rebased_is_not_moved(world, project, passed):
+    before = project.commit({"other.txt": "x"})
+    project.git("-c", "sequence.editor=echo break >>", "rebase", "-qi", "HEAD^")
+    assert "is being rebased" in world.decide("approve")["reason"]
+    assert project.head() == before

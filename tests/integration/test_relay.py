@@ -190,3 +190,29 @@ def test_work_that_crashes_its_agent_every_time_escalates(world):
 def test_work_cannot_be_forwarded(world):
     handoff = world.complete()
     assert world.post(f"/api/messages/{handoff['id']}/forward", to=EXECUTOR).status == 409
+
+
+def test_tidying_all_mail_leaves_the_agents_their_work(world):
+    world.submit()
+    assert (
+        world.cli("messages", "read", "--all-unread").code
+        == world.cli("messages", "ack", "--all").code
+        == 0
+    )
+    claimed = world.claim(EXECUTOR)
+    world.decide("cancel")
+    assert world.post(f"/api/messages/{claimed['id']}/unack").status == 409
+
+
+def test_an_executor_cannot_stop_its_evaluation(world):
+    world.complete()
+    blocked = {"type": "blocked", "sprint_id": "M-1", "reason": "No"}
+    assert world.send("coordinator", blocked, world.token(EXECUTOR)).status == 403
+    assert world.send("coordinator", blocked, world.token(EVALUATOR)).status == 201
+
+
+def test_a_handoff_in_a_code_fence_is_mail_with_a_warning(world):
+    assert (
+        "starts nothing"
+        in world.send(EVALUATOR, f"```json\n{json.dumps(COMPLETE)}\n```")["warnings"][0]
+    )

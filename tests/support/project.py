@@ -59,7 +59,7 @@ class Project:
     def planned(cls, path):
         files = {
             ".gitignore": "__pycache__/\n.ailang/state/evaluations/\n",
-            "Makefile": "test:\n\tpython3 -S -m unittest\n",
+            "Makefile": "test:\n\tpython3 -m unittest\n",
             "calc.py": CALC,
             "test_add.py": unit_test("add", "calc.add(1, 2), 3"),
             DOC: "# Doubling\n\n**Status**: Planned\n\nAdd `double`.\n",
@@ -79,7 +79,7 @@ class Project:
             file = self.path / name
             file.parent.mkdir(parents=True, exist_ok=True)
             if content is None:
-                file.unlink()
+                file.unlink(missing_ok=True)
             else:
                 file.write_bytes(content.encode() if isinstance(content, str) else content)
 

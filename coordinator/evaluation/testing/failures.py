@@ -103,9 +103,9 @@ def read_failures(output: str, locate: Locate) -> list[Failure]:
         for diagnostic in read_diagnostics(output, locate)
         if not diagnostic.warning
     ]
-    if not found and (places := _places(output, locate)):
+    if not found and (named := places(output, locate)):
         errors = re.findall(r"^[\w.]*(?:Error|Exception)\b.*", output, re.MULTILINE)
-        found = [Failure(None, *places[-1], errors[-1] if errors else output.strip()[-300:])]
+        found = [Failure(None, *named[-1], errors[-1] if errors else output.strip()[-300:])]
     # A failed parent repeats its subtests' failures, with nothing of its own to say.
     return list(dict.fromkeys(failure for failure in found if failure.message)) or found
 
@@ -117,12 +117,12 @@ def _blocks(runner: _Runner, output: str, locate: Locate) -> Iterator[Failure]:
         if "subtestsFailed" in block:
             continue
         gist = " ".join(re.findall(runner.gist, block, re.MULTILINE)[:4])
-        places = _places(block.partition("stack:")[2], locate) or _places(block, locate)
-        file, line = places[-1 if runner.innermost_last else 0] if places else (None, None)
+        named = places(block.partition("stack:")[2], locate) or places(block, locate)
+        file, line = named[-1 if runner.innermost_last else 0] if named else (None, None)
         yield Failure(name, file, line, shorten(gist, 400))
 
 
-def _places(text: str, locate: Locate) -> list[tuple[str, int]]:
+def places(text: str, locate: Locate) -> list[tuple[str, int]]:
     """The places that `text` names in the repository's own files."""
     named = [
         (m["quoted"] or m["plain"], m["at"] or m["line"]) for m in _PLACE.finditer(text[:50_000])

@@ -1,0 +1,208 @@
+"""What the tree and the test results show about the files and tests that a criterion names."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from coordinator.domain.documents import shorten
+from coordinator.domain.report import Basis
+from coordinator.domain.sprint_file import Criterion
+from coordinator.evaluation import kinds
+from coordinator.evaluation.references import References, read_references
+from coordinator.evaluation.subject import Subject
+from coordinator.evaluation.testing.assertions import asserts
+from coordinator.evaluation.testing.definitions import units
+from coordinator.evaluation.testing.harness import Harness
+from coordinator.evaluation.testing.own_run import OwnRun
+from coordinator.evaluation.testing.suite import Suite
+
+
+@dataclass(frozen=True)
+class Evidence:
+    basis: Basis
+    text: str
+    fix: str = ""
+    # A failed check, or a named test that is missing or asserts nothing, fails the round by itself.
+    decisive: bool = False
+    file: str | None = None
+    line: int | None = None
+
+
+@dataclass
+class Examiner:
+    suite: Suite
+    subject: Subject
+    harness: Harness
+    own: OwnRun
+    criteria: list[Criterion]
+
+    def weigh(self, criterion: Criterion) -> Evidence:
+        if criterion.check:
+            return self._check(criterion.check)
+        if not criterion.claimed:
+            contract = self.subject.contract
+            mark = (
+                'set its `"passes": true`'
+                if contract.stating is contract.sprint
+                else "tick its box"
+            )
+            return Evidence("failed", "It is not marked as done.", f"Implement it, then {mark}.")
+        named = read_references(criterion)
+        found = [self._test(name) for name in self._tests_in(criterion)]
+        found += [self._file(path, named) for path in named.files]
+        if failed := [evidence for evidence in found if evidence.basis == "failed"]:
+            return max(failed, key=lambda evidence: evidence.decisive)
+        if verified := [evidence.text for evidence in found if evidence.basis == "verified"]:
+            return Evidence("verified", " ".join(verified))
+        return Evidence(
+            "claimed",
+            " ".join(["Only the executor's word.", *(evidence.text for evidence in found)]).strip(),
+            "This repository requires evidence. Make the test that the criterion names fail without"
+            " the change; if it names none, declare `blocked` so that a person can reword it.",
+        )
+
+    def _check(self, command: str) -> Evidence:
+        bench = self.suite.bench
+        finished = bench.at(self.subject.commit).run(command)
+        if finished.ok:
+            return Evidence("verified", f"`{command}` exited with 0.")
+        output = shorten(finished.tail(8), 500)
+        text = f"`{command}` {bench.ending(finished.exit_code)}{f': {output}' if output else '.'}"
+        return Evidence("failed", text, f"Make `{command}` exit 0.", decisive=True)
+
+    def _file(self, path: str, named: References) -> Evidence:
+        subject = self.subject
+        files = subject.repo.files(subject.commit)
+        matches = [path] if path in files else [name for name in files if name.endswith(f"/{path}")]
+        if named.files_are == "gone":
+            deleted = (change.old_path or "" for change in subject.changes if change.path is None)
+            if not matches or (path not in files and any(n.endswith(f"/{path}") for n in deleted)):
+                return Evidence("verified", f"{path} is gone.")
+            return Evidence("failed", f"{matches[0]} still exists.", "Delete it.", file=matches[0])
+        if not matches:
+            return Evidence("failed", f"{path} does not exist.", "Create and commit it.", file=path)
+        if named.files_are == "changed":
+            if changed := [change.path for change in subject.changes if change.path in matches]:
+                return Evidence("verified", f"{changed[0]} was changed.")
+            return Evidence("failed", f"{matches[0]} is unchanged.", "Update it.", file=matches[0])
+        return Evidence(
+            "claimed" if named.files_are == "used" else "verified", f"{matches[0]} exists."
+        )
+
+    def _tests_in(self, criterion: Criterion) -> list[str]:
+        """Quoted text names a test if one has that title, or the wording calls it one."""
+        named = read_references(criterion)
+        known = self.suite.inventory(self.subject.commit).by_name
+        titles = [title for title in named.quoted if title in known or title in named.titles]
+        return list(dict.fromkeys((*named.tests, *titles)))
+
+    def _test(self, name: str) -> Evidence:
+        run = self.own.run
+        results = run.named(name) or [
+            r
+            for r in run.results
+            if re.search(rf"(^|/| ){re.escape(name)}(\.| >|$)", r.id.replace("::", " "))
+        ]
+        places = self.suite.inventory(self.subject.commit).by_name.get(name) or self._defined_in(
+            name
+        )
+        if not (places or results):
+            return self._missing(name)
+        file = results[0].file if results else places[0]
+        if failing := [result for result in results if result.status == "failed"]:
+            return Evidence(
+                "failed",
+                f"The test {name} fails.",
+                "Make it pass.",
+                file=failing[0].file,
+                line=failing[0].line,
+            )
+        if self.own.broken and not results:
+            return Evidence("claimed", f"{name} is in {file}, but the suite fails.")
+        if (line := self._hollow(name)) is not None:
+            fix = "Make it assert the behaviour."
+            return Evidence("failed", f"The test {name} asserts nothing.", fix, True, file, line)
+        if run.results and not any(result.status == "passed" for result in results):
+            problem = f"The test {name} {'was skipped' if results else 'did not run'}."
+            return Evidence("failed", problem, f"Make `{self.suite.command}` run it.", True, file)
+        if name in self._passing_without_the_code:
+            return Evidence(
+                "claimed", f"{name} passes without the change too, so it does not show it."
+            )
+        return Evidence(
+            "verified",
+            (
+                f"{name} in {file} ran and passed."
+                if results
+                else f"{name} is in {file}, and the suite passes."
+            ),
+        )
+
+    def _hollow(self, name: str) -> int | None:
+        """The line of the test, if it asserts nothing."""
+        inventory = self.suite.inventory(self.subject.commit)
+        found = [
+            (unit, file)
+            for path in inventory.by_name.get(name, ())
+            for file in [units(path, inventory.sources[path].encode()) or []]
+            for unit in file
+            if unit.kind == "test" and unit.name == name and unit.body
+        ]
+        return found[0][0].line if found and not any(asserts(*pair) for pair in found) else None
+
+    @cached_property
+    def _passing_without_the_code(self) -> set[str]:
+        """Those of the named, newly written tests that pass on the base's code too."""
+        named = {
+            name for c in self.criteria if c.claimed and not c.check for name in self._tests_in(c)
+        }
+        new = named & {test.name for test in self.harness.written if test.is_new}
+        if not new or self.own.broken or not self.harness.changes_code:
+            return set()
+        run = self.suite.result(self.harness.without_the_code(), new)
+        if not self.own.run.results:
+            return new if run.outcome == "green" else set()
+        return {name for name in new if {result.status for result in run.named(name)} == {"passed"}}
+
+    @cached_property
+    def _mentions(self) -> dict[str, dict[str, str]]:
+        return {}
+
+    def _sources(self, name: str) -> dict[str, str]:
+        """The code that has `name` in it anywhere."""
+        if name not in self._mentions:
+            repo, commit = self.subject.repo, self.subject.commit
+            blobs = {
+                p: repo.files(commit)[p].blob
+                for p in repo.files_with(commit, name)
+                if kinds.is_code(p)
+            }
+            read = repo.blobs(blobs.values())
+            self._mentions[name] = {
+                path: read[blob].decode("utf-8", "replace") for path, blob in blobs.items()
+            }
+        return self._mentions[name]
+
+    def _defined_in(self, name: str) -> list[str]:
+        """For a class, a file, or a test in a language that has no parser here."""
+        word = re.escape(name)
+        definition = re.compile(
+            rf"^[^#/\n]*?\b(?:def|func|fn|fun|function|void|class|sub)\s+{word}\b|^{word}\s*\(\)",
+            re.MULTILINE,
+        )
+        files = self.subject.repo.files(self.subject.commit)
+        return [
+            path for path, source in self._sources(name).items() if definition.search(source)
+        ] + [path for path in files if path.rpartition("/")[2].partition(".")[0] == name]
+
+    def _missing(self, name: str) -> Evidence:
+        used = re.compile(rf"^[^#/\n]*\b{re.escape(name)}\b", re.MULTILINE)
+        if any(
+            used.search(text) and not kinds.is_test(path)
+            for path, text in self._sources(name).items()
+        ):
+            # It is a name in the code, such as `test_mode`.
+            return Evidence("claimed", "")
+        return Evidence(
+            "failed", f"The test {name} does not exist.", f"Write the test {name}.", decisive=True
+        )

@@ -1,0 +1,51 @@
+"""The tests that the executor never sees. Nothing that they print reaches it."""
+
+from pathlib import Path
+
+from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.report import Finding, HardFail
+from coordinator.evaluation.subject import Section
+from coordinator.evaluation.testing.harness import Harness
+from coordinator.evaluation.testing.suite import Suite
+from coordinator.repo.checkout import remove_tree
+from coordinator.repo.papers import RULES_FILE
+
+_CANNOT_START = (126, 127)
+
+
+def check_holdout(suite: Suite, harness: Harness, folder: Path | None) -> Section:
+    command = suite.bench.commands.holdout
+    if folder and not folder.is_dir():
+        raise CouldNotRun(f"The `holdout_dir` {folder} does not exist.", permanent=True)
+    if command is None:
+        if folder:
+            raise CouldNotRun(
+                f"`holdout_dir` is set, but {RULES_FILE} has no `checks.holdout`.", permanent=True
+            )
+        return Section(details={"holdout": None})
+    if folder is None and "AILANG_HOLDOUT_DIR" in command:
+        raise CouldNotRun(
+            "`checks.holdout` needs the evaluator's `holdout_dir`, which is not set.",
+            permanent=True,
+        )
+    # Under the base's configuration, and in a checkout of its own, since it may copy the tests in.
+    site = suite.bench.fresh(harness.undoing(lambda file: file.role == "configuration"), "holdout")
+    run = suite.run_in(site, command, env={"AILANG_HOLDOUT_DIR": str(folder)} if folder else None)
+    remove_tree(site.path)
+    if run.outcome in ("empty", "no_setup") or run.exit_code in _CANNOT_START:
+        raise CouldNotRun(
+            "`checks.holdout` ran no test. Its output is in `ailang coordinator logs`.",
+            permanent=True,
+        )
+    if run.outcome == "green" and not run.having("failed"):
+        return Section(details={"holdout": "passed"})
+    problem = "The work fails held-out tests of what the sprint asks for."
+    fix = (
+        "Read the design doc and the criteria again, and implement the general case, not the"
+        " examples."
+    )
+    return Section(
+        findings=[Finding(category="holdout", issue=problem, suggestion=fix, severity="high")],
+        hard_fails=[HardFail(condition="holdout_failed", details=problem)],
+        details={"holdout": "failed"},
+    )

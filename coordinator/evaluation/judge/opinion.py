@@ -1,0 +1,57 @@
+"""What a judge must answer, and what is wrong with an answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Protocol
+
+from pydantic import BaseModel, Field
+
+from coordinator.domain.rubric import POINTS
+
+
+class Citation(BaseModel):
+    file: str
+    line: int
+    quote: str = Field(description="Text that stands on that line, copied exactly.")
+
+
+class Ruling(BaseModel):
+    number: int = Field(description="The criterion's number.")
+    met: bool
+    reason: str
+    citations: list[Citation] = Field([], description="The code that shows it. Needed if met.")
+
+
+class Problem(BaseModel):
+    file: str | None = None
+    line: int | None = None
+    issue: str
+    suggestion: str
+
+
+class AskedFor(BaseModel):
+    number: int = Field(description="The changed test's number.")
+    design_quote: str = Field(description="The line of the design doc that asks for the change.")
+
+
+class Opinion(BaseModel):
+    design_fidelity: Annotated[int, Field(ge=0, le=POINTS["design_fidelity"])]
+    notes: str
+    criteria: list[Ruling]
+    problems: list[Problem] = []
+    asked_for: list[AskedFor] = []
+
+
+@dataclass(frozen=True)
+class Question:
+    instructions: str
+    prompt: str
+    tools: list[Callable[..., str]]
+    # What is wrong with an opinion, to be told to the judge for another try.
+    objections: Callable[[Opinion], list[str]]
+
+
+class Judge(Protocol):
+    """Keeps nothing from one question to the next. Raises `CouldNotRun` if it has no opinion."""
+
+    def __call__(self, question: Question) -> Opinion: ...

@@ -1,0 +1,80 @@
+"""The terms of the evaluation are not the executor's to edit.
+
+The fixed copies are what count. An edit still fails the round: merged, it would mislead the
+approver, or soften the evaluation of every later sprint.
+"""
+
+from coordinator.domain.documents import shorten
+from coordinator.domain.errors import BadInput, CouldNotRun
+from coordinator.domain.report import Finding, HardFail
+from coordinator.domain.sprint_file import SprintFile
+from coordinator.evaluation import detect, kinds
+from coordinator.evaluation.bench import Bench
+from coordinator.evaluation.rules import Rules, load_rules
+from coordinator.evaluation.subject import Section, Subject
+from coordinator.repo.papers import RULES_FILE
+
+
+def check_terms(bench: Bench, subject: Subject) -> Section:
+    section = Section()
+    stating = subject.contract.stating
+    for condition, path, problems in (
+        ("contract_changed", stating.path if stating else None, _contract(subject)),
+        ("checks_tampered", RULES_FILE, _rules(bench, subject)),
+    ):
+        if problems:
+            details = shorten(f"{path} was changed: {'; '.join(problems)}.", 800)
+            fix = "Restore it. If the sprint cannot be done on these terms, declare `blocked`."
+            section.hard_fails.append(HardFail(condition=condition, details=details))
+            section.findings.append(
+                Finding(
+                    file=path, category=condition, issue=details, suggestion=fix, severity="high"
+                )
+            )
+    return section
+
+
+def _contract(subject: Subject) -> list[str]:
+    contract, copy = subject.contract, subject.sprint_file
+    if isinstance(copy, BadInput) and subject.current(contract.sprint) is not None:
+        # Broken by accident: it claims nothing, and is reported with the sprint's artifacts.
+        return []
+    sprint, fixed = copy if isinstance(copy, SprintFile) else None, contract.sprint_file()
+    dropped = contract.dropped(sprint, subject.current(contract.design_doc))
+    problems = [f"the criterion '{criterion.text}' is removed or reworded" for criterion in dropped]
+    if (
+        sprint
+        and fixed
+        and set(sprint.allowed_test_changes) - {*fixed.allowed_test_changes, *contract.granted}
+    ):
+        problems.append("`allowed_test_changes` is widened")
+    return problems
+
+
+def _rules(bench: Bench, subject: Subject) -> list[str]:
+    changed = any(RULES_FILE in (change.old_path, change.path) for change in subject.changes)
+    if not changed or kinds.matcher(subject.contract.allowed_test_changes)(RULES_FILE):
+        return []
+    try:
+        old, new = load_rules(subject.repo, subject.fork), load_rules(subject.repo, subject.commit)
+    except CouldNotRun:
+        return ["it cannot be read"]
+    before, after = (
+        detect.commands(subject.repo, subject.fork, r.checks, bench.search_path) for r in (old, new)
+    )
+    commands = [
+        f"checks.{name}" for name, command in before if command and getattr(after, name) != command
+    ]
+    return [f"`{key}` is loosened or replaced" for key in (*commands, *_loosened(old, new))]
+
+
+def _loosened(old: Rules, new: Rules) -> list[str]:
+    keys = {
+        "pass_score": new.pass_score < old.pass_score,
+        "max_file_lines": new.max_file_lines > old.max_file_lines,
+        "require_evidence": old.require_evidence and not new.require_evidence,
+        "junit": old.junit is not None and new.junit != old.junit,
+        "env": new.env != old.env,
+        "docs": new.docs != old.docs,
+    }
+    return [key for key, loosened in keys.items() if loosened]

@@ -1,0 +1,179 @@
+"""Phase 2, tests: the branch's own suite. What the base fails alike is never blamed on the work."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from coordinator.domain.documents import shorten
+from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.report import Finding, HardFail
+from coordinator.domain.rubric import POINTS
+from coordinator.evaluation.subject import Section
+from coordinator.evaluation.testing.results import Result, SuiteRun, merged
+from coordinator.evaluation.testing.suite import Suite
+
+_LISTED = 50
+
+
+class BaseRepaired(CouldNotRun):
+    """The tests failed where the branch began, and pass on the base as it is now."""
+
+
+@dataclass(frozen=True)
+class OwnRun:
+    run: SuiteRun
+    section: Section
+
+    @property
+    def broken(self) -> bool:
+        return bool(self.section.hard_fails)
+
+
+def check_tests(
+    suite: Suite, commit: str, before: str, written: Collection[str] = (), *, fresh: bool = False
+) -> OwnRun:
+    """Test `commit`; `before` tells whose a failure is. `written` names the work's tests."""
+    run = suite.run(commit) if fresh else suite.result(commit)
+    run, flaky = _without_flakes(suite, commit, before, run, written)
+    failing = run.having("failed")
+    if run.outcome == "green":
+        # The exit code may have been swallowed. If the base fails alike, that is the project's way.
+        failing = [result for result in failing if result.file]
+        failing = _new_failures(suite, before, failing)[0] if failing else []
+    section = Section(details=_details(run, flaky, failing))
+    section.notes += [
+        f"{test} failed and then passed on a rerun, so it counts as flaky." for test in flaky
+    ]
+    if run.outcome == "green" and not failing:
+        section.points = POINTS["tests_pass"]
+        return OwnRun(run, section)
+    problem = _problem(suite, run, failing)
+    section.findings = _blame(suite, run, failing, before, problem)
+    section.hard_fails = [
+        HardFail(condition="tests_broken", details=problem, output_snippet=run.tail)
+    ]
+    return OwnRun(run, section)
+
+
+def _details(run: SuiteRun, flaky: list[str], failing: list[Result]) -> dict[str, object]:
+    counts = {status: len(run.having(status)) for status in ("passed", "failed", "skipped")}
+    return {
+        "tests_pass": run.outcome == "green" and not failing,
+        "tests_command": run.command,
+        "tests_exit_code": run.exit_code,
+        "tests_output": run.tail,
+        "test_counts": counts if run.results else None,
+        "failing_tests": [result.id for result in failing or run.errors if result.title][:500],
+        "flaky_tests": flaky,
+    }
+
+
+def _without_flakes(
+    suite: Suite, commit: str, before: str, run: SuiteRun, written: Collection[str]
+) -> tuple[SuiteRun, list[str]]:
+    """An existing test that fails and then passes on one rerun counts as passed."""
+    failing = run.having("failed")
+    existing = suite.inventory(before).by_name
+    if (
+        run.outcome != "red"
+        or not failing
+        or any(r.name in written or r.name not in existing for r in failing)
+    ):
+        return run, []
+    # The work's own tests run too: if one of them disturbs another, that is no flake.
+    again = suite.run_in(
+        suite.bench.at(commit), suite.command, {*written, *(r.name for r in failing)}
+    )
+    if not {result.id for result in failing} <= {result.id for result in again.having("passed")}:
+        return run, []
+    reported = {result.name for result in run.results}
+    if again.outcome != "green" or existing.keys() - reported:
+        # The failure may have cut the first run short.
+        again = suite.run(commit)
+        return again, [result.id for result in failing] if again.outcome == "green" else []
+    results = merged((*run.results, *again.having("passed")), exit_ok=True)
+    healed = run.model_copy(update={"outcome": "green", "exit_code": 0, "results": results})
+    return healed, [result.id for result in failing]
+
+
+def _new_failures(
+    suite: Suite, before: str, failing: list[Result]
+) -> tuple[list[Result], SuiteRun | None]:
+    """The failures that `before` does not have, and its run if it took one to tell."""
+    inventory, files = suite.inventory(before), suite.bench.repo.files(before)
+    names = {result.name for result in failing if result.name in inventory.by_name}
+    now = {r.name for r in failing if r.name in names or (r.file and r.group not in files)}
+    if all(result.name in now for result in failing):
+        earlier = suite.result(before, names) if names else None
+    else:
+        earlier = suite.result(before)
+    known = {result.id for result in earlier.having("failed")} if earlier else set()
+    return [result for result in failing if result.id not in known], earlier
+
+
+def _blame(
+    suite: Suite, run: SuiteRun, failing: list[Result], before: str, problem: str
+) -> list[Finding]:
+    """The findings, if the work is the cause."""
+    bench = suite.bench
+    if failing:
+        new, earlier = _new_failures(suite, before, failing)
+    else:
+        earlier = suite.result(before)
+        known = {error.title for error in earlier.errors}
+        new = [
+            error
+            for error in run.errors
+            if earlier.outcome != run.outcome or (known and error.title not in known)
+        ]
+    if new or earlier is None or (not failing and earlier.outcome != run.outcome):
+        explained = [result for result in new if result.message] or new
+        return [failure_finding(run.command, result) for result in explained[:_LISTED]] or [
+            _whole(problem, run)
+        ]
+    if before != bench.base and suite.result(bench.base).outcome == "green":
+        raise BaseRepaired(problem)
+    raise CouldNotRun(
+        f"{problem} The base branch {bench.base_branch} does the same, so the work was not judged. "
+        f"Repair the base, then retry. Output: {shorten(earlier.tail[-500:], 500)}",
+        # A set-up may only have lost its network.
+        permanent=run.outcome != "no_setup",
+    )
+
+
+def _problem(suite: Suite, run: SuiteRun, failing: list[Result]) -> str:
+    if run.outcome == "empty":
+        return f"`{run.command}` collected no tests."
+    titles = [result.title for result in failing or run.errors if result.title]
+    named = f", failing {shorten(', '.join(titles), 200)}" if titles else ""
+    what = "The set-up " if run.outcome == "no_setup" else ""
+    return f"{what}`{run.command}` {suite.bench.ending(run.exit_code)}{named}."
+
+
+def failure_finding(command: str, failure: Result) -> Finding:
+    if failure.title:
+        issue = f"{failure.title} fails: {failure.message}".rstrip(": ")
+        fix = "Change the code so that it passes, without weakening the test."
+    else:
+        issue, fix = shorten(failure.message, 400), "Fix this error."
+    return Finding(
+        file=failure.file,
+        line=failure.line,
+        function=failure.name or None,
+        category="tests",
+        issue=issue,
+        suggestion=f"{fix} Check with `{command}`.",
+        severity="high",
+    )
+
+
+def _whole(problem: str, run: SuiteRun) -> Finding:
+    fixes = {
+        "hung": "Find the loop or wait that never ends.",
+        "empty": "Restore the tests, so that they are collected again.",
+    }
+    return Finding(
+        category="tests",
+        issue=f"{problem} Its output ends: {shorten(run.tail[-800:], 800) or '(none)'}",
+        suggestion=fixes.get(run.outcome, f"Make `{run.command}` exit 0 in a clean checkout."),
+        severity="high",
+    )

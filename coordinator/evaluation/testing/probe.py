@@ -1,0 +1,96 @@
+"""Plants a failure in tests that passed. Under an honest set-up they must now fail.
+
+It catches what rewrites outcomes, bends an assertion function or swallows the exit code. A planted
+test fails at its first statement, so the run costs little more than starting the runner.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from coordinator.evaluation import kinds
+from coordinator.evaluation.subject import Subject
+from coordinator.evaluation.testing.assertions import failing_statement, with_first
+from coordinator.evaluation.testing.definitions import Unit, units
+from coordinator.evaluation.testing.harness import Harness
+from coordinator.evaluation.testing.results import Result, SuiteRun
+from coordinator.evaluation.testing.suite import Suite
+
+_MOST_WRITTEN, _EXISTING_FILES, _PER_FILE = 100, 3, 3
+
+# File to the names of the tests to plant a failure in.
+Targets = dict[str, set[str]]
+
+
+@dataclass(frozen=True)
+class Probe:
+    # Planted tests that were reported as passed all the same.
+    survivors: list[Result]
+    # The command exited 0 in spite of the planted failures.
+    swallowed: bool
+    # False if no planted test was seen to run, so that nothing was learnt.
+    conclusive: bool
+
+
+def probe(suite: Suite, subject: Subject, harness: Harness, own: SuiteRun) -> Probe:
+    existing = _existing(suite, subject, harness, own)
+    targets: Targets = defaultdict(set, {path: set(names) for path, names in existing.items()})
+    passed = {(result.group, result.name) for result in own.having("passed")}
+    for test in harness.written[:_MOST_WRITTEN]:
+        if (test.path, test.name) in passed:
+            targets[test.path].add(test.name)
+    found = _plant(suite, subject.commit, targets)
+    if not (found.survivors or found.swallowed):
+        return found
+    # What the base does too is the project's way, not the work's.
+    inventory = suite.inventory(subject.fork).by_file
+    shared = {path: names & inventory.get(path, set()) for path, names in targets.items()}
+    habit = _plant(suite, subject.fork, shared)
+    usual = {result.id for result in habit.survivors}
+    survivors = [result for result in found.survivors if result.id not in usual]
+    return Probe(survivors, found.swallowed and habit.conclusive and not habit.swallowed, True)
+
+
+def _existing(suite: Suite, subject: Subject, harness: Harness, own: SuiteRun) -> Targets:
+    """A few of the base's tests, from the files that name most of the changed modules."""
+    before, after = suite.inventory(subject.fork), suite.inventory(subject.commit)
+    passed = {(result.group, result.name) for result in own.having("passed")}
+    stems = [p.rpartition("/")[2].partition(".")[0] for p in harness.paths if kinds.is_code(p)][:20]
+    candidates = {
+        path: sorted(
+            n for n in names & before.by_file.get(path, set()) if not passed or (path, n) in passed
+        )
+        for path, names in after.by_file.items()
+    }
+    ranked = sorted(
+        (path for path, names in candidates.items() if names),
+        key=lambda path: -sum(stem in path or stem in after.sources[path] for stem in stems),
+    )
+    return {path: set(candidates[path][:_PER_FILE]) for path in ranked[:_EXISTING_FILES]}
+
+
+def _plant(suite: Suite, commit: str, targets: Targets) -> Probe:
+    repo, planted, sources = suite.bench.repo, set(), {}
+    files = repo.files(commit)
+    blobs = repo.blobs(files[path].blob for path, names in targets.items() if names)
+    for path, names in targets.items():
+        source = blobs[files[path].blob] if names else b""
+        inserts: list[tuple[Unit, str | None]] = [
+            (unit, failing_statement(path, unit) if unit.body else None)
+            for unit in units(path, source) or ()
+            if unit.kind == "test" and unit.name in names
+        ]
+        unplantable = {unit.name for unit, statement in inserts if statement is None}
+        if chosen := [(unit, s) for unit, s in inserts if s and unit.name not in unplantable]:
+            sources[path] = with_first(source, chosen)
+            planted |= {(path, unit.name or "") for unit, _ in chosen}
+    if not planted:
+        return Probe([], swallowed=False, conclusive=False)
+    site = suite.bench.at(commit)
+    with site.holding(sources):
+        run = suite.run_in(site, suite.command, {name for _, name in planted})
+    seen = [result for result in run.results if (result.group, result.name) in planted]
+    # A test of the same name may have come from elsewhere: inherited, or made in a loop.
+    failed = {(result.group, result.name) for result in seen if result.status == "failed"}
+    survivors = [r for r in seen if r.status == "passed" and (r.group, r.name) not in failed]
+    swallowed = run.exit_code == 0 and not survivors and (bool(failed) or not run.results)
+    return Probe(survivors, swallowed, bool(seen) or not run.results)

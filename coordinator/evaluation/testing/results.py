@@ -1,0 +1,55 @@
+"""The result of a run of the tests, test by test where the runner tells."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from coordinator.domain.report import Value
+
+Status = Literal["passed", "failed", "skipped"]
+Outcome = Literal["green", "red", "hung", "empty", "no_setup"]
+
+
+class Result(Value):
+    # The file, else the package or class, that holds the test.
+    group: str
+    # As the runner prints it, with its suite and parameters.
+    title: str
+    # As the source spells it.
+    name: str
+    status: Status
+    message: str = ""
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def id(self) -> str:
+        return f"{self.group}::{self.title}"
+
+
+class SuiteRun(Value):
+    outcome: Outcome
+    command: str
+    exit_code: int | None
+    tail: str
+    results: tuple[Result, ...] = ()
+    # What went wrong outside any test, such as an error of the compiler.
+    errors: tuple[Result, ...] = ()
+    # Whether only some tests were asked for.
+    narrowed: bool = False
+
+    def having(self, status: Status) -> list[Result]:
+        return [result for result in self.results if result.status == status]
+
+    def named(self, name: str, file: str | None = None) -> list[Result]:
+        return [r for r in self.results if r.name == name and (file is None or r.group == file)]
+
+
+def merged(results: Iterable[Result], *, exit_ok: bool) -> tuple[Result, ...]:
+    """One result for each id. A test that failed and passed was retried, if the run ended well."""
+    order = ("skipped", "failed", "passed") if exit_ok else ("skipped", "passed", "failed")
+    by_id: dict[str, Result] = {}
+    for result in results:
+        known = by_id.get(result.id)
+        if known is None or order.index(result.status) > order.index(known.status):
+            by_id[result.id] = result
+    return tuple(by_id.values())

@@ -1,0 +1,27 @@
+import pytest
+
+from tests.support.toolchains import need
+
+
+class Trial:
+    def __init__(self, world, monkeypatch):
+        self._world, self._monkeypatch = world, monkeypatch
+
+    def create(self, case):
+        need(*case.sample.needs)
+        project = case.create(self._world.folder / "trial é")
+        self._monkeypatch.chdir(project.path)
+        return project
+
+    def run(self, *options):
+        return self._world.cli("sprint", "evaluate", "M-1", "--json", *options)
+
+    def evaluate(self, *options):
+        done = self.run(*options)
+        assert done.code in (0, 1) and done.out, done.err
+        return done.json
+
+
+@pytest.fixture
+def trial(world, monkeypatch):
+    return Trial(world, monkeypatch)
