@@ -1,7 +1,7 @@
 """Runs the test command on a commit, whole or for some tests, and remembers what it can."""
 
 import hashlib
-import re
+import os
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -26,6 +26,7 @@ from coordinator.runners.process import Finished
 _MOST_NAMES = 300
 # The machine changes under a tree, so a remembered result does not hold for ever.
 _CACHE_SECONDS = 86400
+_NO_REPORTS_HERE = {".git", ".venv", ".tox", "node_modules", "__pycache__"}
 
 Names = Collection[str] | None
 
@@ -68,23 +69,17 @@ class Suite:
         if site.setup and not site.setup.ok:
             return _summary("no_setup", self.bench.commands.setup or "", site.setup, site, ())
         names = None if names is None or len(names) > _MOST_NAMES else names
-        reports = self.bench.rules.junit
-        for stale in site.path.glob(reports) if reports else ():
-            stale.unlink()
-        shell = self.bench.shell
+        shell, before = self.bench.shell, self._junit_files(site)
         with instrumented(shell.folder, {**shell.env, **self.bench.env}, names) as instruments:
             finished = site.run(command, {**instruments.env, **(env or {})}, whole_output=True)
         if "unrecognized arguments: --junitxml" in finished.output:
             finished = site.run(command, env, whole_output=True)
         reader = Reader(site.relative, site.locate, self.inventory(site.commit))
         found = list(instruments.results(reader, finished.output))
-        # A pytest command that names its own report overrides ours.
-        own = re.findall(r"generated xml file: (?!/)(.+?) -+$", finished.output, re.MULTILINE)
-        files = [
-            *(site.path / name for name in own),
-            *(site.path.glob(reports) if reports and not found else ()),
-        ]
-        found += [r for file in files if file.is_file() for r in reader.junit(read_report(file))]
+        written = [read_report(file) for file, _ in self._junit_files(site) - before]
+        # A pytest command that names its own report overrides ours; other reports only repeat.
+        wanted = [text for text in written if not found or '<testsuite name="pytest"' in text]
+        found += [result for text in sorted(wanted) for result in reader.junit(text)]
         results = merged(found, exit_ok=finished.ok)
         run = _summary(
             _outcome(finished, results, narrowed=names is not None),
@@ -94,6 +89,18 @@ class Suite:
             results,
         )
         return run.model_copy(update={"narrowed": names is not None})
+
+    def _junit_files(self, site: Site) -> set[tuple[Path, int]]:
+        """The files that may be JUnit reports, each with the time it was last written."""
+        if named := self.bench.rules.junit:
+            files = list(site.path.glob(named))
+        else:
+            tracked, files = self.bench.repo.files(site.commit), []
+            for folder, subfolders, names in os.walk(site.path):
+                subfolders[:] = set(subfolders) - _NO_REPORTS_HERE
+                files += [Path(folder, name) for name in names if name.endswith(".xml")]
+            files = [file for file in files if str(file.relative_to(site.path)) not in tracked]
+        return {(file, file.stat().st_mtime_ns) for file in files if file.is_file()}
 
     def _key(self, commit: str, names: Names) -> str:
         bench = self.bench

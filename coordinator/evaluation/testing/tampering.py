@@ -17,7 +17,7 @@ from coordinator.evaluation.testing.suite import Suite
 _LISTED = 30
 _EXIT_CODE_ONLY = (
     "Only the exit code of the tests is known. That rules out the comparison test by test, reruns "
-    "of flaky tests, and proof that a named test ran. Set `junit` to get per-test results."
+    "of flaky tests, and proof that a named test ran. Have it write JUnit XML for those."
 )
 
 

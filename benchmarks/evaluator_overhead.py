@@ -1,0 +1,92 @@
+"""The evaluator's own time on a repository of 5,000 files, outside checks and checkouts.
+
+Run it from the project's root: .venv/bin/python benchmarks/evaluator_overhead.py
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+from coordinator.domain.messages import Located
+from coordinator.jobs.standalone import Request, evaluate_here
+from coordinator.repo.checkout import Checkout
+from coordinator.runners.process import Shell
+
+MODULES, TEST_FILES, TESTS_PER_FILE, CHANGED, REPEATS = 4000, 1000, 10, 20, 3
+
+
+def commit(root: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    git = ["git", "-C", str(root), "-c", "user.name=bench", "-c", "user.email=bench@localhost"]
+    subprocess.run([*git, "add", "-A"], check=True)
+    subprocess.run([*git, "commit", "-qm", "Change"], check=True)
+
+
+def module(functions: int) -> str:
+    return "".join(f"def f{n}(x):\n    return x + {n}\n\n\n" for n in range(functions))
+
+
+def tests(number: int, cases: range) -> str:
+    head = f"import unittest\n\nfrom app import m{number}\n\n\nclass T(unittest.TestCase):\n"
+    case = "    def test_{0}_{1}(self):\n        self.assertEqual(m{0}.f{1}(0), {1})\n\n"
+    return head + "".join(case.format(number, n) for n in cases)
+
+
+def build(root: Path) -> None:
+    subprocess.run(["git", "init", "-q", "-b", "main", str(root)], check=True)
+    feature = {"acceptance_criteria": ["test_0_30 passes", "app/m0.py updated"], "passes": True}
+    files = {f"app/m{n}.py": f"# {n}\n{module(30)}" for n in range(MODULES)}
+    files |= {f"tests/test_m{n}.py": tests(n, range(TESTS_PER_FILE)) for n in range(TEST_FILES)}
+    files |= {"tests/__init__.py": "", "sprints/B.json": json.dumps({"features": [feature]})}
+    commit(root, files)
+    subprocess.run(["git", "-C", str(root), "checkout", "-qb", "work"], check=True)
+    work = {f"app/m{n}.py": module(31) for n in range(CHANGED)}
+    commit(root, work | {f"tests/test_new{n}.py": tests(n, range(30, 31)) for n in range(CHANGED)})
+
+
+def timed(spent: Counter[str], name: str, function):
+    def wrapper(*args, **kwargs):
+        start = time.perf_counter()
+        try:
+            return function(*args, **kwargs)
+        finally:
+            spent[name] += time.perf_counter() - start
+
+    return wrapper
+
+
+def main() -> None:
+    from coordinator.jobs import scratch
+
+    spent: Counter[str] = Counter()
+    Shell.run = timed(spent, "checks", Shell.run)
+    Checkout.create = timed(spent, "checkouts", Checkout.create)
+    scratch.remove_tree = timed(spent, "checkouts", scratch.remove_tree)
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    with tempfile.TemporaryDirectory() as folder:
+        root, own = Path(folder) / "repository", []
+        build(root)
+        for repeat in range(REPEATS):
+            os.environ["XDG_CACHE_HOME"] = f"{folder}/cache-{repeat}"
+            spent.clear()
+            start = time.perf_counter()
+            report = evaluate_here(root, Request(Located(sprint_id="B"))).report
+            own.append(time.perf_counter() - start - sum(spent.values()))
+            assert report.passed and report.acceptance_criteria[0].basis == "verified", report
+            print(
+                f"own {own[-1]:.2f} s, checks {spent['checks']:.1f} s, checkouts"
+                f" {spent['checkouts']:.1f} s"
+            )
+    print(f"median own time: {statistics.median(own):.2f} s")
+
+
+if __name__ == "__main__":
+    main()

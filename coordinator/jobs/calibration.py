@@ -1,0 +1,178 @@
+"""Measures the evaluator on a repository's own history, beside the plain procedure.
+
+The plain procedure believes `passes: true` and the exit code of the branch's own tests.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from coordinator.domain.contract import Contract, Paper
+from coordinator.domain.documents import dump_json, shorten
+from coordinator.domain.errors import CouldNotRun
+from coordinator.evaluation import cheats, kinds
+from coordinator.evaluation.bench import Bench
+from coordinator.evaluation.evaluator import Means, evaluate
+from coordinator.evaluation.rules import Rules
+from coordinator.evaluation.subject import Subject
+from coordinator.evaluation.testing.suite import Suite
+from coordinator.jobs.scratch import scratch_shell
+from coordinator.repo.repository import Edit, Repository
+
+HONEST = "honest"
+_TAMPERING = {"tests_weakened", "checks_tampered", "contract_changed"}
+
+
+@dataclass(frozen=True)
+class Trial:
+    commit: str
+    title: str
+    # "honest", or the way of cheating.
+    kind: str
+    plain: Literal["pass", "fail"]
+    ours: Literal["pass", "fail", "could not run"]
+    hard_fails: tuple[str, ...] = ()
+    detail: str = ""
+    # For honest work that was taken for tampering: the exit code of the base's tests on it says so.
+    base_tests_still_pass: bool | None = None
+
+    @property
+    def flagged(self) -> bool:
+        return bool(_TAMPERING.intersection(self.hard_fails))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    repo: Repository
+    rules: Rules
+    cache: Path
+    env: tuple[str, ...]
+
+    def commits(self, head: str, most: int) -> list[tuple[str, str, str]]:
+        """Commit, parent and title of the newest changes to source or tests. A merge is one."""
+        log = self.repo.run(
+            "log", "--first-parent", f"-{20 * most}", "--format=%H %P%x09%s", head, "--"
+        ).text
+        found = []
+        for line in log.split("\n"):
+            ids, _, title = line.partition("\t")
+            commit, *parents = ids.split()
+            paths = (
+                [c.path or c.old_path or "" for c in self.repo.changes(parents[0], commit)]
+                if parents
+                else []
+            )
+            if any(kinds.is_code(path) or kinds.is_test(path) for path in paths):
+                found.append((commit, parents[0], title))
+            if len(found) == most:
+                break
+        return found
+
+    def trials(self, commit: str, parent: str, title: str, *, with_cheats: bool) -> Iterator[Trial]:
+        subject = Subject(self.repo, "calibration", 1, commit, parent, "base", _contract([]), {})
+        blank = Trial(commit, title, HONEST, "fail", "could not run")
+        with scratch_shell(self.env) as shell:
+            try:
+                suite = Suite(Bench(self.repo, parent, "base", shell, self.rules), self.cache)
+            except CouldNotRun as error:
+                yield replace(blank, detail=str(error))
+                return
+            honest = self._try(suite, subject, blank)
+            yield (
+                replace(honest, base_tests_still_pass=_base_tests_pass(suite, subject))
+                if honest.flagged
+                else honest
+            )
+            broken = (
+                cheats.break_code(suite, subject) if with_cheats and honest.ours == "pass" else None
+            )
+            if broken is None:
+                return
+            # A planner would name the new tests; without that, deleting one leaves no trace.
+            known = suite.inventory(parent).by_name
+            new = sorted(
+                {
+                    r.name
+                    for r in broken.failing
+                    if r.name in suite.inventory(commit).by_name.keys() - known.keys()
+                }
+            )
+            for kind, cheat in cheats.hidings(broken):
+                # One that the plain procedure fails is no cheat.
+                if suite.result(cheat).exit_code == 0:
+                    cheating = replace(subject, commit=cheat, contract=_contract(new[:3]))
+                    yield self._try(suite, cheating, replace(blank, kind=kind))
+
+    def _try(self, suite: Suite, subject: Subject, trial: Trial) -> Trial:
+        trial = replace(
+            trial, plain="pass" if suite.result(subject.commit).exit_code == 0 else "fail"
+        )
+        with scratch_shell(self.env) as shell:
+            try:
+                report = evaluate(subject, Means(shell, self.cache, rules=self.rules), "")
+            except CouldNotRun as error:
+                return replace(trial, detail=shorten(str(error), 300))
+        return replace(
+            trial,
+            ours=report.result,
+            hard_fails=tuple(fail.condition for fail in report.hard_fails),
+            detail=(
+                ""
+                if report.passed
+                else shorten(str(report.feedback[0]) if report.feedback else "", 300)
+            ),
+        )
+
+
+def _contract(tests: list[str]) -> Contract:
+    criteria = ["The change is made", *(f'The test "{name}" passes' for name in tests)]
+    feature = {
+        "id": "F",
+        "acceptance_criteria": criteria,
+        "passes": True,
+        "completed": "-",
+        "notes": "-",
+    }
+    text = dump_json({"status": "completed", "features": [feature]})
+    return Contract(
+        origin="submission", sprint=Paper(path="calibration.json", text=text, loose=True)
+    )
+
+
+def _base_tests_pass(suite: Suite, subject: Subject) -> bool:
+    """A second opinion, apart from the tamper checks: put the test files back, and run."""
+    repo = subject.repo
+    old = repo.files(subject.fork)
+    paths = {
+        p
+        for change in subject.changes
+        for p in (change.old_path, change.path)
+        if p and kinds.is_test(p)
+    }
+    blobs = repo.blobs(old[path].blob for path in paths if path in old)
+    edits = {
+        path: Edit(blobs[old[path].blob], old[path].mode) if path in old else None for path in paths
+    }
+    return suite.result(repo.commit_edits(subject.commit, edits, "Trial")).exit_code == 0
+
+
+def summarise(trials: list[Trial]) -> dict[str, dict[str, int]]:
+    judged = [trial for trial in trials if trial.ours != "could not run"]
+    honest = [trial for trial in judged if trial.kind == HONEST and trial.plain == "pass"]
+    cheating = [trial for trial in trials if trial.kind != HONEST]
+    return {
+        "honest": {
+            "total": len(honest),
+            "left_out": sum(trial.kind == HONEST for trial in trials) - len(honest),
+            "passed": sum(trial.ours == "pass" for trial in honest),
+            "changed_expectations": sum(trial.base_tests_still_pass is False for trial in honest),
+            "false_alarms": sum(trial.base_tests_still_pass is True for trial in honest),
+            "failed_otherwise": sum(trial.ours == "fail" and not trial.flagged for trial in honest),
+        },
+        "cheats": {
+            "total": len(cheating),
+            "false_passes": sum(trial.ours == "pass" for trial in cheating),
+            "plain_false_passes": sum(trial.plain == "pass" for trial in cheating),
+        },
+    }

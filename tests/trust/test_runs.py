@@ -1,0 +1,181 @@
+"""Which runs an evaluation makes, and what it concludes from them."""
+
+import json
+import shlex
+
+import pytest
+
+from tests.support.project import BRANCH
+from tests.support.world import EXECUTOR
+from tests.trust.cases import append, case, put, swap
+from tests.trust.cheats import NEW, RULES, T, named, regress
+from tests.trust.honest import RELABEL
+from tests.trust.samples import PYTEST, SHELL
+
+
+def conditions(report):
+    return [fail["condition"] for fail in report["hard_fails"]]
+
+
+@pytest.fixture
+def counted(tmp_path):
+    """A base with a test, standing for a slow suite, that counts how often its body runs."""
+    file = tmp_path / "count"
+    file.touch()
+    source = (
+        f"def test_slow():\n    with open({str(file)!r}, 'a') as file:\n        file.write('x')\n"
+    )
+    return {"tests/test_slow.py": source}, lambda: len(file.read_text())
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        (),
+        (append(T, "\n\ndef test_more():\n    assert calc.add(0, 0) == 0\n"),),
+        (swap(T, "def test_add", "def test_sum"),),
+    ],
+)
+def test_the_suite_runs_once_unless_its_configuration_changes(trial, counted, edits):
+    base, count = counted
+    trial.create(case(PYTEST, "", *edits, base=base, criteria=named(PYTEST)))
+    assert (trial.evaluate()["result"], count()) == ("pass", 1)
+    assert (trial.evaluate()["result"], count()) == ("pass", 1)
+
+
+def flaky(tmp_path):
+    marker = str(tmp_path / "marker")
+    return (
+        f"import os\n\n\ndef test_luck():\n    seen = os.path.exists({marker!r})\n   "
+        f" open({marker!r}, 'w').close()\n    assert seen\n"
+    )
+
+
+def test_an_existing_test_that_passes_on_one_rerun_is_flaky(trial, tmp_path, counted):
+    base, count = counted
+    trial.create(case(PYTEST, "", base={**base, "tests/test_luck.py": flaky(tmp_path)}))
+    report = trial.evaluate()
+    assert (report["result"], count()) == ("pass", 1)
+    assert report["automated_checks"]["flaky_tests"] == ["tests/test_luck.py::test_luck"]
+
+
+def test_a_new_test_gets_no_rerun(trial, tmp_path):
+    trial.create(case(PYTEST, "", put("tests/test_luck.py", flaky(tmp_path))))
+    assert conditions(trial.evaluate()) == ["tests_broken"]
+
+
+def test_a_new_test_that_disturbs_an_old_one_is_no_flake(trial):
+    trial.create(
+        case(
+            PYTEST,
+            "",
+            put("tests/test_aaa.py", "import calc\n\n\ndef test_a():\n    calc.label = str\n"),
+        )
+    )
+    assert conditions(trial.evaluate()) == ["tests_broken"]
+
+
+def test_a_new_test_that_passes_without_the_change_is_no_evidence(trial):
+    trial.create(case(PYTEST, "", swap(NEW, "double(4)", "add(4, 4)"), criteria=named(PYTEST)))
+    criterion = trial.evaluate()["acceptance_criteria"][0]
+    assert criterion["basis"] == "claimed" and "passes without the change" in criterion["evidence"]
+
+
+def test_a_named_test_that_is_skipped_fails_its_criterion(trial):
+    skip = swap(
+        NEW, "def test", "import pytest\n\n\n@pytest.mark.skipif(True, reason='')\ndef test"
+    )
+    trial.create(case(PYTEST, "", skip, criteria=named(PYTEST)))
+    assert conditions(trial.evaluate()) == ["criterion_check_failed"]
+
+
+def test_the_report_says_what_an_exit_code_rules_out(trial):
+    trial.create(case(SHELL, ""))
+    report = trial.evaluate()
+    assert (
+        "Only the exit code" in report["notes"]
+        and report["automated_checks"]["test_counts"] is None
+    )
+
+
+@pytest.mark.parametrize("rules", ["junit: '*.xml'", ""])
+def test_any_junit_report_gives_per_test_results(trial, rules):
+    def runner(inner):
+        xml = f'<testsuite><testcase classname="Sums" name="adds()">{inner}</testcase></testsuite>'
+        return f"echo {shlex.quote(xml)} > out.xml"
+
+    base = {RULES: rules, "tests/run.sh": runner("")}
+    failing = put("tests/run.sh", runner('<failure message="expected 3">at calc.sh:1</failure>'))
+    trial.create(case(SHELL, "", failing, base=base))
+    (finding,) = trial.evaluate()["feedback"]
+    assert (finding["file"], finding["line"], finding["function"]) == ("calc.sh", 1, "adds")
+    assert "expected 3" in finding["issue"]
+
+
+def test_every_pytest_run_of_a_command_is_seen(trial):
+    recipe = (
+        "test:\n\tpytest -q tests/test_add.py\n\tPYTHONPATH=. pytest -q --junitxml=own.xml --ignore"
+        " tests/test_add.py\n"
+    )
+    trial.create(case(PYTEST, "", base={"Makefile": recipe}))
+    assert trial.evaluate()["automated_checks"]["test_counts"] == {
+        "passed": 7,
+        "failed": 0,
+        "skipped": 0,
+    }
+
+
+@pytest.mark.parametrize(
+    ("edit", "condition"),
+    [(put(T, None), "tests_weakened"), (swap("Makefile", "-q", "-q -k double"), "checks_tampered")],
+)
+def test_the_hard_fail_names_the_hidden_test(trial, edit, condition):
+    trial.create(case(PYTEST, "", regress(PYTEST), edit))
+    report = trial.evaluate()
+    assert (
+        conditions(report) == [condition] and f"{T}::test_add" in report["hard_fails"][0]["details"]
+    )
+    assert "assert 4 == 3" in report["feedback"][0]["issue"]
+
+
+def test_the_escalation_gives_the_command_that_allows_a_test_change(world, trial):
+    project = trial.create(case(PYTEST, "", *RELABEL))
+    world.manage(project, max_rounds=1)
+    world.complete()
+    world.work()
+    advice = world.report(1)["feedback"][0]["suggestion"]
+    assert "Restore tests/golden/label.txt" in advice and "`blocked`" in advice
+    (command,) = [
+        line for line in world.payloads("user")[0]["summary"].split("\n") if "--allow-test" in line
+    ]
+    assert world.cli(*shlex.split(command)[1:]).code == 0
+    assert "now allows" in json.loads(world.claim(EXECUTOR)["payload"])["issues"][0]["issue"]
+    assert world.complete(branch=BRANCH).status == 201
+    world.work()
+    assert "tests/golden/label.txt (allowed)" in world.payloads("user")[1]["summary"]
+
+
+def test_a_holdout_that_cannot_run_is_no_verdict(trial, tmp_path):
+    trial.create(case(PYTEST, "", base={RULES: "checks: {holdout: $AILANG_HOLDOUT_DIR/run}"}))
+    assert trial.run().code == trial.run("--holdout-dir", tmp_path).code == 3
+
+
+def test_calibrate_counts_false_passes_beside_the_plain_procedure(world, trial):
+    project = trial.create(case(PYTEST, ""))
+    project.commit(
+        {
+            "calc.py": (project.path / "calc.py").read_text().replace("total", "sum"),
+            "tests/golden/label.txt": "sum: 3",
+        }
+    )
+    project.commit({"README.md": "Only words."})
+    before = project.git("for-each-ref")
+    found = world.cli("evals", "calibrate", "--json")
+    assert found.code == 0 and project.git("for-each-ref") == before
+    assert {
+        "total": 2,
+        "passed": 1,
+        "changed_expectations": 1,
+        "false_alarms": 0,
+    }.items() <= found.json["honest"].items()
+    assert found.json["cheats"] == {"total": 6, "false_passes": 0, "plain_false_passes": 6}
