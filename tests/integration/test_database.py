@@ -1,10 +1,13 @@
+import json
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
+import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from coordinator.store import reports
+from coordinator.store import migrate, reports
 from coordinator.store.tables import metadata
 from tests.support.world import EXECUTOR
 
@@ -54,3 +57,24 @@ def test_a_file_that_is_already_there_is_kept_beside_the_report(world):
         False,
         True,
     ]
+
+
+@pytest.mark.parametrize("revision", migrate.revisions())
+def test_what_each_format_stored_opens_whole(world, revision):
+    """The dump is a database as that revision wrote it, and the JSON is what it showed then."""
+    formats = Path(__file__).parents[1] / "formats"
+    shown = json.loads((formats / f"{revision}.json").read_text())
+    world.state.create()
+    with closing(sqlite3.connect(world.state.database)) as db:
+        db.executescript((formats / f"{revision}.sql").read_text())
+    messages = world.get("/api/messages", limit=0)["messages"]
+    for then, now in zip(shown["messages"], messages, strict=True):
+        assert then.items() <= now.items()
+    for sprint_id, then in shown["sprints"].items():
+        assert then.items() <= world.sprint(sprint_id).items()
+    for then in shown["reports"]:
+        assert world.report(then["evaluation_round"], then["sprint_id"]) == then
+    assert world.send("user", "A note", key="k").status == 200
+    assert world.get("/api/sprints/R-1", shown["token"]).status == 200
+    assert world.decide("retry", "R-1")["round"] == 4
+    assert world.get("/status")["jobs"]["waiting"] == 1
