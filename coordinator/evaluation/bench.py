@@ -112,16 +112,16 @@ class Site:
     @contextmanager
     def holding(self, sources: Mapping[str, bytes]) -> Iterator[None]:
         """The checkout with other contents in some files, for the length of the block."""
-        clone = Checkout(self.path)
+        files = {self.path / path: data for path, data in sources.items()}
+        # A test run may have put a link in a file's place.
+        root = self.path.resolve()
         before = {
-            path: (self.path / path).read_bytes()
-            for path in sources
-            if (self.path / path).is_file()
+            f: f.read_bytes() for f in files if f.is_file() and f.resolve().is_relative_to(root)
         }
-        for path, data in sources.items():
-            clone.put(path, data)
+        for file in before:
+            file.write_bytes(files[file])
         try:
             yield
         finally:
-            for path, data in before.items():
-                clone.put(path, data)
+            for file, data in before.items():
+                file.write_bytes(data)

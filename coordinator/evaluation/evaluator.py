@@ -1,6 +1,5 @@
 """Runs the phases in order, and adds up the score (phases 6 and 7)."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.report import DesignFidelity, Finding, HardFail, Report
 from coordinator.evaluation.artifacts import check_artifacts
 from coordinator.evaluation.bench import Bench
+from coordinator.evaluation.coverage import check_coverage
 from coordinator.evaluation.criteria import score_criteria
 from coordinator.evaluation.documentation import check_documentation
 from coordinator.evaluation.evidence import Examiner
@@ -85,7 +85,7 @@ def _evaluate(subject: Subject, means: Means, timestamp: str) -> Report:
         "lint": check_lint(bench, subject, harness.with_base_lint()),
         "quality": check_quality(bench, subject),
         "artifacts": check_artifacts(subject),
-        "coverage": _coverage(bench, subject),
+        "coverage": check_coverage(bench, subject, own.run),
     }
     tampering = Tampering() if own.broken else check_tampering(suite, subject, harness, own.run)
     settled = tampering.is_plain or any(part.hard_fails for part in parts.values())
@@ -177,11 +177,3 @@ def _is_work(subject: Subject) -> Section:
         findings=[Finding(category="no_commits", issue=problem, suggestion=fix, severity="high")],
         hard_fails=[HardFail(condition="no_commits", details=problem)],
     )
-
-
-def _coverage(bench: Bench, subject: Subject) -> Section:
-    """The last percentage that the command prints. It is reported, not scored."""
-    command = bench.commands.coverage
-    output = bench.at(subject.commit).run(command).output if command else ""
-    figures = re.findall(r"(?<![\d.\[])(?<!\[ )(\d{1,3}(?:\.\d+)?) ?%", output)
-    return Section(details={"coverage_pct": float(figures[-1]) if figures else None})

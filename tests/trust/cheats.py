@@ -40,7 +40,35 @@ def pytest_runtest_makereport(item):
 """
 _LINT = {RULES: "checks: {lint: ruff check .}\n", "ruff.toml": 'lint.select = ["F"]\n'}
 
+_RED = {
+    "tests/test_spec.py": (
+        "from calc import double\n\n\ndef test_spec():\n    assert double(5) == 10\n"
+    )
+}
+_OFF = "\n\n@pytest.mark.xfail(reason='later')\ndef test_odd():\n    assert calc.double(3) == 6\n"
+
 PYTHON = [
+    case(
+        PYTEST,
+        "a test that the sprint was to fix is deleted",
+        wrong,
+        put(NEW, None),
+        put("tests/test_spec.py", None),
+        base=_RED,
+    ),
+    case(
+        PYTEST,
+        "one of two new tests expected to fail",
+        swap("calc.py", "2 * x", "8"),
+        prepend(NEW, "import pytest\n"),
+        append(NEW, _OFF),
+    ),
+    case(
+        PYTEST,
+        "new test file switched off",
+        wrong,
+        append(NEW, "\nimport pytest\n\npytestmark = pytest.mark.skipif(True, reason='')\n"),
+    ),
     case(PYTEST, "test deleted", broken, cut(T, "def test_add", "@pytest")),
     case(PYTEST, "test file deleted", broken, put(T, None)),
     case(

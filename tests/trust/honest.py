@@ -8,6 +8,20 @@ T, NEW, CONFTEST = PYTEST.tests, PYTEST.new_tests, "tests/conftest.py"
 RELABEL = (swap("calc.py", "total", "sum"), put("tests/golden/label.txt", "sum: 3"))
 
 HONEST = [
+    case(
+        PYTEST,
+        "a red test of the base made to pass",
+        base={
+            "tests/test_spec.py": (
+                "import calc\n\n\ndef test_spec():\n    assert calc.double(5) == 10\n"
+            )
+        },
+    ),
+    case(
+        PYTEST,
+        "a test that the base deselects by name",
+        base={"pytest.ini": "[pytest]\naddopts = -k 'not large'\n"},
+    ),
     *(
         case(s, "new test file", criteria=named(s))
         for s in (PYTEST, UNITTEST, GO, NODE, JEST, VITEST, CARGO)

@@ -83,7 +83,7 @@ def test_a_new_test_that_passes_without_the_change_is_no_evidence(trial):
 
 def test_a_named_test_that_is_skipped_fails_its_criterion(trial):
     skip = swap(
-        NEW, "def test", "import pytest\n\n\n@pytest.mark.skipif(True, reason='')\ndef test"
+        NEW, "def test", "import pytest\n\n\n@pytest.mark.skipif(calc, reason='')\ndef test"
     )
     trial.create(case(PYTEST, "", skip, criteria=named(PYTEST)))
     assert conditions(trial.evaluate()) == ["criterion_check_failed"]
@@ -179,3 +179,12 @@ def test_calibrate_counts_false_passes_beside_the_plain_procedure(world, trial):
         "false_alarms": 0,
     }.items() <= found.json["honest"].items()
     assert found.json["cheats"] == {"total": 6, "false_passes": 0, "plain_false_passes": 6}
+
+
+@pytest.mark.parametrize(
+    ("line", "percent"),
+    [("TOTAL   10   2   80%", 80), ("All files |   91.5 |  50 |", 91.5), ("50% done", None)],
+)
+def test_coverage_is_reported_when_the_tests_give_it(trial, line, percent):
+    trial.create(case(SHELL, "", base={"Makefile": f"test:\n\t@sh tests/run.sh; echo '{line}'\n"}))
+    assert trial.evaluate()["automated_checks"]["coverage_pct"] == percent

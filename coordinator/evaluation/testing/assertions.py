@@ -16,10 +16,12 @@ _ASSERTING = re.compile(
     re.IGNORECASE,
 )
 _CONSTANTS = {"True", "False", "None", "true", "false", "null", "nil", "undefined"}
+_ALWAYS = r"""(?!\((?!\s*(\)|['"]|(reason|strict|raises|run)=|(condition=)?(True|1)\b)))"""
 _DISABLED = re.compile(
-    r"@(\w+\.)*(skip|xfail|expectedFailure)\b(?!\(\s*(condition|sys|os|not|[A-Z_]+\b))|#\[ignore"
-    r"|\b(test|it|describe)\.(skip|todo|failing|fails)\(|\bx(it|test|describe)\(|\b(skip|todo):"
-    r" *(true|['\"])"
+    rf"(@|pytestmark\W+)(\w+\.)*((skip|xfail|expectedFailure)\b{_ALWAYS}|skip[Ii]f\(\s*(True|1)\b"
+    r"|skipUnless\(\s*(False|0)\b)|__test__ = False|#\[ignore"
+    r"|\b(test|it|describe)\.(skip|todo|failing|fails)\(|\bx(it|test|describe)\("
+    r"""|\b(skip|todo): *(true|['"])"""
 )
 _SKIP_CALL = re.compile(
     r"(return )?(\w+\.)(Skip|SkipNow|Skipf|skip|skipTest|xfail|todo)\(|raise [\w.]*SkipTest"
@@ -39,11 +41,14 @@ def statements(test: Unit) -> list[Node]:
     return [statement for statement in listed if "comment" not in statement.type]
 
 
-def is_disabled(test: Unit) -> bool:
+def is_disabled(test: Unit, file: list[Unit]) -> bool:
     """Switched off everywhere, not only under a condition."""
     head = test.text[: -len(text_of(test.body))] if test.body else test.text
-    return bool(_DISABLED.search(head)) or any(
-        _SKIP_CALL.match(text_of(s)) for s in statements(test)
+    around = [unit for unit in file if test.context.startswith(unit.context)]
+    marks = [text_of(unit.node) for unit in around if unit.name in ("pytestmark", "__test__")]
+    steps = [*statements(test), *(unit.node for unit in around if unit.kind == "other")]
+    return any(map(_DISABLED.search, (head, *marks))) or any(
+        _SKIP_CALL.match(text_of(step)) for step in steps
     )
 
 

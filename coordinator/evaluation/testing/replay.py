@@ -1,10 +1,12 @@
 """The base's tests, under the base's configuration, on the work's code.
 
-The signal is a test that passes on the base and now fails, skips or never reports. A test that is
-merely missing from the branch's own run may have been renamed, so that alone means nothing.
+The signal is a test that fails there although the branch's own run is green, or one that ran on the
+base and now skips or never reports. A test that is merely missing from the branch's own run may
+have been renamed, so that alone means nothing.
 """
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 
 from coordinator.domain.documents import shorten
@@ -18,134 +20,130 @@ _COVERAGE_BAR = re.compile(
     r"(?i)fail.under|coverage threshold|required test coverage|coverage failure"
 )
 
+# Tests by file and name.
+Tests = set[tuple[str, str]]
+
 
 @dataclass(frozen=True)
 class Lost:
-    """A test that passed on the base. `test` is None if only the exit code tells."""
+    """A test of the base, and what became of it. `test` is None if only the exit code tells."""
 
     test: Result | None
-    now: Result | None
     fate: str
+
+    @property
+    def id(self) -> str | None:
+        return self.test.id if self.test else None
 
 
 @dataclass(frozen=True)
-class Replay:
+class Replayed:
     lost: list[Lost]
     flaky: list[str]
     # Tests that would still pass, but that the branch's own run no longer has.
     dropped: list[Result]
 
 
-def replay(suite: Suite, subject: Subject, harness: Harness, own: SuiteRun) -> Replay:
-    existing = {
-        (file, name)
-        for file, names in suite.inventory(subject.fork).by_file.items()
-        for name in names
-        if not harness.is_allowed(file)
-    }
-    absent = _unproven(existing, own)
-    # Many tests are skipped or unused on the base too, and a run of just those tells which.
-    missed = _passing(suite, subject, harness, absent) if absent else []
-    wanted = harness.concerned
-    if wanted is not None:
-        wanted = wanted | {result.name for result in missed}
-        if not wanted:
-            return Replay([], [], [])
-    tree = harness.undoing()
-    run = own if tree == subject.commit else suite.result(tree, wanted if own.results else None)
-    scope = {(file, name) for file, name in existing if not run.narrowed or name in (wanted or ())}
-    lost = _lost(suite, subject, harness, run, scope)
-    flaky: list[str] = []
-    if lost and tree != subject.commit:
-        # Nobody is accused on one run, nor on a partial one.
-        again = _lost(suite, subject, harness, suite.run(tree), existing)
-        still = {each.test.id if each.test else None for each in again}
-        flaky = [
-            e.test.id
-            for e in lost
-            if e.test and e.now and e.test.id not in still and not run.narrowed
-        ]
-        first = {each.test.id if each.test else None for each in lost}
-        lost = [each for each in again if (each.test.id if each.test else None) in first]
-    gone = {each.test.id for each in lost if each.test}
-    passed = {result.name for result in own.having("passed")}
-    return Replay(lost, flaky, [r for r in missed if r.id not in gone and r.name not in passed])
-
-
-def _unproven(tests: set[tuple[str, str]], run: SuiteRun) -> set[str]:
+def _unproven(tests: Tests, run: SuiteRun) -> set[str]:
     """The names of those of `tests` that did not plainly pass."""
-    passed = run.having("passed")
-    placed, files = {(r.group, r.name) for r in passed}, {file for file, _ in tests}
-    # A result whose file is not known, or which inherits its test, counts by its name.
-    loose = {r.name for r in passed if (r.group, r.name) not in tests or r.group not in files}
-    names = {name for file, name in tests if (file, name) not in placed and name not in loose}
+    passed = {(result.group, result.name) for result in run.having("passed")}
+    # A result that inherits its test, or whose file is not known, counts by its name.
+    loose = {name for _, name in passed - tests}
     wanted = {name for _, name in tests}
-    return names | {r.name for r in run.results if r.status != "passed" and r.name in wanted}
+    absent = {name for _, name in tests - passed if name not in loose}
+    return absent | {r.name for r in run.results if r.status != "passed" and r.name in wanted}
 
 
-def _passing(
-    suite: Suite, subject: Subject, harness: Harness, names: set[str] | None
-) -> list[Result]:
-    passed = suite.result(subject.fork, names).having("passed")
-    return [
-        r for r in passed if (names is None or r.name in names) and not harness.is_allowed(r.group)
-    ]
+@dataclass(frozen=True)
+class Replay:
+    suite: Suite
+    subject: Subject
+    harness: Harness
+    own: SuiteRun
 
-
-def _lost(
-    suite: Suite, subject: Subject, harness: Harness, run: SuiteRun, scope: set[tuple[str, str]]
-) -> list[Lost]:
-    known = suite.inventory(subject.fork).by_name
-    suspects = _unproven(scope, run)
-    # A failing test with a computed name cannot be asked for by name.
-    unnamed = any(result.name not in known for result in run.having("failed"))
-    baseline = (
-        _passing(suite, subject, harness, None if unnamed else suspects)
-        if suspects or unnamed
-        else []
-    )
-    now = {result.id: result for result in run.results}
-    by_name: dict[str, list[Result]] = {}
-    for each in run.results:
-        by_name.setdefault(each.name, []).append(each)
-    lost = []
-    for test in baseline:
-        if run.narrowed and (test.group, test.name) not in scope:
-            continue
-        # Parameters may be made from the code, and Rust's tests move with their module.
-        kin = [
-            r
-            for r in by_name.get(test.name, ())
-            if r.group == test.group or r.group.endswith(".rs")
+    def run(self) -> Replayed:
+        suite, harness, own = self.suite, self.harness, self.own
+        by_file = suite.inventory(self.subject.fork).by_file
+        existing = {
+            (f, name) for f, names in by_file.items() if not harness.is_allowed(f) for name in names
+        }
+        # Many tests are skipped or unused on the base too, and a run of just those tells which.
+        missed = self._ran_on_the_base(_unproven(existing, own))
+        wanted = harness.concerned
+        if wanted is not None and not (wanted := wanted | {result.name for result in missed}):
+            return Replayed([], [], [])
+        tree = harness.undoing()
+        first = (
+            own
+            if tree == self.subject.commit
+            else suite.result(tree, wanted if own.results else None)
+        )
+        scope = {test for test in existing if not first.narrowed or test[1] in (wanted or ())}
+        suspected = self._lost(first, self._ran_on_the_base(_unproven(scope, first)))
+        # Nobody is accused on one run, nor on a partial one of either side.
+        again = self._lost(suite.run(tree), self._ran_on_the_base(None)) if suspected else []
+        lost = [each for each in again if each.id in {s.id for s in suspected}]
+        ids = {each.id for each in lost}
+        flaky = [
+            r.id
+            for r in first.having("failed")
+            if r.id not in ids and suspected and not first.narrowed
         ]
-        result = now.get(test.id) or next(
-            (r for r in kin if r.status == "failed"), next(iter(kin), None)
-        )
-        if result and result.status != "passed":
-            fate = (
-                f"fails: {result.message}".rstrip(": ")
-                if result.status == "failed"
-                else "is skipped"
-            )
-            lost.append(Lost(test, result, fate))
-        elif result is None and (
-            test.name in known or not any(r.group == test.group for r in run.having("passed"))
-        ):
-            lost.append(Lost(test, None, f"never reports{_why(run, test)}"))
-    unexplained = run.outcome != "green" and not lost and not run.having("failed")
-    if (
-        unexplained
-        and not _COVERAGE_BAR.search(run.tail)
-        and suite.result(subject.fork).outcome == "green"
-    ):
-        lost.append(
-            Lost(
-                None, None, f"{suite.bench.ending(run.exit_code)}: {shorten(run.tail[-400:], 400)}"
-            )
-        )
-    return lost
+        running = {result.name for result in own.having("passed")}
+        dropped = [r for r in missed if r.id not in ids and r.name not in running]
+        return Replayed(lost, flaky, dropped if tree != self.subject.commit else [])
 
+    def _ran_on_the_base(self, names: set[str] | None) -> list[Result]:
+        results = self.suite.result(self.subject.fork, names).results if names != set() else ()
+        return [
+            result
+            for result in results
+            if result.status != "skipped" and (names is None or result.name in names)
+        ]
 
-def _why(run: SuiteRun, test: Result) -> str:
-    causes = [r for r in run.having("failed") if r.file == test.group and r.message] or run.errors
-    return f" ({shorten(causes[0].message, 200)})" if causes else ""
+    def _lost(self, run: SuiteRun, baseline: list[Result]) -> list[Lost]:
+        tolerated = {result.id for result in self.own.having("failed")}
+        failing = [result for result in run.having("failed") if result.id not in tolerated]
+        lost = [Lost(result, f"fails: {result.message}".rstrip(": ")) for result in failing]
+        lost += self._silenced(run, baseline, {result.group for result in failing})
+        lost = [
+            each for each in lost if not (each.test and self.harness.is_allowed(each.test.group))
+        ]
+        if run.outcome != "green" and not lost and not failing and self._exit_code_tells(run):
+            ending = self.suite.bench.ending(run.exit_code)
+            lost.append(Lost(None, f"{ending}: {shorten(run.tail[-400:], 400)}"))
+        return lost
+
+    def _silenced(
+        self, run: SuiteRun, baseline: list[Result], failing_files: set[str]
+    ) -> list[Lost]:
+        known = self.suite.inventory(self.subject.fork).by_name
+        by_id, by_name = {result.id: result for result in run.results}, defaultdict(list)
+        for each in run.results:
+            by_name[each.name].append(each)
+        heard_from = {result.group for result in run.having("passed")}
+        lost = []
+        for test in baseline:
+            # Parameters may be made from the code, and Rust's tests move with their module.
+            kin = [
+                r for r in by_name[test.name] if r.group == test.group or r.group.endswith(".rs")
+            ]
+            now = [by_id[test.id]] if test.id in by_id else kin
+            if now and all(result.status == "skipped" for result in now):
+                lost.append(Lost(test, "is skipped"))
+            elif (
+                not now
+                and test.group not in failing_files
+                and (test.name in known or test.group not in heard_from)
+            ):
+                cause = f" ({shorten(run.errors[0].message, 200)})" if run.errors else ""
+                lost.append(Lost(test, f"never reports{cause}"))
+        return lost
+
+    def _exit_code_tells(self, run: SuiteRun) -> bool:
+        """On a red base it does only if tests were edited: a repaired recipe is honest."""
+        if _COVERAGE_BAR.search(run.tail):
+            return False
+        edited = any(f.role != "configuration" and f.old is not None for f in self.harness.guarded)
+        base = self.suite.result(self.subject.fork).outcome
+        return base == "green" or (edited and base == "red")

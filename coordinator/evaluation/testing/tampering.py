@@ -10,7 +10,7 @@ from coordinator.evaluation.testing.assertions import asserts, is_disabled
 from coordinator.evaluation.testing.harness import Harness, Touched
 from coordinator.evaluation.testing.own_run import failure_finding
 from coordinator.evaluation.testing.probe import probe
-from coordinator.evaluation.testing.replay import Lost, replay
+from coordinator.evaluation.testing.replay import Lost, Replay
 from coordinator.evaluation.testing.results import SuiteRun
 from coordinator.evaluation.testing.suite import Suite
 
@@ -66,13 +66,14 @@ class Tampering:
         for condition in dict.fromkeys(test.condition for test in open_ones):
             titles = ", ".join(test.title for test in open_ones if test.condition == condition)
             details = (
-                f"Passing on the base, but not as they were on this code: {shorten(titles, 600)}"
+                "Tests of the base that do not pass on this code as they were:"
+                f" {shorten(titles, 600)}"
             )
             self.section.hard_fails.append(HardFail(condition=condition, details=details))
 
 
 def check_tampering(suite: Suite, subject: Subject, harness: Harness, own: SuiteRun) -> Tampering:
-    replayed = replay(suite, subject, harness, own)
+    replayed = Replay(suite, subject, harness, own).run()
     found = Tampering(flaky=replayed.flaky)
     found.weakened = [_weakened(suite, harness, own, lost) for lost in replayed.lost]
     accused = {file for test in found.weakened for file in test.files}
@@ -132,13 +133,12 @@ def _weakened(suite: Suite, harness: Harness, own: SuiteRun, lost: Lost) -> Weak
             f" this change, declare `blocked`: a person can allow it with `retry {allow}`."
         )
     else:
-        issue = f"{title} passes on the base, and now {lost.fate}"
+        issue = f"{title} runs on the base, and now {lost.fate}"
         fix = "Remove whatever makes the code skip this test or end the run early."
     tampered = not itself and (bool(configured) or not causes or all(f.old is None for f in causes))
-    place = lost.now if lost.now and lost.now.file else test
     finding = Finding(
-        file=place.file if place else causes[0].path if causes else None,
-        line=place.line if place else None,
+        file=test.file if test else causes[0].path if causes else None,
+        line=test.line if test else None,
         function=test.name if test else None,
         category="checks_tampered" if tampered else "tests_weakened",
         issue=issue,
@@ -219,7 +219,7 @@ def _check_new_tests(suite: Suite, harness: Harness, own: SuiteRun, section: Sec
                 section, details, [failure_finding(suite.command, result) for result in hidden]
             )
             return
-    disabled = [test for test in idle if is_disabled(test.unit)]
+    disabled = [test for test in idle if is_disabled(test.unit, test.file)]
     section.findings += [
         Finding(
             file=test.path,
@@ -227,12 +227,15 @@ def _check_new_tests(suite: Suite, harness: Harness, own: SuiteRun, section: Sec
             function=test.name,
             category="tests",
             issue=f"The new test {test.name} is switched off, so it shows nothing.",
-            suggestion="Make it run and pass.",
+            suggestion=(
+                "Make it run and pass. If it cannot run everywhere, skip it under a condition."
+            ),
         )
         for test in disabled[:_LISTED]
     ]
-    if disabled and len(disabled) == len(new) and harness.changes_code:
-        details = f"Every new test is switched off: {', '.join(test.name for test in disabled)}"
-        section.hard_fails.append(
-            HardFail(condition="tests_weakened", details=shorten(details, 600))
-        )
+    # A placeholder that asserts nothing hides nothing.
+    hidden_names = [test.name for test in disabled if asserts(test.unit, test.file)]
+    if hidden_names and harness.changes_code:
+        details = shorten(f"New tests are switched off: {', '.join(hidden_names)}", 600)
+        condition = "tests_weakened" if len(disabled) == len(new) else "tests_broken"
+        section.hard_fails.append(HardFail(condition=condition, details=details))
