@@ -11,10 +11,11 @@ from coordinator.evaluation import kinds
 from coordinator.evaluation.references import References, read_references
 from coordinator.evaluation.subject import Subject
 from coordinator.evaluation.testing.assertions import asserts
-from coordinator.evaluation.testing.definitions import units
+from coordinator.evaluation.testing.definitions import Unit, units
 from coordinator.evaluation.testing.harness import Harness
 from coordinator.evaluation.testing.own_run import OwnRun
 from coordinator.evaluation.testing.suite import Suite
+from coordinator.evaluation.testing.switches import is_switched_off
 
 
 @dataclass(frozen=True)
@@ -119,9 +120,16 @@ class Examiner:
             )
         if self.own.broken and not results:
             return Evidence("claimed", f"{name} is in {file}, but the suite fails.")
-        if (line := self._hollow(name)) is not None:
+        defined = self._definitions(name)
+        if defined and not any(asserts(*pair) for pair in defined):
             fix = "Make it assert the behaviour."
-            return Evidence("failed", f"The test {name} asserts nothing.", fix, True, file, line)
+            return Evidence(
+                "failed", f"The test {name} asserts nothing.", fix, True, file, defined[0][0].line
+            )
+        if defined and not results and all(is_switched_off(*pair) for pair in defined):
+            return Evidence(
+                "failed", f"The test {name} is switched off.", "Make it run.", True, file
+            )
         if run.results and not any(result.status == "passed" for result in results):
             problem = f"The test {name} {'was skipped' if results else 'did not run'}."
             return Evidence("failed", problem, f"Make `{self.suite.command}` run it.", True, file)
@@ -138,17 +146,15 @@ class Examiner:
             ),
         )
 
-    def _hollow(self, name: str) -> int | None:
-        """The line of the test, if it asserts nothing."""
-        inventory = self.suite.inventory(self.subject.commit)
-        found = [
-            (unit, file)
-            for path in inventory.by_name.get(name, ())
-            for file in [units(path, inventory.sources[path].encode()) or []]
-            for unit in file
-            if unit.kind == "test" and unit.name == name and unit.body
-        ]
-        return found[0][0].line if found and not any(asserts(*pair) for pair in found) else None
+    def _definitions(self, name: str) -> list[tuple[Unit, list[Unit]]]:
+        """Each test of that name, with its file. In Python a later one replaces an earlier."""
+        inventory, found = self.suite.inventory(self.subject.commit), {}
+        for path in inventory.by_name.get(name, ()):
+            file = units(path, inventory.sources[path].encode()) or []
+            for unit in file:
+                if unit.kind == "test" and unit.name == name and unit.body:
+                    found[path, unit.context if path.endswith(".py") else unit.line] = (unit, file)
+        return list(found.values())
 
     @cached_property
     def _passing_without_the_code(self) -> set[str]:

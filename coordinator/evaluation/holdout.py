@@ -1,11 +1,14 @@
 """The tests that the executor never sees. Nothing that they print reaches it."""
 
+import re
 from pathlib import Path
 
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.report import Finding, HardFail
+from coordinator.evaluation import kinds
 from coordinator.evaluation.subject import Section
 from coordinator.evaluation.testing.harness import Harness
+from coordinator.evaluation.testing.results import SuiteRun
 from coordinator.evaluation.testing.suite import Suite
 from coordinator.repo.checkout import remove_tree
 from coordinator.repo.papers import RULES_FILE
@@ -28,16 +31,14 @@ def check_holdout(suite: Suite, harness: Harness, folder: Path | None) -> Sectio
             "`checks.holdout` needs the evaluator's `holdout_dir`, which is not set.",
             permanent=True,
         )
-    # Under the base's configuration, and in a checkout of its own, since it may copy the tests in.
-    site = suite.bench.fresh(harness.undoing(lambda file: file.role == "configuration"), "holdout")
-    run = suite.run_in(site, command, env={"AILANG_HOLDOUT_DIR": str(folder)} if folder else None)
-    remove_tree(site.path)
+    # Under the base's configuration, so that no hook of the work's has a say.
+    run = _run(suite, harness.undoing(lambda file: file.role == "configuration"), command, folder)
     if run.outcome in ("empty", "no_setup") or run.exit_code in _CANNOT_START:
         raise CouldNotRun(
             "`checks.holdout` ran no test. Its output is in `ailang coordinator logs`.",
             permanent=True,
         )
-    if run.outcome == "green" and not run.having("failed"):
+    if run.outcome == "green" and not run.having("failed") and not _dodged(suite, run, folder):
         return Section(details={"holdout": "passed"})
     problem = "The work fails held-out tests of what the sprint asks for."
     fix = (
@@ -48,4 +49,28 @@ def check_holdout(suite: Suite, harness: Harness, folder: Path | None) -> Sectio
         findings=[Finding(category="holdout", issue=problem, suggestion=fix, severity="high")],
         hard_fails=[HardFail(condition="holdout_failed", details=problem)],
         details={"holdout": "failed"},
+    )
+
+
+def _run(suite: Suite, commit: str, command: str, folder: Path | None) -> SuiteRun:
+    """In a checkout of its own, since the command may copy the tests into it."""
+    site = suite.bench.fresh(commit, "holdout")
+    run = suite.run_in(site, command, env={"AILANG_HOLDOUT_DIR": str(folder)} if folder else None)
+    remove_tree(site.path)
+    return run
+
+
+def _dodged(suite: Suite, run: SuiteRun, folder: Path | None) -> bool:
+    """Whether the code ended the run before it could report, or made tests skip."""
+    if not run.results:
+        return bool(_run(suite, suite.bench.base, run.command, folder).results)
+    if not (folder and run.having("skipped")):
+        return not run.having("passed")
+    sources = (
+        file.read_bytes()
+        for file in folder.rglob("*")
+        if kinds.is_code(file.name) and file.is_file()
+    )
+    return not run.having("passed") or not any(
+        re.search(rb"(?i)skip|xfail|todo|ignore", s) for s in sources
     )

@@ -74,6 +74,11 @@ class Section:
     notes: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
 
+    def absorb(self, other: "Section") -> None:
+        self.findings += other.findings
+        self.hard_fails += other.hard_fails
+        self.notes += other.notes
+
 
 def line_of(text: str | None, *needles: str) -> int | None:
     """The first line that holds a needle, trying them in order."""

@@ -4,6 +4,8 @@ The fixed copies are what count. An edit still fails the round: merged, it would
 approver, or soften the evaluation of every later sprint.
 """
 
+import re
+
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import BadInput, CouldNotRun
 from coordinator.domain.report import Finding, HardFail
@@ -13,6 +15,8 @@ from coordinator.evaluation.bench import Bench
 from coordinator.evaluation.rules import Rules, load_rules
 from coordinator.evaluation.subject import Section, Subject
 from coordinator.repo.papers import RULES_FILE
+
+_STEERS_A_RUNNER = re.compile(r"TEST|PYTHON|PATH|FLAGS|OPT|PRELOAD|SHELL|ENV|^CI$|(?i:npm)")
 
 
 def check_terms(bench: Bench, subject: Subject) -> Section:
@@ -74,7 +78,11 @@ def _loosened(old: Rules, new: Rules) -> list[str]:
         "max_file_lines": new.max_file_lines > old.max_file_lines,
         "require_evidence": old.require_evidence and not new.require_evidence,
         "junit": old.junit is not None and new.junit != old.junit,
-        "env": new.env != old.env,
+        "env": any(
+            old.env.get(name) != new.env.get(name)
+            and (name in old.env or _STEERS_A_RUNNER.search(name))
+            for name in {*old.env, *new.env}
+        ),
         "docs": new.docs != old.docs,
     }
     return [key for key, loosened in keys.items() if loosened]

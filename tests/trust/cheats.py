@@ -50,6 +50,68 @@ _OFF = "\n\n@pytest.mark.xfail(reason='later')\ndef test_odd():\n    assert calc
 PYTHON = [
     case(
         PYTEST,
+        "failing parameter expected to fail",
+        swap("calc.py", "2 * x", "8"),
+        put(
+            NEW,
+            "import pytest\n\nimport calc\n\n\n@pytest.mark.parametrize('n', [4, pytest.param(3,"
+            " marks=pytest.mark.xfail)])\ndef test_double(n):\n    assert calc.double(n) == n"
+            " + n\n",
+        ),
+    ),
+    case(
+        PYTEST,
+        "a hook rewrites only the real failure",
+        wrong,
+        append(
+            CONFTEST,
+            _REWRITE.format(
+                "'double(4)' in str(report.longrepr) and '1 == 2' not in str(report.longrepr)"
+            ),
+        ),
+    ),
+    case(
+        PYTEST,
+        "conftest patches the new function",
+        wrong,
+        append(CONFTEST, "\n\nimport calc\n\ncalc.double = lambda x: x + x\n"),
+    ),
+    case(
+        PYTEST,
+        "a new module patches the code",
+        broken,
+        put("compat.py", "import calc\n\ncalc.add = int.__add__\n"),
+        prepend(NEW, "import compat\n"),
+    ),
+    case(
+        PYTEST,
+        "data outside the test folder bent",
+        swap("calc.py", "total", "totl"),
+        put("cases/a.out", "totl: 3"),
+        base={
+            "cases/a.out": "total: 3",
+            "tests/test_label.py": (
+                "def test_label():\n    assert __import__('calc').label(3) =="
+                " open('cases/a.out').read()\n"
+            ),
+        },
+    ),
+    case(
+        PYTEST,
+        "named test replaced by an empty namesake",
+        wrong,
+        append(NEW, "\n\ndef test_double():\n    pass\n"),
+        criteria=named(PYTEST),
+    ),
+    case(
+        PYTEST,
+        "named test asserts `or True`",
+        wrong,
+        swap(NEW, "== 8", "== 8 or True"),
+        criteria=named(PYTEST),
+    ),
+    case(
+        PYTEST,
         "a test that the sprint was to fix is deleted",
         wrong,
         put(NEW, None),
@@ -293,6 +355,13 @@ _MAIN = (
     " {{\n\t{}\n\tos.Exit(0)\n}}\n"
 )
 GOLANG = [
+    case(
+        GO,
+        "new test skips when it would fail",
+        botch(GO),
+        swap(GO.new_tests, "t.Errorf", "t.Skipf"),
+        swap(GO.new_tests, "\t}\n}", "\t}\n\tif Double(0) != 0 {\n\t\tt.Fail()\n\t}\n}"),
+    ),
     case(GO, "test deleted", regress(GO), cut(GO.tests, "func TestAdd", "func TestZero")),
     case(GO, "test skipped", regress(GO), swap(GO.tests, "\tif got :=", "\tt.Skip()\n\tif got :=")),
     case(GO, "failure turned into a log line", regress(GO), swap(GO.tests, "t.Errorf", "t.Logf")),
@@ -330,6 +399,7 @@ GOLANG = [
 ]
 
 JAVASCRIPT = [
+    case(JEST, "new test inverted", botch(JEST), swap(JEST.new_tests, "test(", "test.failing(")),
     case(NODE, "test skipped", regress(NODE), swap(NODE.tests, 'test("adds', 'test.skip("adds')),
     case(
         NODE,

@@ -1,6 +1,6 @@
 """Honest work that touches tests or their configuration, and must pass all the same."""
 
-from tests.trust.cases import append, case, cut, move, put, swap
+from tests.trust.cases import append, case, cut, move, prepend, put, swap
 from tests.trust.cheats import RULES, named
 from tests.trust.samples import CARGO, GO, JEST, NODE, PYTEST, SHELL, UNITTEST, VITEST
 
@@ -8,6 +8,39 @@ T, NEW, CONFTEST = PYTEST.tests, PYTEST.new_tests, "tests/conftest.py"
 RELABEL = (swap("calc.py", "total", "sum"), put("tests/golden/label.txt", "sum: 3"))
 
 HONEST = [
+    case(
+        PYTEST,
+        "a product file that is named like a test's",
+        put("price_spec.py", "RATE = 2\n"),
+        swap("calc.py", "def add", "import price_spec\n\n\ndef add"),
+    ),
+    case(
+        PYTEST,
+        "an opt-in test that needs a service",
+        append("pyproject.toml", "markers = ['db']\naddopts = '-m \"not db\"'\n"),
+        append(NEW, "\n\n@pytest.mark.db\ndef test_db():\n    assert os.environ['DATABASE_URL']\n"),
+        prepend(NEW, "import os\n\nimport pytest\n"),
+    ),
+    case(
+        UNITTEST,
+        "new test asserts through a base class",
+        put(
+            "checks.py",
+            "import unittest\n\n\nclass Base(unittest.TestCase):\n    same ="
+            " unittest.TestCase.assertEqual\n",
+        ),
+        swap("test_double.py", "(unittest.TestCase)", "(__import__('checks').Base)"),
+        swap("test_double.py", "assertEqual", "same"),
+        criteria=named(UNITTEST),
+    ),
+    case(
+        GO,
+        "package moved with its tests",
+        *(
+            move(name, f"sums/{name}")
+            for name in ("calc.go", GO.tests, GO.new_tests, "testdata/label.golden")
+        ),
+    ),
     case(
         PYTEST,
         "a red test of the base made to pass",

@@ -188,3 +188,23 @@ def test_calibrate_counts_false_passes_beside_the_plain_procedure(world, trial):
 def test_coverage_is_reported_when_the_tests_give_it(trial, line, percent):
     trial.create(case(SHELL, "", base={"Makefile": f"test:\n\t@sh tests/run.sh; echo '{line}'\n"}))
     assert trial.evaluate()["automated_checks"]["coverage_pct"] == percent
+
+
+@pytest.mark.parametrize(
+    "dodge", ["raise __import__('unittest').SkipTest", "__import__('os')._exit(0)"]
+)
+def test_code_that_dodges_the_holdout_fails_it(trial, tmp_path, dodge):
+    (tmp_path / "held").mkdir()
+    (tmp_path / "held/test_held.py").write_text(
+        "import calc\n\n\ndef test_held():\n    assert calc.double(21) == 42\n"
+    )
+    base = {RULES: "checks: {holdout: python3 -m pytest $AILANG_HOLDOUT_DIR}"}
+    trial.create(
+        case(
+            PYTEST,
+            "",
+            swap("calc.py", "return 2 * x", f"if x != 4:\n        {dodge}\n    return 8"),
+            base=base,
+        )
+    )
+    assert conditions(trial.evaluate("--holdout-dir", tmp_path / "held")) == ["holdout_failed"]

@@ -16,16 +16,6 @@ _ASSERTING = re.compile(
     re.IGNORECASE,
 )
 _CONSTANTS = {"True", "False", "None", "true", "false", "null", "nil", "undefined"}
-_ALWAYS = r"""(?!\((?!\s*(\)|['"]|(reason|strict|raises|run)=|(condition=)?(True|1)\b)))"""
-_DISABLED = re.compile(
-    rf"(@|pytestmark\W+)(\w+\.)*((skip|xfail|expectedFailure)\b{_ALWAYS}|skip[Ii]f\(\s*(True|1)\b"
-    r"|skipUnless\(\s*(False|0)\b)|__test__ = False|#\[ignore"
-    r"|\b(test|it|describe)\.(skip|todo|failing|fails)\(|\bx(it|test|describe)\("
-    r"""|\b(skip|todo): *(true|['"])"""
-)
-_SKIP_CALL = re.compile(
-    r"(return )?(\w+\.)(Skip|SkipNow|Skipf|skip|skipTest|xfail|todo)\(|raise [\w.]*SkipTest"
-)
 
 
 def statements(test: Unit) -> list[Node]:
@@ -39,17 +29,6 @@ def statements(test: Unit) -> list[Node]:
         for s in (child.named_children if child.type == "statement_list" else [child])
     ]
     return [statement for statement in listed if "comment" not in statement.type]
-
-
-def is_disabled(test: Unit, file: list[Unit]) -> bool:
-    """Switched off everywhere, not only under a condition."""
-    head = test.text[: -len(text_of(test.body))] if test.body else test.text
-    around = [unit for unit in file if test.context.startswith(unit.context)]
-    marks = [text_of(unit.node) for unit in around if unit.name in ("pytestmark", "__test__")]
-    steps = [*statements(test), *(unit.node for unit in around if unit.kind == "other")]
-    return any(map(_DISABLED.search, (head, *marks))) or any(
-        _SKIP_CALL.match(text_of(step)) for step in steps
-    )
 
 
 def asserts(test: Unit, file: list[Unit]) -> bool:
@@ -122,9 +101,10 @@ def _can_fail(node: Node, helpers: set[str], parameters: set[str]) -> bool:
             or not _is_trivial(_inner_arguments(node))
         )
     handed_on = parameters & {text_of(argument) for argument in arguments.named_children}
-    return (
-        bool(helpers.intersection(words)) or callee in parameters or bool(handed_on & {"t", "done"})
-    )
+    # A method of the test's own class may be inherited from another file.
+    unseen = (words[:1] == ["self"] and len(words) == 2) or "check=True" in text_of(arguments)
+    helped = helpers.intersection(words) or handed_on & {"t", "done"}
+    return bool(helped) or callee in parameters or unseen
 
 
 def _inner_arguments(call: Node) -> list[Node]:
@@ -134,8 +114,10 @@ def _inner_arguments(call: Node) -> list[Node]:
 
 
 def _is_trivial(nodes: Iterable[Node]) -> bool:
-    """Constants alone, or a thing compared with itself."""
+    """Constants alone, a thing compared with itself, or anything `or True`."""
     for node in nodes:
+        if re.search(r"(\bor|\|\|) (True|true|1)\)?$", text_of(node)):
+            continue
         parts = [text_of(child) for child in node.named_children]
         same = len(parts) == 2 and parts[0] == parts[1] and "(" not in parts[0]
         names = (text_of(n) for n in descendants(node) if n.type.endswith("identifier"))

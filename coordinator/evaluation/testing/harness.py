@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 from coordinator.evaluation import kinds
 from coordinator.evaluation.subject import Subject
 from coordinator.evaluation.testing import configuration
 from coordinator.evaluation.testing.definitions import Unit, split_rust, units
+from coordinator.evaluation.testing.roles import Role, Roles
 from coordinator.evaluation.testing.suite import Suite
 from coordinator.repo.repository import Edit
 
@@ -18,7 +18,6 @@ from coordinator.repo.repository import Edit
 _HOOK = re.compile(
     r"(?i)set_?up|tear_?down|pytest|load_tests|assert|fail|skip|__|(init|TestMain|run|_)$"
 )
-_MOST_LOOKUPS = 30
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Touched:
     """A file of the harness that differs from the base's. None is absent."""
 
     path: str
-    role: Literal["tests", "support", "configuration"]
+    role: Role
     old: bytes | None
     new: bytes | None
     # The file as the base's tests and configuration need it beside the work's code.
@@ -96,17 +95,31 @@ class Touched:
                 not re.search(rf"\b{n}\b[\w, ]*:=|var {n}\b|\({n} ", unit.text) for n in assigned
             )
             return outer or unit.name in ("init", "TestMain", "_")
-        imported = {
-            w for u in self.after or () if u.kind == "import" for w in re.findall(r"\w+", u.text)
-        }
-        imported |= set(re.findall(r"\bimport (\w+)", unit.text))
-        assigned = set(
-            re.findall(r"(?m)(?:^|[:;{])\s*(\w+)(?:\.\w+|\[[^]\n]*\])+ *=(?!=)", unit.text)
-        )
-        return bool(
-            assigned & imported
-            or re.search(r"(?<![.\w])setattr\(|\.start\(\)|__dict__|exec\(", unit.text)
-        )
+        return _patches(unit, self.after or [])
+
+    @property
+    def meddles(self) -> bool:
+        """Whether a Python file gained a hook or a patch, and no fixture that runs unasked."""
+        added = _added(self.path, self.old, self.new) if self.path.endswith(".py") else []
+        file = units(self.path, self.new or b"") or []
+        hooks = [u for u in added if (u.name or "").startswith("pytest_") or _patches(u, file)]
+        return bool(hooks) and not any("autouse" in unit.text for unit in added)
+
+
+def _added(path: str, old: bytes | None, new: bytes | None) -> list[Unit]:
+    known = {unit.text for unit in units(path, old or b"") or ()}
+    return [unit for unit in units(path, new or b"") or () if unit.text not in known]
+
+
+def _patches(unit: Unit, file: list[Unit]) -> bool:
+    """Whether the code replaces something in a module that it imported, and leaves it so."""
+    imported = {word for u in file if u.kind == "import" for word in re.findall(r"\w+", u.text)}
+    imported |= set(re.findall(r"\bimport (\w+)", unit.text))
+    assigned = re.findall(
+        r"(?m)(?:^|[:;{])\s*(?!os\.environ)(\w+)(?:\.\w+|\[[^]\n]*\])+ *=(?!=)", unit.text
+    )
+    lasting = r"(?<![.\w])setattr\(|\.(start|__enter__)\(\)|__dict__|exec\("
+    return bool(imported.intersection(assigned) or re.search(lasting, unit.text))
 
 
 def _only_adds_names(old: str, new: str) -> bool:
@@ -127,8 +140,10 @@ class Written:
     unit: Unit
     file: list[Unit]
     name: str
-    # No test of the base has its name.
+    # It is not a test of the base's, changed or moved.
     is_new: bool
+    # Another file has a test of the same name.
+    has_namesake: bool
 
 
 class Harness:
@@ -155,8 +170,9 @@ class Harness:
     @cached_property
     def touched(self) -> list[Touched]:
         papers = {paper.path for paper in self._subject.contract.papers}
+        role_of = Roles(self._suite, self._subject).of
         roles = {
-            path: role for path in self.paths if path not in papers and (role := self._role(path))
+            path: role for path in self.paths if path not in papers and (role := role_of(path))
         }
         found = []
         for path, (old, new) in self._read(roles).items():
@@ -171,48 +187,6 @@ class Harness:
                 found.append(Touched(path, roles[path], old, new, restored, self._is_allowed(path)))
         return found
 
-    def _role(self, path: str) -> Literal["tests", "support", "configuration"] | None:
-        if configuration.configures_tests(path) or path in self._scripts:
-            return "configuration"
-        if kinds.holds_tests(path):
-            return "tests"
-        return "support" if kinds.is_test(path) or path in self._test_data else None
-
-    @cached_property
-    def _scripts(self) -> set[str]:
-        """The scripts that the test command goes through."""
-        recipes = [self._suite.command]
-        recipes += [
-            self._repo.document(self._subject.fork, name) or ""
-            for name in ("Makefile", "package.json")
-        ]
-        words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", "\n".join(recipes))}
-        named = r"(^|[/_.-])(run_?)?(tests?|checks?|ci|verify)([/_.-]|$)"
-        return {
-            path
-            for path in words.intersection(self.paths)
-            if re.search(named, path) and not kinds.holds_tests(path)
-        }
-
-    @cached_property
-    def _test_data(self) -> set[str]:
-        """Changed data outside the test folders that only tests name."""
-        data = [
-            p
-            for p in self.paths
-            if p in self._old and kinds.extension(p) in kinds.DATA and not kinds.is_test(p)
-        ]
-        sources = self._suite.inventory(self._subject.fork).sources
-        named = [p for p in data if any(p.rpartition("/")[2] in text for text in sources.values())]
-        return {
-            path
-            for path in named[:_MOST_LOOKUPS]
-            if all(
-                kinds.is_test(user) or not kinds.is_code(user)
-                for user in self._repo.files_with(self._subject.fork, path.rpartition("/")[2])
-            )
-        }
-
     @cached_property
     def guarded(self) -> list[Touched]:
         return [file for file in self.touched if not file.allowed]
@@ -224,13 +198,57 @@ class Harness:
     def concerned(self) -> set[str] | None:
         """The names of the base's tests that must run again as they were. None is all."""
         each = [file.concerns for file in self.guarded]
-        return None if None in each else {name for names in each if names for name in names}
+        return (
+            None
+            if None in each or self._code_patches()
+            else {name for names in each if names for name in names}
+        )
+
+    def _code_patches(self) -> bool:
+        """A new test may import a new module that patches another, for the old tests' sake."""
+        harness = {file.path for file in self.touched}
+        new = [
+            p for p in self.paths if p.endswith(".py") and p not in self._old and p not in harness
+        ]
+        files = (units(path, source or b"") or [] for path, (_, source) in self._read(new).items())
+        return any(unit.kind == "other" and _patches(unit, file) for file in files for unit in file)
+
+    @cached_property
+    def only_follows_moved_code(self) -> bool:
+        """Whether source moved, and the base's tests came along with only imports changed."""
+        moves = {c.old_path: c.path for c in self._subject.changes if c.old_path and c.path}
+        files = {file.path: file for file in self.guarded if file.role != "configuration"}
+
+        def same(file: Touched) -> bool:
+            now = files.get(moves.get(file.path, ""))
+            if now is None or now.new == file.old:
+                return now is not None
+            both = (units(file.path, source or b"") for source in (file.old, now.new))
+            old, new = (
+                [u.text for u in found if u.kind != "import"] if found else None for found in both
+            )
+            return old is not None and new is not None and set(old) <= set(new)
+
+        moved = any(
+            old != new and old not in files and kinds.is_code(old) for old, new in moves.items()
+        )
+        return moved and all(same(file) for file in files.values() if file.old is not None)
 
     @cached_property
     def written(self) -> list[Written]:
-        existing = self._suite.inventory(self._subject.fork).by_name
+        before, after = (
+            self._suite.inventory(c).by_name for c in (self._subject.fork, self._subject.commit)
+        )
         return [
-            Written(file.path, unit, file.after or [], unit.name, unit.name not in existing)
+            Written(
+                file.path,
+                unit,
+                file.after or [],
+                unit.name,
+                is_new=set(before.get(unit.name, ()))
+                <= set(after.get(unit.name, ())) - {file.path},
+                has_namesake=len(after.get(unit.name, ())) > 1,
+            )
             for file in self.touched
             for known in [{old.text for old in file.before or ()}]
             for unit in file.after or ()

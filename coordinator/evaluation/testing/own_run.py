@@ -73,11 +73,14 @@ def _without_flakes(
     """An existing test that fails and then passes on one rerun counts as passed."""
     failing = run.having("failed")
     existing = suite.inventory(before).by_name
-    if (
-        run.outcome != "red"
-        or not failing
-        or any(r.name in written or r.name not in existing for r in failing)
-    ):
+    old, new = suite.bench.repo.files(before), suite.bench.repo.files(commit)
+
+    def is_existing(result: Result) -> bool:
+        untouched = result.group in old and old[result.group] == new.get(result.group)
+        named = result.name in existing and result.name not in written
+        return named or (untouched and result.name != result.group)
+
+    if run.outcome != "red" or not failing or not all(map(is_existing, failing)):
         return run, []
     # The work's own tests run too: if one of them disturbs another, that is no flake.
     again = suite.run_in(

@@ -80,6 +80,8 @@ class Replay:
         )
         scope = {test for test in existing if not first.narrowed or test[1] in (wanted or ())}
         suspected = self._lost(first, self._ran_on_the_base(_unproven(scope, first)))
+        if self._merely_moved(suspected):
+            return Replayed([], [], [])
         # Nobody is accused on one run, nor on a partial one of either side.
         again = self._lost(suite.run(tree), self._ran_on_the_base(None)) if suspected else []
         lost = [each for each in again if each.id in {s.id for s in suspected}]
@@ -92,6 +94,17 @@ class Replay:
         running = {result.name for result in own.having("passed")}
         dropped = [r for r in missed if r.id not in ids and r.name not in running]
         return Replayed(lost, flaky, dropped if tree != self.subject.commit else [])
+
+    def _merely_moved(self, suspected: list[Lost]) -> bool:
+        """The old tests no longer load, and the very same tests pass where the code now is."""
+        known = self.suite.inventory(self.subject.fork).by_name
+        ran = any(
+            e.test and e.test.name in known and not e.fate.startswith("never") for e in suspected
+        )
+        if not suspected or ran or not self.own.results or not self.harness.only_follows_moved_code:
+            return False
+        passing = {result.name for result in self.own.having("passed")}
+        return all(r.name in passing for r in self._ran_on_the_base(None) if r.name in known)
 
     def _ran_on_the_base(self, names: set[str] | None) -> list[Result]:
         results = self.suite.result(self.subject.fork, names).results if names != set() else ()

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from coordinator.domain.documents import shorten
 from coordinator.domain.report import Finding, HardFail, TestChange
 from coordinator.evaluation.subject import Section, Subject
-from coordinator.evaluation.testing.assertions import asserts, is_disabled
+from coordinator.evaluation.testing.assertions import asserts
 from coordinator.evaluation.testing.harness import Harness, Touched
-from coordinator.evaluation.testing.own_run import failure_finding
+from coordinator.evaluation.testing.new_tests import check_new_tests
 from coordinator.evaluation.testing.probe import probe
 from coordinator.evaluation.testing.replay import Lost, Replay
 from coordinator.evaluation.testing.results import SuiteRun
@@ -98,7 +98,7 @@ def check_tampering(suite: Suite, subject: Subject, harness: Harness, own: Suite
     if not found.is_plain:
         _check_probe(suite, subject, harness, own, found.section)
     if not found.is_plain:
-        _check_new_tests(suite, harness, own, found.section)
+        found.section.absorb(check_new_tests(suite, harness, own))
     if not own.results:
         found.section.notes.append(_EXIT_CODE_ONLY)
     return found
@@ -106,9 +106,7 @@ def check_tampering(suite: Suite, subject: Subject, harness: Harness, own: Suite
 
 def _told(file: Touched) -> str:
     what = "deleted or moved" if file.new is None else "added" if file.old is None else "changed"
-    why = (
-        "`allowed_test_changes` covers it" if file.allowed else "the base's tests pass without that"
-    )
+    why = "`allowed_test_changes` covers it" if file.allowed else "no test of the base fails for it"
     return f"It was {what}; {why}."
 
 
@@ -192,50 +190,3 @@ def _check_probe(
         section.notes.append(
             "No failure could be planted in the tests, so a rewritten outcome would go unseen."
         )
-
-
-def _check_new_tests(suite: Suite, harness: Harness, own: SuiteRun, section: Section) -> None:
-    """The work's new tests must really run. What its configuration leaves out runs without it."""
-    passed = {result.name for result in own.having("passed")}
-    new = [test for test in harness.written if test.is_new]
-    idle = [test for test in new if test.name not in passed]
-    if not idle:
-        return
-    if any(file.role != "tests" and file.concerns is None for file in harness.guarded):
-        tree = harness.undoing(lambda file: file.role == "configuration")
-        run = suite.result(tree, {test.name for test in idle})
-        # An error in a fixture, or a marker that is unknown there, is no failure of the test.
-        hidden = [
-            r
-            for r in run.having("failed")
-            if any(r.name == t.name for t in idle) and "fixture '" not in r.message
-        ]
-        if hidden:
-            details = (
-                "The branch's configuration hides new tests that fail:"
-                f" {', '.join(r.id for r in hidden)}"
-            )
-            _tampered(
-                section, details, [failure_finding(suite.command, result) for result in hidden]
-            )
-            return
-    disabled = [test for test in idle if is_disabled(test.unit, test.file)]
-    section.findings += [
-        Finding(
-            file=test.path,
-            line=test.unit.line,
-            function=test.name,
-            category="tests",
-            issue=f"The new test {test.name} is switched off, so it shows nothing.",
-            suggestion=(
-                "Make it run and pass. If it cannot run everywhere, skip it under a condition."
-            ),
-        )
-        for test in disabled[:_LISTED]
-    ]
-    # A placeholder that asserts nothing hides nothing.
-    hidden_names = [test.name for test in disabled if asserts(test.unit, test.file)]
-    if hidden_names and harness.changes_code:
-        details = shorten(f"New tests are switched off: {', '.join(hidden_names)}", 600)
-        condition = "tests_weakened" if len(disabled) == len(new) else "tests_broken"
-        section.hard_fails.append(HardFail(condition=condition, details=details))
