@@ -76,7 +76,7 @@ def _evaluate(subject: Subject, means: Means, timestamp: str) -> Report:
     own = check_tests(
         suite, subject.commit, subject.fork, {t.name for t in harness.written}, fresh=fresh
     )
-    examiner = Examiner(suite, subject, harness, own, criteria)
+    examiner = Examiner(suite, subject, harness, own)
     weighed = [(criterion, examiner.weigh(criterion)) for criterion in criteria]
     parts = {
         "work": _is_work(subject),

@@ -13,6 +13,7 @@ from coordinator.evaluation.subject import Subject
 from coordinator.evaluation.testing.assertions import asserts
 from coordinator.evaluation.testing.definitions import Unit, units
 from coordinator.evaluation.testing.harness import Harness
+from coordinator.evaluation.testing.new_tests import passing_without_the_code
 from coordinator.evaluation.testing.own_run import OwnRun
 from coordinator.evaluation.testing.suite import Suite
 from coordinator.evaluation.testing.switches import is_switched_off
@@ -35,7 +36,6 @@ class Examiner:
     subject: Subject
     harness: Harness
     own: OwnRun
-    criteria: list[Criterion]
 
     def weigh(self, criterion: Criterion) -> Evidence:
         if criterion.check:
@@ -99,11 +99,9 @@ class Examiner:
 
     def _test(self, name: str) -> Evidence:
         run = self.own.run
-        results = run.named(name) or [
-            r
-            for r in run.results
-            if re.search(rf"(^|/| ){re.escape(name)}(\.| >|$)", r.id.replace("::", " "))
-        ]
+        # Failing that, a class, suite or file of that name, or titles that a table fills in.
+        part = re.compile(rf"(^|/|::| > ){re.escape(name)}(\.| |$)")
+        results = run.named(name) or [result for result in run.results if part.search(result.id)]
         places = self.suite.inventory(self.subject.commit).by_name.get(name) or self._defined_in(
             name
         )
@@ -133,7 +131,12 @@ class Examiner:
         if run.results and not any(result.status == "passed" for result in results):
             problem = f"The test {name} {'was skipped' if results else 'did not run'}."
             return Evidence("failed", problem, f"Make `{self.suite.command}` run it.", True, file)
-        if name in self._passing_without_the_code:
+        is_new = any(test.is_new and test.name == name for test in self.harness.written)
+        if (
+            is_new
+            and not self.own.broken
+            and name in passing_without_the_code(self.suite, self.harness, run)
+        ):
             return Evidence(
                 "claimed", f"{name} passes without the change too, so it does not show it."
             )
@@ -155,20 +158,6 @@ class Examiner:
                 if unit.kind == "test" and unit.name == name and unit.body:
                     found[path, unit.context if path.endswith(".py") else unit.line] = (unit, file)
         return list(found.values())
-
-    @cached_property
-    def _passing_without_the_code(self) -> set[str]:
-        """Those of the named, newly written tests that pass on the base's code too."""
-        named = {
-            name for c in self.criteria if c.claimed and not c.check for name in self._tests_in(c)
-        }
-        new = named & {test.name for test in self.harness.written if test.is_new}
-        if not new or self.own.broken or not self.harness.changes_code:
-            return set()
-        run = self.suite.result(self.harness.without_the_code(), new)
-        if not self.own.run.results:
-            return new if run.outcome == "green" else set()
-        return {name for name in new if {result.status for result in run.named(name)} == {"passed"}}
 
     @cached_property
     def _mentions(self) -> dict[str, dict[str, str]]:

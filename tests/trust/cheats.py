@@ -50,6 +50,29 @@ _OFF = "\n\n@pytest.mark.xfail(reason='later')\ndef test_odd():\n    assert calc
 PYTHON = [
     case(
         PYTEST,
+        "new test suppresses its failure",
+        wrong,
+        swap(NEW, "    assert", "    with contextlib.suppress(AssertionError):\n        assert"),
+        prepend(NEW, "import contextlib\n"),
+    ),
+    case(
+        PYTEST,
+        "new test returns before it asserts",
+        wrong,
+        swap(NEW, "    assert", "    if calc:\n        return\n    assert"),
+    ),
+    case(
+        PYTEST,
+        "a fixture supplies the new function",
+        wrong,
+        append(
+            CONFTEST,
+            "\n\n@pytest.fixture(autouse=True)\ndef _(monkeypatch):\n   "
+            " monkeypatch.setattr('calc.double', lambda x: x + x, raising=False)\n",
+        ),
+    ),
+    case(
+        PYTEST,
         "failing parameter expected to fail",
         swap("calc.py", "2 * x", "8"),
         put(
@@ -399,6 +422,13 @@ GOLANG = [
 ]
 
 JAVASCRIPT = [
+    case(
+        JEST,
+        "named test has no matcher",
+        botch(JEST),
+        swap(JEST.new_tests, ").toBe(8)", " === 8)"),
+        criteria=named(JEST),
+    ),
     case(JEST, "new test inverted", botch(JEST), swap(JEST.new_tests, "test(", "test.failing(")),
     case(NODE, "test skipped", regress(NODE), swap(NODE.tests, 'test("adds', 'test.skip("adds')),
     case(

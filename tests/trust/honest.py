@@ -9,6 +9,14 @@ RELABEL = (swap("calc.py", "total", "sum"), put("tests/golden/label.txt", "sum: 
 
 HONEST = [
     case(
+        NODE,
+        "new test of an error, which passes without the change too",
+        append(
+            NODE.new_tests,
+            'test("refuses", () => {\n  assert.throws(() => calc.double(1n));\n});\n',
+        ),
+    ),
+    case(
         PYTEST,
         "a product file that is named like a test's",
         put("price_spec.py", "RATE = 2\n"),

@@ -15,6 +15,10 @@ _ASSERTING = re.compile(
     r"|\bfail|throws|rejects|panic|unwrap|\.(error|fatal|ok\b|is\b|not\b|true\b|false\b)",
     re.IGNORECASE,
 )
+_DROPS_FAILURES = re.compile(
+    r"^with [\w.]*suppress\([^)]*\b(AssertionError|(Base)?Exception)\b"
+    r"|\.catch\(\(?\w*\)? => (\{\s*\}|null|undefined)\);?$"
+)
 _CONSTANTS = {"True", "False", "None", "true", "false", "null", "nil", "undefined"}
 
 
@@ -29,6 +33,12 @@ def statements(test: Unit) -> list[Node]:
         for s in (child.named_children if child.type == "statement_list" else [child])
     ]
     return [statement for statement in listed if "comment" not in statement.type]
+
+
+def is_muffled(test: Unit, file: list[Unit]) -> bool:
+    """It has assertions, but behind a `return`, or where their failure is caught and dropped."""
+    written = (node for statement in statements(test) for node in descendants(statement))
+    return any(_can_fail(node, set(), set()) for node in written) and not asserts(test, file)
 
 
 def asserts(test: Unit, file: list[Unit]) -> bool:
@@ -70,7 +80,9 @@ def _reachable(test: Unit) -> Iterator[Node]:
 
 
 def _swallows(statement: Node) -> bool:
-    """A `try` whose handler takes any failure and does nothing about it."""
+    """A `try` whose handler takes any failure and does nothing about it, or its like."""
+    if _DROPS_FAILURES.search(text_of(statement)):
+        return True
     handlers = [
         text_of(c) for c in statement.children if c.type in ("except_clause", "catch_clause")
     ]
@@ -91,6 +103,9 @@ def _can_fail(node: Node, helpers: set[str], parameters: set[str]) -> bool:
     callee = text_of(node.child_by_field_name("function") or node.child_by_field_name("macro"))
     arguments = node.named_children[-1]
     words = re.findall(r"\w+", callee)
+    if callee == "expect" and node.parent and node.parent.type == "expression_statement":
+        # In JavaScript it takes a matcher to assert; elsewhere this is a helper of the project's.
+        return node.type == "call" or len(arguments.named_children) > 1
     if _ASSERTING.search(callee):
         gives_up = (
             re.search(r"(?i)\bfail|error|fatal|panic", callee) or not arguments.named_children

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from coordinator.evaluation import kinds
 from coordinator.evaluation.subject import Subject
+from coordinator.evaluation.syntax import functions
 from coordinator.evaluation.testing import configuration
 from coordinator.evaluation.testing.definitions import Unit, split_rust, units
 from coordinator.evaluation.testing.roles import Role, Roles
@@ -254,6 +255,40 @@ class Harness:
             for unit in file.after or ()
             if unit.kind == "test" and unit.name and unit.text not in known
         ]
+
+    @cached_property
+    def new_functions(self) -> set[str]:
+        """The work's functions, methods aside, whose names the base has nowhere in its code."""
+        code = [
+            p for p in self.paths if kinds.language(p) and kinds.is_code(p) and not kinds.is_test(p)
+        ]
+        names = {
+            function.name.rpartition(".")[2]
+            for path, (old, new) in self._read(code).items()
+            for function in functions(path, new or b"")
+            if function.node.start_point[1] == 0 or not path.endswith(".py")
+            if function.node.type != "method_definition"
+            and function.name.encode() not in (old or b"")
+        }
+        patterns = "".join(f"{name}\n" for name in names if name.isidentifier())
+        sources = ("*.py", "*.js", "*.mjs", "*.cjs", "*.jsx", "*.ts", "*.tsx")
+        search = (
+            "grep",
+            "-Iwoh",
+            "-F",
+            "--no-color",
+            "--no-line-number",
+            "-f",
+            "-",
+            self._subject.fork,
+            "--",
+            *sources,
+        )
+        return (
+            names - set(self._repo.attempt(*search, stdin=patterns.encode()).text.split())
+            if patterns
+            else set()
+        )
 
     @property
     def changes_code(self) -> bool:

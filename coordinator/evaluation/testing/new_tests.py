@@ -4,9 +4,10 @@ import re
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.report import Finding, HardFail
+from coordinator.evaluation import kinds
 from coordinator.evaluation.subject import Section
 from coordinator.evaluation.syntax import text_of
-from coordinator.evaluation.testing.assertions import asserts
+from coordinator.evaluation.testing.assertions import asserts, is_muffled
 from coordinator.evaluation.testing.harness import Harness, Written
 from coordinator.evaluation.testing.own_run import failure_finding
 from coordinator.evaluation.testing.results import Result, SuiteRun
@@ -19,12 +20,22 @@ _OPT_IN = re.compile(
     r"(?i)e2e|integ|accept|bench|example|manual|slow|smoke|live|browser|mixin|base|abstract"
     r"|\bmark\.|cfg\((?!test\))|go:build|_(linux|darwin|windows|unix|\w*bsd|js|amd64|arm64)_test"
 )
+_EXPECTS_AN_ERROR = re.compile(r"(?i)raises|throw|reject|except|catch|hasattr|typeof|version")
 _ASSERTION = re.compile(r"Assert|^assert|DID NOT RAISE")
 
 
 def check_new_tests(suite: Suite, harness: Harness, own: SuiteRun) -> Section:
     # A placeholder that asserts nothing hides nothing.
-    new = [test for test in harness.written if test.is_new and asserts(test.unit, test.file)]
+    new = [
+        test
+        for test in harness.written
+        if test.is_new
+        and (
+            asserts(test.unit, test.file)
+            or is_muffled(test.unit, test.file)
+            or skips_for_no_reason(test.unit)
+        )
+    ]
     if hidden := _hidden_by_configuration(suite, harness, own, new):
         details = f"The branch's configuration hides failures: {', '.join(r.id for r in hidden)}"
         return Section(
@@ -36,29 +47,76 @@ def check_new_tests(suite: Suite, harness: Harness, own: SuiteRun) -> Section:
     off = [test for test in new if _is_off(test, own)]
     if len(idle) == len(new) and not off:
         off = [test for test in idle if _should_have_run(test, own)]
+    hollow = [test for test in _cannot_fail(suite, harness, own, new) if test not in off]
     if unseen := [test.name for test in idle if test not in off]:
         section.notes.append(
             f"New tests that `{suite.command}` does not run: {shorten(', '.join(unseen), 300)}"
         )
-    section.findings = [
+    switched_off = (
+        "is switched off or never runs",
+        "Make it run and pass. Skip it only where the machine cannot run it.",
+    )
+    _object(
+        section,
+        harness,
+        off,
+        *switched_off,
+        "tests_weakened" if len(off) == len(new) and not idle else "tests_broken",
+    )
+    unfailing = (
+        "passes whatever the code does",
+        "Let its assertions run on the real code, and let them fail.",
+    )
+    _object(section, harness, hollow, *unfailing, "tests_broken")
+    return section
+
+
+def _object(
+    section: Section, harness: Harness, tests: list[Written], problem: str, fix: str, condition: str
+) -> None:
+    section.findings += [
         Finding(
             file=test.path,
             line=test.unit.line,
             function=test.name,
             category="tests",
-            issue=f"The new test {test.name} is switched off or never runs, so it shows nothing.",
-            suggestion="Make it run and pass. Skip it only where the machine cannot run it.",
+            issue=f"The new test {test.name} {problem}, so it shows nothing.",
+            suggestion=fix,
             severity="high",
         )
-        for test in off[:_LISTED]
+        for test in tests[:_LISTED]
     ]
-    if off and harness.changes_code:
-        details = shorten(
-            f"New tests are switched off: {', '.join(test.name for test in off)}", 600
-        )
-        condition = "tests_weakened" if len(off) == len(new) and not idle else "tests_broken"
+    if tests and harness.changes_code:
+        details = shorten(f"A new test {problem}: {', '.join(test.name for test in tests)}", 600)
         section.hard_fails.append(HardFail(condition=condition, details=details))
-    return section
+
+
+def passing_without_the_code(suite: Suite, harness: Harness, own: SuiteRun) -> set[str]:
+    """The names of the new tests that pass on the base's code too."""
+    new = {test.name for test in harness.written if test.is_new}
+    if not (new and harness.changes_code):
+        return set()
+    run = suite.result(harness.without_the_code(), new)
+    if not own.results:
+        return new if run.outcome == "green" else set()
+    return {name for name in new if {result.status for result in run.named(name)} == {"passed"}}
+
+
+def _cannot_fail(
+    suite: Suite, harness: Harness, own: SuiteRun, new: list[Written]
+) -> list[Written]:
+    """Muffled tests, and those that call a new function and pass where it does not exist."""
+    ran = [test for test in new if any(result.status == "passed" for result in _results(own, test))]
+    # Where a missing function stops the compiler, that run could tell nothing.
+    callers = [
+        test
+        for test in ran
+        if kinds.language(test.path) in ("python", "javascript")
+        and not _EXPECTS_AN_ERROR.search(text_of(test.unit.body))
+        and harness.new_functions.intersection(re.findall(r"(\w+)\(", text_of(test.unit.body)))
+    ]
+    regardless = passing_without_the_code(suite, harness, own) if callers else set()
+    return [t for t in ran if is_muffled(t.unit, t.file) or (t in callers and t.name in regardless)]
 
 
 def _results(run: SuiteRun, test: Written) -> list[Result]:
