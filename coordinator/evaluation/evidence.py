@@ -1,8 +1,7 @@
 """What the tree and the test results show about the files and tests that a criterion names."""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.report import Basis
@@ -36,6 +35,7 @@ class Examiner:
     subject: Subject
     harness: Harness
     own: OwnRun
+    _mentions: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def weigh(self, criterion: Criterion) -> Evidence:
         if criterion.check:
@@ -158,10 +158,6 @@ class Examiner:
                 if unit.kind == "test" and unit.name == name and unit.body:
                     found[path, unit.context if path.endswith(".py") else unit.line] = (unit, file)
         return list(found.values())
-
-    @cached_property
-    def _mentions(self) -> dict[str, dict[str, str]]:
-        return {}
 
     def _sources(self, name: str) -> dict[str, str]:
         """The code that has `name` in it anywhere."""

@@ -12,8 +12,7 @@ from coordinator.evaluation.testing.results import SuiteRun
 from coordinator.evaluation.testing.suite import Suite
 from coordinator.repo.checkout import remove_tree
 from coordinator.repo.papers import RULES_FILE
-
-_CANNOT_START = (126, 127)
+from coordinator.runners.process import CANNOT_START
 
 
 def check_holdout(suite: Suite, harness: Harness, folder: Path | None) -> Section:
@@ -33,7 +32,7 @@ def check_holdout(suite: Suite, harness: Harness, folder: Path | None) -> Sectio
         )
     # Under the base's configuration, so that no hook of the work's has a say.
     run = _run(suite, harness.undoing(lambda file: file.role == "configuration"), command, folder)
-    if run.outcome in ("empty", "no_setup") or run.exit_code in _CANNOT_START:
+    if run.outcome in ("empty", "no_setup") or run.exit_code in CANNOT_START:
         raise CouldNotRun(
             "`checks.holdout` ran no test. Its output is in `ailang coordinator logs`.",
             permanent=True,

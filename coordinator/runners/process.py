@@ -18,6 +18,8 @@ from coordinator.runners.output import KEPT, Capture, Log
 
 # Inherited by every descendant, so one that left the process group can still be found.
 TASK_VARIABLE = "AILANG_TASK_ID"
+# What `sh` answers for a command that is missing or not executable.
+CANNOT_START = (126, 127)
 _POLL = 0.05
 
 

@@ -10,10 +10,7 @@ from pathlib import Path
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.times import spoken
-from coordinator.runners.process import Finished, Shell
-
-# What `sh` answers for a command that is missing or not executable.
-_CANNOT_START = (126, 127)
+from coordinator.runners.process import CANNOT_START, Finished, Shell
 
 
 @dataclass(frozen=True)
@@ -67,5 +64,5 @@ def _failure(name: str, finished: Finished, timeout: float) -> CouldNotRun | Non
     last_words = shorten(finished.tail(3), 300) or "no output"
     return CouldNotRun(
         f"{name} exited with {finished.exit_code}: {last_words}",
-        permanent=finished.exit_code in _CANNOT_START,
+        permanent=finished.exit_code in CANNOT_START,
     )

@@ -34,7 +34,7 @@ class Touched:
     allowed: bool
 
     def _units(self, source: bytes | None) -> list[Unit] | None:
-        if source is not None and self.path.endswith(".rs") and not kinds.is_test(self.path):
+        if source is not None and _mixes_code_and_tests(self.path):
             source = split_rust(source)[1]
         return units(self.path, source or b"") if self.role == "tests" else None
 
@@ -107,6 +107,10 @@ class Touched:
         return bool(hooks) and not any("autouse" in unit.text for unit in added)
 
 
+def _mixes_code_and_tests(path: str) -> bool:
+    return path.endswith(".rs") and not kinds.is_test(path)
+
+
 def _added(path: str, old: bytes | None, new: bytes | None) -> list[Unit]:
     known = {unit.text for unit in units(path, old or b"") or ()}
     return [unit for unit in units(path, new or b"") or () if unit.text not in known]
@@ -152,7 +156,7 @@ class Harness:
         self._suite = suite
         self._subject = subject
         self._repo = subject.repo
-        self._is_allowed = kinds.matcher(subject.contract.allowed_test_changes)
+        self.is_allowed = kinds.matcher(subject.contract.allowed_test_changes)
         self._old, self._new = self._repo.files(subject.fork), self._repo.files(subject.commit)
         self.paths = sorted(
             {p for change in subject.changes for p in (change.old_path, change.path) if p}
@@ -180,20 +184,17 @@ class Harness:
             restored = (
                 configuration.restored(path, old, new) if roles[path] == "configuration" else old
             )
-            if path.endswith(".rs") and not kinds.is_test(path):
+            if _mixes_code_and_tests(path):
                 code, tests = split_rust(new or b"")
                 theirs = split_rust(old or b"")[1]
                 restored = new if theirs == tests or new is None or old is None else code + theirs
             if restored != new or (path.endswith(".rs") and old is None):
-                found.append(Touched(path, roles[path], old, new, restored, self._is_allowed(path)))
+                found.append(Touched(path, roles[path], old, new, restored, self.is_allowed(path)))
         return found
 
     @cached_property
     def guarded(self) -> list[Touched]:
         return [file for file in self.touched if not file.allowed]
-
-    def is_allowed(self, path: str) -> bool:
-        return self._is_allowed(path)
 
     @cached_property
     def concerned(self) -> set[str] | None:
@@ -308,11 +309,12 @@ class Harness:
         files = [file for file in self.guarded if chosen(file) and file.restored != file.new]
         return self._tree(self._subject.commit, {file.path: file.restored for file in files})
 
+    @cached_property
     def without_the_code(self) -> str:
         """The work's tests on the base's code."""
         contents = {file.path: file.new for file in self.touched}
         for file in self.touched:
-            if file.path.endswith(".rs") and not kinds.is_test(file.path):
+            if _mixes_code_and_tests(file.path):
                 tests = split_rust(file.new or b"")[1]
                 contents[file.path] = file.old and split_rust(file.old)[0] + tests
         return self._tree(self._subject.fork, contents)
@@ -320,7 +322,7 @@ class Harness:
     def with_base_lint(self) -> str:
         """The work with the base's lint configuration."""
         paths = [
-            p for p in self.paths if configuration.configures_lint(p) and not self._is_allowed(p)
+            p for p in self.paths if configuration.configures_lint(p) and not self.is_allowed(p)
         ]
         pairs = self._read(paths).items()
         wanted = {path: (configuration.restored(path, old, new), new) for path, (old, new) in pairs}

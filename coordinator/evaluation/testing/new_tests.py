@@ -96,7 +96,7 @@ def passing_without_the_code(suite: Suite, harness: Harness, own: SuiteRun) -> s
     new = {test.name for test in harness.written if test.is_new}
     if not (new and harness.changes_code):
         return set()
-    run = suite.result(harness.without_the_code(), new)
+    run = suite.result(harness.without_the_code, new)
     if not own.results:
         return new if run.outcome == "green" else set()
     return {name for name in new if {result.status for result in run.named(name)} == {"passed"}}

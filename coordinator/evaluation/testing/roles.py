@@ -1,7 +1,7 @@
 """Which of the changed files are tests, what tests lean on, or configuration."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -23,6 +23,7 @@ _HELPERS = re.compile(r"(^|/)(testing|test_?utils?|assertions)(\.\w+$|/)")
 class Roles:
     suite: Suite
     subject: Subject
+    _searches: dict[str, bool] = field(default_factory=dict)
 
     def of(self, path: str) -> Role | None:
         """None for the product's own files."""
@@ -49,10 +50,6 @@ class Roles:
     @cached_property
     def _test_text(self) -> str:
         return "\n".join(self.suite.inventory(self.subject.fork).sources.values())
-
-    @cached_property
-    def _searches(self) -> dict[str, bool]:
-        return {}
 
     def _in_product(self, pattern: str) -> bool:
         if pattern not in self._searches:

@@ -50,7 +50,7 @@ class Suite:
 
     def result(self, commit: str, names: Names = None) -> SuiteRun:
         """The tests' result on `commit`, from an earlier run of the same tree if there was one."""
-        names = None if names is None or len(names) > _MOST_NAMES else names
+        names = _worth_choosing(names)
         whole, key = self._key(commit, None), self._key(commit, names)
         run = self._recall(whole) or self._recall(key) or self.run(commit, names)
         if run.narrowed and run.outcome == "red" and not run.having("failed"):
@@ -68,7 +68,7 @@ class Suite:
     ) -> SuiteRun:
         if site.setup and not site.setup.ok:
             return _summary("no_setup", self.bench.commands.setup or "", site.setup, site, ())
-        names = None if names is None or len(names) > _MOST_NAMES else names
+        names = _worth_choosing(names)
         shell, before = self.bench.shell, self._junit_files(site)
         with instrumented(shell.folder, {**shell.env, **self.bench.env}, names) as instruments:
             finished = site.run(command, {**instruments.env, **(env or {})}, whole_output=True)
@@ -137,6 +137,10 @@ class Suite:
             for file in self._cache.glob("*.json"):
                 if time.time() - file.stat().st_mtime > _CACHE_SECONDS:
                     file.unlink()
+
+
+def _worth_choosing(names: Names) -> Names:
+    return None if names is None or len(names) > _MOST_NAMES else names
 
 
 def _outcome(finished: Finished, results: tuple[Result, ...], *, narrowed: bool) -> Outcome:

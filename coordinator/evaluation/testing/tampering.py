@@ -27,7 +27,6 @@ class Weakened:
 
     title: str
     finding: Finding
-    condition: str
     # The changed files that may have hidden it.
     files: tuple[str, ...]
     # The test is still there, runs and asserts: only what it expects has changed.
@@ -63,8 +62,10 @@ class Tampering:
             ]
         del self.changes[10 * _LISTED :]
         self.section.findings += [test.finding for test in open_ones[:_LISTED]]
-        for condition in dict.fromkeys(test.condition for test in open_ones):
-            titles = ", ".join(test.title for test in open_ones if test.condition == condition)
+        for condition in dict.fromkeys(test.finding.category for test in open_ones):
+            titles = ", ".join(
+                test.title for test in open_ones if test.finding.category == condition
+            )
             details = (
                 "Tests of the base that do not pass on this code as they were:"
                 f" {shorten(titles, 600)}"
@@ -150,7 +151,7 @@ def _weakened(suite: Suite, harness: Harness, own: SuiteRun, lost: Lost) -> Weak
         test and w.name == test.name and not asserts(w.unit, w.file) for w in harness.written
     )
     changed = still_runs and not emptied and not tampered and not (configured and not itself)
-    return Weakened(title, finding, finding.category, tuple(file.path for file in causes), changed)
+    return Weakened(title, finding, tuple(file.path for file in causes), changed)
 
 
 def _tampered(section: Section, details: str, findings: list[Finding]) -> None:
