@@ -8,6 +8,7 @@ from coordinator.domain.fields import Branch, Duration, Mailbox, Timeout
 from coordinator.domain.yaml_documents import misspelt
 
 Count = Annotated[int, Field(ge=1, le=1000)]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
@@ -35,11 +36,29 @@ class Section(BaseModel):
 
 
 class Invoke(Section):
-    ignored = ("name", "template", "template_file", "shell", "env_from_payload", "working_dir")
+    ignored = ("shell", "env_from_payload", "working_dir")
 
     type: Literal["script", "external", "skill", "prompt", "agent"]
     command: str = ""
+    name: str = ""
+    template: str = ""
+    template_file: str = ""
     timeout: Timeout | None = None
+
+
+class Prices(Section):
+    """US dollars for a million tokens."""
+
+    input: Dollars
+    output: Dollars
+    cached: Dollars | None = None
+
+
+class Budget(Section):
+    sprint_usd: Dollars | None = None
+    day_usd: Dollars | None = None
+    sprint_tokens: Annotated[int, Field(ge=0)] | None = None
+    day_tokens: Annotated[int, Field(ge=0)] | None = None
 
 
 class ApprovalLabels(Section):
@@ -51,7 +70,7 @@ class ApprovalLabels(Section):
 
 class Agent(Section):
     ignored = (
-        *("system_prompt", "idle_timeout", "auto_merge", "skip_approval", "effort"),
+        *("idle_timeout", "auto_merge", "skip_approval", "effort"),
         *("auto_approve_handoffs", "auto_approve_handoff_to", "evaluates_parent", "plugins"),
         *("output_markers", "artifact_patterns", "execution_lane", "worker_tags", "git_identity"),
     )
@@ -66,13 +85,19 @@ class Agent(Section):
     invoke: Invoke | None = None
     timeout: Timeout = 3600
     env: Names = Field(default_factory=list)
+    readable: Names = Field(default_factory=list)
+    writable: Names = Field(default_factory=list)
     trigger_on_complete: Names = Field(default_factory=list)
     max_concurrent_tasks: Annotated[int, Field(ge=0)] = 0
-    # Scripts keep no session, so either value holds.
     session_continuity: bool = False
     approval: ApprovalLabels = ApprovalLabels()
     provider: str | None = None
+    # The provider's program, where it is not on PATH under its usual name.
+    program: str | None = None
+    args: Names = Field(default_factory=list)
     model: str | None = None
+    system_prompt: str = ""
+    prices: Prices | None = None
     base_url: str | None = None
     api_key_env: str | None = None
     forge: dict[str, Any] | None = None
@@ -80,7 +105,7 @@ class Agent(Section):
 
 
 class Coordinator(Section):
-    ignored = ("budget", "default_provider", "github_sync", "dev_mode")
+    ignored = ("github_sync", "dev_mode")
 
     merge_branch: Branch | None = None
     max_rounds: Count = 3
@@ -92,6 +117,9 @@ class Coordinator(Section):
     sandbox: Annotated[
         Literal["auto", "required", "off"], BeforeValidator(lambda v: "off" if v is False else v)
     ] = "auto"
+    budget: Budget = Budget()
+    # For an agent with `invoke` type `skill` or `prompt` that names no provider.
+    default_provider: str = "claude"
     forge: dict[str, Any] | None = None
     agents: list[Agent] = Field(default_factory=list)
 

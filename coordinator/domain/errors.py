@@ -41,14 +41,21 @@ class TooLarge(CoordinatorError):
 
 
 class CouldNotRun(CoordinatorError):
-    """Neither pass nor fail. `permanent` says that another try would end the same way."""
+    """Neither pass nor fail.
+
+    `permanent` says that another try would end the same way, and `until` that it would before that
+    time, in seconds since the epoch.
+    """
 
     status = 503
     exit_code = 3
 
-    def __init__(self, message: str, *, permanent: bool = False) -> None:
+    def __init__(
+        self, message: str, *, permanent: bool = False, until: float | None = None
+    ) -> None:
         super().__init__(message)
         self.permanent = permanent
+        self.until = until
 
 
 class Interrupted(Exception):

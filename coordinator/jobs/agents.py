@@ -8,8 +8,9 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.markers import Markers, read_markers
 from coordinator.domain.messages import BlockedNotice, Payload, Role, read_fields, read_payload
 from coordinator.jobs.run import Run
+from coordinator.runners.briefing import Briefing
 from coordinator.runners.prompts import render_prompt
-from coordinator.runners.script import Briefing, run_script
+from coordinator.runners.script import run_script
 from coordinator.service.transitions import Carrier
 from coordinator.store import inbox, runs, tokens
 
@@ -54,8 +55,10 @@ def launch(run: Run, role: Role, clone: Path, **prompt_values: object) -> Reply:
         "AILANG_COORDINATOR_URL": run.url or "",
         "AILANG_TOKEN": token,
     }
-    briefing = Briefing(prompt, assignment.payload, clone, variables)
-    answer = run_script(run.shell_for(party), party.id, invoke.command, party.timeout, briefing)
+    briefing = Briefing(
+        prompt, clone, party.timeout, payload=assignment.payload, variables=variables
+    )
+    answer = run_script(run.shell_for(party), party.id, invoke.command, briefing)
     with run.ctx.db.write() as tx:
         tokens.revoke_run(tx, run_id)
         sent = {kind: inbox.find(tx, id_) for kind, id_ in runs.get(tx, run_id).sent.items()}

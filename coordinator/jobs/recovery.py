@@ -12,7 +12,8 @@ from coordinator.repo.workspace import locate_workspace
 from coordinator.runners.environment import minimal_environment
 from coordinator.runners.holder import is_lost
 from coordinator.runners.output import Log, read_live_log
-from coordinator.runners.process import Shell, end_processes
+from coordinator.runners.process import Shell
+from coordinator.runners.strays import end_processes
 from coordinator.service.context import Context
 from coordinator.store import runs, sprints
 
@@ -46,7 +47,7 @@ def close_abandoned_runs(ctx: Context, job: leased.Job | None = None) -> None:
     for run, sprint in abandoned:
         folder = ctx.state.runs / run.id
         end_processes(run.id, since=run.started_at)
-        log = read_live_log(folder)
+        log, _ = read_live_log(folder)
         if harvest.has_work(folder):
             try:
                 _salvage(ctx, run, sprint)

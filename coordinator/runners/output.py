@@ -1,12 +1,22 @@
 """Output kept within a bound: its start and its end."""
 
+import re
 import threading
+from collections.abc import Callable
 from pathlib import Path
+
+from coordinator.runners.masking import Secrets
 
 KEPT = 1024 * 1024
 # The most that is read of what a test runner says about each test.
 LARGEST_REPORT = 64 * KEPT
 _LOG_FILE = "log"
+_ON_DISK = 32 * KEPT
+_GAP = re.compile(rb"\n\[(\d+) bytes left out\]\n")
+
+
+def _text(data: bytes | bytearray) -> str:
+    return data.decode("utf-8", "replace").replace("\0", "")
 
 
 class Capture:
@@ -28,35 +38,75 @@ class Capture:
     def text(self) -> str:
         dropped = self._total - len(self._head) - len(self._tail)
         gap = f"\n[{dropped} bytes left out]\n".encode() if dropped else b""
-        return bytes(self._head + gap + self._tail).decode("utf-8", "replace").replace("\0", "")
+        return _text(self._head + gap + self._tail)
+
+
+class Lines:
+    """Passes a stream on in whole lines. One over `longest` bytes is passed on in parts."""
+
+    def __init__(self, take: Callable[[str], None], longest: int = KEPT) -> None:
+        self._take = take
+        self._longest = longest
+        self._held = bytearray()
+
+    def add(self, data: bytes) -> None:
+        whole, newline, rest = data.rpartition(b"\n")
+        if newline:
+            self._held += whole + newline
+            self.close()
+        self._held += rest
+        if len(self._held) > self._longest:
+            self.close()
+
+    def close(self) -> None:
+        if self._held:
+            self._take(_text(self._held))
+            self._held.clear()
 
 
 class Log:
-    """A run's log. Its start is also on disk, to be read while it runs and after a crash."""
+    """A run's log, with secrets masked. It is also on disk, for followers and for a crash."""
 
     def __init__(self, folder: Path) -> None:
+        self.secrets = Secrets()
         self._file = folder / _LOG_FILE
         self._capture = Capture()
         self._on_disk = 0
         self._lock = threading.Lock()
 
-    def add(self, data: bytes) -> None:
+    def add(self, text: str) -> None:
+        data = self.secrets.mask(text).replace("\0", "").encode("utf-8", "replace")
         with self._lock:
             self._capture.add(data)
-            if self._on_disk < 2 * KEPT:
+            if self._on_disk < _ON_DISK:
                 with self._file.open("ab") as file:
                     self._on_disk += file.write(data)
 
     def line(self, text: str) -> None:
-        self.add(f"{text}\n".encode())
+        self.add(f"{text}\n")
 
     def text(self) -> str:
         with self._lock:
             return self._capture.text()
 
 
-def read_live_log(folder: Path) -> str:
+def read_live_log(folder: Path, offset: int = 0) -> tuple[str, int]:
+    """What a running log has from `offset` on, and the offset to go on from."""
+    capture = Capture()
     try:
-        return (folder / _LOG_FILE).read_text("utf-8", "replace").replace("\0", "")
+        with (folder / _LOG_FILE).open("rb") as file:
+            file.seek(offset)
+            capture.add(data := file.read())
     except FileNotFoundError:
-        return ""
+        return "", offset
+    return capture.text(), offset + len(data)
+
+
+def rest_of_log(stored: str, offset: int) -> str:
+    """What a finished log has past an offset that was reached while it ran."""
+    data = stored.encode()
+    gap = _GAP.search(data, KEPT - 4, KEPT + 64)
+    if gap is None or offset <= gap.start():
+        return _text(data[offset:])
+    into_tail = offset - KEPT - int(gap[1])
+    return _text(data[gap.end() + into_tail :] if into_tail >= 0 else data[gap.start() :])

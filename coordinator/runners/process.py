@@ -2,25 +2,24 @@
 
 import os
 import selectors
-import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import psutil
-
 from coordinator.domain.errors import CouldNotRun, Interrupted
-from coordinator.runners.output import KEPT, Capture, Log
+from coordinator.runners.output import KEPT, Capture, Lines, Log
+from coordinator.runners.sandbox import Access, Sandbox
+from coordinator.runners.strays import TASK_VARIABLE, keeper
 
-# Inherited by every descendant, so one that left the process group can still be found.
-TASK_VARIABLE = "AILANG_TASK_ID"
 # What `sh` answers for a command that is missing or not executable.
 CANNOT_START = (126, 127)
 _POLL = 0.05
+# An agent's event may hold a whole file or a picture.
+_LONGEST_EVENT = 32 * KEPT
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,19 @@ class Finished:
 
 @dataclass(frozen=True)
 class Shell:
-    """Where the commands of one run start from, and what ends them."""
+    """Where the commands of one run start from, what they can reach, and what ends them."""
 
     task_id: str
     folder: Path
     log: Log
     env: Mapping[str, str]
     stop: threading.Event = field(default_factory=threading.Event)
+    sandbox: Sandbox | None = None
+    # Beyond the folder that a command runs in, which it may write to unless this says `readable`.
+    access: Access = field(default_factory=Access)
+
+    def granting(self, access: Access) -> "Shell":
+        return replace(self, access=self.access + access)
 
     def run(
         self,
@@ -59,32 +64,24 @@ class Shell:
         env: Mapping[str, str] | None = None,
         stdin: Path | None = None,
         kept: int = KEPT,
+        reader: Callable[[str], None] | None = None,
     ) -> Finished:
-        """Text goes through `sh`. Raises `Interrupted` when `stop` is set."""
+        """Text goes through `sh`. Raises `Interrupted` when `stop` is set.
+
+        A `reader` gets standard output in whole lines as it comes, and nothing else keeps it.
+        """
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
-        started = time.time()
-        try:
-            with (stdin or Path(os.devnull)).open("rb") as source:
-                process = subprocess.Popen(
-                    argv,
-                    cwd=cwd,
-                    env={**self.env, **(env or {}), TASK_VARIABLE: self.task_id},
-                    stdin=source,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE,
-                    start_new_session=True,
-                )
-        except (OSError, ValueError) as error:
-            raise CouldNotRun(f"Cannot start {argv[0]}: {error}.") from None
-        with process, _Pipes(process, self.log, kept) as pipes:
-            try:
-                exit_code = self._wait(process, pipes, time.monotonic() + timeout)
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                end_processes(self.task_id, since=started)
-            pipes.drain()
-        return Finished(exit_code, pipes.stdout.text(), pipes.both.text())
+        variables = {**self.env, **(env or {}), TASK_VARIABLE: self.task_id}
+        if self.sandbox:
+            argv = self.sandbox.wrap(argv, cwd, variables, self.access, self.folder / "tmp")
+        with ExitStack() as afterwards, keeper(self.task_id, time.time()) as watch:
+            process = afterwards.enter_context(_start(argv, cwd, variables, stdin))
+            watch(process.pid)
+            pipes = afterwards.enter_context(_Pipes(process, self.log, kept, reader))
+            afterwards.callback(pipes.drain)
+            exit_code = self._wait(process, pipes, time.monotonic() + timeout)
+        mask = self.log.secrets.mask
+        return Finished(exit_code, mask(pipes.stdout.text()), mask(pipes.both.text()))
 
     def _wait(
         self, process: "subprocess.Popen[bytes]", pipes: "_Pipes", until: float
@@ -92,6 +89,7 @@ class Shell:
         while process.poll() is None:
             if self.stop.is_set():
                 raise Interrupted
+            # This clock stands still while the machine sleeps, so sleep uses up no timeout.
             if time.monotonic() > until:
                 return None
             if pipes.get_map():
@@ -102,13 +100,40 @@ class Shell:
         return process.returncode
 
 
+def _start(
+    argv: list[str], cwd: Path, env: Mapping[str, str], stdin: Path | None
+) -> "subprocess.Popen[bytes]":
+    try:
+        with (stdin or Path(os.devnull)).open("rb") as source:
+            return subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env=env,
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+    except (OSError, ValueError) as error:
+        raise CouldNotRun(f"Cannot start {argv[0]}: {error}.") from None
+
+
 class _Pipes(selectors.PollSelector):
-    def __init__(self, process: "subprocess.Popen[bytes]", log: Log, kept: int) -> None:
+    def __init__(
+        self,
+        process: "subprocess.Popen[bytes]",
+        log: Log,
+        kept: int,
+        reader: Callable[[str], None] | None,
+    ) -> None:
         super().__init__()
         self.stdout, self.both = Capture(), Capture(kept)
+        out = Lines(reader, _LONGEST_EVENT) if reader else Lines(log.add)
+        self._lines = (out, Lines(log.add))
         assert process.stdout and process.stderr
-        self.register(process.stdout, selectors.EVENT_READ, (self.stdout, self.both, log))
-        self.register(process.stderr, selectors.EVENT_READ, (self.both, log))
+        sinks = (out,) if reader else (self.stdout, self.both, out)
+        self.register(process.stdout, selectors.EVENT_READ, sinks)
+        self.register(process.stderr, selectors.EVENT_READ, (self.both, self._lines[1]))
 
     def read(self, timeout: float) -> bool:
         ready = self.select(timeout)
@@ -125,26 +150,5 @@ class _Pipes(selectors.PollSelector):
         until = time.monotonic() + 1
         while self.get_map() and time.monotonic() < until and self.read(0):
             pass
-
-
-def end_processes(task_id: str, since: float) -> None:
-    """Kill the processes that a run started, found by the variable that they inherited."""
-    for _ in range(50):
-        found = [pid for pid in psutil.pids() if _belongs(pid, task_id, since)]
-        if not found:
-            return
-        for pid in found:
-            with suppress(ProcessLookupError, PermissionError):
-                os.kill(pid, signal.SIGKILL)
-        time.sleep(0.01)
-
-
-def _belongs(pid: int, task_id: str, since: float) -> bool:
-    try:
-        process = psutil.Process(pid)
-        # A start time is reckoned from the boot time, which is known only to the second.
-        return (
-            process.create_time() >= since - 5 and process.environ().get(TASK_VARIABLE) == task_id
-        )
-    except (psutil.Error, OSError):
-        return False
+        for lines in self._lines:
+            lines.close()

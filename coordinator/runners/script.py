@@ -3,60 +3,63 @@
 import os
 import shlex
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.times import spoken
+from coordinator.runners.briefing import Answer, Briefing
 from coordinator.runners.process import CANNOT_START, Finished, Shell
+from coordinator.runners.sandbox import Access
+
+_PROMPT = "prompt.md"
 
 
-@dataclass(frozen=True)
-class Briefing:
-    """What any launched agent is given."""
-
-    prompt: str
-    payload: str
-    clone: Path
-    variables: Mapping[str, str]
-
-
-@dataclass(frozen=True)
-class Answer:
-    """What any launched agent leaves: its final text, and why it failed if it did."""
-
-    text: str
-    failure: CouldNotRun | None
-
-
-def run_script(shell: Shell, name: str, command: str, timeout: float, briefing: Briefing) -> Answer:
-    prompt, payload = shell.folder / "prompt.md", shell.folder / "payload.json"
-    prompt.write_text(briefing.prompt, encoding="utf-8")
-    payload.write_text(briefing.payload, encoding="utf-8")
-    env = {
-        **briefing.variables,
-        "AILANG_PAYLOAD_FILE": str(payload),
-        "AILANG_WORKSPACE": str(briefing.clone),
-        "PATH": f"{_own_command(shell.folder)}{os.pathsep}{shell.env['PATH']}",
-    }
+def run_script(shell: Shell, name: str, command: str, briefing: Briefing) -> Answer:
     shell.log.line(f"$ {command}")
-    finished = shell.run(command, briefing.clone, timeout, env, stdin=prompt)
-    return Answer(finished.stdout, _failure(name, finished, timeout))
+    finished = run_briefed(shell, command, briefing)
+    return Answer(finished.stdout, exit_failure(name, finished, briefing.timeout))
 
 
-def _own_command(folder: Path) -> Path:
-    """A folder with only `ailang` in it. Our own `bin` would shadow the project's `python`."""
-    launcher = folder / "bin" / "ailang"
-    launcher.parent.mkdir(exist_ok=True)
+def run_briefed(
+    shell: Shell,
+    command: str | Sequence[str],
+    briefing: Briefing,
+    env: Mapping[str, str] | None = None,
+    reader: Callable[[str], None] | None = None,
+) -> Finished:
+    """Run an agent's command, with the prompt on its standard input."""
+    prompt = shell.folder / _PROMPT
+    prompt.write_text(briefing.prompt, encoding="utf-8", errors="replace")
+    return briefed(shell, briefing).run(
+        command, briefing.folder, briefing.timeout, env, stdin=prompt, reader=reader
+    )
+
+
+def briefed(shell: Shell, briefing: Briefing) -> Shell:
+    """The shell with an agent's variables, its message, and the `ailang` command."""
+    given = shell.folder / "given"
+    payload, launcher = given / "payload.json", given / "bin" / "ailang"
+    # A folder with only `ailang` in it. Our own `bin` would shadow the project's `python`.
+    launcher.parent.mkdir(parents=True, exist_ok=True)
     python = shlex.quote(sys.executable)
     launcher.write_text(f'#!/bin/sh\nexec {python} -P -m coordinator "$@"\n', encoding="utf-8")
     launcher.chmod(0o755)
-    return launcher.parent
+    payload.write_text(briefing.payload, encoding="utf-8")
+    env = {
+        **shell.env,
+        **briefing.variables,
+        "AILANG_PAYLOAD_FILE": str(payload),
+        "AILANG_WORKSPACE": str(briefing.folder.resolve()),
+        "PATH": f"{launcher.parent}{os.pathsep}{shell.env['PATH']}",
+    }
+    readable = (given, briefing.folder) if briefing.read_only else (given,)
+    return replace(shell.granting(Access(readable=readable)), env=env)
 
 
-def _failure(name: str, finished: Finished, timeout: float) -> CouldNotRun | None:
+def exit_failure(name: str, finished: Finished, timeout: float) -> CouldNotRun | None:
+    """What the exit alone says."""
     if finished.ok:
         return None
     if finished.exit_code is None:

@@ -184,7 +184,7 @@ def logs(ctx: Context, caller: Caller, sprint_id: str) -> list[dict[str, Any]]:
             **{key: value for key, value in asdict(run).items() if key != "sent"},
             "started_at": timestamp(run.started_at),
             "ended_at": run.ended_at and timestamp(run.ended_at),
-            "log": run.log if run.ended_at else read_live_log(ctx.state.runs / run.id),
+            "log": run.log if run.ended_at else read_live_log(ctx.state.runs / run.id)[0],
         }
         for run in found
     ]

@@ -1,0 +1,1 @@
+"""Pull requests on GitHub and Gitea. Adapters translate, and decide nothing."""

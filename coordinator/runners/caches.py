@@ -1,0 +1,44 @@
+"""The package and build caches, which stay writable inside the sandbox."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+_NAMED_BY = (
+    *("GOCACHE", "GOMODCACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR", "npm_config_cache"),
+    *("YARN_CACHE_FOLDER", "CCACHE_DIR", "SCCACHE_DIR"),
+)
+
+
+def package_caches(env: Mapping[str, str]) -> Iterator[Path]:
+    """Only caches: not the `bin` folders and settings beside them, which the user's shell runs."""
+    if not env.get("HOME"):
+        return
+    home = Path(env["HOME"])
+    cargo = Path(env.get("CARGO_HOME") or home / ".cargo")
+    go = Path(env.get("GOPATH", "").partition(":")[0] or home / "go")
+    data = Path(env.get("XDG_DATA_HOME") or home / ".local/share")
+    by_program = {
+        "sh": [
+            Path(env.get("XDG_CACHE_HOME") or home / ".cache"),
+            *(Path(env[name]) for name in _NAMED_BY if env.get(name, "").startswith("/")),
+        ],
+        "npm": [home / ".npm"],
+        "pnpm": [data / "pnpm/store"],
+        "yarn": [home / ".yarn/berry"],
+        "bun": [home / ".bun/install/cache"],
+        "go": [go / "pkg"],
+        "cargo": [cargo / "registry", cargo / "git"],
+        "mvn": [home / ".m2/repository"],
+        "java": [home / ".gradle" / part for part in ("caches", "wrapper", "daemon", "native")],
+        "dotnet": [home / ".nuget/packages"],
+    }
+    for program, folders in by_program.items():
+        # A folder cannot be made from inside. Java alone does not mean that Gradle is in use.
+        wanted = (home / ".gradle").is_dir() if program == "java" else True
+        for folder in folders:
+            if wanted and not folder.exists() and shutil.which(program, path=env.get("PATH")):
+                with suppress(OSError):
+                    folder.mkdir(parents=True)
+            yield folder

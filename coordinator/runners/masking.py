@@ -1,0 +1,41 @@
+"""Takes secrets out of whatever is stored or shown."""
+
+import os
+import re
+from collections.abc import Iterable
+
+MASK = "[masked]"
+_SECRET_NAME = re.compile(r"(?i)KEY(?!_?(FILE|PATH|RING))|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL")
+# A shorter value would match ordinary words.
+_SHORTEST = 8
+_SHAPES = re.compile(
+    r"(?<![\w-])(?:sk-[\w-]{20,}|alc_[\w-]{40,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
+    r"|AIza[\w-]{35}|ya29\.[\w-]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}|xox[abprs]-[\w-]{10,}|npm_\w{36}"
+    r"|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})"
+    r"|(?<=://)[^\s/:@]{0,200}:[^\s/@]{1,400}(?=@)"
+    r"|(?<=[Aa]uthorization: )(?:Bearer|Basic|token) [\w.~+/=-]{8,}",
+    re.ASCII,
+)
+
+
+class Secrets:
+    """The values of this process's secret variables, those added, and what has a key's shape."""
+
+    def __init__(self) -> None:
+        self._values: list[str] = []
+        self.add(value for name, value in os.environ.items() if _SECRET_NAME.search(name))
+
+    def add(self, values: Iterable[str]) -> None:
+        # Output is masked a line at a time, so a secret of several lines is too.
+        lines = {line.strip() for value in values for line in value.splitlines()}
+        found = {line for line in lines if len(line) >= _SHORTEST and not _is_path(line)}
+        self._values = sorted({*self._values, *found}, key=len, reverse=True)
+
+    def mask(self, text: str) -> str:
+        for value in self._values:
+            text = text.replace(value, MASK)
+        return _SHAPES.sub(MASK, text)
+
+
+def _is_path(value: str) -> bool:
+    return value.startswith("/") and os.access(value, os.F_OK)

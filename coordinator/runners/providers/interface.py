@@ -1,0 +1,73 @@
+"""What the driver needs to know about a coding program."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from coordinator.config.schema import Agent
+from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.spending import Usage
+from coordinator.domain.transcript import Step
+from coordinator.runners.briefing import Briefing, Session
+from coordinator.runners.process import Finished
+
+
+@dataclass(frozen=True)
+class Home:
+    """A program's own files. In the sandbox it gets only these of the user's."""
+
+    # Those that it writes to. Each is replaced by a folder of ours.
+    folders: tuple[Path, ...]
+    # Shared and writable, so that a refreshed token is kept. Hidden from everything else.
+    logins: tuple[Path, ...]
+    # Read-only, so that nothing can be planted for the user's own next use of the program.
+    settings: tuple[Path, ...] = ()
+    # Files directly in the home folder that it reads and rewrites.
+    copied: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class Request:
+    agent: Agent
+    briefing: Briefing
+    # The variables that the program will have.
+    env: Mapping[str, str]
+    # Whether our sandbox is around it.
+    contained: bool
+    # For files that the program must be able to read, such as settings written for this run.
+    given: Path
+
+
+@dataclass(frozen=True)
+class Launch:
+    arguments: list[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+class Stream(Protocol):
+    """Follows one run through the JSON lines that the program prints."""
+
+    # Its final answer, so far.
+    text: str
+    # Of this run alone, also after a resume.
+    usage: Usage
+    session: Session | None
+
+    def feed(self, event: dict[str, Any]) -> Iterable[Step]: ...
+
+    def failure(self, finished: Finished) -> CouldNotRun | None:
+        """What the program itself reported, from its fields and never from the model's words."""
+
+
+class Program(Protocol):
+    """A provider's module."""
+
+    # Passed on without being named in `env`: its keys, and where it finds its server and login.
+    VARIABLES: tuple[str, ...]
+
+    def home(self, env: Mapping[str, str]) -> Home: ...
+
+    def launch(self, request: Request) -> Launch: ...
+
+    def stream(self, request: Request) -> Stream: ...

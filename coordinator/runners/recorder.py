@@ -1,0 +1,35 @@
+"""Keeps an agent's steps, and writes them to the run's log as they happen."""
+
+from collections import deque
+
+from coordinator.domain.transcript import Said, Step, ToolResult
+from coordinator.runners.output import Log
+
+_LONGEST_STEP = 20_000
+_MOST_STEPS = 5000
+
+
+class Recorder:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._steps: deque[Step] = deque(maxlen=_MOST_STEPS)
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(self._steps)
+
+    def add(self, *steps: Step) -> None:
+        for step in steps:
+            if isinstance(step, ToolResult):
+                step = ToolResult(self._fit(step.output), step.failed)
+            elif isinstance(step, Said):
+                step = Said(self._fit(step.text))
+            self._steps.append(step)
+            self._log.line(self._fit(str(step)))
+
+    def _fit(self, text: str) -> str:
+        """Masked first, since half a secret would not be known again."""
+        text, half = self._log.secrets.mask(text), _LONGEST_STEP // 2
+        if len(text) <= 2 * _LONGEST_STEP:
+            return text
+        return f"{text[:half]}\n[{len(text) - 2 * half} characters left out]\n{text[-half:]}"
