@@ -1,6 +1,7 @@
 """What every request passes first: its token, then the size and the syntax of its body."""
 
 import secrets
+from urllib.parse import unquote
 
 from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
@@ -33,7 +34,10 @@ class Gate:
         if scope["type"] != "http" or scope["path"] in PUBLIC:
             return await self._app(scope, receive, send)
         try:
-            scope["caller"] = await self._authenticate(Headers(scope=scope))
+            headers = Headers(scope=scope)
+            scope["caller"] = await self._authenticate(headers)
+            if agent := unquote(headers.get("ailang-agent", "")):
+                scope["caller"] = credentials.stand_down(self._ctx, scope["caller"], agent)
             body = await _read_body(scope, receive)
         except CoordinatorError as error:
             return await error_response(error)(scope, receive, send)

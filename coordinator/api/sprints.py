@@ -13,7 +13,7 @@ from coordinator.domain.documents import parse_object
 from coordinator.domain.errors import BadInput
 from coordinator.domain.sprint import NEEDS_PERSON, State
 from coordinator.jobs import worker
-from coordinator.service import decisions, submitting, views
+from coordinator.service import decisions, run_logs, submitting, views
 from coordinator.service.views import SprintView
 from coordinator.store import signals
 
@@ -78,8 +78,11 @@ async def history(
 
 
 @router.get("/api/sprints/{id}/logs")
-def logs(host: TheHost, caller: Who, id: str) -> dict[str, Any]:
-    return {"runs": views.logs(host.ctx, caller, id)}
+def logs(
+    host: TheHost, caller: Who, id: str, run: str | None = None, offset: Position = None
+) -> dict[str, Any]:
+    """To follow them, ask again with the last run's `id` as `run`, and its `offset`."""
+    return run_logs.logs(host.ctx, caller, id, run, offset or 0)
 
 
 @router.get("/api/sprints/{id}/diff")

@@ -43,6 +43,20 @@ def status(host: TheHost, caller: Who) -> dict[str, Any]:
     }
 
 
+@router.get("/api/me")
+def me(host: TheHost, caller: Who) -> dict[str, str | None]:
+    """Who this token acts as."""
+    return credentials.describe(host.ctx, caller)
+
+
+@router.get("/api/spend")
+def spend(
+    host: TheHost, caller: Who, days: Annotated[int, Query(ge=1, le=366)] = 7
+) -> dict[str, Any]:
+    """What agents used on each UTC day, newest first."""
+    return {"days": views.spend_by_day(host.ctx, caller, days)}
+
+
 @router.get("/api/events", response_class=StreamingResponse)
 async def events(
     host: TheHost,

@@ -18,14 +18,19 @@ Handler = Callable[[Args], int | None]
 class Argument:
     name: str
     settings: dict[str, Any]
+    short: str | None = None
+
+    @property
+    def spellings(self) -> list[str]:
+        return [self.short, self.name] if self.short else [self.name]
 
 
 def argument(name: str, help: str, **settings: Any) -> Argument:
     return Argument(name, {"help": help, **settings})
 
 
-def flag(name: str, help: str) -> Argument:
-    return argument(name, help, action="store_true")
+def flag(name: str, help: str, short: str | None = None) -> Argument:
+    return Argument(name, {"help": help, "action": "store_true"}, short)
 
 
 def count(value: str) -> int:
@@ -75,16 +80,18 @@ class Group:
     def command(
         self, name: str, *arguments: Argument, alias: str | None = None
     ) -> Callable[[Handler], Handler]:
-        """The handler's docstring is the command's help."""
+        """The handler's docstring is its help. A group with no other command names it ""."""
 
         def register(handler: Handler) -> Handler:
-            for spelling in filter(None, (name, alias)):
+            for spelling in (name, alias or name):
                 self.commands[spelling] = _Command(name, handler, (*arguments, *_EVERYWHERE))
             return handler
 
         return register
 
     def run(self, argv: list[str]) -> int:
+        if "" in self.commands:
+            return self._call(self.commands[""], argv)
         if not argv or argv[0] in ("-h", "--help", "help"):
             own = [command for name, command in self.commands.items() if name == command.name]
             say(f"usage: ailang {self.name} COMMAND [options]\n")
@@ -101,14 +108,17 @@ class Group:
                 pass_on([self.name, *argv])
             hint = f"Did you mean '{meant}'?" if meant else f"See `ailang {self.name} --help`."
             raise UsageError(f"'{argv[0]}' is not a command of `ailang {self.name}`. {hint}")
+        return self._call(command, argv[1:])
+
+    def _call(self, command: _Command, argv: list[str]) -> int:
         parser = _Parser(
-            f"ailang {self.name} {command.name}",
+            f"ailang {self.name} {command.name}".strip(),
             description=command.handler.__doc__,
             allow_abbrev=False,
         )
         for each in command.arguments:
-            parser.add_argument(each.name, **each.settings)
-        return command.handler(parser.parse_args(_arrange(argv[1:], command.arguments))) or 0
+            parser.add_argument(*each.spellings, **each.settings)
+        return command.handler(parser.parse_args(_arrange(argv, command.arguments))) or 0
 
 
 def _arrange(argv: list[str], arguments: tuple[Argument, ...]) -> list[str]:
@@ -118,6 +128,7 @@ def _arrange(argv: list[str], arguments: tuple[Argument, ...]) -> list[str]:
         for each in arguments
         if each.name.startswith("-")
     }
+    shorts = {"-h", *(each.short for each in arguments)}
     options, words, rest = [], [], iter(argv)
     for word in rest:
         name, equals, value = word.lstrip("-").partition("=")
@@ -126,7 +137,7 @@ def _arrange(argv: list[str], arguments: tuple[Argument, ...]) -> list[str]:
         elif word.startswith("-") and name in takes_value:
             given = value if equals else next(rest, None) if takes_value[name] else None
             options.append(f"--{name}" if given is None else f"--{name}={given}")
-        elif word == "-h" or (word.startswith("--") and name[:1].isalpha() and " " not in name):
+        elif word in shorts or (word.startswith("--") and name[:1].isalpha() and " " not in name):
             options.append(word)
         else:
             words.append(word)

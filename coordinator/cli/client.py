@@ -4,7 +4,7 @@ import http.client
 import json
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -37,6 +37,11 @@ class Client:
     url: str | None
     # Whether the coordinator sees the same files as this command.
     local: bool = True
+    # The agent that the admin token stands down to.
+    agent: str | None = None
+
+    def acting_as(self, agent: str | None) -> "Client":
+        return replace(self, agent=agent)
 
     def get(self, path: str, **query: object) -> Any:
         return self.request("GET", path, query)
@@ -63,6 +68,7 @@ class Client:
             {
                 "Authorization": f"Bearer {self.token}",
                 "Content-Type": "application/json",
+                **({"Ailang-Agent": segment(self.agent)} if self.agent else {}),
                 **(headers or {}),
             },
             json.dumps(fields).encode() if fields else b"",
@@ -114,7 +120,8 @@ def over_http(url: str) -> Transport:
     return transport
 
 
-def connect(config: str | None) -> Client:
+def connect(config: str | None, earlier: Client | None = None) -> Client:
+    """`earlier` is used again if it runs the app in this process, and that is still needed."""
     state = StateFolder.from_environment()
     token = os.environ.get("AILANG_TOKEN", "").strip()
     if not (token.isascii() and token.isprintable()):
@@ -126,6 +133,8 @@ def connect(config: str | None) -> Client:
         return Client(over_http(url), token, url, local=False)
     if daemon := state.daemon():
         return Client(over_http(daemon["url"]), token or state.admin_token(), daemon["url"])
+    if earlier and earlier.url is None:
+        return earlier
     from coordinator.cli.in_process import open_context, serve_in_process
 
     return Client(serve_in_process(open_context(config)), token or state.admin_token(), None)

@@ -7,7 +7,8 @@ from typing import Any
 from coordinator.cli import render
 from coordinator.cli.arguments import Args, Group, argument, count, flag, positive, text
 from coordinator.cli.client import Client, connect, segment
-from coordinator.cli.terminal import say, say_json, show, warn
+from coordinator.cli.following import follow_logs
+from coordinator.cli.terminal import say, say_json, show, table, warn
 from coordinator.config.places import StateFolder
 from coordinator.domain.errors import CouldNotRun, UsageError
 
@@ -86,13 +87,35 @@ def show_sprint(args: Args) -> None:
         say(render.sprint(sprint, client.get(f"{sprint_path(args.id)}/history")["events"]))
 
 
-@group.command("logs", _ID)
+@group.command(
+    "logs",
+    _ID,
+    flag("--follow", "go on until the sprint needs a person or ends", short="-f"),
+)
 def logs(args: Args) -> None:
-    """Print the output of the sprint's agents and checks."""
-    runs = connect(args.config).get(f"{sprint_path(args.id)}/logs")["runs"]
-    show(
-        args, runs, "\n\n".join(map(render.run, runs)) or "The coordinator has run nothing for it."
-    )
+    """Print the transcripts of the sprint's agents and the output of its checks."""
+    client, path = connect(args.config), f"{sprint_path(args.id)}/logs"
+    if args.follow:
+        follow_logs(client, path, quietly=args.json)
+    if args.json or not args.follow:
+        runs = client.get(path)["runs"]
+        text = "\n\n".join(map(render.run, runs))
+        show(args, runs, text or "The coordinator has run nothing for it.")
+
+
+@group.command("spend", argument("--days", "default 7", type=positive, default=7, metavar="N"))
+def spend(args: Args) -> None:
+    """Show what agents used on each day (UTC)."""
+    days = connect(args.config).get("/api/spend", days=args.days)["days"]
+    show(args, days, table([(day["day"], render.spend(day)) for day in days]))
+
+
+@group.command("doctor")
+def doctor(args: Args) -> int:
+    """Say what protects this machine from agents, and whether they can be launched."""
+    from coordinator.cli.doctor import run_doctor
+
+    return run_doctor(args)
 
 
 @group.command("diff", _ID)

@@ -5,8 +5,10 @@ from dataclasses import asdict
 from pathlib import Path
 
 from coordinator.cli.arguments import Args, Group, argument, flag, positive
+from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
 from coordinator.cli.terminal import aside, show, table
-from coordinator.config.places import repository_root
+from coordinator.config.places import find_config, repository_root
+from coordinator.config.settings import load_settings
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import BadInput, CouldNotRun, UsageError
 from coordinator.evaluation.rules import Rules, load_rules
@@ -28,6 +30,7 @@ group = Group("evals")
     argument("--setup", "the set-up command; empty for none", metavar="COMMAND"),
     argument("--env", "pass this variable on to the checks", action="append", metavar="NAME"),
     flag("--no-cheats", "replay only the honest commits"),
+    NO_SANDBOX,
 )
 def calibrate(args: Args) -> int:
     """Replay recent commits, and cheating versions of them, to count false alarms and false passes.
@@ -42,9 +45,9 @@ def calibrate(args: Args) -> int:
     if head is None:
         raise BadInput(f"There is no commit {args.head!r} here.")
     with tempfile.TemporaryDirectory(prefix="ailang-calibrate-") as cache:
-        calibration = Calibration(
-            repo, _rules(load_rules(repo, head), args), Path(cache), tuple(args.env or ())
-        )
+        sandbox = chosen_sandbox(args, load_settings(find_config(args.config)), Path(cache))
+        rules = _rules(load_rules(repo, head), args)
+        calibration = Calibration(repo, rules, Path(cache), tuple(args.env or ()), sandbox)
         for commit in calibration.commits(head, args.commits):
             for trial in calibration.trials(*commit, with_cheats=not args.no_cheats):
                 aside(_line(trial))

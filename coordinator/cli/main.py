@@ -17,6 +17,7 @@ _GROUPS = {
     "coordinator": "coordinator",
     "sprint": "sprint",
     "evals": "evals",
+    "mcp": "mcp",
 }
 _HELP = """\
 usage: ailang GROUP COMMAND [options]
@@ -25,6 +26,7 @@ usage: ailang GROUP COMMAND [options]
   sprint        submit, run, evaluate and check sprints
   coordinator   run the daemon, follow sprints, approve and reject
   evals         measure the evaluator on your repository
+  mcp           serve an agent over the Model Context Protocol
 
 `ailang GROUP --help` lists a group's commands; `ailang coordinator demo` shows them at work.
 Any other command is passed to the AILANG compiler, if it is on PATH.

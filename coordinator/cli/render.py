@@ -22,6 +22,27 @@ def _counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} {number}" for name, number in counts.items()) or "none"
 
 
+def spend(found: Fields) -> str:
+    """What is not known is said to be."""
+    runs, unknown = found["runs"], found["runs_of_unknown_cost"]
+    if not runs:
+        return "no agent was launched"
+    dollars = found["known_cost_usd"]
+    cost = "under $0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
+    if unknown:
+        cost = (
+            "cost unknown"
+            if unknown == runs
+            else f"{cost}, and unknown for {unknown} of {runs} runs"
+        )
+    uncounted = found["runs_of_unknown_tokens"]
+    tokens = f"{found['input_tokens']:,} tokens in, {found['output_tokens']:,} out"
+    return (
+        f"{cost};"
+        f" {'tokens unknown' if uncounted == runs else 'at least ' * bool(uncounted) + tokens}"
+    )
+
+
 def status(found: Fields) -> str:
     daemon = f"running at {found['url']}, process {found['pid']}, workers {found['workers']}"
     return table(
@@ -33,6 +54,7 @@ def status(found: Fields) -> str:
             *(("Workspace:", workspace) for workspace in found["workspaces"]),
             ("Sprints:", _counts(found["sprints"])),
             ("Jobs:", _counts(found["jobs"])),
+            ("Spent today:", found["spend_today"] and spend(found["spend_today"])),
             ("Unread:", _counts(found["unread"])),
         ]
     )
@@ -100,6 +122,7 @@ def sprint(s: Fields, history: Sequence[Fields] = ()) -> str:
             and f"by {approval['by']} at {approval['at']}"
             + (", an override" * approval["override"]),
         ),
+        ("Spent:", s["spend"]["runs"] and spend(s["spend"])),
         ("Last report:", s["rounds"] and s["rounds"][-1]["report_path"]),
     ]
     sections = {
@@ -116,9 +139,17 @@ def sprint(s: Fields, history: Sequence[Fields] = ()) -> str:
     return "\n".join(filter(None, parts))
 
 
+def run_heading(found: Fields) -> str:
+    return f"== Round {found['round']}, {found['kind']}, attempt {found['attempt']}"
+
+
+def run_outcome(found: Fields) -> str:
+    spent = f" ({spend(found['spend'])})" if found["spend"]["runs"] else ""
+    return f"{found['outcome'] or 'running'}{spent}"
+
+
 def run(found: Fields) -> str:
-    heading = f"== Round {found['round']}, {found['kind']}, attempt {found['attempt']}"
-    return f"{heading}: {found['outcome'] or 'running'}\n{found['log'].rstrip()}"
+    return f"{run_heading(found)}: {run_outcome(found)}\n{found['log'].rstrip()}"
 
 
 def score_card(report: Fields) -> str:

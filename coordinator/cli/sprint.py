@@ -9,6 +9,7 @@ from coordinator.cli import render
 from coordinator.cli.arguments import Args, Group, argument, positive
 from coordinator.cli.client import Client, Refused, Unreachable, connect
 from coordinator.cli.coordinator import BY, WORKERS, person, sprint_path
+from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
 from coordinator.cli.targets import Target, read_target
 from coordinator.cli.terminal import aside, say, show, table, warn
 from coordinator.config.places import StateFolder, repository_root
@@ -146,6 +147,7 @@ def _check_is_the_one_meant(client: Client, known: Any, target: Target) -> None:
     argument("--round", "default: the next free one", type=positive, metavar="N"),
     argument("--env", "pass this variable on to the checks", action="append", metavar="NAME"),
     argument("--holdout-dir", "default: the evaluator's `holdout_dir`", metavar="FOLDER"),
+    NO_SANDBOX,
 )
 def evaluate(args: Args) -> int:
     """Judge a branch of this repository once, and write the report. Nothing is moved."""
@@ -162,11 +164,11 @@ def evaluate(args: Args) -> int:
     located = Located.model_validate(
         {**read_target(args.id).fields(relative_to=root), "branch": branch}
     )
-    pair = load_settings(find_config(args.config)).pair_in(str(root))
+    settings = load_settings(find_config(args.config))
     holdout = Path(args.holdout_dir).resolve() if args.holdout_dir else None
-    done = evaluate_here(
-        root, Request(located, base, args.round, tuple(args.env or ()), pair, holdout)
-    )
+    sandbox = chosen_sandbox(args, settings, *filter(None, [holdout]))
+    pair, env = settings.pair_in(str(root)), tuple(args.env or ())
+    done = evaluate_here(root, Request(located, base, args.round, env, pair, holdout, sandbox))
     for warning in done.warnings:
         warn(warning)
     report = done.report.model_dump(mode="json")

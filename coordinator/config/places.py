@@ -23,6 +23,7 @@ class StateFolder:
         self.reports = path / "evaluations"
         self.runs = path / "runs"
         self.mirrors = path / "mirrors"
+        self.memories = path / "memories"
         self.cache = path / "cache"
 
     @classmethod

@@ -12,6 +12,9 @@ from coordinator.domain.messages import Role
 from coordinator.domain.sprint import Party, Route
 from coordinator.domain.yaml_documents import parse_yaml, validate
 
+PROVIDERS = ("claude", "codex", "gemini", "opencode", "model")
+
+_NEEDS = {"script": ("command",), "skill": ("name",), "prompt": ("template", "template_file")}
 _STANDARD: dict[Role, str] = {"executor": names.EXECUTOR, "evaluator": names.EVALUATOR}
 
 
@@ -83,7 +86,7 @@ def load_settings(path: Path | None) -> Settings:
     except CoordinatorError as error:
         raise UsageError(str(error)) from None
     try:
-        agents = _with_standard_agents(options.agents)
+        agents = tuple(_settled(a, options, path) for a in _with_standard_agents(options.agents))
         _check(options, agents)
         pairs = tuple(
             _pair(agent, agents, options, path) for agent in agents if _role(agent) == "executor"
@@ -109,8 +112,6 @@ def _with_standard_agents(listed: list[schema.Agent]) -> tuple[schema.Agent, ...
 def _check(options: schema.Coordinator, agents: tuple[schema.Agent, ...]) -> None:
     if options.forge:
         raise _unsupported("forge", "Remove it to use local branches and `coordinator approve`.")
-    if options.sandbox == "required":
-        raise _unsupported("sandbox: required", "Use `auto` or `off` to run without one.")
     inboxes = [names.COORDINATOR, names.USER]
     for index, agent in enumerate(agents):
         if any(agent.id == other.id for other in agents[:index]):
@@ -124,41 +125,75 @@ def _check(options: schema.Coordinator, agents: tuple[schema.Agent, ...]) -> Non
             raise BadInput(f"{agent.id}: unknown role '{agent.role}'. Did you mean '{meant}'?")
 
 
+def _settled(agent: schema.Agent, options: schema.Coordinator, config: Path | None) -> schema.Agent:
+    """With its provider filled in, and its paths absolute."""
+    directed = agent.invoke and agent.invoke.type in ("skill", "prompt")
+    return agent.model_copy(
+        update={
+            "provider": agent.provider or (options.default_provider if directed else None),
+            # A program is often a link, and may go by the name that it was called by.
+            "program": (
+                str(_anchor(config) / Path(agent.program).expanduser())
+                if agent.program and "/" in agent.program
+                else agent.program
+            ),
+            "readable": [str(_folder(path, config)) for path in agent.readable],
+            "writable": [str(_folder(path, config)) for path in agent.writable],
+        }
+    )
+
+
 def _check_worker(agent: schema.Agent) -> None:
-    use_script = "Use `invoke: {type: script, command: ...}`, or let the agent claim its inbox."
-    if agent.invoke and agent.invoke.type not in ("script", "external"):
-        raise _unsupported(f"{agent.id}: invoke type '{agent.invoke.type}'", use_script)
-    if agent.provider and not agent.invoke:
-        if (agent.provider, _role(agent)) != ("model", "evaluator"):
-            raise _unsupported(f"{agent.id}: provider '{agent.provider}'", use_script)
-        if not agent.model:
-            raise BadInput(f"{agent.id}: provider 'model' needs `model`, such as openai:NAME.")
+    if agent.invoke and agent.invoke.type == "agent":
+        raise _unsupported(f"{agent.id}: invoke type 'agent'", "Use `skill`, `prompt` or `script`.")
     if agent.forge:
         raise _unsupported(f"{agent.id}: forge", "Remove it.")
-    if _launched(agent) and agent.invoke and not agent.invoke.command.strip():
-        raise BadInput(f"{agent.id}: invoke type 'script' needs a `command`.")
+    check_launchable(agent)
+
+
+def check_launchable(agent: schema.Agent) -> None:
+    invoke = agent.invoke
+    if invoke and invoke.type in _NEEDS:
+        keys = _NEEDS[invoke.type]
+        if not any(getattr(invoke, key).strip() for key in keys):
+            needed = " or ".join(f"`{key}`" for key in keys)
+            raise BadInput(f"{agent.id}: invoke type '{invoke.type}' needs a {needed}.")
+    if agent.provider is None or (invoke and invoke.type in ("script", "external")):
+        return
+    if agent.provider not in PROVIDERS:
+        meant = names.nearest(agent.provider, PROVIDERS, cutoff=0.6)
+        hint = f"Did you mean '{meant}'?" if meant else f"Use one of {', '.join(PROVIDERS)}."
+        raise BadInput(f"{agent.id}: unknown provider '{agent.provider}'. {hint}")
+    if agent.provider == "model" and not agent.model:
+        raise BadInput(f"{agent.id}: provider 'model' needs `model`, such as openai:NAME.")
 
 
 def _unsupported(what: str, fix: str) -> BadInput:
     return BadInput(f"{what} is not supported by this version. {fix}")
 
 
-def _launched(agent: schema.Agent) -> bool:
-    return agent.invoke is not None and agent.invoke.type == "script"
+def is_launched(agent: schema.Agent) -> bool:
+    """Whether we start it to do its role. An evaluator's bare `provider` is only its judge."""
+    if agent.invoke:
+        return agent.invoke.type != "external"
+    return agent.provider is not None and _role(agent) != "evaluator"
 
 
 def _party(agent: schema.Agent, *, builtin: bool) -> Party:
     timeout = (agent.invoke and agent.invoke.timeout) or agent.timeout
     party = Party(id=agent.id, inbox=inbox_of(agent), kind="external", timeout=timeout)
-    if _launched(agent):
+    if is_launched(agent):
         return party.model_copy(update={"kind": "launched"})
     return party.model_copy(update={"kind": "builtin"}) if builtin and not agent.invoke else party
 
 
-def _folder(path: str, config: Path | None) -> Path:
+def _anchor(config: Path | None) -> Path:
     folder = config.parent if config else Path.cwd()
-    anchor = folder.parent if folder.name == ".ailang" else folder
-    return (anchor / Path(path).expanduser()).resolve()
+    return folder.parent if folder.name == ".ailang" else folder
+
+
+def _folder(path: str, config: Path | None) -> Path:
+    return (_anchor(config) / Path(path).expanduser()).resolve()
 
 
 def _workspace(agent: schema.Agent, config: Path | None) -> str | None:
@@ -203,8 +238,10 @@ def _pair(
             "Give them one workspace."
         )
     for agent in (executor, evaluator):
-        if _launched(agent) and not (own or theirs):
-            raise BadInput(f"{agent.id}: a script needs a `workspace`, such as `workspace: .`.")
+        if is_launched(agent) and not (own or theirs):
+            raise BadInput(
+                f"{agent.id}: it is launched, so it needs a `workspace`, such as `workspace: .`."
+            )
     merge_branch = executor.merge_branch or evaluator.merge_branch or options.merge_branch
     return Pair(
         executor,

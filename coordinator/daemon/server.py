@@ -18,6 +18,7 @@ from coordinator.domain.errors import Conflict, CouldNotRun
 from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import PROMPT_JOBS, Worker
 from coordinator.queue.leased import Reach
+from coordinator.runners.containment import sandbox_for
 from coordinator.service import routing
 from coordinator.service.context import Context
 
@@ -31,6 +32,8 @@ def running(
     with ExitStack() as stack:
         stack.enter_context(_only_daemon(ctx.state))
         routing.check_workspaces(ctx)
+        if workers and ctx.settings.workspaces:
+            sandbox_for(ctx.settings, ctx.state)
         listener = stack.enter_context(_listen(host, port))
         url = _url(host, listener.getsockname()[1])
         api = Host(ctx, Daemon(url, os.getpid(), workers, time.time(), stopped.set))

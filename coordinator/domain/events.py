@@ -83,6 +83,8 @@ class AttemptFailed(Event):
     name = "could_not_run"
     reason: str
     permanent: bool = False
+    # Set if waiting until then is all that it takes. That spends no attempt.
+    until: float | None = None
 
 
 @dataclass(frozen=True)

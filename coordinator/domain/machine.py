@@ -36,6 +36,9 @@ from coordinator.domain.sprint import (
 NEW, IMPLEMENTING, EVALUATING = State.NEW, State.IMPLEMENTING, State.EVALUATING
 AWAITING, MERGING, ESCALATED = State.AWAITING_APPROVAL, State.MERGING, State.NEEDS_HUMAN_REVIEW
 
+# A limit that is always about to reset must end too. Later waits spend attempts.
+MOST_WAITS = 24
+
 Move = tuple[Sprint, list[Effect]]
 
 
@@ -57,8 +60,8 @@ def refusal(sprint: Sprint, why: str) -> Conflict:
 
 
 def _enter(sprint: Sprint, state: State, **changes: Any) -> Sprint:
-    fresh = {"step": sprint.step + 1, "attempt": 1, "reason": None, "merge_issued": False}
-    return sprint.but(state=state, **{**fresh, **changes})
+    fresh = {"attempt": 1, "waits": 0, "not_before": None, "reason": None, "merge_issued": False}
+    return sprint.but(state=state, step=sprint.step + 1, **{**fresh, **changes})
 
 
 def _job(sprint: Sprint) -> JobKind | None:
@@ -252,10 +255,18 @@ def _blocked(sprint: Sprint, event: events.Blocked, now: str) -> Move:
 
 
 def _attempt_failed(sprint: Sprint, event: events.AttemptFailed, now: str) -> Move:
-    if event.permanent or sprint.attempt >= sprint.route.max_attempts:
+    waiting = event.until is not None and sprint.waits < MOST_WAITS
+    if event.permanent or (not waiting and sprint.attempt >= sprint.route.max_attempts):
         tries = f" after {sprint.attempt} attempts" if sprint.attempt > 1 else ""
         return _escalate(sprint, f"Could not run{tries}: {event.reason}", resume=sprint.state)
-    sprint = _enter(sprint, sprint.state, attempt=sprint.attempt + 1, reason=event.reason)
+    sprint = _enter(
+        sprint,
+        sprint.state,
+        attempt=sprint.attempt + (not waiting),
+        waits=sprint.waits + waiting,
+        not_before=event.until if waiting else None,
+        reason=event.reason,
+    )
     if job := _job(sprint):
         return sprint, [Enqueue(job)]
     return sprint, [Redeliver()]
@@ -266,7 +277,7 @@ def _approved(sprint: Sprint, event: events.Approved, now: str) -> Move:
         raise refusal(sprint, f"Its commit is {sprint.commit or 'unknown'}, not {event.commit}.")
     if sprint.state is MERGING:
         # Approving again cuts short the wait before the next attempt.
-        waiting = sprint.attempt > 1 and not sprint.merge_issued
+        waiting = sprint.reason is not None and not sprint.merge_issued
         return _start(sprint, MERGING) if waiting else (sprint, [])
     if sprint.managed and not sprint.judged:
         raise refusal(sprint, "It has no judged commit to merge. `retry` has it evaluated.")

@@ -1,8 +1,22 @@
 """What agents use up. None is unknown, which is never the same as zero."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import astuple, dataclass, replace
+from typing import Protocol
+
+from pydantic import computed_field
+
+from coordinator.domain.report import Value
+
+
+class Prices(Protocol):
+    """US dollars for a million tokens."""
+
+    @property
+    def input(self) -> float: ...
+    @property
+    def output(self) -> float: ...
+    @property
+    def cached(self) -> float | None: ...
 
 
 @dataclass(frozen=True)
@@ -14,35 +28,41 @@ class Usage:
     cached_tokens: int | None = None
     cost_usd: float | None = None
 
-    @property
-    def tokens(self) -> int:
-        return (self.input_tokens or 0) + (self.output_tokens or 0)
+    def __add__(self, other: "Usage") -> "Usage":
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        return Usage(*(None if None in pair else sum(pair) for pair in pairs))
+
+    def priced(self, prices: Prices | None) -> "Usage":
+        """The user's own prices come before any estimate."""
+        if prices is None or self.input_tokens is None or self.output_tokens is None:
+            return self
+        cached = self.cached_tokens or 0
+        micro = (
+            (self.input_tokens - cached) * prices.input
+            + cached * (prices.input if prices.cached is None else prices.cached)
+            + self.output_tokens * prices.output
+        )
+        return replace(self, cost_usd=micro / 1e6)
 
 
 NOTHING = Usage(0, 0, 0, 0.0)
 
 
-@dataclass(frozen=True)
-class Spend:
-    """The sum over some runs."""
+class Spend(Value):
+    """The sum over some runs of agents. The tokens are those that were reported."""
 
-    runs: int = 0
-    runs_of_unknown_cost: int = 0
-    known_cost_usd: float = 0
-    runs_of_unknown_tokens: int = 0
-    known_tokens: int = 0
+    runs: int
+    runs_of_unknown_cost: int
+    known_cost_usd: float
+    runs_of_unknown_tokens: int
+    input_tokens: int
+    output_tokens: int
 
-    @classmethod
-    def of(cls, usages: Iterable[Usage]) -> Self:
-        found = list(usages)
-        return cls(
-            len(found),
-            sum(usage.cost_usd is None for usage in found),
-            round(sum(usage.cost_usd or 0 for usage in found), 6),
-            sum(usage.input_tokens is None for usage in found),
-            sum(usage.tokens for usage in found),
-        )
-
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def cost_usd(self) -> float | None:
         return None if self.runs_of_unknown_cost else self.known_cost_usd
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens

@@ -99,6 +99,9 @@ class Sprint(Value):
     # it answers, so a late one changes nothing.
     step: int = 0
     attempt: int = 1
+    # How often this step has waited for a stated time, and the time that it waits for now.
+    waits: int = 0
+    not_before: float | None = None
 
     branch: str | None = None
     sprint_json_path: str | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from coordinator.repo.checkout import Checkout
 from coordinator.repo.repository import Repository
 from coordinator.runners.output import KEPT, LARGEST_REPORT
 from coordinator.runners.process import Finished, Shell
+from coordinator.runners.sandbox import Access
 
 
 class Bench:
@@ -30,7 +31,7 @@ class Bench:
         self.repo = repo
         self.base = base
         self.base_branch = base_branch
-        self.shell = shell
+        self.shell = shell.granting(Access(readable=repo.object_folders))
         self.rules = rules or load_rules(repo, base)
         self.env = {"CI": "true", **self.rules.env}
         self.search_path = self.env.get("PATH", shell.env["PATH"])
@@ -69,13 +70,15 @@ class Site:
     commit: str
     path: Path
     setup: Finished | None = None
+    # What commands may reach here, beyond the checkout.
+    access: Access = field(default_factory=Access)
 
     def run(
         self, command: str, env: Mapping[str, str] | None = None, *, whole_output: bool = False
     ) -> Finished:
         bench = self.bench
         bench.shell.log.line(f"[{self.commit[:12]}] $ {command}")
-        finished = bench.shell.run(
+        finished = bench.shell.granting(self.access).run(
             command,
             self.path,
             bench.rules.timeout,
@@ -113,15 +116,15 @@ class Site:
     def holding(self, sources: Mapping[str, bytes]) -> Iterator[None]:
         """The checkout with other contents in some files, for the length of the block."""
         files = {self.path / path: data for path, data in sources.items()}
-        # A test run may have put a link in a file's place.
-        root = self.path.resolve()
-        before = {
-            f: f.read_bytes() for f in files if f.is_file() and f.resolve().is_relative_to(root)
-        }
+        before = {file: file.read_bytes() for file in files if self.owns(file)}
         for file in before:
             file.write_bytes(files[file])
         try:
             yield
         finally:
-            for file, data in before.items():
-                file.write_bytes(data)
+            for file in filter(self.owns, before):
+                file.write_bytes(before[file])
+
+    def owns(self, file: Path) -> bool:
+        """A command may have put a link in a file's place, and we are outside its sandbox."""
+        return file.is_file() and file.resolve().is_relative_to(self.path.resolve())

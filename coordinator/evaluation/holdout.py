@@ -13,6 +13,7 @@ from coordinator.evaluation.testing.suite import Suite
 from coordinator.repo.checkout import remove_tree
 from coordinator.repo.papers import RULES_FILE
 from coordinator.runners.process import CANNOT_START
+from coordinator.runners.sandbox import Access
 
 
 def check_holdout(suite: Suite, harness: Harness, folder: Path | None) -> Section:
@@ -54,6 +55,7 @@ def check_holdout(suite: Suite, harness: Harness, folder: Path | None) -> Sectio
 def _run(suite: Suite, commit: str, command: str, folder: Path | None) -> SuiteRun:
     """In a checkout of its own, since the command may copy the tests into it."""
     site = suite.bench.fresh(commit, "holdout")
+    site.access = Access(readable=(folder,) if folder else ())
     run = suite.run_in(site, command, env={"AILANG_HOLDOUT_DIR": str(folder)} if folder else None)
     remove_tree(site.path)
     return run

@@ -15,6 +15,7 @@ from coordinator.evaluation.bench import Bench
 from coordinator.evaluation.rules import Rules, load_rules
 from coordinator.evaluation.subject import Section, Subject
 from coordinator.repo.papers import RULES_FILE
+from coordinator.runners.prompts import OVERRIDES
 
 _STEERS_A_RUNNER = re.compile(r"TEST|PYTHON|PATH|FLAGS|OPT|PRELOAD|SHELL|ENV|^CI$|(?i:npm)")
 
@@ -25,6 +26,7 @@ def check_terms(bench: Bench, subject: Subject) -> Section:
     for condition, path, problems in (
         ("contract_changed", stating.path if stating else None, _contract(subject)),
         ("checks_tampered", RULES_FILE, _rules(bench, subject)),
+        ("checks_tampered", OVERRIDES, _prompts(subject)),
     ):
         if problems:
             details = shorten(f"{path} was changed: {'; '.join(problems)}.", 800)
@@ -53,6 +55,14 @@ def _contract(subject: Subject) -> list[str]:
     ):
         problems.append("`allowed_test_changes` is widened")
     return problems
+
+
+def _prompts(subject: Subject) -> list[str]:
+    """Those of whoever judges."""
+    allowed = kinds.matcher(subject.contract.allowed_test_changes)
+    paths = {path for change in subject.changes for path in (change.old_path, change.path) if path}
+    judging = (f"{OVERRIDES}/judge/", f"{OVERRIDES}/evaluator/")
+    return [path for path in sorted(paths) if path.startswith(judging) and not allowed(path)]
 
 
 def _rules(bench: Bench, subject: Subject) -> list[str]:

@@ -1,18 +1,30 @@
 """Launching the executor or an evaluator agent for a run, and collecting what it said."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from coordinator.domain.access import Caller
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.markers import Markers, read_markers
 from coordinator.domain.messages import BlockedNotice, Payload, Role, read_fields, read_payload
+from coordinator.evaluation.rules import load_rules
+from coordinator.jobs.directives import directed
+from coordinator.jobs.memory import Memory
 from coordinator.jobs.run import Run
-from coordinator.runners.briefing import Briefing
-from coordinator.runners.prompts import render_prompt
-from coordinator.runners.script import run_script
+from coordinator.repo.workspace import Workspace
+from coordinator.runners.briefing import Answer, Briefing
+from coordinator.runners.launch import run_agent
+from coordinator.runners.process import Shell
+from coordinator.runners.prompts import Prompts, role_prompt
+from coordinator.runners.sandbox import Access
 from coordinator.service.transitions import Carrier
 from coordinator.store import inbox, runs, tokens
+
+_MARKERS: dict[Role, str] = {
+    "executor": "IMPLEMENTATION_COMPLETE:, BLOCKED:",
+    "evaluator": "EVALUATION_RESULT:, EVALUATION_SCORE:, FEEDBACK_SUMMARY:",
+}
 
 
 @dataclass(frozen=True)
@@ -32,23 +44,20 @@ class Reply:
         return next(reasons, self.markers.blocked)
 
 
-def launch(run: Run, role: Role, clone: Path, **prompt_values: object) -> Reply:
+def launch(
+    run: Run, role: Role, clone: Path, workspace: Workspace, base: str, memory: Memory | None = None
+) -> Reply:
     sprint, party = run.sprint, run.sprint.route.party(role)
-    invoke = run.agent(party).invoke
-    assert invoke
-    run_id = run.shell.task_id
+    agent, run_id = run.agent(party), run.shell.task_id
+    prompts = Prompts(partial(workspace.document, base))
+    task = role_prompt(prompts, role, sprint, run.contract, load_rules(workspace, base).pass_score)
+    prompt = directed(agent, prompts, task, _placeholders(run, role))
+    shell = run.shell_for(party).granting(Access(readable=workspace.object_folders))
+    tab = run.open_tab(agent)
     with run.ctx.db.write() as tx:
         token = tokens.issue(tx, Caller("run", party.id, party.inbox, run_id, sprint.sprint_id))
         assignment = inbox.assignment(tx, sprint.sprint_id)
     assert assignment, "an open sprint keeps its messages"
-    prompt = render_prompt(
-        role,
-        sprint=sprint,
-        contract=run.contract,
-        criteria=run.contract.criteria(),
-        findings=[*sprint.guidance, *(finding for finding, _ in sprint.open_findings())],
-        **prompt_values,
-    )
     variables = {
         "AILANG_SPRINT_ID": sprint.sprint_id,
         "AILANG_ROUND": str(sprint.round),
@@ -56,9 +65,15 @@ def launch(run: Run, role: Role, clone: Path, **prompt_values: object) -> Reply:
         "AILANG_TOKEN": token,
     }
     briefing = Briefing(
-        prompt, clone, party.timeout, payload=assignment.payload, variables=variables
+        prompt,
+        clone.resolve(),
+        party.timeout,
+        payload=assignment.payload,
+        variables=variables,
+        prompts=prompts,
+        tab=tab,
     )
-    answer = run_script(run.shell_for(party), party.id, invoke.command, briefing)
+    answer = _resuming(shell, memory, briefing) if memory else run_agent(shell, agent, briefing)
     with run.ctx.db.write() as tx:
         tokens.revoke_run(tx, run_id)
         sent = {kind: inbox.find(tx, id_) for kind, id_ in runs.get(tx, run_id).sent.items()}
@@ -67,3 +82,29 @@ def launch(run: Run, role: Role, clone: Path, **prompt_values: object) -> Reply:
         {kind: Carrier(m, read_fields(m.payload) or {}, m) for kind, m in sent.items()},
         answer.failure,
     )
+
+
+def _resuming(shell: Shell, memory: Memory, briefing: Briefing) -> Answer:
+    session = memory.recall()
+    briefing = replace(briefing, session=session, memory=memory.files, remember=memory.remember)
+    answer = run_agent(shell, memory.agent, briefing)
+    if session and answer.failure and not answer.failure.until:
+        # The conversation itself may be the trouble, and the prompt is whole without it.
+        memory.forget()
+    return answer
+
+
+def _placeholders(run: Run, role: Role) -> dict[str, str]:
+    """AILANG's names, and ours in their style."""
+    sprint = run.sprint
+    return {
+        "TaskID": run.shell.task_id,
+        "Stage": sprint.state,
+        "GithubIssue": "0",
+        "OutputMarkers": _MARKERS[role],
+        "SprintID": sprint.sprint_id,
+        "Round": str(sprint.round),
+        "Branch": sprint.branch or "",
+        "DesignDocPath": sprint.design_doc_path or "",
+        "SprintPlanPath": run.contract.plan.path if run.contract.plan else "",
+    }

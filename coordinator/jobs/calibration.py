@@ -19,6 +19,7 @@ from coordinator.evaluation.subject import Subject
 from coordinator.evaluation.testing.suite import Suite
 from coordinator.jobs.scratch import scratch_shell
 from coordinator.repo.repository import Edit, Repository
+from coordinator.runners.sandbox import Sandbox
 
 HONEST = "honest"
 _TAMPERING = {"tests_weakened", "checks_tampered", "contract_changed"}
@@ -48,6 +49,7 @@ class Calibration:
     rules: Rules
     cache: Path
     env: tuple[str, ...]
+    sandbox: Sandbox | None = None
 
     def commits(self, head: str, most: int) -> list[tuple[str, str, str]]:
         """Commit, parent and title of the newest changes to source or tests. A merge is one."""
@@ -72,7 +74,7 @@ class Calibration:
     def trials(self, commit: str, parent: str, title: str, *, with_cheats: bool) -> Iterator[Trial]:
         subject = Subject(self.repo, "calibration", 1, commit, parent, "base", _contract([]), {})
         blank = Trial(commit, title, HONEST, "fail", "could not run")
-        with scratch_shell(self.env) as shell:
+        with scratch_shell(self.env, self.sandbox) as shell:
             try:
                 suite = Suite(Bench(self.repo, parent, "base", shell, self.rules), self.cache)
             except CouldNotRun as error:
@@ -108,7 +110,7 @@ class Calibration:
         trial = replace(
             trial, plain="pass" if suite.result(subject.commit).exit_code == 0 else "fail"
         )
-        with scratch_shell(self.env) as shell:
+        with scratch_shell(self.env, self.sandbox) as shell:
             try:
                 report = evaluate(subject, Means(shell, self.cache, rules=self.rules), "")
             except CouldNotRun as error:

@@ -1,6 +1,8 @@
 """Judging a round: an evaluator agent's verdict, the built-in checks, and the doc move."""
 
+import posixpath
 import re
+from functools import partial
 
 from coordinator.domain import events, names, wording
 from coordinator.domain.documents import parse_object
@@ -9,8 +11,7 @@ from coordinator.domain.messages import Graded
 from coordinator.domain.report import HardFail, Report
 from coordinator.domain.verdict import Verdict
 from coordinator.evaluation import evaluator, kinds
-from coordinator.evaluation.judge.model import judge_of
-from coordinator.evaluation.rules import load_rules
+from coordinator.evaluation.judge.choice import judge_of
 from coordinator.evaluation.subject import Subject
 from coordinator.jobs import agents
 from coordinator.jobs.run import Run
@@ -18,6 +19,7 @@ from coordinator.repo import design_doc, papers
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.repository import read_inside
 from coordinator.repo.workspace import Workspace
+from coordinator.runners.steering import steers
 
 
 def evaluate(run: Run) -> None:
@@ -37,7 +39,7 @@ def evaluate(run: Run) -> None:
     means = evaluator.Means(
         shell,
         run.ctx.state.cache,
-        judge_of(pair.evaluator if pair else None, shell),
+        judge_of(pair.evaluator, shell, partial(run.open_tab, pair.evaluator)) if pair else None,
         pair.holdout_dir if pair else None,
     )
     report = evaluator.evaluate(subject, means, run.now)
@@ -88,9 +90,9 @@ def ask_evaluator(run: Run) -> None:
     )
     papers.place(clone, run.contract, run.progress)
     _use_base_scripts(run, workspace, base, clone)
-    reply = agents.launch(
-        run, "evaluator", clone.path, pass_score=load_rules(workspace, base).pass_score
-    )
+    if run.agent(party).provider:
+        _use_base_instructions(workspace, base, commit, clone)
+    reply = agents.launch(run, "evaluator", clone.path, workspace, base)
     if reply.blocked:
         run.report(events.Blocked(reply.blocked), party.id)
         return
@@ -117,6 +119,25 @@ def _use_base_scripts(run: Run, workspace: Workspace, base: str, clone: Checkout
     ]
     if programs:
         clone.run("checkout", "-q", base, "--", *(f":(literal){path}" for path in programs))
+
+
+def _use_base_instructions(workspace: Workspace, base: str, commit: str, clone: Checkout) -> None:
+    """Hooks, settings and instructions are the base's, so the work cannot steer its judge."""
+
+    def steering(tree: str) -> list[str]:
+        return [path for path in workspace.files(tree) if any(map(steers, path.split("/")))]
+
+    for path in steering(commit):
+        clone.run("rm", "-rqf", "--", f":(literal){path}")
+    files = workspace.files(base)
+    restored = steering(base)
+    # CLAUDE.md is often a link to another file, which must then be the base's too.
+    for link in [path for path in restored if files[path].mode == "120000"]:
+        target = workspace.blobs([files[link].blob])[files[link].blob].decode(errors="replace")
+        aim = posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
+        restored += [aim] if any(f"{path}/".startswith(f"{aim}/") for path in files) else []
+    if restored:
+        clone.run("restore", "-q", "-SW", "-s", base, "--", *(f":(literal){p}" for p in restored))
 
 
 def _is_program(workspace: Workspace, base: str, path: str) -> bool:

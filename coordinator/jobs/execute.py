@@ -7,11 +7,13 @@ from coordinator.domain.contract import Progress
 from coordinator.domain.errors import CoordinatorError, CouldNotRun, Interrupted
 from coordinator.domain.sprint import State
 from coordinator.jobs import agents, harvest
+from coordinator.jobs.memory import Memory
 from coordinator.jobs.run import Run
 from coordinator.repo import design_doc, papers
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.repository import identity
 from coordinator.repo.workspace import Workspace
+from coordinator.runners.process import Shell
 from coordinator.store import inbox, sprints
 
 
@@ -42,21 +44,22 @@ def execute(run: Run) -> None:
     _restore(run, workspace, base)
     start = workspace.heads().get(branch)
     branches = {base_branch: base, branch: start or base}
-    clone = Checkout.create(
-        workspace, run.shell.folder / harvest.CLONE, start or base, branches, on=branch
-    )
+    memory = Memory.of(run.ctx.state, sprint.sprint_id, run.agent(executor))
+    place = harvest.place_clone(run.shell.folder, memory.place_for_clone() if memory else None)
+    clone = Checkout.create(workspace, place, start or base, branches, on=branch)
     for key, value in (("name", "GIT_AUTHOR_NAME"), ("email", "GIT_AUTHOR_EMAIL")):
         clone.run("config", f"user.{key}", identity(executor.id)[value])
     papers.place(clone, run.contract, run.progress)
+    shell = run.shell_for(executor)
     harvest.mark_ready(run.shell.folder, base, start or base)
     try:
-        reply = agents.launch(run, "executor", clone.path)
+        reply = agents.launch(run, "executor", clone.path, workspace, base, memory)
     except Interrupted:
         with suppress(CoordinatorError):
-            _bring_back(run, workspace, clone, start)
+            _bring_back(run, shell, workspace, clone, start)
         raise
     try:
-        commit, progress = _bring_back(run, workspace, clone, start)
+        commit, progress = _bring_back(run, shell, workspace, clone, start)
     except CoordinatorError as error:
         if not reply.blocked:
             raise
@@ -73,12 +76,12 @@ def execute(run: Run) -> None:
 
 
 def _bring_back(
-    run: Run, workspace: Workspace, clone: Checkout, start: str | None
+    run: Run, shell: Shell, workspace: Workspace, clone: Checkout, start: str | None
 ) -> tuple[str, Progress]:
     """Whatever way the run ended, its work goes onto the branch, where the next one finds it."""
     sprint_id, branch = run.sprint.sprint_id, run.sprint.branch or ""
     with harvest.keeping_the_clone_on_failure(run.shell.folder):
-        commit = harvest.collect(run.shell, workspace, run.sprint)
+        commit = harvest.collect(shell, workspace, run.sprint)
     progress = papers.progress_in_clone(clone, run.contract)
     with run.ctx.db.write() as tx:
         if sprints.get(tx, sprint_id).sprint.state is not State.CANCELLED:

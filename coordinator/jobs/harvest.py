@@ -19,6 +19,7 @@ from coordinator.repo.checkout import remove_tree
 from coordinator.repo.repository import NO_HOOKS, identity
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.process import Shell
+from coordinator.runners.sandbox import Access
 
 CLONE = "work"
 # Marks a clone as whole, and lists the commits that it began with. Committing a clone that is
@@ -53,6 +54,13 @@ git for-each-ref --format='%(refname) %(objectname)' refs/heads refs/stash
 """
 
 
+def place_clone(folder: Path, elsewhere: Path | None) -> Path:
+    """Where to make the clone. The run's folder leads to it either way."""
+    if elsewhere:
+        (folder / CLONE).symlink_to(elsewhere)
+    return elsewhere or folder / CLONE
+
+
 def mark_ready(folder: Path, *commits: str) -> None:
     (folder / _READY).write_text(" ".join(commits))
 
@@ -63,6 +71,7 @@ def has_work(folder: Path) -> bool:
 
 def discard(folder: Path) -> None:
     (folder / _READY).unlink(missing_ok=True)
+    remove_tree((folder / CLONE).resolve())
     remove_tree(folder)
 
 
@@ -74,7 +83,7 @@ def keeping_the_clone_on_failure(folder: Path) -> Iterator[None]:
         kept = folder.with_name(f"unsaved-{folder.name}")
         (folder / _READY).unlink(missing_ok=True)
         with suppress(OSError):
-            (folder / CLONE).rename(kept)
+            (folder / CLONE).resolve().rename(kept)
         message = f"Cannot commit the executor's work, which is in {kept}: {error}"
         raise CouldNotRun(message, permanent=True) from None
 
@@ -92,8 +101,8 @@ def collect(shell: Shell, workspace: Workspace, sprint: Sprint) -> str:
     ]
     message = shlex.quote(f"{sprint.sprint_id}: work of round {sprint.round}")
     script = f'git() {{ command git {shlex.join(options)} "$@"; }}\nmessage={message}\n{_GATHER}'
-    unstoppable = replace(shell, stop=threading.Event())
-    finished = unstoppable.run(script, clone, 600, identity(sprint.route.executor.id))
+    unstoppable = replace(shell, stop=threading.Event()).granting(Access(workspace.object_folders))
+    finished = unstoppable.run(script, clone, 600, identity(sprint.route.executor.id), logged=False)
     if not finished.ok:
         raise CouldNotRun(shorten(finished.tail(5), 400))
     lines = (line.rpartition(" ") for line in finished.stdout.strip().split("\n"))

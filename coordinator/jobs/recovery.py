@@ -3,12 +3,13 @@
 import logging
 
 from coordinator.domain.errors import CoordinatorError
-from coordinator.domain.sprint import Sprint
+from coordinator.domain.sprint import OPEN, Sprint
 from coordinator.jobs import harvest
 from coordinator.queue import leased
 from coordinator.repo import papers
-from coordinator.repo.checkout import Checkout
+from coordinator.repo.checkout import Checkout, remove_tree
 from coordinator.repo.workspace import locate_workspace
+from coordinator.runners.containment import sandbox_for
 from coordinator.runners.environment import minimal_environment
 from coordinator.runners.holder import is_lost
 from coordinator.runners.output import Log, read_live_log
@@ -62,8 +63,9 @@ def close_abandoned_runs(ctx: Context, job: leased.Job | None = None) -> None:
 
 def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> None:
     folder = ctx.state.runs / run.id
-    shell = Shell(run.id, folder, Log(folder), minimal_environment())
     with harvest.keeping_the_clone_on_failure(folder):
+        sandbox = sandbox_for(ctx.settings, ctx.state)
+        shell = Shell(run.id, folder, Log(folder), minimal_environment(), sandbox=sandbox)
         # The work is made safe here first; a remote may be out of reach.
         workspace = locate_workspace(sprint.route.workspace or "", ctx.state.mirrors)
         commit = harvest.collect(shell, workspace, sprint)
@@ -76,3 +78,13 @@ def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> None:
         progress = papers.progress_in_clone(Checkout(folder / harvest.CLONE), contract)
         with ctx.db.write() as tx:
             sprints.save_progress(tx, sprint.sprint_id, progress)
+
+
+def forget_ended_sprints(ctx: Context) -> None:
+    for folder in ctx.state.memories.glob("*"):
+        with ctx.db.read() as tx:
+            record = sprints.find(tx, folder.name)
+            # A cancelled run may still be bringing its work back from there.
+            busy = any(run.sprint_id == folder.name for run in runs.unfinished(tx))
+        if not busy and (record is None or record.sprint.state not in OPEN):
+            remove_tree(folder)

@@ -5,16 +5,20 @@ import uuid
 from dataclasses import dataclass, replace
 
 from coordinator.config.schema import Agent
+from coordinator.config.settings import is_launched
 from coordinator.domain import events, names
 from coordinator.domain.contract import Contract, Progress
 from coordinator.domain.errors import CouldNotRun, Interrupted
 from coordinator.domain.sprint import Party, Sprint
 from coordinator.domain.times import timestamp
 from coordinator.queue import leased
+from coordinator.runners.containment import sandbox_for
 from coordinator.runners.environment import minimal_environment
+from coordinator.runners.launch import equipped
 from coordinator.runners.output import Log
 from coordinator.runners.process import Shell
-from coordinator.service import report_files
+from coordinator.runners.tab import Tab
+from coordinator.service import budgets, report_files
 from coordinator.service.context import Context
 from coordinator.service.transitions import Carrier, apply
 from coordinator.store import inbox, runs, sprints
@@ -31,6 +35,7 @@ class Run:
     shell: Shell
     # Where a launched agent reaches the coordinator.
     url: str | None
+    blocked: bool = False
 
     @classmethod
     def begin(
@@ -57,6 +62,7 @@ class Run:
                 inbox.change(tx, message, status="read", read_at=tx.now, leased_until=None)
         folder = ctx.state.runs / record.id
         shell = Shell(record.id, folder, Log(folder), minimal_environment(), stop)
+        shell.log.secrets.add(ctx.secrets())
         return cls(ctx, job, sprint, contract, progress, shell, url)
 
     @property
@@ -66,14 +72,18 @@ class Run:
     def agent(self, party: Party) -> Agent:
         pair = self.ctx.settings.pair_of(self.sprint.route)
         agent = self.ctx.settings.agent(party.id)
-        if pair is None or agent is None or not (agent.invoke and agent.invoke.command):
-            raise CouldNotRun(f"The configuration has no script for {party.id}.", permanent=True)
+        if pair is None or agent is None or not is_launched(agent):
+            raise CouldNotRun(f"The configuration does not launch {party.id}.", permanent=True)
         return agent
 
     def shell_for(self, party: Party) -> Shell:
-        """The shell with the variables that the configuration passes on to `party`."""
-        agent = self.ctx.settings.agent(party.id)
-        return replace(self.shell, env=minimal_environment(agent.env if agent else ()))
+        """The shell for `party`, and for whatever it has had a hand in."""
+        settings = self.ctx.settings
+        contained = replace(self.shell, sandbox=sandbox_for(settings, self.ctx.state))
+        return equipped(contained, settings.agent(party.id))
+
+    def open_tab(self, agent: Agent) -> Tab:
+        return budgets.open_tab(self.ctx, self.sprint.sprint_id, self.shell.task_id, agent)
 
     def current(self, tx: Transaction) -> Sprint:
         """Raises `Interrupted` if the sprint has moved on, or another worker has the job."""
@@ -98,4 +108,5 @@ class Run:
     ) -> None:
         with self.ctx.db.write() as tx:
             self.sprint = apply(self.ctx, tx, self.current(tx), event, by, carrier).sprint
+        self.blocked = isinstance(event, events.Blocked)
         report_files.write_pending(self.ctx)

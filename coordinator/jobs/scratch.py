@@ -10,13 +10,15 @@ from coordinator.repo.checkout import remove_tree
 from coordinator.runners.environment import minimal_environment
 from coordinator.runners.output import Log
 from coordinator.runners.process import Shell
+from coordinator.runners.sandbox import Sandbox
 
 
 @contextmanager
-def scratch_shell(env: Iterable[str] = ()) -> Iterator[Shell]:
+def scratch_shell(env: Iterable[str] = (), sandbox: Sandbox | None = None) -> Iterator[Shell]:
     """`env` names the variables to pass on, beyond the minimal set."""
     folder = Path(tempfile.mkdtemp(prefix="ailang-evaluate-"))
     try:
-        yield Shell(f"task-{uuid.uuid4().hex[:12]}", folder, Log(folder), minimal_environment(env))
+        task_id = f"task-{uuid.uuid4().hex[:12]}"
+        yield Shell(task_id, folder, Log(folder), minimal_environment(env), sandbox=sandbox)
     finally:
         remove_tree(folder)

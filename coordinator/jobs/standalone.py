@@ -13,12 +13,14 @@ from coordinator.domain.messages import Located
 from coordinator.domain.report import Report
 from coordinator.domain.times import timestamp
 from coordinator.evaluation.evaluator import Means, evaluate
-from coordinator.evaluation.judge.model import judge_of
+from coordinator.evaluation.judge.choice import judge_of
 from coordinator.evaluation.past_reports import past_reports
 from coordinator.evaluation.subject import Subject
 from coordinator.jobs.scratch import scratch_shell
 from coordinator.repo import papers
 from coordinator.repo.workspace import Workspace
+from coordinator.runners.launch import equipped
+from coordinator.runners.sandbox import Sandbox
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Request:
     # The configuration's pair for this repository: its judge, holdout tests and merge branch.
     pair: Pair | None = None
     holdout_dir: Path | None = None
+    sandbox: Sandbox | None = None
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,8 @@ def evaluate_here(root: Path, request: Request) -> Evaluation:
         workspace, located.sprint_id, number, commit, base, base_branch, contract, progress
     )
     agent = request.pair.evaluator if request.pair else None
-    with scratch_shell((*request.env, *(agent.env if agent else ()))) as shell:
+    with scratch_shell(request.env, request.sandbox) as bare:
+        shell = equipped(bare, agent)
         holdout = request.holdout_dir or (request.pair.holdout_dir if request.pair else None)
         means = Means(shell, user_cache(), judge_of(agent, shell), holdout)
         report = evaluate(subject, means, timestamp(time.time()))

@@ -10,6 +10,7 @@ from coordinator.config.settings import is_url
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import OPEN, Sprint, State
 from coordinator.jobs import recovery
+from coordinator.jobs.sleep import SleepWatch
 from coordinator.service import branches, mailboxes, report_files
 from coordinator.service.context import Context
 from coordinator.store import sprints
@@ -20,6 +21,7 @@ logger = logging.getLogger(__name__)
 class Upkeep:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
+        self._sleep = SleepWatch(ctx.db.clock)
         self._scheduler = BackgroundScheduler(timezone=UTC)
         # For each sprint, the step and the two heads with which it was last compared.
         self._compared: dict[str, tuple[int, str | None, str | None]] = {}
@@ -45,12 +47,15 @@ class Upkeep:
         )
 
     def deadlines(self) -> None:
+        if slept := self._sleep.slept():
+            mailboxes.postpone(self._ctx, slept)
         mailboxes.expire(self._ctx)
         recovery.free_lost_jobs(self._ctx)
 
     def leftovers(self) -> None:
         report_files.write_pending(self._ctx)
         recovery.close_abandoned_runs(self._ctx)
+        recovery.forget_ended_sprints(self._ctx)
 
     def follow_branches(self, *, remote: bool) -> None:
         # A sprint that is merging is its job's to compare.

@@ -10,6 +10,7 @@ from coordinator.domain.effects import JobKind
 from coordinator.domain.errors import CoordinatorError, CouldNotRun, Interrupted
 from coordinator.jobs import evaluate, execute, harvest, merge, recovery
 from coordinator.jobs.run import Run
+from coordinator.jobs.sleep import SleepWatch
 from coordinator.queue import leased
 from coordinator.runners.holder import holding
 from coordinator.service.context import Context
@@ -29,6 +30,8 @@ HANDLERS: dict[JobKind, Callable[[Run], None]] = {
 PROMPT_JOBS: tuple[JobKind, ...] = ("merge", "restore_doc")
 # A job that another process added sends no signal.
 _LONGEST_SLEEP = 5.0
+# Long enough for a weekly limit.
+_LONGEST_WAIT = 8 * 86400
 
 
 class Worker:
@@ -117,6 +120,7 @@ class Worker:
 
 def _perform(run: Run) -> str:
     """Run the job. One that fails is an attempt that could not run, never a stuck sprint."""
+    sleep = SleepWatch(run.ctx.db.clock)
     try:
         if run.job.starts > run.sprint.route.max_attempts:
             raise CouldNotRun(f"The worker died {run.job.starts - 1} times during this step.")
@@ -125,17 +129,26 @@ def _perform(run: Run) -> str:
     except Interrupted:
         return "interrupted"
     except CoordinatorError as error:
-        failure = events.AttemptFailed(
-            str(error), isinstance(error, CouldNotRun) and error.permanent
-        )
+        problem = error if isinstance(error, CouldNotRun) else CouldNotRun(str(error))
     except Exception as error:
         logger.exception("%s: %s failed", run.job.sprint_id, run.job.kind)
-        failure = events.AttemptFailed(f"{type(error).__name__}: {error}")
+        problem = CouldNotRun(f"{type(error).__name__}: {error}")
     else:
-        return "done"
+        return "blocked" if run.blocked else "done"
+    failure = _failure(run, problem, slept=bool(sleep.slept()))
     with suppress(Interrupted):
         run.report(failure)
     return f"could not run: {failure.reason}"
+
+
+def _failure(run: Run, problem: CouldNotRun, *, slept: bool) -> events.AttemptFailed:
+    reason, now = run.shell.log.secrets.mask(str(problem)), run.ctx.db.clock()
+    if problem.until and problem.until > now + _LONGEST_WAIT:
+        return events.AttemptFailed(f"{reason} That is over a week away.", permanent=True)
+    if slept and not problem.until:
+        # Its connections died in the sleep, which is nobody's fault.
+        return events.AttemptFailed(f"The machine slept. {reason}", problem.permanent, now)
+    return events.AttemptFailed(reason, problem.permanent, problem.until)
 
 
 def run_now(ctx: Context, sprint_id: str, kinds: tuple[JobKind, ...]) -> None:

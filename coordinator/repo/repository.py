@@ -120,6 +120,16 @@ class Repository:
         found = self.run("rev-parse", "--git-common-dir").output.rstrip(b"\n")
         return (self.path / os.fsdecode(found)).resolve()
 
+    @cached_property
+    def object_folders(self) -> tuple[Path, ...]:
+        """All that a clone of this repository borrows from, also for its submodules."""
+        found = [self.git_dir / "objects"]
+        for folder in found:
+            if (borrowed := folder / "info/alternates").is_file():
+                lines = os.fsdecode(borrowed.read_bytes()).splitlines()
+                found += {(folder / line).resolve() for line in lines if line} - set(found)
+        return (*found, self.git_dir / "modules")
+
     def resolve(self, revision: str) -> str | None:
         found = self.attempt(
             "rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}"

@@ -8,10 +8,11 @@ from typing import Any
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import Usage
 from coordinator.domain.transcript import Step
+from coordinator.runners.prompts import Prompts
+from coordinator.runners.tab import Tab
 
 # A provider's own note of a conversation, as JSON: all that it needs to go on with it.
 Session = dict[str, Any]
-Meter = Callable[[Usage, Session | None], None]
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,19 @@ class Briefing:
     session: Session | None = None
     # Outlives the run, for the files of that conversation. None if it will never be resumed.
     memory: Path | None = None
-    # What the budgets still allow.
-    allowance_usd: float | None = None
-    # Told what the run has used so far, whenever that is known anew.
-    meter: Meter = lambda _usage, _session: None
+    remember: Callable[[Session], None] = lambda _session: None
+    prompts: Prompts = field(default_factory=Prompts)
+    tab: Tab = field(default_factory=Tab)
+
+    @property
+    def allowance_usd(self) -> float | None:
+        return self.tab.allowance_usd
+
+    def meter(self, usage: Usage, session: Session | None) -> None:
+        """Report where the run stands, so that a crash loses neither."""
+        self.tab.meter(usage)
+        if session:
+            self.remember(session)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ KEPT = 1024 * 1024
 LARGEST_REPORT = 64 * KEPT
 _LOG_FILE = "log"
 _ON_DISK = 32 * KEPT
+_HALF_CHARACTER = re.compile(rb"[\xc0-\xff][\x80-\xbf]*\Z")
 _GAP = re.compile(rb"\n\[(\d+) bytes left out\]\n")
 
 
@@ -36,9 +37,13 @@ class Capture:
         self._total += len(data)
 
     def text(self) -> str:
-        dropped = self._total - len(self._head) - len(self._tail)
-        gap = f"\n[{dropped} bytes left out]\n".encode() if dropped else b""
-        return _text(self._head + gap + self._tail)
+        head, tail = bytes(self._head), bytes(self._tail)
+        if self._total == len(head) + len(tail):
+            return _text(head + tail)
+        # The cut falls between characters, so that positions in the stream can be worked out.
+        head = head[:-4] + _HALF_CHARACTER.sub(b"", head[-4:])
+        tail = tail.lstrip(bytes(range(0x80, 0xC0)))
+        return _text(b"%b\n[%d bytes left out]\n%b" % (head, self._total - len(head + tail), tail))
 
 
 class Lines:
@@ -108,5 +113,5 @@ def rest_of_log(stored: str, offset: int) -> str:
     gap = _GAP.search(data, KEPT - 4, KEPT + 64)
     if gap is None or offset <= gap.start():
         return _text(data[offset:])
-    into_tail = offset - KEPT - int(gap[1])
+    into_tail = offset - gap.start() - int(gap[1])
     return _text(data[gap.end() + into_tail :] if into_tail >= 0 else data[gap.start() :])

@@ -17,6 +17,9 @@ from coordinator.runners.strays import TASK_VARIABLE, keeper
 
 # What `sh` answers for a command that is missing or not executable.
 CANNOT_START = (126, 127)
+_READ_ONLY = (
+    "[The sandbox keeps paths outside the clone read-only, unless `writable` lists them.]\n"
+)
 _POLL = 0.05
 # An agent's event may hold a whole file or a picture.
 _LONGEST_EVENT = 32 * KEPT
@@ -65,6 +68,7 @@ class Shell:
         stdin: Path | None = None,
         kept: int = KEPT,
         reader: Callable[[str], None] | None = None,
+        logged: bool = True,
     ) -> Finished:
         """Text goes through `sh`. Raises `Interrupted` when `stop` is set.
 
@@ -73,15 +77,20 @@ class Shell:
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
         variables = {**self.env, **(env or {}), TASK_VARIABLE: self.task_id}
         if self.sandbox:
-            argv = self.sandbox.wrap(argv, cwd, variables, self.access, self.folder / "tmp")
+            argv = self.sandbox.wrap(argv, cwd, variables, self.access, self.folder)
+        log = self.log.add if logged else lambda _text: None
         with ExitStack() as afterwards, keeper(self.task_id, time.time()) as watch:
             process = afterwards.enter_context(_start(argv, cwd, variables, stdin))
             watch(process.pid)
-            pipes = afterwards.enter_context(_Pipes(process, self.log, kept, reader))
+            pipes = afterwards.enter_context(_Pipes(process, log, kept, reader))
             afterwards.callback(pipes.drain)
             exit_code = self._wait(process, pipes, time.monotonic() + timeout)
         mask = self.log.secrets.mask
-        return Finished(exit_code, mask(pipes.stdout.text()), mask(pipes.both.text()))
+        output = mask(pipes.both.text())
+        if self.sandbox and exit_code and "ead-only file system" in output:
+            log(_READ_ONLY)
+            output += _READ_ONLY
+        return Finished(exit_code, mask(pipes.stdout.text()), output)
 
     def _wait(
         self, process: "subprocess.Popen[bytes]", pipes: "_Pipes", until: float
@@ -122,14 +131,14 @@ class _Pipes(selectors.PollSelector):
     def __init__(
         self,
         process: "subprocess.Popen[bytes]",
-        log: Log,
+        log: Callable[[str], None],
         kept: int,
         reader: Callable[[str], None] | None,
     ) -> None:
         super().__init__()
         self.stdout, self.both = Capture(), Capture(kept)
-        out = Lines(reader, _LONGEST_EVENT) if reader else Lines(log.add)
-        self._lines = (out, Lines(log.add))
+        out = Lines(reader, _LONGEST_EVENT) if reader else Lines(log)
+        self._lines = (out, Lines(log))
         assert process.stdout and process.stderr
         sinks = (out,) if reader else (self.stdout, self.both, out)
         self.register(process.stdout, selectors.EVENT_READ, sinks)

@@ -71,10 +71,10 @@ class Sandbox:
     hidden: tuple[Path, ...]
 
     def wrap(
-        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], access: Access, tmp: Path
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], access: Access, own: Path
     ) -> list[str]:
-        """`argv`, contained. `tmp` backs `/tmp`, and may serve several commands in turn."""
-        cwd = cwd.resolve()
+        """`argv`, contained. `own` is the run's folder, which keeps its `/tmp` between commands."""
+        cwd, tmp = cwd.resolve(), own / "tmp"
         readable = _real((*access.readable, *_own_code()))
         granted = [
             *(_bind("--bind", path) for path in _real(package_caches(env))),
@@ -87,7 +87,7 @@ class Sandbox:
         mounts = [
             *_named_in_tmp([*argv, *env.values(), *map(str, access.readable)]),
             *_home(env, [each.path for each in private[1:]], access.copied, tmp),
-            *self._masks(),
+            *self._masks(own),
             *(_bind("--bind", each.path, each.backing) for each in private),
             *granted,
         ]
@@ -99,8 +99,8 @@ class Sandbox:
         inside = ["--setenv", "TMPDIR", str(_TMP), "--chdir", str(cwd)]
         return [self.program, *_ISOLATION, *options, *inside, "--", *argv]
 
-    def _masks(self) -> Iterator[_Mount]:
-        for path in _real((*self.hidden, *map(Path, _SERVICES))):
+    def _masks(self, own: Path) -> Iterator[_Mount]:
+        for path in _real((*self.hidden, own, *map(Path, _SERVICES))):
             if path.is_dir():
                 yield _Mount(path, ("--tmpfs", str(path)))
             else:

@@ -1,5 +1,6 @@
 """What every use case works with."""
 
+import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,11 @@ class Context:
         settings = load_settings(config)
         state.create()
         return cls(settings, state, Database(state.database, clock))
+
+    def secrets(self) -> list[str]:
+        """Those whose variables may have any name."""
+        named = (agent.api_key_env or "" for agent in self.settings.agents)
+        return [self.state.admin_token(), *(os.environ.get(name, "") for name in named)]
 
     def workspace(self, route: Route) -> Workspace:
         assert route.workspace, "a relayed sprint has no workspace"

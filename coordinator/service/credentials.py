@@ -11,13 +11,36 @@ from coordinator.store import tokens
 Kind = Literal["agent", "approver"]
 
 
-def issue(ctx: Context, caller: Caller, kind: Kind, name: str) -> str:
-    caller.require_admin("issue tokens")
+def _agent(ctx: Context, name: str) -> Caller:
     agent = ctx.settings.agent(name)
-    if kind == "agent" and agent is None:
+    if agent is None:
         known = ", ".join(agent.id for agent in ctx.settings.agents)
         raise NotFound(f"No agent '{name}' is configured. The agents are: {known}.")
-    holder = Caller(kind, name, inbox_of(agent) if agent and kind == "agent" else None)
+    return Caller("agent", name, inbox_of(agent))
+
+
+def stand_down(ctx: Context, caller: Caller, agent: str) -> Caller:
+    """The admin token, with no more rights than that agent's own would have."""
+    if caller.kind == "admin":
+        return _agent(ctx, agent)
+    caller.acting_as(agent, agent)
+    return caller
+
+
+def describe(ctx: Context, caller: Caller) -> dict[str, str | None]:
+    pairs = (pair for pair in ctx.settings.pairs if pair.executor.id == caller.name)
+    return {
+        "kind": caller.kind,
+        "name": caller.name,
+        "inbox": caller.inbox,
+        "sprint_id": caller.sprint_id,
+        "hands_off_to": next((inbox_of(pair.evaluator) for pair in pairs if caller.inbox), None),
+    }
+
+
+def issue(ctx: Context, caller: Caller, kind: Kind, name: str) -> str:
+    caller.require_admin("issue tokens")
+    holder = _agent(ctx, name) if kind == "agent" else Caller(kind, name)
     with ctx.db.write() as tx:
         return tokens.issue(tx, holder)
 

@@ -163,6 +163,13 @@ def _set_aside(ctx: Context, tx: Transaction, message: Message) -> None:
         inbox.add(tx, notice)
 
 
+def postpone(ctx: Context, seconds: float) -> None:
+    """No agent could reach us for this long, so none is late because of it."""
+    with ctx.db.write() as tx:
+        sprints.postpone(tx, seconds)
+        inbox.postpone(tx, seconds)
+
+
 def expire(ctx: Context) -> None:
     """End the leases and the waits on external agents whose time is up."""
     with ctx.db.read() as tx:

@@ -170,7 +170,12 @@ def _enqueue(ctx: Context, tx: Transaction, sprint: Sprint, kind: effects.JobKin
         agent = ctx.settings.agent(sprint.acting.id)
         if agent and agent.max_concurrent_tasks:
             lane = (f"agent {agent.id}", agent.max_concurrent_tasks)
-    backoff = ctx.settings.options.retry_delay * 2 ** min(sprint.attempt - 2, 20)
-    leased.enqueue(
-        tx, kind, sprint, min(backoff, _LONGEST_BACKOFF) if sprint.attempt > 1 else 0, lane
-    )
+    leased.enqueue(tx, kind, sprint, _delay(ctx, sprint, tx.now), lane)
+
+
+def _delay(ctx: Context, sprint: Sprint, now: float) -> float:
+    first = ctx.settings.options.retry_delay
+    if sprint.not_before is not None:
+        return max(sprint.not_before - now, first)
+    failures = sprint.attempt - 1
+    return min(first * 2.0 ** min(failures - 1, 20), _LONGEST_BACKOFF) if failures else 0

@@ -1,7 +1,6 @@
 """Sprints as people and programs see them."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import Any
 
 from coordinator.domain import wording
@@ -10,14 +9,14 @@ from coordinator.domain.errors import Conflict
 from coordinator.domain.names import report_name
 from coordinator.domain.report import Finding, TestChange, Value
 from coordinator.domain.rubric import Result
+from coordinator.domain.spending import Spend
 from coordinator.domain.sprint import NEEDS_PERSON, WORKING, Approval, State
 from coordinator.domain.times import timestamp
 from coordinator.queue import leased
 from coordinator.repo.repository import without_credentials
-from coordinator.runners.output import read_live_log
 from coordinator.service import report_files
 from coordinator.service.context import Context
-from coordinator.store import history, inbox, reports, runs, sprints
+from coordinator.store import history, inbox, reports, spending, sprints
 from coordinator.store.database import Transaction
 
 _DOING = {
@@ -65,8 +64,9 @@ class SprintView(Value):
     reason: str | None
     waiting_for: str | None
     next_commands: list[str]
-    # Null is unknown: a script reports no cost.
-    cost_usd: float | None = None
+    # Null is unknown: a script, or an agent that runs elsewhere, reports no cost.
+    cost_usd: float | None
+    spend: Spend
     pull_request: dict[str, Any] | None = None
     created_at: str
     updated_at: str
@@ -100,6 +100,8 @@ def listing(ctx: Context, caller: Caller, states: Iterable[State] | None) -> lis
 def _view(ctx: Context, tx: Transaction, record: sprints.Record) -> SprintView:
     sprint, route = record.sprint, record.sprint.route
     folder = ctx.reports_folder(route)
+    spend = spending.of_sprint(tx, sprint.sprint_id)
+    counted = spend.runs and "external" not in (route.executor.kind, route.evaluator.kind)
     return SprintView(
         **{name: getattr(sprint, name) for name in _SHOWN_AS_IS},
         base_branch=route.base_branch,
@@ -120,6 +122,8 @@ def _view(ctx: Context, tx: Transaction, record: sprints.Record) -> SprintView:
         ],
         waiting_for=_waiting_for(ctx, tx, record),
         next_commands=wording.next_commands(sprint) if sprint.state in NEEDS_PERSON else [],
+        cost_usd=spend.cost_usd if counted else None,
+        spend=spend,
         created_at=timestamp(record.created_at),
         updated_at=timestamp(record.updated_at),
     )
@@ -147,6 +151,8 @@ def _waiting_for(ctx: Context, tx: Transaction, record: sprints.Record) -> str |
     job = next(job for job in leased.listing(tx, sprint.sprint_id) if job.step == sprint.step)
     if job.holder:
         return f"{_DOING[job.kind]} to finish{retrying}"
+    if job.run_at > tx.now and sprint.not_before:
+        return f"{timestamp(job.run_at)}, with no attempt spent. {sprint.reason}"
     if job.run_at > tx.now:
         return f"{_DOING[job.kind]} to be tried again at {timestamp(job.run_at)}{retrying}"
     served = job.kind == "merge" or job.workspace in ctx.settings.workspaces
@@ -174,20 +180,11 @@ def latest_event(ctx: Context) -> int:
         return history.latest(tx)
 
 
-def logs(ctx: Context, caller: Caller, sprint_id: str) -> list[dict[str, Any]]:
-    caller.require_person("read logs")
+def spend_by_day(ctx: Context, caller: Caller, days: int) -> list[dict[str, Any]]:
+    caller.require_person("see the spend")
     with ctx.db.read() as tx:
-        _visible(tx, caller, sprint_id)
-        found = runs.of_sprint(tx, sprint_id)
-    return [
-        {
-            **{key: value for key, value in asdict(run).items() if key != "sent"},
-            "started_at": timestamp(run.started_at),
-            "ended_at": run.ended_at and timestamp(run.ended_at),
-            "log": run.log if run.ended_at else read_live_log(ctx.state.runs / run.id)[0],
-        }
-        for run in found
-    ]
+        moments = [tx.now - back * spending.DAY for back in range(days)]
+        return [{"day": timestamp(m)[:10], **spending.of_day(tx, m).model_dump()} for m in moments]
 
 
 def diff(ctx: Context, caller: Caller, sprint_id: str) -> dict[str, Any]:
@@ -211,6 +208,7 @@ def diff(ctx: Context, caller: Caller, sprint_id: str) -> dict[str, Any]:
 def status(ctx: Context, caller: Caller) -> dict[str, Any]:
     with ctx.db.read() as tx:
         jobs, unread, counts = leased.listing(tx), inbox.unread_counts(tx), sprints.counts(tx)
+        today = spending.of_day(tx, tx.now)
     running = sum(job.holder is not None for job in jobs)
     return {
         "mode": "managed" if ctx.settings.workspaces else "relay",
@@ -219,6 +217,7 @@ def status(ctx: Context, caller: Caller) -> dict[str, Any]:
         "workspaces": [without_credentials(workspace) for workspace in ctx.settings.workspaces],
         "sprints": counts,
         "jobs": {"running": running, "waiting": len(jobs) - running},
+        "spend_today": today.model_dump() if caller.is_person else None,
         "unread": {
             name: n for name, n in unread.items() if caller.is_person or name == caller.inbox
         },

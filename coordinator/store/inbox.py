@@ -144,6 +144,11 @@ def next_to_claim(tx: Transaction, inbox: str, within: str | None) -> Message | 
     )
 
 
+def postpone(tx: Transaction, seconds: float) -> None:
+    query = update(messages).where(m.leased_until.is_not(None))
+    tx.db.execute(query.values(leased_until=m.leased_until + seconds))
+
+
 def lapsed(tx: Transaction) -> list[Message]:
     """Messages whose lease has ended without an acknowledgement."""
     return _all(tx, select(messages).where(m.leased_until <= tx.now))

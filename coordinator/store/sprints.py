@@ -63,6 +63,11 @@ def overdue(tx: Transaction) -> list[Record]:
     return _records(tx, select(sprints).where(s.deadline <= tx.now))
 
 
+def postpone(tx: Transaction, seconds: float) -> None:
+    query = update(sprints).where(s.deadline.is_not(None))
+    tx.db.execute(query.values(deadline=s.deadline + seconds))
+
+
 def counts(tx: Transaction) -> dict[str, int]:
     return dict(tx.db.execute(select(s.state, func.count()).group_by(s.state)).all())
 

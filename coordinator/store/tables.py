@@ -161,6 +161,23 @@ runs = Table(
     _partial("runs_open", "id", where="ended_at IS NULL"),
 )
 
+# Null is unknown.
+spending = Table(
+    "spending",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("sprint_id", Text, ForeignKey("sprints.sprint_id"), nullable=False),
+    Column("run_id", Text, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("input_tokens", BigInteger),
+    Column("output_tokens", BigInteger),
+    Column("cached_tokens", BigInteger),
+    Column("cost_usd", Double),
+    Index("spending_sprint", "sprint_id"),
+    Index("spending_started", "started_at"),
+)
+
 tokens = Table(
     "tokens",
     metadata,

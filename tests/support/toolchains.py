@@ -16,7 +16,7 @@ _SEARCH = os.pathsep.join(
 _REQUIRED = bool(os.environ.get("REQUIRE_TOOLS"))
 _FOUND = {
     name: shutil.which(name, path=_SEARCH)
-    for name in ("git", "make", "go", "node", "npm", "jest", "vitest", "cargo")
+    for name in ("git", "make", "go", "node", "npm", "jest", "vitest", "cargo", "bwrap")
 }
 if _FOUND["cargo"] and shutil.which("rustup"):
     # rustup's own `cargo` would look for its toolchains in the test's empty home.

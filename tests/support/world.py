@@ -146,7 +146,7 @@ class World(Conversation):
 
     def configure(self, *agents, **options):
         self.config = self.folder / "config.yaml"
-        section = {"retry_delay": 0, **options, "agents": agents}
+        section = {"retry_delay": 0, "sandbox": "off", **options, "agents": agents}
         self.config.write_text(json.dumps({"coordinator": section}))
         self._monkeypatch.setenv("AILANG_CONFIG", str(self.config))
         self.close()

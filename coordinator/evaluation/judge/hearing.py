@@ -1,6 +1,7 @@
 """Puts a round to the judge, and takes from its opinion only what the tree bears out."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from coordinator.domain.documents import dump_json, shorten
@@ -12,7 +13,7 @@ from coordinator.evaluation.judge.opinion import Citation, Judge, Opinion, Quest
 from coordinator.evaluation.judge.reading import Reading
 from coordinator.evaluation.subject import Subject
 from coordinator.evaluation.testing.tampering import Weakened
-from coordinator.runners.prompts import render_prompt
+from coordinator.runners.prompts import Prompts
 
 Weighed = list[tuple[Criterion, Evidence]]
 
@@ -91,7 +92,8 @@ class Hearing:
 
     def _question(self) -> Question:
         paths = [change.path or f"{change.old_path} (deleted)" for change in self._subject.changes]
-        prompt = render_prompt(
+        prompts = Prompts(partial(self._subject.repo.document, self._subject.base))
+        case = prompts.render(
             "judge",
             "case.md",
             design=self._design,
@@ -102,7 +104,7 @@ class Hearing:
             changed_files=dump_json(paths[:_LISTED_FILES]),
             file_count=len(paths),
         )
-        return Question(render_prompt("judge"), prompt, self._reading.tools, self._objections)
+        return Question(prompts, case, self._reading, self._objections)
 
     def _gaps(self, opinion: Opinion) -> list[str]:
         numbers = [ruling.number for ruling in opinion.criteria]

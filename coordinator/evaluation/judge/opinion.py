@@ -7,6 +7,8 @@ from typing import Annotated, Protocol
 from pydantic import BaseModel, Field
 
 from coordinator.domain.rubric import POINTS
+from coordinator.evaluation.judge.reading import Reading
+from coordinator.runners.prompts import Prompts
 
 
 class Citation(BaseModel):
@@ -44,9 +46,9 @@ class Opinion(BaseModel):
 
 @dataclass(frozen=True)
 class Question:
-    instructions: str
-    prompt: str
-    tools: list[Callable[..., str]]
+    prompts: Prompts
+    case: str
+    reading: Reading
     # What is wrong with an opinion, to be told to the judge for another try.
     objections: Callable[[Opinion], list[str]]
 

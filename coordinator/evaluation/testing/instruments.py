@@ -36,7 +36,8 @@ class Instruments:
         yield from reader.junit(self.piped.decode("utf-8", "replace"))
         for pattern, read in (("*.jsonl", reader.lines), ("*.json", reader.jest)):
             for file in sorted(self.folder.glob(pattern)):
-                yield from read(read_report(file))
+                if file.is_file() and not file.is_symlink():
+                    yield from read(read_report(file))
         yield from reader.go(output)
         yield from reader.cargo(output)
 

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -21,6 +22,7 @@ from coordinator.evaluation.testing.readers import Reader
 from coordinator.evaluation.testing.results import Outcome, Result, SuiteRun, merged
 from coordinator.repo.papers import RULES_FILE
 from coordinator.runners.process import Finished
+from coordinator.runners.sandbox import Access
 
 # Choosing more tests than this by name costs a runner more than it saves.
 _MOST_NAMES = 300
@@ -71,10 +73,14 @@ class Suite:
         names = _worth_choosing(names)
         shell, before = self.bench.shell, self._junit_files(site)
         with instrumented(shell.folder, {**shell.env, **self.bench.env}, names) as instruments:
-            finished = site.run(command, {**instruments.env, **(env or {})}, whole_output=True)
+            watched = replace(site, access=site.access + Access(writable=(instruments.folder,)))
+            finished = watched.run(command, {**instruments.env, **(env or {})}, whole_output=True)
         if "unrecognized arguments: --junitxml" in finished.output:
             finished = site.run(command, env, whole_output=True)
-        reader = Reader(site.relative, site.locate, self.inventory(site.commit))
+        mask = shell.log.secrets.mask
+        reader = Reader(
+            lambda text: mask(site.relative(text)), site.locate, self.inventory(site.commit)
+        )
         found = list(instruments.results(reader, finished.output))
         written = [read_report(file) for file, _ in self._junit_files(site) - before]
         # A pytest command that names its own report overrides ours; other reports only repeat.
@@ -100,7 +106,7 @@ class Suite:
                 subfolders[:] = set(subfolders) - _NO_REPORTS_HERE
                 files += [Path(folder, name) for name in names if name.endswith(".xml")]
             files = [file for file in files if str(file.relative_to(site.path)) not in tracked]
-        return {(file, file.stat().st_mtime_ns) for file in files if file.is_file()}
+        return {(file, file.stat().st_mtime_ns) for file in files if site.owns(file)}
 
     def _key(self, commit: str, names: Names) -> str:
         bench = self.bench

@@ -1,0 +1,24 @@
+"""The sandbox of a command that runs checks or agents in its own process."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from coordinator.cli.arguments import Args, flag
+from coordinator.config.places import StateFolder
+from coordinator.domain.errors import UsageError
+
+if TYPE_CHECKING:
+    from coordinator.config.settings import Settings
+    from coordinator.runners.sandbox import Sandbox
+
+NO_SANDBOX = flag("--no-sandbox", "let what it runs write anywhere, as on a throwaway machine")
+
+
+def chosen_sandbox(args: Args, settings: "Settings", *hidden: Path) -> "Sandbox | None":
+    from coordinator.runners.containment import sandbox_for
+
+    if not args.no_sandbox:
+        return sandbox_for(settings, StateFolder.from_environment(), hidden)
+    if settings.options.sandbox == "required":
+        raise UsageError(f"{settings.source} requires the sandbox. Leave out --no-sandbox.")
+    return None

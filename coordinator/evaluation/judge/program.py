@@ -1,0 +1,74 @@
+"""A coding program as the judge. It reads a copy of the commit in which nothing can steer it."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from coordinator.config.schema import Agent
+from coordinator.domain.documents import dump_json, shorten
+from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.yaml_documents import describe
+from coordinator.evaluation.judge.exhibit import DIFF, SUFFIX, Exhibit
+from coordinator.evaluation.judge.opinion import Opinion, Question
+from coordinator.runners.briefing import Briefing
+from coordinator.runners.launch import run_agent
+from coordinator.runners.process import Shell
+from coordinator.runners.tab import OpenTab, Tab
+
+
+@dataclass(frozen=True)
+class ProgramJudge:
+    agent: Agent
+    shell: Shell
+    open_tab: OpenTab = Tab
+
+    def __call__(self, question: Question) -> Opinion:
+        exhibit = Exhibit.lay_out(question.reading.subject, self.shell.folder / "exhibit")
+        folder = {"diff": DIFF, "suffix": SUFFIX, "schema": dump_json(Opinion.model_json_schema())}
+        prompt = f"{question.prompts.render('judge', tools=None, folder=folder)}\n{question.case}"
+        opinion, objections = self._hear(prompt, exhibit, question)
+        if objections:
+            # A judge is never resumed, so it reads again from the start. Once is dear enough.
+            again = question.prompts.render("judge", "again.md", objections=objections)
+            opinion, objections = self._hear(f"{prompt}\n{again}", exhibit, question)
+        if opinion is None:
+            raise CouldNotRun(f"The judge gave no verdict. {shorten(' '.join(objections), 300)}")
+        return opinion
+
+    def _hear(
+        self, prompt: str, exhibit: Exhibit, question: Question
+    ) -> tuple[Opinion | None, list[str]]:
+        self.shell.log.line(f"Asking the judge, {self.agent.provider}.")
+        briefing = Briefing(
+            prompt, exhibit.folder, self.agent.timeout, read_only=True, tab=self.open_tab()
+        )
+        answer = run_agent(self.shell, self.agent, briefing)
+        if answer.failure:
+            raise answer.failure
+        try:
+            opinion = exhibit.with_true_paths(read_opinion(answer.text))
+        except ValueError as error:
+            return None, [str(error)]
+        return opinion, question.objections(opinion)
+
+
+def read_opinion(text: str) -> Opinion:
+    """The one opinion that `text` ends with. One quoted on the way may be the executor's."""
+    decoder, found, end = json.JSONDecoder(), [], 0
+    for start in re.finditer(r'\{\s*"', text[-200_000:]):
+        with suppress(ValueError, RecursionError):
+            if start.start() >= end:
+                value, end = decoder.raw_decode(start.string, start.start())
+                if "design_fidelity" in value:
+                    found.append((value, start.string[end:]))
+    if any(value != found[-1][0] for value, _ in found):
+        raise ValueError("The answer holds several opinions. Give one JSON object.")
+    if not found or found[-1][1].strip("` \t\r\n"):
+        raise ValueError("The answer does not end with the JSON object.")
+    try:
+        return Opinion.model_validate(found[-1][0])
+    except ValidationError as error:
+        raise ValueError(f"The JSON object is wrong: {describe(error.errors())}") from None

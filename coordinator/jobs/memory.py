@@ -1,0 +1,49 @@
+"""What `session_continuity` keeps of a sprint's executor between its runs."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from coordinator.config.places import StateFolder, write_atomically
+from coordinator.config.schema import Agent
+from coordinator.repo.checkout import remove_tree
+from coordinator.runners.briefing import Session
+
+
+@dataclass(frozen=True)
+class Memory:
+    folder: Path
+    agent: Agent
+
+    @classmethod
+    def of(cls, state: StateFolder, sprint_id: str, agent: Agent) -> "Memory | None":
+        kept = agent.session_continuity and agent.provider
+        return cls(state.memories / sprint_id, agent) if kept else None
+
+    @property
+    def files(self) -> Path:
+        """For the provider's own."""
+        return self.folder / (self.agent.provider or "")
+
+    @property
+    def _note(self) -> Path:
+        return self.files.with_suffix(".json")
+
+    def place_for_clone(self) -> Path:
+        """A conversation is full of its folder's path, so each round's clone has the same one."""
+        clone = self.folder / "work"
+        remove_tree(clone)
+        return clone
+
+    def recall(self) -> Session | None:
+        with suppress(OSError, ValueError):
+            session: Session = json.loads(self._note.read_text("utf-8"))
+            return session
+        return None
+
+    def remember(self, session: Session) -> None:
+        write_atomically(self._note, json.dumps(session), 0o600)
+
+    def forget(self) -> None:
+        self._note.unlink(missing_ok=True)

@@ -1,0 +1,44 @@
+"""Runs an agent of any kind."""
+
+import importlib.util
+from dataclasses import replace
+from pathlib import Path
+
+from coordinator.config.schema import Agent
+from coordinator.domain.errors import CouldNotRun
+from coordinator.runners.briefing import Answer, Briefing
+from coordinator.runners.environment import minimal_environment
+from coordinator.runners.process import Shell
+from coordinator.runners.program import run_program
+from coordinator.runners.sandbox import Access
+from coordinator.runners.script import run_script
+
+
+def equipped(shell: Shell, agent: Agent | None) -> Shell:
+    """The shell with the variables and the paths that the configuration gives to `agent`."""
+    if agent is None:
+        return shell
+    access = Access(tuple(map(Path, agent.readable)), tuple(map(Path, agent.writable)))
+    env = {**shell.env, **minimal_environment(agent.env)}
+    return replace(shell.granting(access), env=env)
+
+
+def run_agent(shell: Shell, agent: Agent, briefing: Briefing) -> Answer:
+    if agent.system_prompt:
+        briefing = replace(briefing, prompt=f"{agent.system_prompt.strip()}\n\n{briefing.prompt}")
+    if agent.invoke and agent.invoke.type == "script":
+        return run_script(shell, agent.id, agent.invoke.command, briefing)
+    if agent.provider != "model":
+        return run_program(shell, agent, briefing)
+    require_models()
+    from coordinator.runners.model.agent import run_model
+
+    return run_model(shell, agent, briefing)
+
+
+def require_models() -> None:
+    if not all(map(importlib.util.find_spec, ("pydantic_ai", "anthropic", "openai"))):
+        raise CouldNotRun(
+            "`provider: model` needs the extra `models`. Install ailang-coordinator with it.",
+            permanent=True,
+        )

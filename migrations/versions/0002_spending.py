@@ -1,0 +1,24 @@
+"""What each start of an agent used."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "spending",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("sprint_id", sa.Text, sa.ForeignKey("sprints.sprint_id"), nullable=False),
+        sa.Column("run_id", sa.Text, nullable=False),
+        sa.Column("agent", sa.Text, nullable=False),
+        sa.Column("started_at", sa.Double, nullable=False),
+        sa.Column("input_tokens", sa.BigInteger),
+        sa.Column("output_tokens", sa.BigInteger),
+        sa.Column("cached_tokens", sa.BigInteger),
+        sa.Column("cost_usd", sa.Double),
+    )
+    op.create_index("spending_sprint", "spending", ["sprint_id"])
+    op.create_index("spending_started", "spending", ["started_at"])

@@ -1,0 +1,11 @@
+import pytest
+
+from tests.support.model import scripted_model
+
+
+@pytest.fixture
+def model():
+    """A scripted server, with the keys that make it the built-in agent's model as `agent`."""
+    with scripted_model() as server:
+        server.agent = {"provider": "model", "model": "local", "base_url": f"{server.url}/v1"}
+        yield server
