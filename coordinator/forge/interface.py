@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 
 from coordinator.domain.errors import CouldNotRun
 
+ForgeType = Literal["github", "gitea"]
 MergeMethod = Literal["merge", "squash", "rebase"]
 CheckState = Literal["pending", "success", "failure"]
 
@@ -131,3 +132,6 @@ class Forge(Protocol):
         self, number: int, commit: str, method: MergeMethod, title: str, message: str
     ) -> Merged | NotMerged:
         """Merge only if the head is `commit`, and never by overriding protection."""
+
+    def close(self) -> None:
+        """Release its connections."""

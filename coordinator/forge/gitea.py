@@ -1,0 +1,302 @@
+"""Gitea, through its API."""
+
+import re
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, TypeVar
+
+from pydantic import AwareDatetime, BaseModel, RootModel
+
+from coordinator.forge import gitea_checks
+from coordinator.forge.interface import (
+    CheckState,
+    Comment,
+    Label,
+    Labelling,
+    Merged,
+    MergeMethod,
+    NotMerged,
+    Pull,
+    Status,
+    Unavailable,
+)
+from coordinator.forge.paging import by_count, uncounted
+from coordinator.forge.shapes import (
+    CommentShape,
+    Identified,
+    LabelShape,
+    Named,
+    NullIsEmpty,
+    PullShape,
+    User,
+    login_of,
+    shorten,
+)
+from coordinator.forge.transport import Refused, Reply, Transport, segment
+
+Item = TypeVar("Item", bound=Identified)
+
+_REPOSITORY = "the scope write:repository, and its user write access to the repository"
+_ISSUES = "the scope write:issue, and its user write access to the repository"
+_HOPELESS = re.compile("allowed merge style|not allowed to merge", re.I)
+
+
+class _Pull(PullShape):
+    @property
+    def branch(self) -> str:
+        # Once the branch is deleted, `ref` is the pull request's own.
+        return self.head.label or self.head.ref
+
+
+class _Target(BaseModel):
+    sha: str
+
+
+class _Ref(BaseModel):
+    object: _Target
+
+
+class _Event(Identified):
+    type: str
+    body: str = ""
+    user: User | None = None
+    label: Named | None = None
+    created_at: AwareDatetime
+
+
+class _Timeline(RootModel[Annotated[list[_Event], NullIsEmpty]]):
+    pass
+
+
+class _Review(CommentShape):
+    state: str
+    comments_count: int
+    dismissed: bool = False
+    submitted_at: AwareDatetime
+
+
+class _LineComment(CommentShape):
+    path: str
+    # Lines of the new and of the old file. The other is 0.
+    position: int = 0
+    original_position: int = 0
+
+
+class Gitea:
+    def __init__(self, transport: Transport, repo: str) -> None:
+        self._transport = transport
+        self._send = transport.send
+        self._owner = repo.partition("/")[0]
+        self._root = f"/repos/{repo}"
+        self._login: str | None = None
+        # Gitea would let two threads create a label each under one name.
+        self._creating_labels = threading.Lock()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def login(self) -> str:
+        if self._login is None:
+            self._login = self._send("GET", "/user", "the scope read:user").read(User).login
+        return self._login
+
+    def open_pulls(self) -> list[Pull]:
+        return [shape.pull() for shape in self._pulls(state="open", sort="oldest")]
+
+    def pull(self, number: int) -> Pull:
+        pull = self._pull(number).pull()
+        if pull.state == "open":
+            return pull
+        # Gitea shows the branch's present commit as the head, even after the merge.
+        reply = self._send(
+            "GET", f"{self._root}/git/refs/pull/{number}/head", _REPOSITORY, expect=[404]
+        )
+        refs = [] if reply.status == 404 else reply.read(list[_Ref])
+        return replace(pull, head=refs[0].object.sha) if refs else pull
+
+    def latest_pull(self, branch: str, base: str) -> Pull | None:
+        if found := self._first("open", branch, base):
+            return found.pull()
+        # This finds any one of a branch's pull requests, and spares a new branch the long list.
+        if "/" not in base:
+            path = f"{self._root}/pulls/{segment(base)}/{gitea_checks.branch_path(branch)}"
+            if self._send("GET", path, _REPOSITORY, expect=[404]).status == 404:
+                return None
+        found = self._first("closed", branch, base)
+        return self.pull(found.number) if found else None
+
+    def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
+        fields = {"head": branch, "base": base, "title": shorten(title, 255), "body": body}
+        reply = self._send("POST", f"{self._root}/pulls", _REPOSITORY, fields, expect=[409])
+        shape = self._first("open", branch, base) if reply.status == 409 else reply.read(_Pull)
+        if shape is None:
+            raise reply.error(_REPOSITORY)
+        return shape.pull()
+
+    def close_pull(self, number: int) -> None:
+        path = f"{self._root}/pulls/{number}"
+        reply = self._send("PATCH", path, _REPOSITORY, {"state": "closed"}, expect=[412])
+        if reply.status != 412:
+            reply.read(_Pull)
+        elif self._pull(number).state == "open":
+            raise reply.error(_REPOSITORY)
+
+    def comments(self, number: int) -> list[Comment]:
+        shapes = self._list(f"/issues/{number}/comments", _ISSUES, list[CommentShape])
+        return [shape.comment() for shape in shapes]
+
+    def review_comments(self, number: int) -> list[Comment]:
+        found = []
+        for review in self._list(f"/pulls/{number}/reviews", _REPOSITORY, list[_Review]):
+            if review.state in ("PENDING", "REQUEST_REVIEW"):
+                continue
+            # `submitted_at` is when the draft was begun, and a dismissal moves `updated_at`.
+            known = (review.submitted_at if review.dismissed else review.updated_at).timestamp()
+            if review.body:
+                found.append(replace(review.comment(), updated_at=known))
+            if review.comments_count:
+                path = f"{self._root}/pulls/{number}/reviews/{review.id}/comments"
+                found += [
+                    replace(
+                        shape.comment(),
+                        updated_at=max(known, shape.updated_at.timestamp()),
+                        file=shape.path,
+                        line=shape.position or shape.original_position or None,
+                    )
+                    for shape in self._send("GET", path, _REPOSITORY).read(list[_LineComment])
+                ]
+        return sorted(found, key=lambda comment: comment.updated_at)
+
+    def add_comment(self, number: int, body: str) -> Comment:
+        path = f"{self._root}/issues/{number}/comments"
+        return self._send("POST", path, _ISSUES, {"body": body}).read(CommentShape).comment()
+
+    def edit_comment(self, comment_id: int, body: str) -> Comment | None:
+        path = f"{self._root}/issues/comments/{comment_id}"
+        reply = self._send("PATCH", path, _ISSUES, {"body": body}, expect=[404])
+        return None if reply.status == 404 else reply.read(CommentShape).comment()
+
+    def ensure_labels(self, labels: list[Label]) -> None:
+        self._label_ids(labels)
+
+    def add_label(self, number: int, label: Label) -> None:
+        # By id, since an unknown name is dropped in silence and a name may be there twice.
+        path = f"{self._root}/issues/{number}/labels"
+        self._send("POST", path, _ISSUES, {"labels": self._label_ids([label])}).read(list[Named])
+
+    def remove_label(self, number: int, name: str) -> None:
+        path = f"{self._root}/issues/{number}/labels"
+        for shape in self._send("GET", path, _ISSUES).read(list[LabelShape]):
+            if shape.name.casefold() == name.casefold():
+                # 422 is for a label that was deleted from the repository meanwhile.
+                self._send("DELETE", f"{path}/{shape.id}", _ISSUES, expect=[422])
+
+    def labellings(self, number: int) -> list[Labelling]:
+        url = self._transport.url(f"{self._root}/issues/{number}/timeline")
+        events = uncounted(self._transport, url, _ISSUES, lambda reply: reply.read(_Timeline).root)
+        return [
+            Labelling(e.id, e.label.name, login_of(e.user), e.created_at.timestamp())
+            for e in sorted(events, key=lambda event: event.id)
+            # A removal has an empty body.
+            if e.type == "label" and e.body == "1" and e.label
+        ]
+
+    def set_status(self, commit: str, status: Status) -> None:
+        fields = {
+            "context": status.context,
+            "state": status.state,
+            "description": shorten(status.description, 255),
+            "target_url": status.url or "",
+        }
+        path = f"{self._root}/statuses/{segment(commit)}"
+        self._send("POST", path, _REPOSITORY, fields).read(Identified)
+
+    def required_checks(self, commit: str, base: str) -> dict[str, CheckState]:
+        return gitea_checks.required(self._transport, self._root, commit, base)
+
+    def merge(
+        self, number: int, commit: str, method: MergeMethod, title: str, message: str
+    ) -> Merged | NotMerged:
+        # Reading it also restarts a conflict check that Gitea put off for an idle pull request.
+        pull = self._pull(number).pull()
+        if pull.state != "open":
+            return NotMerged(f"The pull request is already {pull.state}.")
+        if pull.head != commit:
+            return NotMerged(
+                f"The head of the pull request is {pull.head[:12]}, not {commit[:12]}."
+            )
+        fields = {
+            "Do": method,
+            # Gitea ignores GitHub's `sha`, and merges whatever is there.
+            "head_commit_id": commit,
+            "force_merge": False,
+            "MergeTitleField": title,
+            "MergeMessageField": message,
+        }
+        path = f"{self._root}/pulls/{number}/merge"
+        reply = self._send("POST", path, _REPOSITORY, fields, expect=[403, 404, 405, 409, 423])
+        if reply.status >= 400:
+            return _refusal(reply)
+        if merged := self._pull(number).pull().merge_commit:
+            return Merged(merged)
+        raise Unavailable(f"{reply.summary}, but does not show the pull request as merged.")
+
+    def _pull(self, number: int) -> _Pull:
+        return self._send("GET", f"{self._root}/pulls/{number}", _REPOSITORY).read(_Pull)
+
+    def _pulls(self, **query: str) -> Iterator[_Pull]:
+        return self._list("/pulls", _REPOSITORY, list[_Pull], **query)
+
+    def _first(self, state: str, branch: str, base: str) -> _Pull | None:
+        newest_first = self._pulls(state=state, base_branch=base)
+        return next((shape for shape in newest_first if shape.joins(branch, base)), None)
+
+    def _label_ids(self, labels: list[Label]) -> list[int]:
+        with self._creating_labels:
+            ids = _by_name(self._list("/labels", _ISSUES, list[LabelShape]))
+            if any(label.name.casefold() not in ids for label in labels):
+                ids = self._organisation_labels() | ids
+            for label in labels:
+                if label.name.casefold() not in ids:
+                    fields = {
+                        "name": label.name,
+                        "color": f"#{label.colour}",
+                        "description": shorten(label.description, 200),
+                    }
+                    reply = self._send("POST", f"{self._root}/labels", _ISSUES, fields)
+                    ids[label.name.casefold()] = reply.read(Identified).id
+        return [ids[label.name.casefold()] for label in labels]
+
+    def _organisation_labels(self) -> dict[str, int]:
+        url = self._transport.url(f"/orgs/{self._owner}/labels")
+        right = "the scope read:organization"
+        try:
+            return _by_name(by_count(self._transport, url, right, list[LabelShape]))
+        except Refused:
+            # The owner is a person, or the token lacks the scope. A label of our own will do.
+            return {}
+
+    def _list(self, path: str, right: str, shape: type[list[Item]], **query: str) -> Iterator[Item]:
+        url = self._transport.url(self._root + path, **query)
+        return by_count(self._transport, url, right, shape)
+
+
+def _by_name(labels: Iterator[LabelShape]) -> dict[str, int]:
+    """Of two with one name, the older."""
+    return {label.name.casefold(): label.id for label in sorted(labels, key=lambda s: -s.id)}
+
+
+def _refusal(reply: Reply) -> NotMerged:
+    if reply.status in (403, 423):
+        return NotMerged(str(reply.error(_REPOSITORY)), permanent=True)
+    if reply.status == 404:
+        return NotMerged("The pull request is no longer open.")
+    if "try again later" in reply.message:
+        return NotMerged(
+            "Gitea is still checking whether the pull request can be merged, or found a conflict."
+        )
+    if not reply.message:
+        conflict = "The pull request conflicts with its base branch."
+        return NotMerged(conflict if reply.status == 409 else "The pull request is already merged.")
+    return NotMerged(reply.message, permanent=bool(_HOPELESS.search(reply.message)))

@@ -1,0 +1,263 @@
+"""GitHub and GitHub Enterprise, through the REST API."""
+
+import re
+from typing import TypeVar
+
+from pydantic import AwareDatetime, BaseModel
+
+from coordinator.forge.github_checks import Checks
+from coordinator.forge.interface import (
+    CheckState,
+    Comment,
+    Label,
+    Labelling,
+    Merged,
+    MergeMethod,
+    NotMerged,
+    Pull,
+    Status,
+)
+from coordinator.forge.paging import by_links, once_each
+from coordinator.forge.shapes import (
+    CommentShape,
+    Identified,
+    LabelShape,
+    Named,
+    PullShape,
+    User,
+    login_of,
+    shorten,
+)
+from coordinator.forge.transport import Transport, segment
+
+Item = TypeVar("Item", bound=Identified)
+
+_READ = "Pull requests: read"
+_WRITE = "Pull requests: write"
+_HOPELESS = re.compile(
+    r"(merges|merge commits|merge method) (are|is) not allowed|not authorized to push"
+    r"|must not contain merge commits",
+    re.I,
+)
+_OBSTACLES = {
+    "unknown": "GitHub is still checking whether the pull request can be merged.",
+    "dirty": "The pull request conflicts with its base branch.",
+    "behind": "Branch protection requires the branch to be up to date with its base.",
+    "draft": "The pull request is a draft.",
+}
+
+
+class _Pull(PullShape):
+    mergeable_state: str = "unknown"
+    draft: bool = False
+
+
+class _Event(Identified):
+    event: str
+    actor: User | None = None
+    label: Named | None = None
+    created_at: AwareDatetime
+
+
+class _Review(Identified):
+    user: User | None
+    body: str | None
+    # None while the review is its author's draft.
+    submitted_at: AwareDatetime | None = None
+
+
+class _LineComment(CommentShape):
+    pull_request_review_id: int | None
+    path: str
+    line: int | None = None
+    original_line: int | None = None
+
+
+class _Merge(BaseModel):
+    sha: str
+    merged: bool
+    message: str
+
+
+class GitHub:
+    def __init__(self, transport: Transport, repo: str) -> None:
+        self._transport = transport
+        self._send = transport.send
+        self._owner = repo.partition("/")[0]
+        self._root = f"/repos/{repo}"
+        self._checks = Checks(transport, self._root)
+        self._login: str | None = None
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def login(self) -> str:
+        if self._login is None:
+            # The token of an app or of Actions is no user's.
+            reply = self._send("GET", "/user", "access to the repository", expect=[403])
+            self._login = "" if reply.status == 403 else reply.read(User).login
+        return self._login
+
+    def open_pulls(self) -> list[Pull]:
+        return [shape.pull() for shape in self._open_pulls()]
+
+    def pull(self, number: int) -> Pull:
+        return self._pull(number).pull()
+
+    def latest_pull(self, branch: str, base: str) -> Pull | None:
+        head = f"{self._owner}:{branch}"
+        listed = self._list("/pulls", list[PullShape], state="all", head=head, base=base)
+        ours = [shape for shape in listed if shape.joins(branch, base)]
+        if not ours:
+            return None
+        latest = max(ours, key=lambda shape: (shape.state == "open", shape.number))
+        # A list does not say who merged.
+        return self.pull(latest.number) if latest.merged_at else latest.pull()
+
+    def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
+        fields = {"head": branch, "base": base, "title": shorten(title, 256), "body": body}
+        reply = self._send("POST", f"{self._root}/pulls", _WRITE, fields, expect=[422])
+        if reply.status != 422:
+            return reply.read(PullShape).pull()
+        for shape in self._open_pulls():
+            if shape.joins(branch, base):
+                return shape.pull()
+        raise reply.error(_WRITE)
+
+    def close_pull(self, number: int) -> None:
+        path = f"{self._root}/pulls/{number}"
+        reply = self._send("PATCH", path, _WRITE, {"state": "closed"}, expect=[422])
+        if reply.status == 422 and self._pull(number).state == "open":
+            raise reply.error(_WRITE)
+
+    def comments(self, number: int) -> list[Comment]:
+        shapes = self._list(f"/issues/{number}/comments", list[CommentShape])
+        return [shape.comment() for shape in shapes]
+
+    def review_comments(self, number: int) -> list[Comment]:
+        reviews = self._list(f"/pulls/{number}/reviews", list[_Review])
+        submitted = {r.id: r.submitted_at.timestamp() for r in reviews if r.submitted_at}
+        found = [
+            Comment(review.id, login_of(review.user), review.body, submitted[review.id])
+            for review in reviews
+            if review.body and review.id in submitted
+        ]
+        for shape in self._list(f"/pulls/{number}/comments", list[_LineComment]):
+            review = shape.pull_request_review_id
+            if review is None or review in submitted:
+                # A comment is written before its review makes it known.
+                at = max(shape.updated_at.timestamp(), submitted.get(review or 0, 0))
+                line = shape.line or shape.original_line
+                found.append(
+                    Comment(shape.id, login_of(shape.user), shape.body, at, shape.path, line)
+                )
+        return sorted(found, key=lambda comment: comment.updated_at)
+
+    def add_comment(self, number: int, body: str) -> Comment:
+        path = f"{self._root}/issues/{number}/comments"
+        return self._send("POST", path, _WRITE, {"body": body}).read(CommentShape).comment()
+
+    def edit_comment(self, comment_id: int, body: str) -> Comment | None:
+        path = f"{self._root}/issues/comments/{comment_id}"
+        reply = self._send("PATCH", path, _WRITE, {"body": body}, expect=[404])
+        return None if reply.status == 404 else reply.read(CommentShape).comment()
+
+    def ensure_labels(self, labels: list[Label]) -> None:
+        known = {shape.name.casefold() for shape in self._list("/labels", list[LabelShape])}
+        for label in labels:
+            if label.name.casefold() in known:
+                continue
+            description = shorten(label.description, 100)
+            fields = {"name": label.name, "color": label.colour, "description": description}
+            reply = self._send("POST", f"{self._root}/labels", _WRITE, fields, expect=[422])
+            if reply.status == 422 and "already_exists" not in reply.message:
+                raise reply.error(_WRITE)
+            known.add(label.name.casefold())
+
+    def add_label(self, number: int, label: Label) -> None:
+        # GitHub would create it too, but grey and without its description.
+        self.ensure_labels([label])
+        path = f"{self._root}/issues/{number}/labels"
+        self._send("POST", path, _WRITE, {"labels": [label.name]}).read(list[Named])
+
+    def remove_label(self, number: int, name: str) -> None:
+        path = f"{self._root}/issues/{number}/labels/{segment(name)}"
+        reply = self._send("DELETE", path, _WRITE, expect=[404])
+        if reply.status != 404:
+            reply.read(list[Named])
+        # A missing right is a 404 as well.
+        elif name.casefold() in {label.casefold() for label in self.pull(number).labels}:
+            raise reply.error(_WRITE)
+
+    def labellings(self, number: int) -> list[Labelling]:
+        events = self._list(f"/issues/{number}/events", list[_Event])
+        return [
+            Labelling(e.id, e.label.name, login_of(e.actor), e.created_at.timestamp())
+            for e in sorted(events, key=lambda event: event.id)
+            if e.event == "labeled" and e.label
+        ]
+
+    def set_status(self, commit: str, status: Status) -> None:
+        # GitHub refuses a description with a character beyond the Basic Multilingual Plane.
+        description = re.sub("[\U00010000-\U0010ffff]", "\ufffd", status.description)
+        fields = {
+            "context": status.context,
+            "state": status.state,
+            "description": shorten(description, 140),
+            "target_url": status.url,
+        }
+        path = f"{self._root}/statuses/{segment(commit)}"
+        self._send("POST", path, "Commit statuses: write", fields).read(Identified)
+
+    def required_checks(self, commit: str, base: str) -> dict[str, CheckState]:
+        return self._checks.required(commit, base)
+
+    def merge(
+        self, number: int, commit: str, method: MergeMethod, title: str, message: str
+    ) -> Merged | NotMerged:
+        if obstacle := self._obstacle(self._pull(number), commit):
+            return NotMerged(obstacle)
+        fields = {
+            "sha": commit,
+            "merge_method": method,
+            "commit_title": title,
+            "commit_message": message,
+        }
+        path, right = f"{self._root}/pulls/{number}/merge", "Contents: write"
+        reply = self._send("PUT", path, right, fields, expect=[403, 404, 405, 409, 422])
+        if reply.status in (403, 404):
+            return NotMerged(str(reply.error(right)), permanent=True)
+        if reply.status >= 400:
+            reason = reply.message or f"{reply.summary}."
+            return NotMerged(reason, permanent=bool(_HOPELESS.search(reason)))
+        result = reply.read(_Merge)
+        return Merged(result.sha) if result.merged else NotMerged(result.message)
+
+    def _obstacle(self, shape: _Pull, commit: str) -> str | None:
+        """The API lets a token that may bypass protection do so unasked, so we look first."""
+        if shape.state != "open":
+            return f"The pull request is already {shape.pull().state}."
+        if shape.head.sha != commit:
+            return f"The head of the pull request is {shape.head.sha[:12]}, not {commit[:12]}."
+        if any(rule.type == "merge_queue" for rule in self._checks.rules(shape.base.ref)):
+            return f"Changes to {shape.base.ref} must be made through its merge queue."
+        if shape.mergeable_state != "blocked":
+            return _OBSTACLES.get("draft" if shape.draft else shape.mergeable_state)
+        checks = self.required_checks(commit, shape.base.ref)
+        if unmet := sorted(name for name, state in checks.items() if state != "success"):
+            return f"Required checks have not passed: {', '.join(unmet)}."
+        return (
+            "Branch protection blocks the merge: a required review is missing, or another rule"
+            " is not met, such as resolved conversations or signed commits."
+        )
+
+    def _pull(self, number: int) -> _Pull:
+        return self._send("GET", f"{self._root}/pulls/{number}", _READ).read(_Pull)
+
+    def _open_pulls(self) -> list[PullShape]:
+        # Oldest first, so that a new one changes the last page only.
+        return self._list("/pulls", list[PullShape], state="open", direction="asc")
+
+    def _list(self, path: str, shape: type[list[Item]], **query: str) -> list[Item]:
+        url = self._transport.url(self._root + path, **query)
+        return once_each(by_links(self._transport, url, _READ, lambda reply: reply.read(shape)))

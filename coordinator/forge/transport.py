@@ -1,0 +1,174 @@
+"""Requests to a forge's API. The token goes to one origin only, and into no message."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar, cast
+from urllib.parse import quote
+
+import httpx
+from pydantic import TypeAdapter, ValidationError
+
+from coordinator.domain.errors import CouldNotRun
+from coordinator.forge.etags import ETags
+from coordinator.forge.interface import Unavailable
+from coordinator.forge.rate_limit import RateLimit
+
+T = TypeVar("T")
+
+TIMEOUT = httpx.Timeout(60, connect=10)
+_REDIRECTS = 5
+_MEANINGS = {
+    401: "The token is wrong, revoked or expired; it needs {right}.",
+    403: "The token needs {right}.",
+    404: "Either that does not exist, or the token cannot see it and needs {right}.",
+}
+
+
+def segment(name: str) -> str:
+    """`name` as one segment of a path."""
+    # Dots alone would be resolved as a relative path.
+    return quote(name, safe="") if name.strip(".") else name.replace(".", "%2E")
+
+
+@cache
+def _reader(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    # What the forge said went wrong, on one line.
+    message: str
+    # Such as "GitHub answered GET /user with 200".
+    summary: str
+    response: httpx.Response
+    # The forge said that the body is the same as before. The headers are the earlier ones.
+    unchanged: bool
+
+    def read(self, shape: type[T]) -> T:
+        try:
+            return cast(T, _reader(cast(Any, shape)).validate_json(self.response.content))
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"])) or "the body"
+            raise Unavailable(
+                f"{self.summary}, but not as its API does ({where}: {first['msg']})."
+            ) from None
+
+    def error(self, right: str) -> CouldNotRun:
+        said = f": {self.message.rstrip('.')}" if self.message else ""
+        meaning = _MEANINGS.get(self.status, "").format(right=right)
+        text = f"{self.summary}{said}. {meaning}".strip()
+        if self.status >= 500 or self.status == 408:
+            return Unavailable(text)
+        return Refused(text, self)
+
+
+class Refused(CouldNotRun):
+    def __init__(self, message: str, reply: Reply) -> None:
+        super().__init__(message, permanent=reply.status != 409)
+        self.reply = reply
+
+
+class Transport:
+    """Safe to share between threads. It never repeats a request, since a write may have landed."""
+
+    def __init__(
+        self,
+        name: str,
+        api: str,
+        token: str,
+        headers: Mapping[str, str],
+        clock: Callable[[], float],
+    ) -> None:
+        self._name = name
+        self._api = api
+        self._token = token
+        self._limit = RateLimit(clock)
+        self._etags = ETags()
+        own = {"Authorization": f"Bearer {token}", "User-Agent": "ailang-coordinator"}
+        self._client = httpx.Client(headers={**headers, **own}, timeout=TIMEOUT)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def url(self, path: str, **query: str | int) -> httpx.URL:
+        return httpx.URL(self._api + path, params=query or None)
+
+    def send(
+        self,
+        method: str,
+        target: str | httpx.URL,
+        right: str,
+        body: object = None,
+        expect: Collection[int] = (),
+    ) -> Reply:
+        """Any status but a success or one in `expect` raises, naming the `right` that it needs."""
+        url = self.url(target) if isinstance(target, str) else target
+        for _ in range(_REDIRECTS):
+            reply = self._exchange(method, url, body)
+            if reply.status in (301, 302, 307, 308) and "location" in reply.response.headers:
+                # The method stays: a write turned into a read would seem to have succeeded.
+                url = self.follow(url, reply.response.headers["location"])
+            elif reply.response.is_success or reply.status in expect:
+                return reply
+            else:
+                raise reply.error(right)
+        raise Unavailable(f"{self._name} redirects {method} requests without end.")
+
+    def follow(self, origin: httpx.URL, link: str) -> httpx.URL:
+        try:
+            url = origin.join(link)
+        except (httpx.InvalidURL, ValueError):
+            raise Unavailable(f"{self._name} sent a link that is not an address.") from None
+        if (url.scheme, url.netloc, url.userinfo) != (origin.scheme, origin.netloc, b""):
+            elsewhere = self._clean(f"{url.scheme}://{url.netloc.decode()}")
+            raise CouldNotRun(
+                f"{self._name} at {self._api} points to {elsewhere}, where the token is not sent."
+                " If the forge is there, change its url in the configuration.",
+                permanent=True,
+            )
+        return url
+
+    def _exchange(self, method: str, url: httpx.URL, body: object) -> Reply:
+        if until := self._limit.until():
+            raise Unavailable(f"{self._name} has asked us to wait (rate limit).", until=until)
+        if self._client.is_closed:
+            raise Unavailable(f"The connection to {self._name} was closed.")
+        kept = self._etags.find(str(url)) if method == "GET" else None
+        headers = {"If-None-Match": kept.etag} if kept else {}
+        request = self._clean(f"{method} {url.path}")
+        try:
+            response = self._client.request(method, url, json=body, headers=headers)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            cause = self._clean(str(error)) or type(error).__name__
+            raise Unavailable(
+                f"{self._name} at {url.netloc.decode()} did not answer {request}: {cause}"
+            ) from None
+        summary = f"{self._name} answered {request} with {response.status_code}"
+        if until := self._limit.observe(response):
+            raise Unavailable(f"{summary} and asked us to wait (rate limit).", until=until)
+        if kept and response.status_code == 304:
+            return Reply(200, "", summary, kept.response, unchanged=True)
+        if method == "GET" and response.status_code < 500:
+            self._etags.keep(str(url), response)
+        message = self._clean(_complaint(response)) if response.is_error else ""
+        return Reply(response.status_code, message, summary, response, unchanged=False)
+
+    def _clean(self, text: str) -> str:
+        return " ".join(text.replace(self._token, "[token]").split())[:500]
+
+
+def _complaint(response: httpx.Response) -> str:
+    try:
+        fields = response.json()
+    except (ValueError, RecursionError):
+        return ""
+    if not isinstance(fields, dict):
+        return ""
+    parts = [fields.get("message")]
+    if isinstance(errors := fields.get("errors"), list):
+        parts += [e.get("message") or e.get("code") if isinstance(e, dict) else e for e in errors]
+    return ": ".join(part for part in parts if part and isinstance(part, str))

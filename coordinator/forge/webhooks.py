@@ -1,0 +1,119 @@
+"""A webhook is a hint about what to read again, and never a source of truth.
+
+So a delivery may be replayed, late or out of order. Header names are in lower case.
+"""
+
+import hashlib
+import hmac
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from urllib.parse import parse_qs
+
+from coordinator.domain.errors import BadInput
+from coordinator.forge.interface import ForgeType
+
+_SIGNATURES = {"github": ("x-hub-signature-256", "sha256="), "gitea": ("x-gitea-signature", "")}
+
+
+@dataclass(frozen=True)
+class Hint:
+    repo: str
+    numbers: frozenset[int]
+    branches: frozenset[str]
+    commits: frozenset[str]
+
+
+@dataclass(frozen=True)
+class _Places:
+    """Dotted paths into a payload. A list on the way stands for each of its items."""
+
+    numbers: str = ""
+    branches: str = ""
+    commits: str = ""
+
+
+_PULL = _Places("pull_request.number", "pull_request.head.ref", "pull_request.head.sha")
+_EVENTS = {
+    "pull_request": _PULL,
+    "issue_comment": _Places("issue.number"),
+    "push": _Places("", "ref", "after"),
+    "create": _Places("", "ref"),
+    "delete": _Places("", "ref"),
+    "status": _Places("", "branches.name", "sha"),
+    "check_run": _Places(
+        "check_run.pull_requests.number", "check_run.check_suite.head_branch", "check_run.head_sha"
+    ),
+    "check_suite": _Places(
+        "check_suite.pull_requests.number", "check_suite.head_branch", "check_suite.head_sha"
+    ),
+}
+
+
+def is_signed(type: ForgeType, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
+    if not secret:
+        return False
+    header, prefix = _SIGNATURES[type]
+    key = secret.encode(errors="surrogateescape")
+    given = headers.get(header, "").encode(errors="replace")
+    # Both sign the body. For a form, Gitea signs the JSON inside it instead.
+    signed = [body]
+    if type == "gitea" and (inner := _form_payload(body)) is not None:
+        signed.append(inner)
+    digests = [prefix + hmac.new(key, text, hashlib.sha256).hexdigest() for text in signed]
+    return any(hmac.compare_digest(digest.encode(), given) for digest in digests)
+
+
+def read_hint(type: ForgeType, headers: Mapping[str, str], body: bytes) -> Hint | None:
+    """None for an event that cannot concern a pull request."""
+    event = headers.get(f"x-{type}-event")
+    if not event:
+        raise BadInput(f"The webhook has no X-{type.title()}-Event header.")
+    try:
+        payload = json.loads(_form_payload(body) or body)
+    except (ValueError, RecursionError):
+        raise BadInput("The webhook's body is neither JSON nor a form that holds JSON.") from None
+    if not isinstance(payload, dict):
+        raise BadInput("The webhook's payload is not a JSON object.")
+    # Reviews have several event names on each forge, all with this beginning.
+    places = _EVENTS.get("pull_request" if event.startswith("pull_request") else event)
+    if places is None:
+        return None
+    repo = next(_texts(payload, "repository.full_name"), None)
+    if repo is None:
+        raise BadInput("The webhook's payload names no repository.")
+    if payload.get("ref_type") == "tag":
+        return None
+    if event == "issue_comment" and not any(_find(payload, ["issue", "pull_request"])):
+        return None
+    numbers = _find(payload, places.numbers.split("."))
+    refs = (ref.removeprefix("refs/heads/") for ref in _texts(payload, places.branches))
+    hint = Hint(
+        repo,
+        frozenset(n for n in numbers if isinstance(n, int) and 0 < n < 2**63),
+        frozenset(ref for ref in refs if not ref.startswith("refs/")),
+        # A deleted branch is pushed to all zeros.
+        frozenset(sha for sha in _texts(payload, places.commits) if sha.strip("0")),
+    )
+    return hint if hint.numbers or hint.branches or hint.commits else None
+
+
+def _form_payload(body: bytes) -> bytes | None:
+    # By the body and not by its declared type, which no signature covers.
+    if not body.startswith(b"payload="):
+        return None
+    fields = parse_qs(body.decode("latin-1"), encoding="latin-1")
+    return fields.get("payload", [""])[0].encode("latin-1")
+
+
+def _find(value: object, path: list[str]) -> Iterator[object]:
+    if not path:
+        yield value
+        return
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(item, dict) and path[0] in item:
+            yield from _find(item[path[0]], path[1:])
+
+
+def _texts(payload: object, path: str) -> Iterator[str]:
+    return (text for text in _find(payload, path.split(".")) if isinstance(text, str) and text)
