@@ -15,6 +15,7 @@ from coordinator.service import credentials
 from coordinator.service.context import Context
 
 PUBLIC = ("/health", "/openapi.json")
+SIGNED = ("/github/webhook", "/gitea/webhook")
 # JSON spends up to six bytes on one, so a message at its limit needs a larger request.
 _MAX_SEND = 6 * MAX_BYTES + 65536
 
@@ -34,21 +35,26 @@ class Gate:
         if scope["type"] != "http" or scope["path"] in PUBLIC:
             return await self._app(scope, receive, send)
         try:
-            headers = Headers(scope=scope)
-            scope["caller"] = await self._authenticate(headers)
-            if agent := unquote(headers.get("ailang-agent", "")):
-                scope["caller"] = credentials.stand_down(self._ctx, scope["caller"], agent)
-            body = await _read_body(scope, receive)
+            if scope["path"] in SIGNED:
+                # A signature covers the very bytes.
+                body = await _read_body(scope, receive)
+            else:
+                scope["caller"] = await self._caller(Headers(scope=scope))
+                body = _as_json(await _read_body(scope, receive))
+                # Whatever the client called it, the body is now plain JSON in UTF-8.
+                MutableHeaders(scope=scope)["content-type"] = "application/json"
         except CoordinatorError as error:
             return await error_response(error)(scope, receive, send)
-        # Whatever the client called it, the body is now plain JSON in UTF-8.
-        MutableHeaders(scope=scope)["content-type"] = "application/json"
         pending: list[Message] = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:
             return pending.pop() if pending else await receive()
 
         return await self._app(scope, replay, send)
+
+    async def _caller(self, headers: Headers) -> Caller:
+        caller, agent = await self._authenticate(headers), unquote(headers.get("ailang-agent", ""))
+        return credentials.stand_down(self._ctx, caller, agent) if agent else caller
 
     async def _authenticate(self, headers: Headers) -> Caller:
         scheme, _, token = headers.get("authorization", "").partition(" ")
@@ -66,7 +72,7 @@ class Gate:
 
 
 async def _read_body(scope: Scope, receive: Receive) -> bytes:
-    limit = _MAX_SEND if scope["path"] == "/api/messages" else MAX_BYTES
+    limit = _MAX_SEND if scope["path"] in ("/api/messages", *SIGNED) else MAX_BYTES
     declared = Headers(scope=scope).get("content-length", "")
     body, more = bytearray(), True
     while more:
@@ -78,10 +84,12 @@ async def _read_body(scope: Scope, receive: Receive) -> bytes:
         more = message.get("more_body", False)
     if len(body) > limit:
         check_size(len(body), "The request body")
+    return bytes(body)
+
+
+def _as_json(body: bytes) -> bytes:
     try:
-        return dump_json(
-            parse_object(decode(bytes(body)).strip() or "{}", "The request body")
-        ).encode()
+        return dump_json(parse_object(decode(body).strip() or "{}", "The request body")).encode()
     except BadInput:
         check_size(len(body), "The request body")
         raise

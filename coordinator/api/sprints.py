@@ -13,6 +13,7 @@ from coordinator.domain.documents import parse_object
 from coordinator.domain.errors import BadInput
 from coordinator.domain.sprint import NEEDS_PERSON, State
 from coordinator.jobs import worker
+from coordinator.jobs.pulls.sync import catch_up
 from coordinator.service import decisions, run_logs, submitting, views
 from coordinator.service.views import SprintView
 from coordinator.store import signals
@@ -91,8 +92,13 @@ def diff(host: TheHost, caller: Who, id: str) -> dict[str, Any]:
 
 
 def _decided(host: Host, caller: Caller, sprint_id: str) -> SprintView:
-    """With no daemon, nobody else would merge. The design doc is always back before the reply."""
+    """With no daemon, nobody else would merge or publish.
+
+    The design doc is always back before the reply.
+    """
     worker.run_now(host.ctx, sprint_id, ("restore_doc",) if host.daemon else worker.PROMPT_JOBS)
+    if not host.daemon:
+        catch_up(host.ctx, sprint_id)
     return views.sprint(host.ctx, caller, sprint_id)
 
 
@@ -118,4 +124,4 @@ def retry(host: TheHost, caller: Who, id: str, body: schemas.Retry) -> SprintVie
 @router.post("/api/sprints/{id}/cancel")
 def cancel(host: TheHost, caller: Who, id: str, body: schemas.Decision) -> SprintView:
     decisions.cancel(host.ctx, caller, id, body.by)
-    return views.sprint(host.ctx, caller, id)
+    return _decided(host, caller, id)

@@ -77,7 +77,8 @@ def sprint_table(sprints: Sequence[Fields]) -> str:
 def standing(s: Fields) -> str:
     """Where a sprint stands, in a line or two."""
     if s["state"] == "merged":
-        return f"{s['sprint_id']} is merged into {s['base_branch']}: {_short(s['merged_commit'])}."
+        line = f"{s['sprint_id']} is merged into {s['base_branch']}: {_short(s['merged_commit'])}."
+        return f"{line} {s['reason']}" if s["reason"] else line
     line = f"{s['sprint_id']} is {s['state']} (round {s['round']} of {s['max_rounds']})."
     return f"{line}\nWaiting for {s['waiting_for'].rstrip('.')}." if s["waiting_for"] else line
 
@@ -114,6 +115,7 @@ def sprint(s: Fields, history: Sequence[Fields] = ()) -> str:
     facts = [
         ("Labels:", ", ".join(s["labels"])),
         ("Branch:", s["branch"] and " -> ".join(filter(None, (s["branch"], s["base_branch"])))),
+        ("Pull request:", s["pull_request"] and s["pull_request"]["url"]),
         ("Commit:", _short(s["commit"])),
         ("Judged:", s["judged_commit"] != s["commit"] and _short(s["judged_commit"])),
         (

@@ -1,5 +1,6 @@
 """`ailang sprint`."""
 
+import time
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -25,7 +26,7 @@ _SUBMISSION = (
     argument("--branch", "the sprint's branch (default: coordinator/ID)"),
     BY,
 )
-_WORKING = ("implementing", "evaluating")
+_WORKING = ("implementing", "evaluating", "merging")
 _PASSED = ("awaiting_approval", "merging", "merged", "approved")
 
 
@@ -69,7 +70,8 @@ def follow(
     wait = 0
     while True:
         sprint = client.get(sprint_path(sprint_id))
-        over = sprint["state"] not in states
+        # A merge that waits for the forge may wait for a person.
+        over = sprint["state"] not in states or str(sprint["waiting_for"]).startswith("the forge")
         history = client.get(
             f"{sprint_path(sprint_id)}/history", after=after, wait=0 if over else wait
         )
@@ -92,6 +94,9 @@ def run(args: Args) -> int:
             try:
                 _submit_unless_known(client, args, target)
                 sprint = follow(client, target.sprint_id, aside if args.json else say)
+                while sprint["publishing"] and not sprint["publishing_problem"]:
+                    time.sleep(0.1)
+                    sprint = client.get(sprint_path(target.sprint_id))
                 break
             except Unreachable:
                 # The daemon that was being followed has stopped, so this command takes over.

@@ -1,10 +1,19 @@
 """The keys of `config.yaml`, in AILANG's shape."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from coordinator.domain.fields import Branch, Duration, Mailbox, Timeout
+from coordinator.domain.sprint import ForgeAddress
 from coordinator.domain.yaml_documents import misspelt
 
 Count = Annotated[int, Field(ge=1, le=1000)]
@@ -61,6 +70,42 @@ class Budget(Section):
     day_tokens: Annotated[int, Field(ge=0)] | None = None
 
 
+class Forge(Section):
+    type: Literal["github", "gitea"]
+    url: Annotated[str, Field(pattern=r"^https?://[^@?#\s]+$")] | None = None
+    repo: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")]
+    token_env: str | None = None
+    webhook_secret_env: str | None = None
+    approvers: Annotated[Names, Field(min_length=1)]
+    poll_interval: Timeout = 60
+    checks_timeout: Timeout = 7200
+    merge_method: Literal["merge", "squash", "rebase"] = "merge"
+    auto_merge: bool = False
+
+    @field_validator("approvers")
+    @classmethod
+    def _logins(cls, approvers: list[str]) -> list[str]:
+        logins = [name.strip().removeprefix("@") for name in approvers]
+        if any(not login or "/" in login for login in logins):
+            raise ValueError("list people by their logins. A team cannot be an approver.")
+        return logins
+
+    @model_validator(mode="after")
+    def _has_a_place(self) -> Self:
+        if self.type == "gitea" and self.url is None:
+            raise ValueError("a Gitea forge needs its `url`.")
+        return self
+
+    @property
+    def address(self) -> ForgeAddress:
+        url = self.url and self.url.rstrip("/")
+        return ForgeAddress(type=self.type, url=url, repo=self.repo.removesuffix(".git"))
+
+    @property
+    def token_variable(self) -> str:
+        return self.token_env or f"{self.type.upper()}_TOKEN"
+
+
 class ApprovalLabels(Section):
     ignored = ("github_comment_template",)
 
@@ -70,7 +115,7 @@ class ApprovalLabels(Section):
 
 class Agent(Section):
     ignored = (
-        *("idle_timeout", "auto_merge", "skip_approval", "effort"),
+        *("idle_timeout", "skip_approval", "effort"),
         *("auto_approve_handoffs", "auto_approve_handoff_to", "evaluates_parent", "plugins"),
         *("output_markers", "artifact_patterns", "execution_lane", "worker_tags", "git_identity"),
     )
@@ -100,7 +145,8 @@ class Agent(Section):
     prices: Prices | None = None
     base_url: str | None = None
     api_key_env: str | None = None
-    forge: dict[str, Any] | None = None
+    forge: Forge | None = None
+    auto_merge: bool = False
     holdout_dir: str | None = None
 
 
@@ -120,7 +166,8 @@ class Coordinator(Section):
     budget: Budget = Budget()
     # For an agent with `invoke` type `skill` or `prompt` that names no provider.
     default_provider: str = "claude"
-    forge: dict[str, Any] | None = None
+    forge: Forge | None = None
+    auto_merge: bool = False
     agents: list[Agent] = Field(default_factory=list)
 
 

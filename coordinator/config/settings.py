@@ -9,7 +9,7 @@ from coordinator.domain import names
 from coordinator.domain.documents import read_document
 from coordinator.domain.errors import BadInput, CoordinatorError, UsageError
 from coordinator.domain.messages import Role
-from coordinator.domain.sprint import Party, Route
+from coordinator.domain.sprint import ESCALATION_LABEL, REVISION_LABEL, ForgeAddress, Party, Route
 from coordinator.domain.yaml_documents import parse_yaml, validate
 
 PROVIDERS = ("claude", "codex", "gemini", "opencode", "model")
@@ -25,6 +25,7 @@ class Pair:
     workspace: str | None
     merge_branch: str | None
     holdout_dir: Path | None
+    forge: schema.Forge | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,10 @@ class Settings:
     @property
     def workspaces(self) -> list[str]:
         return list(dict.fromkeys(pair.workspace for pair in self.pairs if pair.workspace))
+
+    @property
+    def forges(self) -> dict[ForgeAddress, schema.Forge]:
+        return {pair.forge.address: pair.forge for pair in self.pairs if pair.forge}
 
     def agent(self, agent_id: str) -> schema.Agent | None:
         return next((agent for agent in self.agents if agent.id == agent_id), None)
@@ -65,6 +70,11 @@ class Settings:
             max_attempts=self.options.max_attempts,
             needs_label=pair.evaluator.approval.needs_label,
             approved_label=pair.evaluator.approval.approved_label,
+            forge=pair.forge.address if pair.forge else None,
+            auto_merge=any(
+                place and place.auto_merge
+                for place in (self.options, pair.forge, pair.executor, pair.evaluator)
+            ),
         )
 
 
@@ -87,10 +97,11 @@ def load_settings(path: Path | None) -> Settings:
         raise UsageError(str(error)) from None
     try:
         agents = tuple(_settled(a, options, path) for a in _with_standard_agents(options.agents))
-        _check(options, agents)
+        _check(agents)
         pairs = tuple(
             _pair(agent, agents, options, path) for agent in agents if _role(agent) == "executor"
         )
+        _check_forges(pairs)
     except BadInput as error:
         raise UsageError(f"{path}: {error}") from None
     return Settings(options, agents, pairs, path, tuple(sorted(ignored)))
@@ -109,9 +120,7 @@ def _with_standard_agents(listed: list[schema.Agent]) -> tuple[schema.Agent, ...
     return (*listed, *implied)
 
 
-def _check(options: schema.Coordinator, agents: tuple[schema.Agent, ...]) -> None:
-    if options.forge:
-        raise _unsupported("forge", "Remove it to use local branches and `coordinator approve`.")
+def _check(agents: tuple[schema.Agent, ...]) -> None:
     inboxes = [names.COORDINATOR, names.USER]
     for index, agent in enumerate(agents):
         if any(agent.id == other.id for other in agents[:index]):
@@ -145,9 +154,12 @@ def _settled(agent: schema.Agent, options: schema.Coordinator, config: Path | No
 
 def _check_worker(agent: schema.Agent) -> None:
     if agent.invoke and agent.invoke.type == "agent":
-        raise _unsupported(f"{agent.id}: invoke type 'agent'", "Use `skill`, `prompt` or `script`.")
-    if agent.forge:
-        raise _unsupported(f"{agent.id}: forge", "Remove it.")
+        raise BadInput(
+            f"{agent.id}: invoke type 'agent' is AILANG's. Use `skill`, `prompt` or `script`."
+        )
+    labels = [*agent.approval.model_dump().values(), ESCALATION_LABEL, REVISION_LABEL]
+    if len({label.strip().casefold() for label in labels} - {""}) < len(labels):
+        raise BadInput(f"{agent.id}: each label in `approval` needs a name of its own.")
     check_launchable(agent)
 
 
@@ -166,10 +178,6 @@ def check_launchable(agent: schema.Agent) -> None:
         raise BadInput(f"{agent.id}: unknown provider '{agent.provider}'. {hint}")
     if agent.provider == "model" and not agent.model:
         raise BadInput(f"{agent.id}: provider 'model' needs `model`, such as openai:NAME.")
-
-
-def _unsupported(what: str, fix: str) -> BadInput:
-    return BadInput(f"{what} is not supported by this version. {fix}")
 
 
 def is_launched(agent: schema.Agent) -> bool:
@@ -237,16 +245,33 @@ def _pair(
             f"{executor.id} works in {own}, but its evaluator {evaluator.id} in {theirs}. "
             "Give them one workspace."
         )
+    forge = executor.forge or evaluator.forge or options.forge
+    workspace = own or theirs or (forge.address.home if forge else None)
     for agent in (executor, evaluator):
-        if is_launched(agent) and not (own or theirs):
+        if is_launched(agent) and not workspace:
             raise BadInput(
                 f"{agent.id}: it is launched, so it needs a `workspace`, such as `workspace: .`."
             )
     merge_branch = executor.merge_branch or evaluator.merge_branch or options.merge_branch
-    return Pair(
-        executor,
-        evaluator,
-        own or theirs,
-        merge_branch,
-        _holdout_dir(evaluator, own or theirs, config),
-    )
+    holdout_dir = _holdout_dir(evaluator, workspace, config)
+    return Pair(executor, evaluator, workspace, merge_branch, holdout_dir, forge)
+
+
+def _check_forges(pairs: tuple[Pair, ...]) -> None:
+    first: dict[ForgeAddress, Pair] = {}
+    for pair in pairs:
+        if pair.forge is None:
+            continue
+        other = first.setdefault(pair.forge.address, pair)
+        if (other.workspace, other.forge) != (pair.workspace, pair.forge):
+            raise BadInput(
+                f"{other.executor.id} and {pair.executor.id} both publish to {pair.forge.repo}, so "
+                "they need one `workspace` and the same `forge`. Or give each a `forge` of its own."
+            )
+        ours = {pair.forge.token_variable, pair.forge.webhook_secret_env}
+        for agent in (pair.executor, pair.evaluator):
+            if passed := ours.intersection(agent.env):
+                raise BadInput(
+                    f"{agent.id}: `env` passes on {passed.pop()}, with which an agent could merge "
+                    "its own work. Give the forge a variable of its own, with `token_env`."
+                )

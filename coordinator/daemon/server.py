@@ -15,6 +15,7 @@ from coordinator.api.app import create_app
 from coordinator.api.host import Daemon, Host
 from coordinator.config.places import StateFolder, write_atomically
 from coordinator.domain.errors import Conflict, CouldNotRun
+from coordinator.jobs.pulls.publisher import Publisher
 from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import PROMPT_JOBS, Worker
 from coordinator.queue.leased import Reach
@@ -122,7 +123,8 @@ def _working(ctx: Context, url: str, slots: int) -> Iterator[None]:
     reaches = [Reach(ctx.settings.workspaces)] * slots + (
         [Reach(kinds=PROMPT_JOBS)] if slots else []
     )
-    workers = [Worker(ctx, reach, url) for reach in reaches]
+    workers: list[Worker | Publisher] = [Worker(ctx, reach, url) for reach in reaches]
+    workers += [Publisher(ctx, forge) for forge in ctx.settings.forges]
     threads = [
         threading.Thread(target=worker.serve, name="worker", daemon=True) for worker in workers
     ]

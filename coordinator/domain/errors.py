@@ -60,3 +60,11 @@ class CouldNotRun(CoordinatorError):
 
 class Interrupted(Exception):
     """The work in hand is no longer wanted: its sprint moved on, or the process is stopping."""
+
+
+class Postponed(Exception):
+    """The job waits for something outside. It holds no worker until then."""
+
+    def __init__(self, reason: str, until: float) -> None:
+        super().__init__(reason)
+        self.until = until

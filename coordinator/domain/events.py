@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from coordinator.domain.report import Finding, Report
-from coordinator.domain.sprint import Route, Work
+from coordinator.domain.sprint import Hold, Route, Work
 from coordinator.domain.verdict import Verdict
 
 
@@ -100,6 +100,8 @@ class Rejected(Event):
     by: str
     feedback: str
     rounds: int = 1
+    # Comments of a review, which then stand in for `feedback`.
+    findings: tuple[Finding, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -118,11 +120,34 @@ class MergeIssued(Event):
 
 
 @dataclass(frozen=True)
+class MergeLapsed(Event):
+    """The merge that was issued is known not to have happened."""
+
+    name = "merge_lapsed"
+
+
+@dataclass(frozen=True)
+class Held(Event):
+    name = "merge_held"
+    hold: Hold
+    reason: str
+
+
+@dataclass(frozen=True)
+class Withdrawn(Event):
+    name = "approval_withdrawn"
+    reason: str
+
+
+@dataclass(frozen=True)
 class Merged(Event):
     name = "merged"
     commit: str
+    # What a person should know about it.
+    note: str | None = None
 
 
 @dataclass(frozen=True)
 class Cancelled(Event):
     name = "cancel"
+    reason: str | None = None

@@ -60,7 +60,8 @@ def refusal(sprint: Sprint, why: str) -> Conflict:
 
 
 def _enter(sprint: Sprint, state: State, **changes: Any) -> Sprint:
-    fresh = {"attempt": 1, "waits": 0, "not_before": None, "reason": None, "merge_issued": False}
+    fresh: dict[str, Any] = {"attempt": 1, "waits": 0, "merge_issued": False}
+    fresh |= dict.fromkeys(("not_before", "reason", "held"))
     return sprint.but(state=state, step=sprint.step + 1, **{**fresh, **changes})
 
 
@@ -99,7 +100,7 @@ def _escalate(sprint: Sprint, reason: str, resume: State) -> Move:
 
 def _request_approval(sprint: Sprint) -> Move:
     sprint = _enter(sprint, AWAITING, resume=IMPLEMENTING)
-    return sprint, [wording.approval_request(sprint)]
+    return sprint, [] if sprint.merges_by_policy else [wording.approval_request(sprint)]
 
 
 def _open_round(sprint: Sprint, state: State, why: str = "") -> Move:
@@ -294,7 +295,8 @@ def _rejected(sprint: Sprint, event: events.Rejected, now: str) -> Move:
         suggestion=f"Make the change that {event.by} asks for.",
         severity="high",
     )
-    return _open_round(_grant(sprint, event.rounds).but(guidance=(finding,)), IMPLEMENTING)
+    sprint = _grant(sprint, event.rounds).but(guidance=event.findings or (finding,), attended=True)
+    return _open_round(sprint, IMPLEMENTING)
 
 
 def _retried(sprint: Sprint, event: events.Retried, now: str) -> Move:
@@ -317,14 +319,32 @@ def _merge_issued(sprint: Sprint, event: events.MergeIssued, now: str) -> Move:
     return sprint.but(merge_issued=True), []
 
 
+def _merge_lapsed(sprint: Sprint, event: events.MergeLapsed, now: str) -> Move:
+    return sprint.but(merge_issued=False), []
+
+
+def _held(sprint: Sprint, event: events.Held, now: str) -> Move:
+    return sprint.but(held=event.hold, reason=event.reason), []
+
+
+def _withdrawn(sprint: Sprint, event: events.Withdrawn, now: str) -> Move:
+    if sprint.merge_issued:
+        raise refusal(sprint, "Its merge is already issued.")
+    sprint = sprint.but(approval=None, attended=True)
+    if sprint.last_passed and sprint.judged:
+        return _request_approval(sprint)
+    return _escalate(sprint, f"The override is withdrawn. {event.reason}", resume=IMPLEMENTING)
+
+
 def _merged(sprint: Sprint, event: events.Merged, now: str) -> Move:
-    return _enter(sprint, State.MERGED, merged_commit=event.commit), []
+    sprint = _enter(sprint, State.MERGED, merged_commit=event.commit, reason=event.note)
+    return sprint, [wording.merge_note(sprint)] if event.note else []
 
 
 def _cancelled(sprint: Sprint, event: events.Cancelled, now: str) -> Move:
     if sprint.merge_issued:
         raise refusal(sprint, "Its merge is already issued.")
-    return _enter(sprint, State.CANCELLED, approval=None), []
+    return _enter(sprint, State.CANCELLED, approval=None, reason=event.reason), []
 
 
 @dataclass(frozen=True)
@@ -354,6 +374,9 @@ TRANSITIONS = (
     Transition(NEEDS_PERSON, events.Rejected, _rejected, (IMPLEMENTING,)),
     Transition(NEEDS_PERSON, events.Retried, _retried, WORKING),
     Transition((MERGING,), events.MergeIssued, _merge_issued, (MERGING,)),
+    Transition((MERGING,), events.MergeLapsed, _merge_lapsed, (MERGING,)),
+    Transition((MERGING,), events.Held, _held, (MERGING,)),
+    Transition((MERGING,), events.Withdrawn, _withdrawn, NEEDS_PERSON),
     Transition(OPEN, events.Merged, _merged, (State.MERGED,)),
     Transition(OPEN, events.Cancelled, _cancelled, (State.CANCELLED,)),
 )

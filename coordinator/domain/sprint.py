@@ -9,6 +9,8 @@ from coordinator.domain.rubric import Result
 from coordinator.domain.verdict import Verdict
 
 ESCALATION_LABEL = "needs-human-review"
+REVISION_LABEL = "needs-revision"
+POLICY = "policy:auto_merge"
 
 
 class State(StrEnum):
@@ -37,6 +39,21 @@ class Party(Value):
     timeout: float
 
 
+class ForgeAddress(Value):
+    type: Literal["github", "gitea"]
+    url: str | None
+    repo: str
+
+    @property
+    def home(self) -> str:
+        """Stands for the workspace where none is named."""
+        return f"{self.url or 'https://github.com'}/{self.repo}"
+
+    @property
+    def key(self) -> str:
+        return f"{self.type} {self.url or ''} {self.repo}"
+
+
 class Route(Value):
     """Who works on a sprint, and where.
 
@@ -51,6 +68,8 @@ class Route(Value):
     max_attempts: int = 3
     needs_label: str = "needs-evaluation-approval"
     approved_label: str = "evaluation-approved"
+    forge: ForgeAddress | None = None
+    auto_merge: bool = False
 
     def party(self, role: Role) -> Party:
         return self.executor if role == "executor" else self.evaluator
@@ -89,6 +108,16 @@ class Approval(Value):
     override: bool
 
 
+HoldKind = Literal["checks", "refusal", "outage"]
+
+
+class Hold(Value):
+    """What a merge has been waiting for on the forge, and since when."""
+
+    kind: HoldKind
+    since: float
+
+
 class Sprint(Value):
     sprint_id: str
     route: Route
@@ -122,6 +151,9 @@ class Sprint(Value):
     guidance: tuple[Finding, ...] = ()
 
     approval: Approval | None = None
+    # A person has had a say, so no policy speaks for them afterwards.
+    attended: bool = False
+    held: Hold | None = None
     merge_issued: bool = False
     merged_commit: str | None = None
 
@@ -158,6 +190,16 @@ class Sprint(Value):
     @property
     def test_changes(self) -> tuple[TestChange, ...]:
         return self.rounds[-1].test_changes if self.rounds else ()
+
+    @property
+    def merges_by_policy(self) -> bool:
+        """Only a pass that rests on no claim, and on no change to a test."""
+        return (
+            self.route.auto_merge
+            and self.managed
+            and self.last_passed
+            and not (self.attended or self.rounds[-1].unproven or self.test_changes)
+        )
 
     @property
     def labels(self) -> list[str]:

@@ -140,6 +140,11 @@ def escalation(sprint: Sprint) -> Notify:
     return Notify(title, _notice(sprint, "escalation", opening))
 
 
+def merge_note(sprint: Sprint) -> Notify:
+    payload = {"type": "merged", **_whereabouts(sprint), "summary": sprint.reason}
+    return Notify(f"{sprint.sprint_id} is merged: {shorten(sprint.reason or '', 80)}", payload)
+
+
 def nothing_new(sprint: Sprint, earlier: Round | None, now: str) -> Report:
     """The report of a round in which nothing was handed in, or `earlier`'s work again."""
     if earlier is None:

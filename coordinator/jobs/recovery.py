@@ -8,7 +8,6 @@ from coordinator.jobs import harvest
 from coordinator.queue import leased
 from coordinator.repo import papers
 from coordinator.repo.checkout import Checkout, remove_tree
-from coordinator.repo.workspace import locate_workspace
 from coordinator.runners.containment import sandbox_for
 from coordinator.runners.environment import minimal_environment
 from coordinator.runners.holder import is_lost
@@ -67,7 +66,7 @@ def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> None:
         sandbox = sandbox_for(ctx.settings, ctx.state)
         shell = Shell(run.id, folder, Log(folder), minimal_environment(), sandbox=sandbox)
         # The work is made safe here first; a remote may be out of reach.
-        workspace = locate_workspace(sprint.route.workspace or "", ctx.state.mirrors)
+        workspace = ctx.locate(sprint.route)
         commit = harvest.collect(shell, workspace, sprint)
     workspace.refresh()
     head = workspace.heads().get(sprint.branch or "")

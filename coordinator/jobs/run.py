@@ -92,6 +92,10 @@ class Run:
             raise Interrupted
         return sprint
 
+    def reload(self) -> None:
+        with self.ctx.db.read() as tx:
+            self.sprint = self.current(tx)
+
     def is_wanted(self) -> bool:
         try:
             with self.ctx.db.read() as tx:

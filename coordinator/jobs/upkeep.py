@@ -68,7 +68,8 @@ class Upkeep:
         groups: dict[str, list[Sprint]] = {}
         for sprint in found:
             location = sprint.route.workspace
-            if location and sprint.commit and is_url(location) == remote:
+            elsewhere = bool(sprint.route.forge or is_url(location or ""))
+            if location and sprint.commit and elsewhere == remote:
                 groups.setdefault(location, []).append(sprint)
         for group in groups.values():
             try:

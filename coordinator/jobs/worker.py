@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from coordinator.domain import events
 from coordinator.domain.effects import JobKind
-from coordinator.domain.errors import CoordinatorError, CouldNotRun, Interrupted
-from coordinator.jobs import evaluate, execute, harvest, merge, recovery
+from coordinator.domain.errors import CoordinatorError, CouldNotRun, Interrupted, Postponed
+from coordinator.jobs import combining, evaluate, execute, harvest, merge, recovery
 from coordinator.jobs.run import Run
 from coordinator.jobs.sleep import SleepWatch
 from coordinator.queue import leased
@@ -23,7 +23,7 @@ HANDLERS: dict[JobKind, Callable[[Run], None]] = {
     "restore_doc": execute.restore_doc,
     "ask_evaluator": evaluate.ask_evaluator,
     "evaluate": evaluate.evaluate,
-    "recheck": merge.recheck,
+    "recheck": combining.recheck,
     "merge": merge.merge,
 }
 # What a person's decision sets off. These never queue behind an agent's long run.
@@ -90,15 +90,17 @@ class Worker:
         ctx = self._ctx
         recovery.close_abandoned_runs(ctx, job)
         run = Run.begin(ctx, job, stop, self._url)
-        outcome = _perform(run) if run else None
+        outcome, again_at = _perform(run) if run else ("", None)
         if run:
             harvest.discard(run.shell.folder)
             logger.info("%s: %s: %s", job.sprint_id, job.kind, outcome)
         with ctx.db.write() as tx:
             if run:
-                runs.finish(tx, run.shell.task_id, outcome or "", run.shell.log.text())
-            if outcome == "interrupted" and sprints.get(tx, job.sprint_id).sprint.step == job.step:
-                leased.release(tx, job, counted=False)
+                runs.finish(tx, run.shell.task_id, outcome, run.shell.log.text())
+            if again_at is not None and sprints.get(tx, job.sprint_id).sprint.step == job.step:
+                leased.release(tx, job, counted=False, run_at=again_at)
+                if run and not run.shell.log.text():
+                    runs.remove(tx, run.shell.task_id)
             else:
                 leased.finish(tx, job)
 
@@ -118,8 +120,11 @@ class Worker:
                     renewed = tx.now
 
 
-def _perform(run: Run) -> str:
-    """Run the job. One that fails is an attempt that could not run, never a stuck sprint."""
+def _perform(run: Run) -> tuple[str, float | None]:
+    """Run the job. One that fails is an attempt that could not run, never a stuck sprint.
+
+    Returns its outcome, and when it is to run again if it is not done.
+    """
     sleep = SleepWatch(run.ctx.db.clock)
     try:
         if run.job.starts > run.sprint.route.max_attempts:
@@ -127,18 +132,20 @@ def _perform(run: Run) -> str:
         run.shell.folder.mkdir(parents=True)
         HANDLERS[run.job.kind](run)
     except Interrupted:
-        return "interrupted"
+        return "interrupted", run.job.run_at
+    except Postponed as waiting:
+        return f"waiting: {waiting}", waiting.until
     except CoordinatorError as error:
         problem = error if isinstance(error, CouldNotRun) else CouldNotRun(str(error))
     except Exception as error:
         logger.exception("%s: %s failed", run.job.sprint_id, run.job.kind)
         problem = CouldNotRun(f"{type(error).__name__}: {error}")
     else:
-        return "blocked" if run.blocked else "done"
+        return "blocked" if run.blocked else "done", None
     failure = _failure(run, problem, slept=bool(sleep.slept()))
     with suppress(Interrupted):
         run.report(failure)
-    return f"could not run: {failure.reason}"
+    return f"could not run: {failure.reason}", None
 
 
 def _failure(run: Run, problem: CouldNotRun, *, slept: bool) -> events.AttemptFailed:

@@ -118,11 +118,18 @@ def renew(tx: Transaction, job: Job, lease: float) -> None:
     tx.db.execute(query.values(leased_until=tx.now + lease))
 
 
-def release(tx: Transaction, job: Job, *, counted: bool) -> None:
+def release(tx: Transaction, job: Job, *, counted: bool, run_at: float | None = None) -> None:
     """Let the job run again. An orderly stop is not `counted` among its starts."""
     starts = job.starts if counted else job.starts - 1
     query = update(jobs).where(j.id == job.id, j.holder == job.holder)
-    tx.db.execute(query.values(holder=None, leased_until=None, starts=starts))
+    tx.db.execute(
+        query.values(holder=None, leased_until=None, starts=starts, run_at=run_at or job.run_at)
+    )
+    tx.topics.add(signals.JOBS)
+
+
+def hasten(tx: Transaction, sprint_id: str) -> None:
+    tx.db.execute(update(jobs).where(j.sprint_id == sprint_id).values(run_at=tx.now))
     tx.topics.add(signals.JOBS)
 
 

@@ -60,7 +60,7 @@ class Checkout(Repository):
         if not (self.path / ".gitmodules").exists():
             return
         for name, entry in source.files(commit).items():
-            theirs = Repository(source.path / name)
+            theirs = Repository(source.work_tree / name)
             present = entry.mode == "160000" and (theirs.path / ".git").exists()
             if present and theirs.resolve(entry.blob):
                 (self.path / name).rmdir()

@@ -40,7 +40,10 @@ def _name(doc: Paper) -> str:
 
 
 def _ignored(repo: Repository, path: str) -> bool:
-    return repo.attempt("check-ignore", "-q", "--no-index", "--", path).status == 0
+    return (
+        Repository(repo.work_tree).attempt("check-ignore", "-q", "--no-index", "--", path).status
+        == 0
+    )
 
 
 def _commit(

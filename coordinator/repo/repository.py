@@ -74,6 +74,8 @@ def without_credentials(text: str) -> str:
 class Repository:
     def __init__(self, path: Path) -> None:
         self.path = path
+        # Where its files, and so its submodules, are checked out.
+        self.work_tree = path
         self._trees: dict[str, dict[str, Entry]] = {}
 
     def attempt(
@@ -128,7 +130,7 @@ class Repository:
             if (borrowed := folder / "info/alternates").is_file():
                 lines = os.fsdecode(borrowed.read_bytes()).splitlines()
                 found += {(folder / line).resolve() for line in lines if line} - set(found)
-        return (*found, self.git_dir / "modules")
+        return (*found, self.git_dir / "modules", self.work_tree / ".git/modules")
 
     def resolve(self, revision: str) -> str | None:
         found = self.attempt(

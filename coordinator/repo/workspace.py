@@ -1,15 +1,10 @@
-"""The repository that a sprint belongs to: a folder, or a URL and our mirror of it."""
+"""The repository that a sprint belongs to."""
 
-import fcntl
-import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from coordinator.config.settings import is_url
 from coordinator.domain.errors import BadInput, CouldNotRun
-from coordinator.repo.repository import GitError, Repository, read_inside, without_credentials
+from coordinator.repo.repository import GitError, Repository, read_inside
 
 _KEPT = "refs/ailang/kept"
 
@@ -17,8 +12,11 @@ _KEPT = "refs/ailang/kept"
 class Workspace(Repository):
     """A repository on this machine. Its work tree, if it has one, is the user's."""
 
-    def refresh(self) -> None:
-        """Learn of changes made elsewhere. A folder is always current."""
+    def refresh(self, *, strictly: bool = False) -> None:
+        """Learn of changes made elsewhere. Unless `strictly`, what was last seen may have to do."""
+
+    def adopt(self, branch: str, sprint_id: str, seen: tuple[str, ...]) -> None:
+        """Take in what an executor committed in the user's checkout and did not push."""
 
     @property
     def name(self) -> str:
@@ -148,55 +146,7 @@ class Workspace(Repository):
         return None
 
 
-class Mirror(Workspace):
-    """A bare copy of a repository elsewhere. A branch moves by a push."""
-
-    def __init__(self, path: Path, url: str) -> None:
-        super().__init__(path)
-        self._url = url
-
-    @property
-    def name(self) -> str:
-        return without_credentials(self._url)
-
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        with self.path.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            yield
-
-    def refresh(self) -> None:
-        with self._alone():
-            if not (self.path / "HEAD").exists():
-                listed = self.run("ls-remote", "--symref", "--", self._url, "HEAD").text.split()
-                self.run("init", "-q", "--bare", "--template=")
-                if listed[:1] == ["ref:"]:
-                    self.run("symbolic-ref", "HEAD", listed[1])
-            heads, tags = "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"
-            self.run("fetch", "-q", "--prune", "--", self._url, heads, tags)
-
-    def _move(self, branch: str, old: str | None, new: str) -> None:
-        ref = f"refs/heads/{branch}"
-        with self._alone():
-            self.run(
-                "push", "-q", f"--force-with-lease={ref}:{old or ''}", self._url, f"{new}:{ref}"
-            )
-            self.run("update-ref", ref, new)
-
-
-def open_workspace(location: str, mirrors: Path) -> Workspace:
-    """The workspace as it is now."""
-    workspace = locate_workspace(location, mirrors)
-    workspace.refresh()
-    return workspace
-
-
-def locate_workspace(location: str, mirrors: Path) -> Workspace:
-    if is_url(location):
-        return Mirror(
-            mirrors / f"{hashlib.sha256(location.encode()).hexdigest()[:16]}.git", location
-        )
+def local_workspace(location: str) -> Workspace:
     folder = Path(location)
     if not ((folder / ".git").exists() or (folder / "HEAD").is_file()):
         raise CouldNotRun(

@@ -9,7 +9,9 @@ from coordinator.config.places import StateFolder
 from coordinator.config.settings import Settings, is_url, load_settings
 from coordinator.domain import names
 from coordinator.domain.sprint import Route
-from coordinator.repo.workspace import Workspace, open_workspace
+from coordinator.repo.mirror import Mirror, mirror_path
+from coordinator.repo.workspace import Workspace, local_workspace
+from coordinator.service.forges import Forges
 from coordinator.store.database import Clock, Database
 
 
@@ -18,25 +20,44 @@ class Context:
     settings: Settings
     state: StateFolder
     db: Database
+    forges: Forges
 
     @classmethod
     def open(cls, config: Path | None, state: StateFolder, clock: Clock = time.time) -> "Context":
         settings = load_settings(config)
         state.create()
-        return cls(settings, state, Database(state.database, clock))
+        return cls(
+            settings, state, Database(state.database, clock), Forges(settings, state.mirrors, clock)
+        )
+
+    def close(self) -> None:
+        self.forges.close()
+        self.db.close()
 
     def secrets(self) -> list[str]:
         """Those whose variables may have any name."""
-        named = (agent.api_key_env or "" for agent in self.settings.agents)
-        return [self.state.admin_token(), *(os.environ.get(name, "") for name in named)]
+        named = [agent.api_key_env for agent in self.settings.agents]
+        for forge in self.settings.forges.values():
+            named += [forge.token_variable, forge.webhook_secret_env]
+        return [self.state.admin_token(), *(os.environ.get(name or "", "") for name in named)]
 
-    def workspace(self, route: Route) -> Workspace:
+    def locate(self, route: Route) -> Workspace:
+        """The workspace as it was last seen."""
         assert route.workspace, "a relayed sprint has no workspace"
-        return open_workspace(route.workspace, self.state.mirrors)
+        if route.forge:
+            return self.forges.mirror(route)
+        if is_url(route.workspace):
+            return Mirror(mirror_path(self.state.mirrors, route.workspace), route.workspace)
+        return local_workspace(route.workspace)
 
-    def base(self, route: Route) -> tuple[Workspace, str]:
+    def workspace(self, route: Route, *, strictly: bool = False) -> Workspace:
+        workspace = self.locate(route)
+        workspace.refresh(strictly=strictly)
+        return workspace
+
+    def base(self, route: Route, *, strictly: bool = False) -> tuple[Workspace, str]:
         """The workspace, and the commit that its merge branch is at now."""
-        workspace = self.workspace(route)
+        workspace = self.workspace(route, strictly=strictly)
         return workspace, workspace.base_head(route.base_branch or "")
 
     def reports_folder(self, route: Route) -> Path:

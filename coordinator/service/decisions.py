@@ -78,6 +78,9 @@ def retry(
         raise BadInput(f"Sprint {sprint_id} is relayed, so it has no snapshot to change.")
     pair = ctx.settings.pair_of(sprint.route)
     route = ctx.settings.route(pair, sprint.route.base_branch) if pair else None
+    if route:
+        # Its commits and its pull request are where it began.
+        route = route.model_copy(update={"forge": sprint.route.forge})
     terms, work = _terms(ctx, sprint, new) if sprint.managed else None, None
     if terms and sprint.resume is State.EVALUATING:
         workspace, base = ctx.base(sprint.route)

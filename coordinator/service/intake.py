@@ -106,8 +106,9 @@ def _handoff(ctx: Context, sprint: Sprint, payload: ImplementationComplete) -> I
     if not sprint.managed or not (new or sprint.state in (State.IMPLEMENTING, State.EVALUATING)):
         work = Work(branch=branch, commit=payload.commit)
         return Intake(_with_paths(sprint, payload, None) if new else sprint, events.HandedOff(work))
-    workspace, base = ctx.base(sprint.route)
+    workspace, base = ctx.base(sprint.route, strictly=True)
     workspace.check_sprint_branch(branch or "")
+    workspace.adopt(branch or "", sprint.sprint_id, sprint.seen_commits)
     commit = _handed_in(workspace, branch or "", payload.commit)
     if new:
         contract = papers.snapshot(workspace, payload, base, commit, submitted=False)

@@ -5,7 +5,6 @@ from coordinator.domain import names
 from coordinator.domain.errors import BadInput, Conflict, CouldNotRun
 from coordinator.domain.messages import Payload, PlanReady
 from coordinator.domain.sprint import Route, Sprint
-from coordinator.repo.workspace import open_workspace
 from coordinator.service.context import Context
 
 
@@ -65,7 +64,7 @@ def pair_for_submission(ctx: Context, agent: str | None, folder: str | None) -> 
 def new_sprint(ctx: Context, pair: Pair, sprint_id: str) -> Sprint:
     base_branch = pair.merge_branch
     if pair.workspace:
-        base_branch = open_workspace(pair.workspace, ctx.state.mirrors).base_branch(base_branch)
+        base_branch = ctx.workspace(ctx.settings.route(pair, None)).base_branch(base_branch)
     route = ctx.settings.route(pair, base_branch)
     return Sprint(sprint_id=sprint_id, route=route, max_rounds=ctx.settings.options.max_rounds)
 

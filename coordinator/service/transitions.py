@@ -6,11 +6,11 @@ from typing import Any
 from coordinator.domain import effects, events, machine, names
 from coordinator.domain.documents import dump_json
 from coordinator.domain.messages import Draft, Message
-from coordinator.domain.sprint import Sprint
+from coordinator.domain.sprint import POLICY, Sprint, State
 from coordinator.domain.times import timestamp
 from coordinator.queue import leased
 from coordinator.service.context import Context
-from coordinator.store import history, inbox, reports, sprints
+from coordinator.store import history, inbox, publications, reports, sprints
 from coordinator.store.database import Transaction
 
 # In a delivered payload these are the coordinator's own, whatever the sender wrote.
@@ -52,7 +52,11 @@ def apply(
     if sprint == before:
         return Applied(sprint, None)
     sprints.save(tx, before, sprint)
-    history.note_transition(tx, sprint.sprint_id, _entry(before, sprint, event, by))
+    # A merge that is tried again and again while it waits is in the history once.
+    if not (before.held and (before.step, before.reason) == (sprint.step, sprint.reason)):
+        history.note_transition(tx, sprint.sprint_id, _entry(before, sprint, event, by))
+        if sprint.route.forge:
+            publications.mark(tx, sprint.sprint_id, sprint.route.forge)
     if sprint.step != before.step:
         leased.drop_waiting(tx, sprint.sprint_id)
         if not (isinstance(event, events.AttemptFailed) and sprint.state is before.state):
@@ -69,6 +73,8 @@ def apply(
             _perform(ctx, tx, sprint, effect)
     if carrier and not delivered:
         delivered = carrier.stored or _file_away(tx, sprint, carrier.draft)
+    if sprint.state is State.AWAITING_APPROVAL and sprint.merges_by_policy:
+        sprint = apply(ctx, tx, sprint, events.Approved(POLICY, sprint.commit), POLICY).sprint
     return Applied(sprint, delivered)
 
 
@@ -162,7 +168,8 @@ def _enqueue(ctx: Context, tx: Transaction, sprint: Sprint, kind: effects.JobKin
     route = sprint.route
     lane: tuple[str | None, int] = (None, 1)
     if kind == "merge":
-        lane = (f"merge {route.workspace} {route.base_branch}", 1)
+        repository = route.forge.key if route.forge else route.workspace
+        lane = (f"merge {repository} {route.base_branch}", 1)
     elif kind == "restore_doc":
         if message := inbox.assignment(tx, sprint.sprint_id):
             inbox.change(tx, message, leased_until=tx.now + _HOLD)

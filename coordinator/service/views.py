@@ -7,6 +7,7 @@ from coordinator.domain import wording
 from coordinator.domain.access import Caller
 from coordinator.domain.errors import Conflict
 from coordinator.domain.names import report_name
+from coordinator.domain.publication import Publication
 from coordinator.domain.report import Finding, TestChange, Value
 from coordinator.domain.rubric import Result
 from coordinator.domain.spending import Spend
@@ -16,7 +17,7 @@ from coordinator.queue import leased
 from coordinator.repo.repository import without_credentials
 from coordinator.service import report_files
 from coordinator.service.context import Context
-from coordinator.store import history, inbox, reports, spending, sprints
+from coordinator.store import history, inbox, publications, reports, spending, sprints
 from coordinator.store.database import Transaction
 
 _DOING = {
@@ -39,6 +40,11 @@ class RoundView(Value):
 
 class OpenFinding(Finding):
     since_round: int
+
+
+class PullView(Value):
+    number: int
+    url: str
 
 
 class SprintView(Value):
@@ -67,7 +73,10 @@ class SprintView(Value):
     # Null is unknown: a script, or an agent that runs elsewhere, reports no cost.
     cost_usd: float | None
     spend: Spend
-    pull_request: dict[str, Any] | None = None
+    pull_request: PullView | None
+    # Whether the forge is still to be told of this state, and why the last try failed.
+    publishing: bool
+    publishing_problem: str | None
     created_at: str
     updated_at: str
 
@@ -102,6 +111,11 @@ def _view(ctx: Context, tx: Transaction, record: sprints.Record) -> SprintView:
     folder = ctx.reports_folder(route)
     spend = spending.of_sprint(tx, sprint.sprint_id)
     counted = spend.runs and "external" not in (route.executor.kind, route.evaluator.kind)
+    row = publications.find(tx, sprint.sprint_id) if route.forge else None
+    pull = row.data if row else Publication()
+    waiting = _waiting_for(ctx, tx, record)
+    if waiting and pull.problem and not sprint.held:
+        waiting = f"{waiting.rstrip('.')}. The forge is not up to date: {pull.problem}"
     return SprintView(
         **{name: getattr(sprint, name) for name in _SHOWN_AS_IS},
         base_branch=route.base_branch,
@@ -120,7 +134,10 @@ def _view(ctx: Context, tx: Transaction, record: sprints.Record) -> SprintView:
             OpenFinding(**finding.model_dump(), since_round=since)
             for finding, since in sprint.open_findings()
         ],
-        waiting_for=_waiting_for(ctx, tx, record),
+        waiting_for=waiting,
+        pull_request=PullView(number=pull.number, url=pull.url or "") if pull.number else None,
+        publishing=row is not None and row.due_at is not None,
+        publishing_problem=pull.problem,
         next_commands=wording.next_commands(sprint) if sprint.state in NEEDS_PERSON else [],
         cost_usd=spend.cost_usd if counted else None,
         spend=spend,
@@ -143,6 +160,8 @@ def _waiting_for(ctx: Context, tx: Transaction, record: sprints.Record) -> str |
         return f"a person's decision. {sprint.reason}"
     if sprint.state not in WORKING:
         return None
+    if sprint.held:
+        return f"the forge, since {timestamp(sprint.held.since)}. {sprint.reason}"
     retrying = f" (attempt {sprint.attempt}). {sprint.reason}" if sprint.reason else ""
     if record.deadline is not None:
         party = sprint.acting

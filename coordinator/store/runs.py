@@ -3,11 +3,11 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, insert, select, update
+from sqlalchemy import ColumnElement, delete, exists, insert, select, update
 
 from coordinator.store import tokens
 from coordinator.store.database import Transaction
-from coordinator.store.tables import runs
+from coordinator.store.tables import runs, spending
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,12 @@ def unfinished(tx: Transaction) -> list[RunRecord]:
 
 def note_sent(tx: Transaction, run: RunRecord, payload_type: str, message_id: str) -> None:
     _change(tx, run.id, sent={**run.sent, payload_type: message_id})
+
+
+def remove(tx: Transaction, run_id: str) -> None:
+    """A job that only looked and will look again leaves no trail, unless it started an agent."""
+    spent = exists().where(spending.c.run_id == run_id)
+    tx.db.execute(delete(runs).where(runs.c.id == run_id, ~spent))
 
 
 def finish(tx: Transaction, run_id: str, outcome: str, log: str) -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 JOBS = "jobs"
 EVENTS = "events"
+PULLS = "pulls"
 
 
 def inbox(name: str) -> str:

@@ -178,6 +178,19 @@ spending = Table(
     Index("spending_started", "started_at"),
 )
 
+publications = Table(
+    "publications",
+    metadata,
+    Column("sprint_id", Text, ForeignKey("sprints.sprint_id"), primary_key=True),
+    Column("forge", Text, nullable=False),
+    Column("marks", Integer, nullable=False),
+    Column("due_at", Double),
+    Column("holder", Text),
+    Column("leased_until", Double),
+    Column("data", JSON, nullable=False),
+    _partial("publications_due", "due_at", where="due_at IS NOT NULL"),
+)
+
 tokens = Table(
     "tokens",
     metadata,

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from coordinator.cli.in_process import serve_in_process
 from coordinator.cli.main import run
 from coordinator.config.places import StateFolder
+from coordinator.jobs.pulls.publisher import Publisher
 from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import Worker
 from coordinator.queue.leased import Reach
@@ -141,7 +142,7 @@ class World(Conversation):
     def close(self):
         """Also a restart: whatever comes next opens the database afresh."""
         if self._ctx:
-            self._ctx.db.close()
+            self._ctx.close()
         self._ctx = self._transport = None
 
     def configure(self, *agents, **options):
@@ -169,8 +170,16 @@ class World(Conversation):
         """Run the jobs that are due, as a daemon's worker would."""
         worker = Worker(self.ctx, Reach())
         for _ in range(jobs):
+            self.publish()
             if not worker.run_one():
                 return
+
+    def publish(self):
+        """Poll each forge and publish to it, until nothing more is due."""
+        for forge in self.ctx.settings.forges:
+            publisher = Publisher(self.ctx, forge)
+            for _ in range(3):
+                publisher.run_due()
 
     def tick(self, seconds=0):
         """Let time pass, and do a daemon's upkeep."""

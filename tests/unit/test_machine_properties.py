@@ -9,7 +9,7 @@ from coordinator.domain import effects, events
 from coordinator.domain.errors import Conflict
 from coordinator.domain.machine import TRANSITIONS, advance
 from coordinator.domain.report import Finding, HardFail
-from coordinator.domain.sprint import OPEN, WORKING, Party, Route, Sprint, State, Work
+from coordinator.domain.sprint import OPEN, WORKING, Hold, Party, Route, Sprint, State, Work
 from coordinator.domain.verdict import Verdict
 
 COMMITS = [letter * 40 for letter in "abcdef012345"]
@@ -68,7 +68,9 @@ def any_event(sprint, random):
         events.SentBack: lambda: events.SentBack("conflict", (Finding(issue="conflict"),)),
         events.DocRestored: lambda: events.DocRestored("8" * 40),
         events.Blocked: lambda: events.Blocked("stuck"),
-        events.AttemptFailed: lambda: events.AttemptFailed("down", random.random() < 0.3),
+        events.AttemptFailed: lambda: events.AttemptFailed(
+            "down", random.random() < 0.3, random.choice([None, 1.0])
+        ),
         events.Approved: lambda: events.Approved(
             "p", random.choice([None, sprint.commit, COMMITS[0]])
         ),
@@ -76,6 +78,8 @@ def any_event(sprint, random):
         events.Retried: lambda: events.Retried(
             random.randint(1, 2), work=random.choice([None, work()])
         ),
+        events.Held: lambda: events.Held(Hold(kind="checks", since=0), "pending"),
+        events.Withdrawn: lambda: events.Withdrawn("taken off"),
         events.Merged: lambda: events.Merged("7" * 40),
     }
     rows = [row for row in TRANSITIONS if sprint.state in row.sources or random.random() < 0.1]
@@ -110,7 +114,11 @@ class Witness:
         if isinstance(event, events.Approved):
             assert event.commit in (None, before.commit)
             self.approved = before.commit
-        elif after.commit != before.commit or after.state is State.IMPLEMENTING:
+        elif (
+            after.commit != before.commit
+            or after.state is State.IMPLEMENTING
+            or isinstance(event, events.Withdrawn)
+        ):
             self.approved = None
 
         assert self.reports == list(range(1, len(self.reports) + 1))

@@ -1,4 +1,4 @@
-"""What each start of an agent used."""
+"""What each start of an agent used, and what each pull request has been told."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -22,3 +22,17 @@ def upgrade() -> None:
     )
     op.create_index("spending_sprint", "spending", ["sprint_id"])
     op.create_index("spending_started", "spending", ["started_at"])
+    op.create_table(
+        "publications",
+        sa.Column("sprint_id", sa.Text, sa.ForeignKey("sprints.sprint_id"), primary_key=True),
+        sa.Column("forge", sa.Text, nullable=False),
+        sa.Column("marks", sa.Integer, nullable=False),
+        sa.Column("due_at", sa.Double),
+        sa.Column("holder", sa.Text),
+        sa.Column("leased_until", sa.Double),
+        sa.Column("data", sa.JSON, nullable=False),
+    )
+    due = sa.text("due_at IS NOT NULL")
+    op.create_index(
+        "publications_due", "publications", ["due_at"], sqlite_where=due, postgresql_where=due
+    )

@@ -1,0 +1,163 @@
+"""All that is written on a pull request. Whatever an agent had a hand in goes through `inert`."""
+
+import re
+from collections.abc import Sequence
+
+from coordinator.domain import wording
+from coordinator.domain.documents import shorten
+from coordinator.domain.names import report_name
+from coordinator.domain.report import Finding, Report
+from coordinator.domain.rubric import POINTS
+from coordinator.domain.sprint import REVISION_LABEL, Sprint, State
+
+MARK = "<!-- ailang-coordinator"
+# GitHub takes 65,536 characters.
+_LONGEST = 60_000
+_BREAK = "\u200b"
+# Where a mention, a reference to an issue or a bare link would start. The break is invisible.
+_LINKS = re.compile(r"(?i)(?<=[@#])|(?<=!)(?=\d)|(?<=\bgh)(?=-\d)|(?<=:)(?=//)|(?<=www)(?=\.)")
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_BASES = {"verified": "✅", "judged": "☑️", "claimed": "❔", "failed": "❌"}
+
+
+def inert(text: str, limit: int = 500) -> str:
+    """One line of Markdown that shows `text` and does nothing. It must not start a line."""
+    text = _LINKS.sub(_BREAK, shorten(text, limit))
+    text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def verdict_mark(sprint: Sprint) -> str:
+    return f"{MARK} verdict {sprint.sprint_id.encode().hex()} -->"
+
+
+def note_mark(labelling: int) -> str:
+    return f"{MARK} label {labelling} -->"
+
+
+def title(sprint: Sprint) -> str:
+    return f"Sprint {_LINKS.sub(_BREAK, sprint.sprint_id)}"
+
+
+def description(sprint: Sprint) -> str:
+    doc = f" Its design is in {inert(sprint.design_doc_path)}." if sprint.design_doc_path else ""
+    return (
+        f"The work of {inert(sprint.route.executor.id)} on sprint"
+        f" {inert(sprint.sprint_id)}.{doc}\n\nThe evaluator's verdict is in a comment below, which"
+        " is kept up to date."
+    )
+
+
+def ignored(labelling: int, label: str, actor: str, why: str) -> str:
+    return (
+        f"{note_mark(labelling)}\nThe label {inert(label)}, added by {inert(actor)}, was ignored"
+        f" and removed. {why}"
+    )
+
+
+def verdict(sprint: Sprint, report: Report | None, approvers: Sequence[str]) -> str:
+    head = [verdict_mark(sprint), *_standing(sprint, approvers), *_rounds(sprint)]
+    if report is None:
+        return "\n".join(head)
+    lists = {
+        "Hard fails": [
+            f"- **{inert(fail.condition, 60)}**: {inert(fail.details)}"
+            for fail in report.hard_fails
+        ],
+        "Changes to existing tests": [
+            f"- **{change.status.replace('_', ' ')}**: {inert(change.file)}: {inert(change.detail)}"
+            for change in report.test_changes
+        ],
+        "Criteria": [
+            f"- {_BASES[c.basis if c.met or c.basis == 'claimed' else 'failed']} **{c.basis}**"
+            f"{'' if c.met or c.basis == 'failed' else ', not met'}: {inert(c.criterion)}"
+            f" — {inert(c.evidence, 300)}"
+            for c in report.acceptance_criteria
+        ],
+        "Findings that never closed" if sprint.state is State.NEEDS_HUMAN_REVIEW else "Findings": [
+            _finding(finding, since) for finding, since in sprint.open_findings()
+        ],
+    }
+    lines = [*head, *_breakdown(report)]
+    name = inert(report_name(sprint.sprint_id, report.evaluation_round))
+    # Each list has a share of its own, so that a flood in one cannot push another out of sight.
+    share = (_LONGEST - len("\n".join(lines).encode())) // len(lists) - 1000
+    for heading, items in lists.items():
+        lines += _section(heading, items, share, name)
+    if not report.test_changes and report.evaluator == "built-in":
+        lines += ["", "The report lists no change to an existing test."]
+    return "\n".join([*lines, "", f"The full report is {name}."])
+
+
+def _standing(sprint: Sprint, approvers: Sequence[str]) -> list[str]:
+    label, commit = inert(sprint.route.approved_label), (sprint.commit or "")[:12]
+    who = ", ".join(inert(name) for name in approvers)
+    revise = f"To send it back, comment or review, and add **{REVISION_LABEL}**."
+    if sprint.state is State.AWAITING_APPROVAL:
+        return [
+            f"## ✅ Passed with {sprint.scores[-1]}/100",
+            f"Add the label **{label}** to merge `{commit}`. {revise} Approvers: {who}.",
+        ]
+    if sprint.state is State.NEEDS_HUMAN_REVIEW:
+        override = "" if sprint.last_passed else ", as a recorded override"
+        approve = f"The label **{label}** merges `{commit}`{override}. " if sprint.judged else ""
+        commands = "\n".join(f"    {shorten(c, 1000)}" for c in wording.next_commands(sprint))
+        return [
+            "## ⚠️ Needs a person",
+            f"Reason: {inert(sprint.reason or '', 1500)}",
+            "",
+            f"{approve}{revise} Approvers: {who}. Or, from a terminal:",
+            "",
+            commands,
+        ]
+    heading = {
+        State.IMPLEMENTING: f"🔧 Round {sprint.round} of {sprint.max_rounds}: with the executor",
+        State.EVALUATING: f"🔎 Round {sprint.round} of {sprint.max_rounds}: evaluating `{commit}`",
+        State.MERGING: f"⏳ Merging `{commit}`",
+        State.MERGED: "🎉 Merged",
+    }.get(sprint.state, "🚫 Cancelled")
+    lines = [f"## {heading}"]
+    if approval := sprint.approval:
+        override = ", overriding the evaluator" if approval.override else ""
+        lines.append(f"Commit `{commit}` was approved by {inert(approval.by)}{override}.")
+    if sprint.reason:
+        lines += ["", f"Note: {inert(sprint.reason, 1500)}"]
+    return lines
+
+
+def _rounds(sprint: Sprint) -> list[str]:
+    rows = [
+        f"| {r.number} | {r.result} | {r.score} | `{(r.commit or 'none')[:12]}` |"
+        f" {inert(', '.join(r.hard_fails), 200)} |"
+        for r in sprint.rounds[-50:]
+    ]
+    heading = ["", "| Round | Result | Score | Commit | Hard fails |", "|--:|---|--:|---|---|"]
+    return [*heading, *rows] if rows else []
+
+
+def _breakdown(report: Report) -> list[str]:
+    rows = [
+        f"| {name} | {points}/{most} |"
+        for name, most in POINTS.items()
+        if (points := report.score_breakdown.get(name)) is not None
+    ]
+    total = f"| **Total** ({report.pass_threshold} passes) | **{report.total_score}/100** |"
+    fidelity = ["", f"Design fidelity: {inert(report.design_fidelity.notes, 1000)}"]
+    heading = [f"### Round {report.evaluation_round}", "| Category | Points |", "|---|--:|"]
+    return ["", *heading, *rows, total, *fidelity]
+
+
+def _finding(finding: Finding, since: int) -> str:
+    fix = f" Fix: {inert(finding.suggestion, 300)}" if finding.suggestion else ""
+    return f"- Since round {since}: {inert(str(finding))}{fix}"
+
+
+def _section(heading: str, items: list[str], room: int, report: str) -> list[str]:
+    shown: list[str] = []
+    for item in items:
+        room -= len(item.encode()) + 1
+        if room < 0:
+            shown.append(f"- …and {len(items) - len(shown)} more, in the report {report}.")
+            break
+        shown.append(item)
+    return ["", f"### {heading}", *shown] if shown else []

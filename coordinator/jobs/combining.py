@@ -1,0 +1,58 @@
+"""Testing approved work together with a base that has moved."""
+
+from coordinator.domain import events, wording
+from coordinator.domain.report import Finding
+from coordinator.domain.sprint import Sprint
+from coordinator.evaluation.bench import Bench
+from coordinator.evaluation.testing.own_run import check_tests
+from coordinator.evaluation.testing.suite import Suite
+from coordinator.jobs.run import Run
+from coordinator.repo.checkout import Checkout
+from coordinator.repo.workspace import Workspace
+
+# How often the base may move under a merge within one attempt.
+RACES = 5
+
+
+def merge_message(sprint: Sprint) -> str:
+    approver = sprint.approval.by if sprint.approval else ""
+    trailers = f"Judged: {sprint.judged_commit}\nApproved-by: {approver}"
+    return f"Merge sprint {sprint.sprint_id}\n\n{trailers}"
+
+
+def conclude(run: Run, workspace: Workspace, event: events.Event) -> None:
+    run.report(event)
+    if isinstance(event, events.Merged) and workspace.resolve(event.commit):
+        workspace.release_merged(run.sprint.sprint_id, event.commit)
+
+
+def combine(run: Run, workspace: Workspace, base: str, commit: str) -> str | events.SentBack:
+    """The merge commit, once the tests have passed on it."""
+    sprint = run.sprint
+    clone = Checkout.create(workspace, run.shell.folder / f"merge-{base[:12]}", base)
+    if conflicts := clone.merge(commit, merge_message(sprint)):
+        reason = f"The work conflicts with {sprint.route.base_branch}."
+        return events.SentBack(reason, wording.conflicts(sprint, conflicts))
+    result = clone.head()
+    workspace.fetch_from(clone.path, sprint.sprint_id, result)
+    return _test(run, workspace, base, result) or result
+
+
+def recheck(run: Run) -> None:
+    """A push only brought in the base: the verdict stands if the tests still pass."""
+    workspace, base = run.ctx.base(run.sprint.route)
+    run.report(_test(run, workspace, base, run.sprint.commit or "") or events.Rechecked())
+
+
+def _test(run: Run, workspace: Workspace, base: str, commit: str) -> events.SentBack | None:
+    base_branch = run.sprint.route.base_branch or ""
+    bench = Bench(workspace, base, base_branch, run.shell_for(run.sprint.route.evaluator))
+    tests = check_tests(
+        Suite(bench, run.ctx.state.cache), commit, workspace.fork_point(base, commit)
+    ).section
+    if not tests.hard_fails:
+        return None
+    reason = f"The tests fail on the work merged with {base_branch}."
+    fix = f"Merge {base_branch} into the branch, and make the tests pass on the result."
+    first = Finding(category="merge", issue=reason, suggestion=fix, severity="high")
+    return events.SentBack(reason, (first, *tests.findings))

@@ -1,0 +1,74 @@
+"""One sprint's pull request, held by one worker at a time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from coordinator.config import schema
+from coordinator.domain import events
+from coordinator.domain.errors import Interrupted
+from coordinator.domain.publication import Publication
+from coordinator.domain.sprint import Sprint
+from coordinator.forge.interface import Comment, Forge
+from coordinator.service.context import Context
+from coordinator.service.transitions import apply
+from coordinator.store import publications, sprints
+from coordinator.store.database import Transaction
+
+# Longer than any one call to a forge may take. A dead holder's lease counts for nothing.
+LEASE = 300
+
+
+class MovedOn(Exception):
+    """The sprint is no longer as it was read, so the sync starts again."""
+
+
+@dataclass
+class Desk:
+    ctx: Context
+    holder: str
+    forge: Forge
+    options: schema.Forge
+    sprint: Sprint
+    record: Publication
+
+    def note(self, **changes: Any) -> None:
+        if self.record.but(**changes) != self.record:
+            with self.ctx.db.write() as tx:
+                self._store(tx, changes)
+
+    def decide(self, event: events.Event, by: str, **changes: Any) -> None:
+        """Apply `event` to the sprint as it was read, and note `changes`: both or neither."""
+        with self.ctx.db.write() as tx:
+            if sprints.get(tx, self.sprint.sprint_id).sprint != self.sprint:
+                raise MovedOn
+            sprint = apply(self.ctx, tx, self.sprint, event, by).sprint
+            self._store(tx, changes)
+        self.sprint = sprint
+
+    def reload(self) -> None:
+        with self.ctx.db.read() as tx:
+            self.sprint = sprints.get(tx, self.sprint.sprint_id).sprint
+
+    def _store(self, tx: Transaction, changes: dict[str, Any]) -> None:
+        row = publications.find(tx, self.sprint.sprint_id)
+        if row is None or row.holder != self.holder:
+            raise Interrupted
+        self.record = self.record.but(**changes)
+        data = self.record.model_dump(mode="json")
+        publications.change(tx, row.sprint_id, data=data, leased_until=tx.now + LEASE)
+
+    def is_approver(self, login: str) -> bool:
+        return login.casefold() in (name.casefold() for name in self.options.approvers)
+
+    def own_comment(self, number: int, mark: str) -> Comment | None:
+        """Anyone can copy a mark, so the author counts too. An app's token has no login to tell."""
+        login = self.forge.login()
+        return next(
+            (
+                comment
+                for comment in self.forge.comments(number)
+                if comment.body.startswith(mark)
+                and (comment.author == login if login else comment.author.endswith("[bot]"))
+            ),
+            None,
+        )

@@ -1,0 +1,174 @@
+"""Reads a pull request, applies what people did there to its sprint, and publishes the result."""
+
+import logging
+import time
+from contextlib import suppress
+
+from coordinator.domain import events, names, pull_wording
+from coordinator.domain.documents import dump_json
+from coordinator.domain.errors import Conflict, CoordinatorError, CouldNotRun, Interrupted
+from coordinator.domain.sprint import OPEN, State
+from coordinator.forge.interface import Pull
+from coordinator.jobs.pulls.desk import LEASE, Desk, MovedOn
+from coordinator.jobs.pulls.orders import Orders
+from coordinator.jobs.pulls.publishing import publish
+from coordinator.repo.forge_mirror import ForgeMirror
+from coordinator.runners.holder import holding, is_lost
+from coordinator.service import branches, notices
+from coordinator.service.context import Context
+from coordinator.store import publications, signals, sprints
+
+logger = logging.getLogger(__name__)
+
+_LONGEST_BACKOFF = 600
+# After so many failures in a row a person is told, once.
+_TELL_AFTER = 8
+
+
+def fingerprint(pull: Pull) -> str:
+    return dump_json([pull.state, pull.head, pull.base, sorted(pull.labels), pull.updated_at])
+
+
+def sync(ctx: Context, sprint_id: str) -> bool:
+    """False if another worker is at it. A failure is noted for a later try, and raised."""
+    with holding() as holder:
+        with ctx.db.write() as tx:
+            row = publications.find(tx, sprint_id)
+            assert row, "a sprint with a forge is marked when it begins"
+            if row.holder and not is_lost(row.holder, silent=(row.leased_until or 0) < tx.now):
+                return False
+            publications.change(tx, sprint_id, holder=holder, leased_until=tx.now + LEASE)
+        try:
+            _sync_as(ctx, row, holder)
+        except Interrupted:
+            return False
+        except Exception as error:
+            if not isinstance(error, CoordinatorError):
+                logger.exception("%s: publishing failed", sprint_id)
+            problem = error if isinstance(error, CouldNotRun) else CouldNotRun(str(error))
+            _release(ctx, row, holder, problem)
+            raise problem from None
+        _release(ctx, row, holder, None)
+    return True
+
+
+def sync_now(ctx: Context, sprint_id: str) -> None:
+    """Waits for a worker that is at it, since that one may have read an older state."""
+    while not sync(ctx, sprint_id):
+        time.sleep(0.05)
+
+
+def catch_up(ctx: Context, sprint_id: str) -> None:
+    """Publish a sprint that is behind. A failure shows in the sprint, and is tried again later."""
+    with ctx.db.read() as tx:
+        row = publications.find(tx, sprint_id)
+    if row and row.due_at is not None:
+        with suppress(CouldNotRun):
+            sync_now(ctx, sprint_id)
+
+
+def _release(
+    ctx: Context, claimed: publications.Row, holder: str, problem: CouldNotRun | None
+) -> None:
+    with ctx.db.write() as tx:
+        row = publications.find(tx, claimed.sprint_id)
+        if row is None or row.holder != holder:
+            return
+        due = row.due_at if row.marks != claimed.marks else None
+        data = row.data.but(problem=None, failures=0)
+        if problem:
+            data = row.data.but(problem=str(problem), failures=row.data.failures + 1)
+            due = max(
+                problem.until or 0, tx.now + min(2 ** min(data.failures, 20), _LONGEST_BACKOFF)
+            )
+            if data.failures == (1 if problem.permanent else _TELL_AFTER):
+                title = f"The pull request of {row.sprint_id} is not up to date"
+                notices.tell_user(
+                    tx, row.sprint_id, title, f"{problem} It is tried again by itself."
+                )
+        released = {"holder": None, "leased_until": None, "data": data.model_dump(mode="json")}
+        publications.change(tx, row.sprint_id, due_at=due, **released)
+        tx.topics.add(signals.PULLS)
+
+
+def _sync_as(ctx: Context, row: publications.Row, holder: str) -> None:
+    with ctx.db.read() as tx:
+        sprint = sprints.get(tx, row.sprint_id).sprint
+    address = sprint.route.forge
+    assert address
+    desk = Desk(
+        ctx, holder, ctx.forges.adapter(address), ctx.forges.options(address), sprint, row.data
+    )
+    mirror = ctx.forges.mirror(sprint.route)
+    # Whatever moved the sprint has marked it again.
+    with suppress(MovedOn):
+        if pull := _find(desk, mirror):
+            _follow(desk, pull, mirror)
+            publish(desk, pull, mirror)
+            if (
+                desk.sprint.state is State.CANCELLED
+                and pull.state == "open"
+                and desk.record.created
+            ):
+                desk.forge.close_pull(pull.number)
+            desk.note(seen=fingerprint(pull))
+
+
+def _find(desk: Desk, mirror: ForgeMirror) -> Pull | None:
+    """The sprint's one pull request, once there is work to show."""
+    sprint = desk.sprint
+    branch, base = sprint.branch or "", sprint.route.base_branch or ""
+    mirror.flush(branch)
+    if desk.record.number:
+        return desk.forge.pull(desk.record.number)
+    if sprint.state is State.IMPLEMENTING and not sprint.seen_commits:
+        return None
+    pull = desk.forge.latest_pull(branch, base)
+    # One that has ended is ours only if it has our work. The branch's name may have served before.
+    if pull and pull.state != "open" and pull.head not in sprint.seen_commits:
+        pull = None
+    if pull is None and sprint.state in OPEN:
+        mirror.refresh(strictly=True)
+        head = mirror.heads().get(branch)
+        if head and not mirror.is_ancestor(head, mirror.base_head(base)):
+            desk.note(created=True)
+            text = pull_wording.description(sprint)
+            pull = desk.forge.create_pull(branch, base, pull_wording.title(sprint), text)
+    if pull:
+        desk.note(number=pull.number, url=pull.url)
+    return pull
+
+
+def _follow(desk: Desk, pull: Pull, mirror: ForgeMirror) -> None:
+    sprint = desk.sprint
+    if sprint.state not in OPEN:
+        return
+    if pull.state == "merged":
+        desk.decide(_merged(desk, pull), pull.merged_by or names.COORDINATOR)
+        return
+    if pull.state == "closed":
+        # The merge job finds out how an issued merge ended, and then this is read again.
+        with suppress(Conflict):
+            desk.decide(events.Cancelled("Its pull request was closed."), "the forge")
+        return
+    head = mirror.heads().get(sprint.branch or "")
+    if len({pull.head, head, sprint.commit}) > 1 and sprint.state is not State.IMPLEMENTING:
+        mirror.refresh(strictly=True)
+        head = mirror.heads().get(sprint.branch or "")
+        if not sprint.merge_issued:
+            base = mirror.base_head(sprint.route.base_branch or "")
+            branches.reconcile(desk.ctx, sprint, mirror, base)
+            desk.reload()
+    if desk.sprint.state in OPEN and not desk.sprint.merge_issued:
+        Orders(desk, pull, head).follow()
+
+
+def _merged(desk: Desk, pull: Pull) -> events.Merged:
+    sprint, notes = desk.sprint, []
+    if not sprint.merge_issued:
+        notes.append(f"It was merged on the forge, by {pull.merged_by or 'someone'}.")
+    if pull.head != sprint.commit or not sprint.judged:
+        notes.append(f"The merged head, {pull.head[:12]}, was not judged.")
+    if pull.base != sprint.route.base_branch:
+        notes.append(f"It went into {pull.base}.")
+    return events.Merged(pull.merge_commit or pull.head, " ".join(notes) or None)

@@ -1,0 +1,146 @@
+"""A forge's repository. Work goes on while the forge is down, and is pushed when it is back.
+
+`refs/heads` is the forge's branches as last seen, overlaid with our moves that it still lacks.
+"""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from coordinator.domain.errors import CouldNotRun
+from coordinator.repo.mirror import TAGS, Mirror
+from coordinator.repo.repository import GitError
+from coordinator.repo.workspace import Workspace
+
+_THEIRS = "refs/ailang/forge"
+_UNPUSHED = "refs/ailang/unpushed"
+# What the forge had when the branch first got ahead of it. Absent if it had no such branch.
+_FROM = "refs/ailang/unpushed-from"
+_REFUSED = re.compile(
+    r"Authentication failed|could not read Username|error: 40[134]|not found|Permission"
+)
+
+
+def authorizing(url: str, header: str) -> dict[str, str]:
+    """Variables that give git the token for one command and one repository. Nothing is stored."""
+    settings = {
+        f"http.{url}.extraHeader": f"Authorization: {header}",
+        # A refused token must not make git try the user's own credentials.
+        f"credential.{url}.helper": "",
+    }
+    env = {"GIT_CONFIG_COUNT": str(len(settings)), "GIT_ASKPASS": "", "SSH_ASKPASS": ""}
+    for number, (key, value) in enumerate(settings.items()):
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return env
+
+
+class ForgeMirror(Mirror):
+    def __init__(self, path: Path, url: str, env: dict[str, str], folder: Workspace | None) -> None:
+        """`folder` is the user's checkout. It is only read: for uncommitted papers, above all."""
+        super().__init__(path, url, env)
+        self._folder = folder
+        self.work_tree = folder.path if folder else path
+
+    def working_copy(self, path: str) -> str | None:
+        return self._folder.working_copy(path) if self._folder else None
+
+    def refresh(self, *, strictly: bool = False) -> None:
+        with self._alone():
+            try:
+                self._fetch(_THEIRS)
+            except GitError as error:
+                problem = self._explained(error)
+                if strictly or problem.permanent or not (self._has_branches() or self._seed()):
+                    raise problem from None
+            self._overlay()
+
+    def _explained(self, error: GitError) -> CouldNotRun:
+        if _REFUSED.search(str(error)):
+            return CouldNotRun(
+                f"{self.name} refuses the forge's token. Check `repo`, and that the token may read "
+                f"and write its contents. {error}",
+                permanent=True,
+            )
+        return GitError(f"{self.name} is out of reach. {error}")
+
+    def _has_branches(self) -> bool:
+        return (self.path / "HEAD").exists() and bool(self._under(_THEIRS))
+
+    def _seed(self) -> bool:
+        """The forge has never answered. The user's checkout knows what it had."""
+        if not (self._folder and self._folder.refs("refs/remotes/origin")):
+            return False
+        if not (self.path / "HEAD").exists():
+            self._create(self._folder.default_branch(self._folder.heads()))
+        theirs = f"+refs/remotes/origin/*:{_THEIRS}/*"
+        self.run("fetch", "-q", "--update-shallow", "--", str(self._folder.path), theirs, TAGS)
+        self.run("update-ref", "-d", f"{_THEIRS}/HEAD")
+        return True
+
+    def _under(self, prefix: str) -> dict[str, str]:
+        return {ref.removeprefix(f"{prefix}/"): sha for ref, sha in self.refs(prefix).items()}
+
+    def _overlay(self) -> None:
+        theirs, started, commands = self._under(_THEIRS), self._under(_FROM), []
+        wanted = dict(theirs)
+        for branch, ours in self._under(_UNPUSHED).items():
+            now = theirs.get(branch)
+            if now != ours and (
+                now == started.get(branch) or (now and self.is_ancestor(now, ours))
+            ):
+                wanted[branch] = ours
+            else:
+                # It has arrived, or someone else pushed first. Our commit is kept either way.
+                commands += [f"delete {_UNPUSHED}/{branch}", f"delete {_FROM}/{branch}"]
+        heads = self.heads()
+        # A branch may give way to a folder of branches, which git does not allow in one step.
+        self._update([f"delete refs/heads/{branch}" for branch in heads.keys() - wanted.keys()])
+        moved = (f"update refs/heads/{b} {sha}" for b, sha in wanted.items() if heads.get(b) != sha)
+        self._update([*commands, *moved])
+
+    def _update(self, commands: list[str]) -> None:
+        if commands:
+            self.run("update-ref", "--stdin", stdin="".join(f"{c}\n" for c in commands).encode())
+
+    def _move(self, branch: str, old: str | None, new: str) -> None:
+        with self._alone():
+            first = old and branch not in self._under(_UNPUSHED)
+            self._update(
+                [
+                    f"update refs/heads/{branch} {new} {old or '0' * len(new)}",
+                    f"update {_UNPUSHED}/{branch} {new}",
+                    *([f"update {_FROM}/{branch} {old}"] if first else []),
+                ]
+            )
+        # Publishing pushes again, and says why if it cannot.
+        with suppress(CouldNotRun):
+            self.flush(branch)
+
+    def flush(self, branch: str) -> None:
+        """Push what the forge lacks of `branch`, unless someone else has pushed to it meanwhile."""
+        if not (self.path / "HEAD").exists():
+            self.refresh(strictly=True)
+        try:
+            self._push_unpushed(branch)
+        except CouldNotRun:
+            self.refresh(strictly=True)
+            self._push_unpushed(branch)
+
+    def _push_unpushed(self, branch: str) -> None:
+        with self._alone():
+            if ours := self._under(_UNPUSHED).get(branch):
+                try:
+                    self._push(branch, self._under(_THEIRS).get(branch), ours)
+                except GitError as error:
+                    raise GitError(f"{branch} is not pushed yet. {error}") from None
+                done = (f"delete {prefix}/{branch}" for prefix in (_UNPUSHED, _FROM))
+                self._update([f"update {_THEIRS}/{branch} {ours}", *done])
+
+    def adopt(self, branch: str, sprint_id: str, seen: tuple[str, ...]) -> None:
+        local = self._folder and self._folder.heads().get(branch)
+        head = self.heads().get(branch)
+        if not (self._folder and local) or local == head or (head and head not in seen):
+            return
+        self.fetch_from(self._folder.path, sprint_id, local)
+        if head is None or self.is_ancestor(head, local):
+            self.advance(branch, head, local)

@@ -1,0 +1,64 @@
+"""Reaching a sprint's forge, with the token that this process has."""
+
+import os
+import threading
+from pathlib import Path
+
+from coordinator.config import schema
+from coordinator.config.settings import Settings, is_url
+from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.sprint import ForgeAddress, Route
+from coordinator.forge import connect
+from coordinator.forge.interface import Forge
+from coordinator.repo.forge_mirror import ForgeMirror, authorizing
+from coordinator.repo.mirror import mirror_path
+from coordinator.repo.workspace import local_workspace
+from coordinator.store.database import Clock
+
+
+class Forges:
+    def __init__(self, settings: Settings, mirrors: Path, clock: Clock) -> None:
+        self._settings = settings
+        self._mirrors = mirrors
+        self._clock = clock
+        self._lock = threading.Lock()
+        # One for each, since it remembers what it has read and how long it was told to wait.
+        self._adapters: dict[ForgeAddress, Forge] = {}
+
+    def options(self, address: ForgeAddress) -> schema.Forge:
+        if found := self._settings.forges.get(address):
+            return found
+        raise CouldNotRun(
+            f"The sprint lives on {address.type} in {address.repo}, and this configuration has no "
+            "such `forge`. Use the one that it was submitted under.",
+            permanent=True,
+        )
+
+    def _token(self, address: ForgeAddress) -> str:
+        variable = self.options(address).token_variable
+        if token := os.environ.get(variable):
+            return token
+        raise CouldNotRun(f"The forge needs its token in {variable}.", permanent=True)
+
+    def adapter(self, address: ForgeAddress) -> Forge:
+        with self._lock:
+            if address not in self._adapters:
+                self._adapters[address] = connect.connect(
+                    address.type, address.url, address.repo, self._token(address), self._clock
+                )
+            return self._adapters[address]
+
+    def mirror(self, route: Route) -> ForgeMirror:
+        address, location = route.forge, route.workspace
+        assert address and location
+        url = connect.git_url(address.type, address.url, address.repo)
+        env = authorizing(url, connect.git_header(address.type, self._token(address)))
+        path = mirror_path(self._mirrors, f"forge {url}")
+        if is_url(location):
+            return ForgeMirror(path, url if location == address.home else location, env, None)
+        return ForgeMirror(path, url, env, local_workspace(location))
+
+    def close(self) -> None:
+        with self._lock:
+            while self._adapters:
+                self._adapters.popitem()[1].close()

@@ -1,0 +1,58 @@
+"""Signs that a pull request has changed. They only make us read it again."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from coordinator.domain.errors import Forbidden, Unauthorized
+from coordinator.domain.sprint import ForgeAddress
+from coordinator.forge import webhooks
+from coordinator.forge.interface import ForgeType
+from coordinator.queue import leased
+from coordinator.service.context import Context
+from coordinator.store import publications, sprints
+
+
+def look_again(ctx: Context, forge: ForgeAddress, sprint_ids: Sequence[str]) -> None:
+    if not sprint_ids:
+        return
+    with ctx.db.write() as tx:
+        for sprint_id in sprint_ids:
+            publications.mark(tx, sprint_id, forge)
+            if sprints.get(tx, sprint_id).sprint.held:
+                leased.hasten(tx, sprint_id)
+
+
+def take_webhook(ctx: Context, kind: ForgeType, headers: Mapping[str, str], body: bytes) -> int:
+    """Returns how many sprints it concerns."""
+    secrets = {
+        address: secret
+        for address, options in ctx.settings.forges.items()
+        if address.type == kind and (secret := os.environ.get(options.webhook_secret_env or ""))
+    }
+    if not secrets:
+        raise Forbidden(f"No {kind} forge has a webhook secret. Set `webhook_secret_env`.")
+    signers = [
+        a for a, secret in secrets.items() if webhooks.is_signed(kind, secret, headers, body)
+    ]
+    if not signers:
+        raise Unauthorized("The webhook's signature is missing or wrong. Check its secret.")
+    hint, count = webhooks.read_hint(kind, headers, body), 0
+    for address in signers:
+        if hint and hint.repo.casefold() == address.repo.casefold():
+            concerned = _concerned(ctx, address, hint)
+            look_again(ctx, address, concerned)
+            count += len(concerned)
+    return count
+
+
+def _concerned(ctx: Context, forge: ForgeAddress, hint: webhooks.Hint) -> list[str]:
+    with ctx.db.read() as tx:
+        found = [
+            (row.data.number, sprints.get(tx, row.sprint_id).sprint)
+            for row in publications.of_open_sprints(tx, forge)
+        ]
+    return [
+        sprint.sprint_id
+        for number, sprint in found
+        if number in hint.numbers or sprint.branch in hint.branches or sprint.commit in hint.commits
+    ]

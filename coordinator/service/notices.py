@@ -1,0 +1,11 @@
+"""Mail to a person about something that changes no sprint's state."""
+
+from coordinator.domain import names
+from coordinator.domain.messages import Draft
+from coordinator.store import inbox
+from coordinator.store.database import Transaction
+
+
+def tell_user(tx: Transaction, sprint_id: str, title: str, text: str) -> None:
+    notice = Draft(from_agent=names.COORDINATOR, to_inbox=names.USER, title=title, payload=text)
+    inbox.add(tx, notice, sprint_id=sprint_id)

@@ -1,0 +1,59 @@
+"""Which pull requests are behind their sprints. A transition marks its own."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, insert, select, update
+
+from coordinator.domain.publication import Publication
+from coordinator.domain.sprint import OPEN, ForgeAddress
+from coordinator.store import signals
+from coordinator.store.database import Transaction
+from coordinator.store.tables import publications, sprints
+
+p = publications.c
+
+
+@dataclass(frozen=True)
+class Row:
+    sprint_id: str
+    forge: str
+    # Rises with each mark, so that one made during a sync is not lost.
+    marks: int
+    # None while it is up to date.
+    due_at: float | None
+    holder: str | None
+    leased_until: float | None
+    data: Publication
+
+
+def _rows(tx: Transaction, *conditions: ColumnElement[bool]) -> list[Row]:
+    found = tx.db.execute(select(publications).where(*conditions).order_by(p.due_at)).mappings()
+    return [Row(**{**row, "data": Publication.model_validate(row["data"])}) for row in found]
+
+
+def find(tx: Transaction, sprint_id: str) -> Row | None:
+    return next(iter(_rows(tx, p.sprint_id == sprint_id)), None)
+
+
+def behind(tx: Transaction, forges: Iterable[ForgeAddress]) -> list[Row]:
+    return _rows(tx, p.due_at.is_not(None), p.forge.in_([forge.key for forge in forges]))
+
+
+def of_open_sprints(tx: Transaction, forge: ForgeAddress) -> list[Row]:
+    still_open = select(sprints.c.sprint_id).where(sprints.c.state.in_(OPEN))
+    return _rows(tx, p.forge == forge.key, p.sprint_id.in_(still_open))
+
+
+def mark(tx: Transaction, sprint_id: str, forge: ForgeAddress) -> None:
+    if row := find(tx, sprint_id):
+        change(tx, sprint_id, marks=row.marks + 1, due_at=tx.now)
+    else:
+        fresh = {"forge": forge.key, "marks": 1, "due_at": tx.now, "data": {}}
+        tx.db.execute(insert(publications), {"sprint_id": sprint_id, **fresh})
+    tx.topics.add(signals.PULLS)
+
+
+def change(tx: Transaction, sprint_id: str, **values: Any) -> None:
+    tx.db.execute(update(publications).where(p.sprint_id == sprint_id).values(values))
