@@ -11,6 +11,7 @@ from coordinator.forge.shapes import Identified, NullIsEmpty
 from coordinator.forge.transport import Transport, segment
 
 _RIGHT = "the scope read:repository"
+# Any other is a failure. So is a warning, to be safe, although Gitea 1.25 would merge with one.
 _STATES: dict[str, CheckState] = {"pending": "pending", "success": "success", "skipped": "success"}
 _TOKEN = re.compile(r"\\.|\[[^\]]+\]|\*+|.", re.S)
 
