@@ -1,0 +1,1 @@
+"""A real Gitea and a fake GitHub behind one interface, `rig.Rig`."""

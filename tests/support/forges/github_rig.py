@@ -1,0 +1,257 @@
+"""A fresh repository on the fake GitHub."""
+
+import hmac
+import json
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import wraps
+from urllib.parse import urlencode
+
+import httpx
+
+from tests.support.forges.github_operations import show_pull
+from tests.support.forges.github_server import GitHubServer
+from tests.support.forges.github_state import Protection, Pull, Repository, now, user
+from tests.support.forges.rig import Person, Rig, SeenComment, SeenPull, SeenStatus
+
+_VERDICTS = {
+    "approve": "APPROVED",
+    "request_changes": "CHANGES_REQUESTED",
+    "comment": "COMMENTED",
+    "pending": "PENDING",
+}
+
+
+def locked(method):
+    @wraps(method)
+    def run(self, *args, **options):
+        with self.repository.lock:
+            return method(self, *args, **options)
+
+    return run
+
+
+class GitHubRig(Rig):
+    type = "github"
+
+    def __init__(self, folder):
+        self.repository = Repository("acme/widgets", folder, self._announce)
+        self.server = GitHubServer(self.repository)
+        self._hooks = []
+        self._deliveries = ThreadPoolExecutor(1)
+        super().__init__(self.repository.name, self.server.tokens["bot"], self.server)
+
+    @property
+    def spent(self):
+        """The requests so far that count against GitHub's hourly limit."""
+        return self.server.spent
+
+    def close(self):
+        with self.repository.lock:
+            self._hooks.clear()
+        self._deliveries.shutdown(cancel_futures=True)
+        super().close()
+
+    def remote(self, name):
+        return [], str(self.repository.bare.path)
+
+    def person(self, name):
+        return GitHubPerson(self, name)
+
+    def token_of(self, name):
+        """Also for `app`, an installation that is no user."""
+        return self.server.tokens[name]
+
+    @locked
+    def head(self, branch):
+        return self.repository.branches.get(branch)
+
+    @locked
+    def protect(
+        self,
+        branch,
+        checks=(),
+        reviews=0,
+        *,
+        ruleset=False,
+        merge_queue=False,
+        strict=False,
+        app=None,
+    ):
+        protections = self.repository.protections
+        required = dict.fromkeys(checks, app)
+        protections[branch].append(Protection(required, reviews, ruleset, merge_queue, strict))
+        self.repository.bare.refuse_pushes([name for name, rules in protections.items() if rules])
+
+    def allow_only(self, *methods):
+        self.repository.methods = set(methods)
+
+    @locked
+    def rename(self, name):
+        self.server.former_names.add(self.repository.name)
+        self.repository.name = f"acme/{name}"
+
+    def settle(self, number, conflict=False):
+        self.repository.checking = False
+
+    @locked
+    def open_many(self, branches, commit=None, base="main"):
+        """The numbers of new pull requests by the bot, whose branches are all at one commit."""
+        repository = self.repository
+        tip = repository.branches[base]
+        commit = commit or repository.bare.git(
+            "commit-tree", f"{tip}^{{tree}}", "-p", tip, text="Work"
+        )
+        numbered = dict(enumerate(branches, len(repository.pulls) + 1))
+        refs = [ref for n, name in numbered.items() for ref in (f"heads/{name}", f"pull/{n}/head")]
+        repository.bare.set_refs({f"refs/{ref}": commit for ref in refs})
+        repository.notice_pushes()
+        for number, name in numbered.items():
+            repository.pulls[number] = Pull(number, "bot", name, base, commit, name, "")
+        return list(numbered)
+
+    @locked
+    def pulls(self):
+        return [
+            SeenPull(
+                p.number,
+                "merged" if p.merged_at else p.state,
+                p.branch,
+                p.base,
+                p.title,
+                p.body,
+                p.merge_commit,
+                p.merged_by,
+            )
+            for p in self.repository.pulls.values()
+        ]
+
+    @locked
+    def labels(self, number):
+        return {label["name"] for label in self.repository.pull(number).labels}
+
+    @locked
+    def defined_labels(self):
+        return sorted((label["name"], label["color"]) for label in self.repository.labels.values())
+
+    @locked
+    def comments(self, number):
+        listed = self.repository.pull(number).comments
+        return [SeenComment(c["id"], c["user"]["login"], c["body"]) for c in listed]
+
+    @locked
+    def statuses(self, commit):
+        return {
+            context: SeenStatus(s["state"], s["description"], s["target_url"])
+            for context, s in self.repository.statuses[commit].items()
+        }
+
+    def add_webhook(self, url, secret, form=False):
+        self._hooks.append((url, secret, form))
+
+    def _announce(self, event, payload, pull=None):
+        payload = payload | {"repository": {"full_name": self.repository.name}}
+        if event == "issue_comment":
+            link = f"{self.url}/{self.repository.name}/pull/{pull.number}"
+            payload["issue"] = {"number": pull.number, "pull_request": {"html_url": link}}
+        elif pull:
+            payload["pull_request"] = show_pull(self.repository, pull, self.url)
+        for hook in self._hooks:
+            self._deliveries.submit(_deliver, *hook, event, json.dumps(payload))
+
+
+def _deliver(url, secret, form, event, text):
+    body = (urlencode({"payload": text}) if form else text).encode()
+    headers = {
+        "Content-Type": "application/x-www-form-urlencoded" if form else "application/json",
+        "X-GitHub-Event": event,
+        "X-GitHub-Delivery": str(uuid.uuid4()),
+        "X-Hub-Signature-256": "sha256=" + hmac.new(secret.encode(), body, "sha256").hexdigest(),
+    }
+    # GitHub does not try again either. Loopback has no use for the certificates, which load slowly.
+    with suppress(httpx.TransportError):
+        httpx.post(url, content=body, headers=headers, timeout=10, trust_env=False, verify=False)
+
+
+class GitHubPerson(Person):
+    def __init__(self, rig, name):
+        super().__init__(rig, name)
+        self.repository = rig.repository
+
+    @locked
+    def push(self, project, *refspecs):
+        super().push(project, *refspecs)
+        self.repository.notice_pushes()
+
+    @locked
+    def open_pull(self, branch, base="main"):
+        return self.repository.open_pull(self.name, branch, base, branch).number
+
+    @locked
+    def open_pull_from_fork(self, branch, base="main"):
+        return self.repository.open_pull(self.name, branch, base, branch, fork=True).number
+
+    @locked
+    def label(self, number, name):
+        self.repository.label(self.name, self.repository.pull(number), name)
+
+    @locked
+    def unlabel(self, number, name):
+        self.repository.unlabel(self.name, self.repository.pull(number), name)
+
+    @locked
+    def delete_label(self, name):
+        label = self.repository.labels.pop(name.lower())
+        for pull in self.repository.pulls.values():
+            pull.labels = [other for other in pull.labels if other != label]
+
+    @locked
+    def comment(self, number, body):
+        return self.repository.comment(self.name, self.repository.pull(number), body)["id"]
+
+    @locked
+    def delete_comment(self, comment_id):
+        pull, comment = self.repository.find_comment(comment_id)
+        pull.comments.remove(comment)
+        self.repository.touch(pull, "deleted", "issue_comment")
+
+    @locked
+    def review(self, number, body="", verdict="comment", inline=()):
+        pull = self.repository.pull(number)
+        assert self.name != pull.author or verdict in ("comment", "pending")
+        review = {
+            "id": next(self.repository.ids),
+            "user": user(self.name),
+            "body": body,
+            "state": _VERDICTS[verdict],
+        }
+        pull.reviews.append(review)
+        for file, line, text in inline:
+            place = {"pull_request_review_id": review["id"], "path": file, "line": line}
+            pull.line_comments.append(self.repository.text(self.name, text) | place)
+        if verdict != "pending":
+            review["submitted_at"] = now()
+            self.repository.touch(pull, "submitted", "pull_request_review", review=review)
+
+    @locked
+    def merge(self, number, method="merge"):
+        return self.repository.merge(self.name, self.repository.pull(number), method)
+
+    @locked
+    def close(self, number):
+        self.repository.set_state(self.repository.pull(number), "closed")
+
+    @locked
+    def reopen(self, number):
+        self.repository.set_state(self.repository.pull(number), "open")
+
+    @locked
+    def retarget(self, number, base):
+        pull = self.repository.pull(number)
+        pull.base = base
+        self.repository.touch(pull, "edited")
+
+    @locked
+    def report_check(self, commit, name, state, app=1):
+        self.repository.report_run(commit, name, state, app)

@@ -1,0 +1,118 @@
+"""The fake GitHub's HTTP, laid out as an Enterprise Server: tokens, pages, ETags and the limit."""
+
+import base64
+import hashlib
+import json
+import secrets
+import time
+from urllib.parse import parse_qsl, urlencode
+
+from tests.support.forges import openapi
+from tests.support.forges.front import Response
+from tests.support.forges.github_operations import Operations
+from tests.support.forges.github_state import Refusal
+from tests.support.forges.rig import PEOPLE
+
+API = "/api/v3"
+
+
+class GitHubServer:
+    def __init__(self, repository):
+        self.repository = repository
+        self.description = openapi.description()
+        names = (*PEOPLE, "owner", "reader", "app")
+        self.tokens = {name: f"fake_{secrets.token_hex(18)}" for name in names}
+        self.former_names = set()
+        # Operation ids, each with the Refusal that it meets.
+        self.refusals = {}
+        # API requests that count against the hourly limit.
+        self.spent = 0
+        self.limit = 5000
+        self.reset = int(time.time()) + 3600
+
+    def __call__(self, request):
+        with self.repository.lock:
+            return self._api(request) if request.path.startswith(API) else self._git(request)
+
+    def _holder(self, token):
+        return next((name for name, own in self.tokens.items() if own == token), None)
+
+    def _git(self, request):
+        scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
+        pair = base64.b64decode(encoded).decode() if scheme.lower() == "basic" else ""
+        who = self._holder(pair.partition(":")[2])
+        if who is None:
+            return Response(401, headers={"www-authenticate": 'Basic realm="GitHub"'})
+        if request.path[1:].partition(".git/")[0] not in {self.repository.name, *self.former_names}:
+            return Response(404)
+        if who == "reader" and "git-receive-pack" in request.path:
+            return Response(403)
+        response = self.repository.bare.serve(request, who)
+        if request.path.endswith("/git-receive-pack"):
+            self.repository.notice_pushes()
+        return response
+
+    def _api(self, request):
+        path, _, query = request.path.removeprefix(API).partition("?")
+        query = dict(parse_qsl(query))
+        body = json.loads(request.body) if request.body else None
+        operation, values = self.description.find(request.method, path)
+        operation.check_request(values, query, body)
+        url, headers = f"http://{request.headers['host']}", {}
+        exhausted = self.spent >= self.limit
+        try:
+            if exhausted:
+                raise Refusal(403, "API rate limit exceeded for user ID 1.")
+            who = self._admit(request, operation, values, headers)
+            operations = Operations(self.repository, url, who, values, query, body)
+            value = getattr(operations, operation.id.replace("/", "_").replace("-", "_"))()
+            status = 201 if "/create" in operation.id else 200
+            if request.method == "GET":
+                value = _page(value, f"{url}{API}{path}", query, headers)
+        except Refusal as refusal:
+            status, value = refusal.status, refusal.body
+        value = operation.complete(status, value)
+        operation.check_reply(status, value)
+        response = Response.json(status, value, headers)
+        if request.method == "GET" and status == 200:
+            etag = response.headers["etag"] = f'W/"{hashlib.sha256(response.body).hexdigest()}"'
+            if request.headers.get("if-none-match") == etag:
+                response = Response(304, headers={"etag": etag})
+        self.spent += response.status != 304 and not exhausted
+        response.headers |= {
+            "x-ratelimit-limit": str(self.limit),
+            "x-ratelimit-remaining": str(max(self.limit - self.spent, 0)),
+            "x-ratelimit-reset": str(self.reset),
+        }
+        return response
+
+    def _admit(self, request, operation, values, headers):
+        who = self._holder(request.headers.get("authorization", "").partition(" ")[2])
+        if who is None:
+            raise Refusal(401, "Bad credentials")
+        name = f"{values['owner']}/{values['repo']}" if "repo" in values else self.repository.name
+        if name in self.former_names:
+            moved = request.path.replace(name, self.repository.name, 1)
+            headers["location"] = f"http://{request.headers['host']}{moved}"
+            raise Refusal(301 if request.method == "GET" else 307, "Moved Permanently")
+        if name != self.repository.name:
+            raise Refusal(404, "Not Found")
+        if who == "reader" and request.method != "GET":
+            raise Refusal(403, "Resource not accessible by personal access token")
+        if operation.id in self.refusals:
+            raise self.refusals[operation.id]
+        return who
+
+
+def _page(value, url, query, headers):
+    if isinstance(value, dict):
+        lists = value.keys() & {"statuses", "check_runs"}
+        return value | {name: _page(value[name], url, query, headers) for name in lists}
+    size, page = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
+    last = -(-len(value) // size)
+    pages = {"prev": page - 1} if page > 1 else {}
+    pages |= {"next": page + 1, "last": last} if page < last else {}
+    links = [f'<{url}?{urlencode(query | {"page": n})}>; rel="{rel}"' for rel, n in pages.items()]
+    if links:
+        headers["link"] = ", ".join(links)
+    return value[(page - 1) * size : page * size]

@@ -1,0 +1,264 @@
+"""What the fake GitHub knows about its one repository, and the rules by which that changes."""
+
+import itertools
+import threading
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cache
+
+from tests.support.forges.bare import Bare
+
+NO_COMMIT = "0" * 40
+_METHODS = {"merge": "Merge commits", "squash": "Squash merges", "rebase": "Rebase merges"}
+
+
+class Refusal(Exception):
+    def __init__(self, status, message, /, **error):
+        super().__init__(message)
+        self.status = status
+        self.body = {"message": message} | ({"errors": [error]} if error else {})
+
+
+def invalid(message=None, code="custom"):
+    return Refusal(422, "Validation Failed", code=code, **({"message": message} if message else {}))
+
+
+def now():
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+
+def user(name):
+    return {"login": name, "type": "User"}
+
+
+@dataclass
+class Pull:
+    number: int
+    author: str
+    branch: str
+    base: str
+    head: str
+    title: str
+    body: str
+    fork: bool = False
+    state: str = "open"
+    draft: bool = False
+    updated_at: str = field(default_factory=now)
+    merged_at: str | None = None
+    merged_by: str | None = None
+    merge_commit: str | None = None
+    labels: list = field(default_factory=list)
+    # These are kept as the API shows them.
+    events: list = field(default_factory=list)
+    comments: list = field(default_factory=list)
+    reviews: list = field(default_factory=list)
+    line_comments: list = field(default_factory=list)
+
+
+@dataclass
+class Protection:
+    # Each check's name, with the id of the app that must report it or None.
+    checks: dict
+    reviews: int
+    ruleset: bool
+    merge_queue: bool
+    strict: bool
+
+
+class Repository:
+    """Callers hold `lock`."""
+
+    def __init__(self, name, folder, announce):
+        self.name = name
+        self.bare = Bare(folder / "repository.git")
+        self.lock = threading.RLock()
+        self.ids = itertools.count(1000)
+        self.branches = {}
+        self.pulls = {}
+        self.labels = {}
+        self.statuses = defaultdict(dict)
+        self.check_runs = defaultdict(list)
+        self.protections = defaultdict(list)
+        self.methods = set(_METHODS)
+        # GitHub works out in the background whether a pull request can be merged.
+        self.checking = False
+        self._announce = announce
+        self._merged_tree = cache(self.bare.merged_tree)
+
+    def pull(self, number):
+        if int(number) not in self.pulls:
+            raise Refusal(404, "Not Found")
+        return self.pulls[int(number)]
+
+    def touch(self, pull, action, event="pull_request", **more):
+        pull.updated_at = now()
+        self._announce(event, {"action": action, **more}, pull)
+
+    def notice_pushes(self):
+        before, self.branches = self.branches, self.bare.branches()
+        for name in sorted(before.keys() | self.branches.keys()):
+            old, new = before.get(name, NO_COMMIT), self.branches.get(name, NO_COMMIT)
+            if old == new:
+                continue
+            self._announce("push", {"ref": f"refs/heads/{name}", "before": old, "after": new})
+            for pull in self.pulls.values():
+                own = pull.branch == name and not pull.fork
+                if pull.state != "open" or not (own or pull.base == name):
+                    continue
+                if new == NO_COMMIT:
+                    self.set_state(pull, "closed")
+                elif own:
+                    self._move_head(pull, new)
+                    self.touch(pull, "synchronize")
+
+    def open_pull(self, who, branch, base, title, body="", fork=False):
+        if not {branch, base} <= self.branches.keys():
+            raise invalid(code="invalid")
+        for pull in self.pulls.values():
+            if (pull.state, pull.branch, pull.base, pull.fork) == ("open", branch, base, fork):
+                raise invalid(f"A pull request already exists for {branch}.")
+        if self.bare.holds(self.branches[base], self.branches[branch]):
+            raise invalid(f"No commits between {base} and {branch}")
+        pull = Pull(len(self.pulls) + 1, who, branch, base, "", title, body, fork)
+        self.pulls[pull.number] = pull
+        self._move_head(pull, self.branches[branch])
+        self.touch(pull, "opened")
+        return pull
+
+    def set_state(self, pull, state):
+        if pull.merged_at:
+            raise invalid("state cannot be changed. The pull request is merged.")
+        if state == "open" and not pull.fork:
+            self._move_head(pull, self.branches[pull.branch])
+        pull.state = state
+        self.touch(pull, "reopened" if state == "open" else "closed")
+
+    def create_label(self, name, color="ededed", description=""):
+        if name.lower() in self.labels:
+            raise invalid(code="already_exists")
+        if len(description) > 100:
+            raise invalid("description is too long (maximum is 100 characters)")
+        label = {"id": next(self.ids), "name": name, "color": color, "description": description}
+        return self.labels.setdefault(name.lower(), label)
+
+    def label(self, who, pull, name):
+        label = self.labels.get(name.lower()) or self.create_label(name)
+        if label not in pull.labels:
+            pull.labels.append(label)
+            self._record(who, pull, "labeled", label)
+
+    def unlabel(self, who, pull, name):
+        label = self.labels.get(name.lower())
+        if label not in pull.labels:
+            raise Refusal(404, "Label does not exist")
+        pull.labels.remove(label)
+        self._record(who, pull, "unlabeled", label)
+
+    def comment(self, who, pull, body):
+        pull.comments.append(self.text(who, body))
+        self.touch(pull, "created", "issue_comment", comment=pull.comments[-1])
+        return pull.comments[-1]
+
+    def text(self, who, body):
+        if len(body) > 65536:
+            raise invalid("Body is too long (maximum is 65536 characters)")
+        times = {"created_at": now(), "updated_at": now()}
+        return {"id": next(self.ids), "user": user(who), "body": body, **times}
+
+    def find_comment(self, comment_id):
+        for pull in self.pulls.values():
+            for comment in pull.comments:
+                if comment["id"] == int(comment_id):
+                    return pull, comment
+        raise Refusal(404, "Not Found")
+
+    def set_status(self, commit, context, state, description=None, target_url=None):
+        if len(description or "") > 140 or max(description or " ") > "\uffff":
+            raise Refusal(422, "description is too long, or holds 4-byte Unicode")
+        status = {
+            "id": next(self.ids),
+            "context": context,
+            "state": state,
+            "description": description,
+            "target_url": target_url,
+        }
+        self.statuses[commit][context] = status
+        self._announce("status", {"sha": commit, "context": context, "state": state})
+        return status
+
+    def report_run(self, commit, name, state, app):
+        run = {
+            "id": next(self.ids),
+            "name": name,
+            "head_sha": commit,
+            "status": "in_progress" if state == "pending" else "completed",
+            "conclusion": None if state == "pending" else state,
+            "app": {"id": app},
+        }
+        self.check_runs[commit].insert(0, run)
+        self._announce("check_run", {"action": "completed", "check_run": run})
+
+    def mergeable_state(self, pull):
+        if pull.state != "open" or self.checking:
+            return "unknown"
+        if not self._merged_tree(self.branches[pull.base], pull.head):
+            return "dirty"
+        return (self._unmet(pull) or ["clean"])[0]
+
+    def merge(self, who, pull, method, sha=None, message="Merge"):
+        if pull.state != "open" or pull.draft:
+            raise Refusal(405, "Pull Request is not mergeable")
+        if sha is not None and sha != pull.head:
+            raise Refusal(409, "Head branch was modified. Review and try the merge again.")
+        if method not in self.methods:
+            raise Refusal(405, f"{_METHODS[method]} are not allowed on this repository.")
+        # By default, protection does not bind an admin.
+        if who != "owner":
+            if any(rule.merge_queue for rule in self.protections[pull.base]):
+                raise Refusal(405, "Changes must be made through the merge queue")
+            if unmet := self._unmet(pull):
+                raise Refusal(405, unmet[1])
+        base = self.branches[pull.base]
+        if not (commit := self.bare.combine(method, base, pull.head, message)):
+            raise Refusal(405, "Pull Request is not mergeable")
+        self.bare.git("update-ref", f"refs/heads/{pull.base}", commit, base)
+        pull.state, pull.merged_at, pull.merged_by, pull.merge_commit = "closed", now(), who, commit
+        self.touch(pull, "closed")
+        self.notice_pushes()
+        return commit
+
+    def _unmet(self, pull):
+        """The mergeable state and the message for the first rule that is not met."""
+        verdicts = {
+            review["user"]["login"]: review["state"]
+            for review in pull.reviews
+            if review["state"] in ("APPROVED", "CHANGES_REQUESTED")
+        }
+        approvals = list(verdicts.values()).count("APPROVED")
+        for rule in self.protections[pull.base]:
+            for name, app in rule.checks.items():
+                if not self._passed(pull.head, name, app):
+                    return "blocked", f'Required status check "{name}" is expected.'
+            if rule.reviews and (approvals < rule.reviews or approvals < len(verdicts)):
+                return "blocked", f"At least {rule.reviews} approving review is required."
+            if rule.strict and not self.bare.holds(pull.head, self.branches[pull.base]):
+                return "behind", "Head branch is not up to date with the base branch."
+        return None
+
+    def _passed(self, commit, name, app):
+        runs = [r for r in self.check_runs[commit] if r["name"] == name]
+        reports = [r["conclusion"] for r in runs if app in (None, r["app"]["id"])][:1]
+        if status := self.statuses[commit].get(name):
+            reports.append(status["state"])
+        return bool(reports) and set(reports) <= {"success", "neutral", "skipped"}
+
+    def _move_head(self, pull, commit):
+        pull.head = commit
+        self.bare.set_refs({f"refs/pull/{pull.number}/head": commit})
+
+    def _record(self, who, pull, event, label):
+        shown = {"name": label["name"], "color": label["color"]}
+        fields = {"event": event, "actor": user(who), "label": shown, "created_at": now()}
+        pull.events.append({"id": next(self.ids), **fields})
+        self.touch(pull, event)
