@@ -1,0 +1,46 @@
+"""`forge` is a fresh, empty repository on each forge in turn; `github` and `gitea` are on one."""
+
+from contextlib import ExitStack, closing
+
+import pytest
+
+from coordinator.forge.connect import connect
+from tests.support.forges.gitea_rig import GiteaRig
+from tests.support.forges.gitea_server import GiteaServer
+from tests.support.forges.github_rig import GitHubRig
+
+
+@pytest.fixture(scope="session")
+def gitea_server():
+    server = GiteaServer()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def gitea(gitea_server):
+    with closing(GiteaRig(gitea_server)) as rig:
+        yield rig
+
+
+@pytest.fixture
+def github(tmp_path):
+    with closing(GitHubRig(tmp_path / "github")) as rig:
+        yield rig
+
+
+@pytest.fixture(params=["github", "gitea"])
+def forge(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def adapter_for():
+    """Connects to a rig, with any of `connect`'s arguments replaced."""
+    with ExitStack() as stack:
+
+        def make(rig, **changes):
+            usual = {"type": rig.type, "url": rig.url, "repo": rig.repo, "token": rig.token}
+            return stack.enter_context(closing(connect(**usual | changes)))
+
+        yield make
