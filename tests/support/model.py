@@ -1,79 +1,128 @@
-"""A scripted model on loopback that speaks OpenAI's and Anthropic's wire formats.
+"""A scripted model on loopback that speaks Anthropic's, OpenAI's and Gemini's wire formats.
 
 It shows that the wiring works, and nothing about any real model's judgement.
 """
 
+import itertools
 import json
+import shlex
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support.wires import spell, tool_names
+
+# By these headers' words, a request is from that program.
+_CLIENTS = {"claude-cli": "claude", "codex": "codex", "geminicli": "gemini", "opencode": "opencode"}
+_KEY_HEADERS = ("x-api-key", "x-goog-api-key", "authorization")
+# gemini's router asks again and again until it gets this shape.
+_SIDE_REPLY = json.dumps(
+    {"complexity_reasoning": "-", "complexity_score": 1, "reasoning": "-", "model_choice": "flash"}
+)
+
+
+@dataclass(frozen=True)
+class Status:
+    """An HTTP error. `error` adds to the body's `error` object, and `body` replaces the body."""
+
+    code: int
+    message: str = "scripted failure"
+    headers: dict = field(default_factory=dict)
+    error: dict = field(default_factory=dict)
+    body: dict | None = None
+
+
+@dataclass(frozen=True)
+class _Call:
+    """A tool call for each program. It is made whether or not the program offers the tool."""
+
+    by_program: dict
 
 
 def answer(**opinion):
     return ("final_result", {"design_fidelity": 10, "notes": "Read it all.", **opinion})
 
 
-def _openai(step):
-    message = {"role": "assistant", "content": step if isinstance(step, str) else None}
-    if isinstance(step, tuple):
-        call = {"name": step[0], "arguments": json.dumps(step[1])}
-        message["tool_calls"] = [{"id": "call", "type": "function", "function": call}]
-    choice = {"index": 0, "message": message, "finish_reason": "stop"}
-    return {
-        "id": "r",
-        "object": "chat.completion",
-        "created": 1,
-        "model": "scripted",
-        "choices": [choice],
-    }
+def shell(command):
+    return _Call(
+        {
+            "claude": ("Bash", {"command": command}),
+            "codex": ("exec_command", {"cmd": command, "yield_time_ms": 30_000}),
+            "gemini": ("run_shell_command", {"command": command}),
+            "opencode": ("bash", {"command": command, "description": "Run it"}),
+            None: ("shell", {"command": command}),
+        }
+    )
 
 
-def _anthropic(step):
-    """As a stream of events."""
-    usage = {"input_tokens": 1, "output_tokens": 1}
-    message = {
-        "id": "r",
-        "type": "message",
-        "role": "assistant",
-        "model": "scripted",
-        "content": [],
-        "usage": usage,
-    }
-    block = {"type": "tool_use", "id": "call", "name": step[0], "input": {}}
-    delta = {"type": "input_json_delta", "partial_json": json.dumps(step[1])}
-    return [
-        {"type": "message_start", "message": message},
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": usage},
-        {"type": "message_stop"},
-    ], {**message, "content": [{**block, "input": step[1]}], "stop_reason": "tool_use"}
+def read(path):
+    return _Call(
+        {
+            **shell(f"cat {shlex.quote(str(path))}").by_program,
+            "claude": ("Read", {"file_path": str(path)}),
+            "gemini": ("read_file", {"file_path": str(path)}),
+            "opencode": ("read", {"filePath": str(path)}),
+        }
+    )
+
+
+def write(path, text):
+    return _Call(
+        {
+            **shell(f"printf %s {shlex.quote(text)} > {shlex.quote(str(path))}").by_program,
+            "claude": ("Write", {"file_path": str(path), "content": text}),
+            "gemini": ("write_file", {"file_path": str(path), "content": text}),
+            "opencode": ("write", {"filePath": str(path), "content": text}),
+        }
+    )
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        server = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        server.requests.append(request)
-        step = server.steps.pop(0) if len(server.steps) > 1 else server.steps[0]
-        status, kind = 200, "application/json"
+        client = self.headers.get("User-Agent", "").lower()
+        program = next((name for word, name in _CLIENTS.items() if word in client), None)
+        step = self._step(request, program)
+        while callable(step):
+            step = step(request)
+        if isinstance(step, _Call):
+            step = step.by_program[program]
+            if program == "codex" and "exec" in tool_names(request):
+                # Its newer models reach every tool through a script.
+                step = ("exec", f"text(await tools.{step[0]}({json.dumps(step[1])}))")
         if isinstance(step, int):
-            status, body = step, json.dumps({"error": {"message": "scripted failure"}})
-        elif "chat/completions" in self.path:
-            body = json.dumps(_openai(step))
-        elif request.get("stream"):
-            kind = "text/event-stream"
-            body = "".join(
-                f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in _anthropic(step)[0]
-            )
+            step = Status(step)
+        if isinstance(step, Status):
+            error = {"code": step.code} if program == "gemini" else {}
+            body = step.body or {"error": {**error, "message": step.message, **step.error}}
+            self._send(step.code, "application/json", json.dumps(body), step.headers)
         else:
-            body = json.dumps(_anthropic(step)[1])
-        self.send_response(status)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(body.encode())))
-        self.end_headers()
-        self.wfile.write(body.encode())
+            self._send(200, *spell(step, self.path, request, next(self.server.numbers)), {})
+
+    def _step(self, request, program):
+        server = self.server
+        with server.lock:
+            # A program's own turns offer tools. Its titles, routers and summaries do not.
+            if "count" in self.path.rpartition("/")[2] or (program and not tool_names(request)):
+                server.side_requests.append(request)
+                return _SIDE_REPLY
+            server.requests.append(request)
+            server.paths.append(self.path)
+            keys = (self.headers.get(name, "").removeprefix("Bearer ") for name in _KEY_HEADERS)
+            server.keys.update(key for key in keys if key)
+            return server.steps.pop(0) if len(server.steps) > 1 else server.steps[0]
+
+    def _send(self, status, kind, body, headers):
+        # The client may have been ended while a step held its reply back.
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("Content-Type", kind)
+            self.send_header("Content-Length", str(len(body.encode())))
+            for name, value in headers.items():
+                self.send_header(name, str(value))
+            self.end_headers()
+            self.wfile.write(body.encode())
 
     def log_message(self, *_):
         pass
@@ -81,9 +130,16 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def scripted_model():
-    """Set `steps`: a tool call as (name, arguments), prose, or an HTTP status. The last repeats."""
+    """Set `steps`, of which the last repeats.
+
+    A step is prose, a tool call as (name, arguments), `shell`, `read` or `write`, an HTTP status,
+    a `Status`, or a function from the request to a step. `requests`, `paths` and `keys` keep what
+    was sent for a step, and `side_requests` what a program asked on the side.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.steps, server.requests = [], []
+        server.steps, server.requests, server.side_requests = [], [], []
+        server.paths, server.keys = [], set()
+        server.lock, server.numbers = threading.Lock(), itertools.count(1)
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
