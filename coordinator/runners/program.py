@@ -2,22 +2,27 @@
 
 import json
 import os
+import shlex
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from coordinator.config.schema import Agent
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.spending import Usage
 from coordinator.domain.transcript import Notice, Step
-from coordinator.runners.briefing import Answer, Briefing
-from coordinator.runners.process import Shell
+from coordinator.runners.briefing import Answer, Briefing, Session
+from coordinator.runners.process import Finished, Shell
 from coordinator.runners.providers.catalogue import PROGRAMS
-from coordinator.runners.providers.interface import Home, Request, Stream
+from coordinator.runners.providers.homes import furnish
+from coordinator.runners.providers.interface import Request, Stream
 from coordinator.runners.recorder import Recorder
-from coordinator.runners.sandbox import Access, Private
+from coordinator.runners.sandbox import Access
 from coordinator.runners.script import exit_failure, run_briefed
+
+_PROBE_TIMEOUT = 60
 
 
 def locate_program(agent: Agent, search_path: str) -> str:
@@ -37,15 +42,62 @@ def logins(env: Mapping[str, str]) -> Iterator[Path]:
 
 
 def run_program(shell: Shell, agent: Agent, briefing: Briefing) -> Answer:
-    program, path = PROGRAMS[agent.provider or ""], locate_program(agent, shell.env["PATH"])
+    """Raises `CouldNotRun` if the program cannot even be started."""
+    provider = agent.provider or ""
+    program, path = PROGRAMS[provider], locate_program(agent, shell.env["PATH"])
     passed = {name: os.environ[name] for name in program.VARIABLES if name in os.environ}
-    env = {**passed, **shell.env}
+    shell = replace(shell, env={**passed, **shell.env})
+    if shell.sandbox:
+        memory = None if briefing.read_only else briefing.memory
+        home = program.home(shell.env)
+        shell = shell.granting(furnish(home, memory or shell.folder / "memory", Path(path)))
+    recorder = Recorder(shell.log)
+    earlier = briefing.session
+    if briefing.read_only or (earlier or {}).get("provider") != provider:
+        earlier = None
+
+    def meter(usage: Usage, session: Session | None) -> None:
+        kept = {**session, "provider": provider} if session else earlier
+        briefing.meter(usage, None if briefing.read_only else kept)
+
+    going_on = replace(briefing, session=earlier, meter=meter)
+    stream, finished = _follow(shell, path, _request(shell, path, agent, going_on), recorder)
+    if earlier and stream.session is None and finished.exit_code not in (0, None):
+        # Any other reason not to open a conversation will show again, and has cost nothing.
+        recorder.add(Notice("the earlier conversation cannot be resumed, so a new one starts"))
+        afresh = replace(going_on, session=None)
+        stream, finished = _follow(shell, path, _request(shell, path, agent, afresh), recorder)
+    meter(stream.usage, stream.session)
+    failure = exit_failure(agent.id, finished, briefing.timeout)
+    if finished.exit_code is not None and (reported := stream.failure(finished)):
+        message = shell.log.secrets.mask(f"{agent.id}: {reported}")
+        failure = CouldNotRun(message, permanent=reported.permanent, until=reported.until)
+    return Answer(shell.log.secrets.mask(stream.text), failure, recorder.steps)
+
+
+def _request(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Request:
+    key = os.environ.get(agent.api_key_env) if agent.api_key_env else None
+    if agent.api_key_env and not key:
+        raise CouldNotRun(
+            f"{agent.id} takes its key from {agent.api_key_env}, which is not set. Set it where the"
+            " coordinator starts.",
+            permanent=True,
+        )
+    shell.log.secrets.add([key or ""])
     given = shell.folder / "given"
     given.mkdir(exist_ok=True)
-    request = Request(agent, briefing, env, shell.sandbox is not None, given)
-    launch, stream, recorder = program.launch(request), program.stream(request), Recorder(shell.log)
-    memory = briefing.memory or shell.folder / "memory"
-    shell = replace(shell, env=env).granting(_access(program.home(env), memory))
+
+    def works(arguments: Sequence[str]) -> bool:
+        return shell.run([path, *arguments], given, _PROBE_TIMEOUT).ok
+
+    return Request(agent, briefing, shell.env, shell.sandbox is not None, given, key, works)
+
+
+def _follow(
+    shell: Shell, path: str, request: Request, recorder: Recorder
+) -> tuple[Stream, Finished]:
+    program, briefing = PROGRAMS[request.agent.provider or ""], request.briefing
+    launch, stream = program.launch(request), program.stream(request)
 
     def follow(lines: str) -> None:
         before = (stream.usage, stream.session)
@@ -54,19 +106,12 @@ def run_program(shell: Shell, agent: Agent, briefing: Briefing) -> Answer:
         if (stream.usage, stream.session) != before:
             briefing.meter(stream.usage, stream.session)
 
-    shell.log.line(f"$ {shorten(' '.join([path, *launch.arguments]), 600)}")
-    finished = run_briefed(shell, [path, *launch.arguments], briefing, launch.env, follow)
-    failure = exit_failure(agent.id, finished, briefing.timeout)
-    if finished.exit_code is not None and (reported := stream.failure(finished)):
-        message = shell.log.secrets.mask(f"{agent.id}: {reported}")
-        failure = CouldNotRun(message, permanent=reported.permanent, until=reported.until)
-    briefing.meter(stream.usage, stream.session)
-    return Answer(shell.log.secrets.mask(stream.text), failure, recorder.steps)
-
-
-def _access(home: Home, memory: Path) -> Access:
-    private = (Private(folder, memory / str(n)) for n, folder in enumerate(home.folders))
-    return Access(home.settings, home.logins, tuple(private), home.copied)
+    command = [path, *launch.arguments]
+    shell.log.line(f"$ {shorten(shell.log.secrets.mask(shlex.join(command)), 2000)}")
+    if launch.folder not in (None, briefing.folder):
+        shell = shell.granting(Access(readable=(briefing.folder,)))
+    placed = replace(briefing, folder=launch.folder or briefing.folder)
+    return stream, run_briefed(shell, command, placed, launch.env, follow)
 
 
 def _steps(stream: Stream, line: str) -> list[Step]:
@@ -77,4 +122,4 @@ def _steps(stream: Stream, line: str) -> list[Step]:
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         # A warning, or an event of a shape that a newer version has. The run goes on.
         pass
-    return [Notice(shorten(line, 2000))] if line.strip() else []
+    return [Notice(line)] if line.strip() else []

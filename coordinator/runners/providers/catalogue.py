@@ -1,5 +1,12 @@
 """The coding programs, by the name that is both their `provider` and their command."""
 
+from coordinator.runners.providers import claude, codex, gemini, opencode
 from coordinator.runners.providers.interface import Program
 
-PROGRAMS: dict[str, Program] = {}
+PROGRAMS: dict[str, Program] = {
+    "claude": claude,
+    "codex": codex,
+    "gemini": gemini,
+    "opencode": opencode,
+}
+STEERING = frozenset(name for program in PROGRAMS.values() for name in program.STEERING)

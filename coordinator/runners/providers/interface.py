@@ -1,6 +1,6 @@
 """What the driver needs to know about a coding program."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -23,8 +23,13 @@ class Home:
     logins: tuple[Path, ...]
     # Read-only, so that nothing can be planted for the user's own next use of the program.
     settings: tuple[Path, ...] = ()
-    # Files directly in the home folder that it reads and rewrites.
+    # Files that it reads and rewrites, directly in the home folder or in one of `folders`.
     copied: tuple[Path, ...] = ()
+
+
+def user_folder(env: Mapping[str, str], variable: str, usual: str = "") -> Path:
+    """The folder that `variable` names, or else `usual` in the home folder."""
+    return Path(env.get(variable) or Path(env.get("HOME") or Path.home(), usual))
 
 
 @dataclass(frozen=True)
@@ -37,12 +42,18 @@ class Request:
     contained: bool
     # For files that the program must be able to read, such as settings written for this run.
     given: Path
+    # The value of the variable that `api_key_env` names.
+    key: str | None
+    # Whether the program succeeds with these arguments, where the run itself will be.
+    works: Callable[[Sequence[str]], bool]
 
 
 @dataclass(frozen=True)
 class Launch:
     arguments: list[str]
     env: Mapping[str, str] = field(default_factory=dict)
+    # Where it starts, if not in the briefing's folder.
+    folder: Path | None = None
 
 
 class Stream(Protocol):
@@ -52,6 +63,7 @@ class Stream(Protocol):
     text: str
     # Of this run alone, also after a resume.
     usage: Usage
+    # None until the program has opened a conversation. Its `id` is the program's name for that.
     session: Session | None
 
     def feed(self, event: dict[str, Any]) -> Iterable[Step]: ...
@@ -64,7 +76,12 @@ class Program(Protocol):
     """A provider's module."""
 
     # Passed on without being named in `env`: its keys, and where it finds its server and login.
-    VARIABLES: tuple[str, ...]
+    @property
+    def VARIABLES(self) -> tuple[str, ...]: ...
+
+    # The files and folders, at any depth, by which a tree instructs it or hides things from it.
+    @property
+    def STEERING(self) -> tuple[str, ...]: ...
 
     def home(self, env: Mapping[str, str]) -> Home: ...
 

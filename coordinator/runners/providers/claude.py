@@ -1,0 +1,205 @@
+"""Claude Code."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.spending import NOTHING, Usage
+from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
+from coordinator.runners.briefing import Session
+from coordinator.runners.process import Finished
+from coordinator.runners.providers.failures import http_failure, unfinished
+from coordinator.runners.providers.interface import Home, Launch, Request, user_folder
+from coordinator.runners.providers.resets import is_ahead
+from coordinator.runners.providers.steering import SEARCH_FILTERS
+
+# Each of these would be used in place of a key that the agent's entry names.
+_OTHER_LOGINS = (
+    *("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
+    *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"),
+)
+VARIABLES = (
+    *("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "CLAUDE_CONFIG_DIR", *_OTHER_LOGINS),
+    *("ANTHROPIC_BEDROCK_BASE_URL", "AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION"),
+    *("ANTHROPIC_VERTEX_BASE_URL", "ANTHROPIC_VERTEX_PROJECT_ID", "CLOUD_ML_REGION"),
+    *("ANTHROPIC_FOUNDRY_BASE_URL", "ANTHROPIC_FOUNDRY_RESOURCE", "ANTHROPIC_FOUNDRY_API_KEY"),
+)
+STEERING = (".claude", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", *SEARCH_FILTERS)
+
+_SETTINGS = (
+    *("settings.json", "CLAUDE.md", "rules", "skills", "commands", "agents", "hooks", "plugins"),
+    "output-styles",
+)
+_SIGN_IN = "Sign in with `claude auth login`, or give a valid key through `api_key_env`."
+# It refuses to skip permissions as root, so the tools are allowed by name.
+_EXECUTOR = (
+    *("--permission-mode", "acceptEdits"),
+    "--allowedTools=Bash,Read,Edit,Write,NotebookEdit,Skill,WebFetch,WebSearch",
+)
+# `--restricted` would also drop the user's settings, and a login may be kept there.
+_JUDGE = (
+    *("--tools=Read,Grep,Glob", "--permission-mode", "dontAsk", "--no-session-persistence"),
+    *("--safe-mode", "--setting-sources", "user", "--strict-mcp-config"),
+    "--disable-slash-commands",
+)
+# It names the kind of an error also where there was no HTTP reply.
+_STATUS_OF = {"authentication_failed": 401, "billing_error": 402, "rate_limit": 429}
+
+
+def home(env: Mapping[str, str]) -> Home:
+    folder = user_folder(env, "CLAUDE_CONFIG_DIR", ".claude")
+    return Home(
+        (folder,),
+        (folder / ".credentials.json",),
+        tuple(folder / name for name in _SETTINGS),
+        (user_folder(env, "CLAUDE_CONFIG_DIR") / ".claude.json",),
+    )
+
+
+def launch(request: Request) -> Launch:
+    agent, briefing = request.agent, request.briefing
+    # Only the partial messages say how many tokens a reply had before the run ends.
+    arguments = ["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
+    arguments += _JUDGE if briefing.read_only else _EXECUTOR
+    if request.contained:
+        arguments += ["--settings", json.dumps({"sandbox": {"enabled": False}})]
+    if briefing.session:
+        arguments += ["--resume", briefing.session["id"]]
+    if agent.model:
+        arguments += ["--model", agent.model]
+    if briefing.allowance_usd is not None:
+        # It refuses a limit of zero.
+        arguments += ["--max-budget-usd", f"{max(briefing.allowance_usd, 0.0001):.4f}"]
+    defaults = {
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        "CLAUDE_CODE_MAX_RETRIES": "4",
+        "BASH_MAX_TIMEOUT_MS": str(int(briefing.timeout * 1000)),
+    }
+    env = {name: request.env.get(name, value) for name, value in defaults.items()}
+    if agent.base_url:
+        env["ANTHROPIC_BASE_URL"] = agent.base_url.rstrip("/").removesuffix("/v1")
+    if request.key:
+        env |= {name: "" for name in _OTHER_LOGINS if name in request.env}
+        env["ANTHROPIC_API_KEY"] = request.key
+    return Launch([*arguments, *agent.args], env)
+
+
+def stream(request: Request) -> "_Stream":
+    return _Stream((request.briefing.session or {}).get("cost_usd", 0.0))
+
+
+class _Stream:
+    def __init__(self, cost_before: float) -> None:
+        self.text = ""
+        self.usage = Usage()
+        self.session: Session | None = None
+        self._cost_before = cost_before
+        self._replies: dict[str, dict[str, Any]] = {}
+        self._arriving = ""
+        self._results: list[dict[str, Any]] = []
+        self._error_kind = ""
+        self._resets_at = 0.0
+
+    def feed(self, event: dict[str, Any]) -> Iterator[Step]:
+        match event:
+            case {"type": "system", "subtype": "init", "session_id": str(name)}:
+                self.session = self.session or {"id": name, "cost_usd": self._cost_before}
+            case {"type": "system", "subtype": "api_retry"}:
+                yield Notice(f"retry {event['attempt']}: {event['error_status'] or event['error']}")
+            case {"type": "stream_event", "event": {"type": "message_start", "message": message}}:
+                self._arriving = message["id"]
+            case {"type": "stream_event", "event": {"type": "message_delta", "usage": used}}:
+                self._count(self._arriving, used)
+            case {"type": "assistant", "error": str(kind), "message": message}:
+                self._error_kind = kind
+                yield Notice(_text(message["content"]))
+            case {"type": "assistant", "message": message}:
+                self._count(message["id"], message.get("usage") or {})
+                yield from _steps(message["content"])
+            case {"type": "user", "message": {"content": list(blocks)}}:
+                yield from _steps(block for block in blocks if block["type"] == "tool_result")
+            case {"type": "rate_limit_event", "rate_limit_info": limit}:
+                rejected = limit["status"] == "rejected"
+                self._resets_at = float(limit.get("resetsAt") or 0) if rejected else 0
+            case {"type": "result"}:
+                self._finish(event)
+
+    def _count(self, reply: str, used: dict[str, Any]) -> None:
+        """Each block of a reply repeats that reply's figures, some of them from its start."""
+        known = self._replies.setdefault(reply, {})
+        known |= {k: max(v, known.get(k, 0)) for k, v in used.items() if isinstance(v, int)}
+        if (counted := _tokens(self._replies.values())).tokens:
+            self.usage = counted
+
+    def _finish(self, result: dict[str, Any]) -> None:
+        self._results.append(result)
+        self.text = "" if result["is_error"] else result.get("result") or self.text
+        total = result["total_cost_usd"]
+        if self.session:
+            self.session = {**self.session, "cost_usd": total}
+        # Only these include what subagents and side requests used.
+        models = [
+            model
+            for each in self._results
+            for model in each.get("model_usage_since_last_result", {}).values()
+        ]
+        if (counted := _tokens(models)).tokens:
+            self.usage = counted
+            cost = sum(model["costUSD"] for model in models)
+        else:
+            # A total below the last one has started again from zero.
+            cost = total - self._cost_before if total >= self._cost_before else total
+        # For a model that it has no price for, it reports what another model would have cost.
+        guessed = any(model.get("costBasis") == "unknown" for model in models)
+        if self.usage.tokens:
+            self.usage = replace(self.usage, cost_usd=None if guessed else round(cost, 6) or None)
+        elif result["is_error"]:
+            self.usage = NOTHING
+
+    def failure(self, finished: Finished) -> CouldNotRun | None:
+        if not self._results:
+            return unfinished(finished, self.session is not None, _SIGN_IN)
+        result = self._results[-1]
+        if not result.get("is_error"):
+            return None
+        said = str(result.get("result") or " ".join(map(str, result.get("errors") or ())))
+        status = result.get("api_error_status") or _STATUS_OF.get(self._error_kind)
+        if status == 429 and is_ahead(self._resets_at, time.time()):
+            return CouldNotRun(f"{said}.", until=self._resets_at)
+        if status is None and result.get("subtype") == "success" and not self._error_kind:
+            # With no error of the API's, `result` may be the model's own last words.
+            return CouldNotRun(f"it stopped early ({result.get('terminal_reason')}).")
+        return http_failure(status, said or str(result.get("subtype")), sign_in=_SIGN_IN)
+
+
+def _tokens(records: Iterable[dict[str, Any]]) -> Usage:
+    """A reply and a result spell the same figures in two ways."""
+    found = list(records)
+
+    def total(*names: str) -> int:
+        return sum(record.get(name, 0) for record in found for name in names)
+
+    cached = total("cache_read_input_tokens", "cacheReadInputTokens")
+    fresh = total("input_tokens", "inputTokens")
+    stored = total("cache_creation_input_tokens", "cacheCreationInputTokens")
+    return Usage(fresh + stored + cached, total("output_tokens", "outputTokens"), cached)
+
+
+def _steps(blocks: Iterable[dict[str, Any]]) -> Iterator[Step]:
+    for block in blocks:
+        if block["type"] == "text":
+            yield Said(block["text"])
+        elif block["type"] == "tool_use":
+            yield ToolCall(block["name"], dict(block["input"]))
+        elif block["type"] == "tool_result":
+            yield ToolResult(_text(block.get("content") or ""), bool(block.get("is_error")))
+
+
+def _text(content: str | list[dict[str, Any]]) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join(block.get("text") or f"[{block['type']}]" for block in content)

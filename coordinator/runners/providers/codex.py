@@ -1,0 +1,197 @@
+"""OpenAI's Codex CLI."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.spending import NOTHING, Usage
+from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
+from coordinator.runners.briefing import Session
+from coordinator.runners.caches import package_caches
+from coordinator.runners.process import Finished
+from coordinator.runners.providers.failures import bad_arguments, http_failure, unfinished
+from coordinator.runners.providers.interface import Home, Launch, Request, user_folder
+from coordinator.runners.providers.steering import SEARCH_FILTERS, unsteered
+
+_KEY = "CODEX_API_KEY"
+VARIABLES = (_KEY, "OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_HOME")
+STEERING = (".codex", ".agents", "AGENTS.md", "AGENTS.override.md", *SEARCH_FILTERS)
+
+_SETTINGS = (
+    *("config.toml", "AGENTS.md", "AGENTS.override.md", "hooks.json"),
+    *("rules", "skills", "prompts", "agents", "plugins"),
+)
+_SIGN_IN = "Sign in with `codex login`, or give a valid key through `api_key_env`."
+_ALWAYS: dict[str, object] = {
+    "approval_policy": "never",
+    "check_for_update_on_startup": False,
+    "analytics.enabled": False,
+    "features.unbounded_connection_retries": False,
+    # A login shell, or a snapshot of one, sets PATH anew and so loses `ailang` and the toolchain.
+    "allow_login_shell": False,
+    "features.shell_snapshot": False,
+    "shell_environment_policy.inherit": "all",
+    "shell_environment_policy.ignore_default_excludes": True,
+}
+_JUDGE: dict[str, object] = {
+    "project_doc_max_bytes": 0,
+    "skills.include_instructions": False,
+    "web_search": "disabled",
+    **{f"features.{name}": False for name in ("hooks", "plugins", "apps", "memories")},
+}
+_NO_SANDBOX = "danger-full-access"
+_CHOOSES_SANDBOX = re.compile(r"-s|--sandbox|--dangerously-bypass-approvals|sandbox_mode")
+_STATUS = re.compile(r"(?:unexpected status|last status:) (\d{3})\b")
+_BAD_SETTINGS = re.compile(r"(?m)^Error:? (loading config|parsing -c).*\n?.*")
+_COUNTS = ("input_tokens", "output_tokens", "cached_input_tokens")
+
+
+def home(env: Mapping[str, str]) -> Home:
+    folder = user_folder(env, "CODEX_HOME", ".codex")
+    return Home(
+        (folder,),
+        (folder / "auth.json", folder / ".credentials.json", folder / ".env"),
+        (*(folder / name for name in _SETTINGS), *sorted(folder.glob("*.config.toml"))),
+    )
+
+
+def launch(request: Request) -> Launch:
+    agent, briefing = request.agent, request.briefing
+    arguments = ["exec", "--json", "--skip-git-repo-check"]
+    mode = _sandbox_mode(request)
+    settings = {**_ALWAYS, **_server(request), "sandbox_mode": mode}
+    if briefing.read_only:
+        arguments += ["--ephemeral", "--ignore-rules"]
+        settings |= _JUDGE
+    if mode == "workspace-write":
+        # `ailang` talks to the daemon, and checks fetch packages.
+        settings["sandbox_workspace_write.network_access"] = True
+        arguments += [f"--add-dir={path}" for path in _also_writable(request)]
+    if agent.model:
+        arguments += ["--model", agent.model]
+    for name, value in settings.items():
+        arguments += ["-c", f"{name}={json.dumps(value, ensure_ascii=False)}"]
+    # `resume` knows fewer options than `exec`, so they all go before it.
+    arguments += agent.args
+    if briefing.session:
+        arguments += ["resume", briefing.session["id"]]
+    return Launch(
+        [*arguments, "-"],
+        {_KEY: request.key} if request.key else {},
+        # Whatever the settings, it loads a skill of the tree's that the prompt happens to name.
+        unsteered(request, STEERING) if briefing.read_only else None,
+    )
+
+
+def _sandbox_mode(request: Request) -> str:
+    """Where its sandbox cannot start, every command fails while the run still ends well."""
+    judging = request.briefing.read_only
+    wanted = "read-only" if judging else "workspace-write"
+    if request.contained and not judging:
+        return _NO_SANDBOX
+    chosen = any(_CHOOSES_SANDBOX.match(argument) for argument in request.agent.args)
+    if chosen or request.works(["sandbox", "--", "/bin/sh", "-c", ":"]):
+        return wanted
+    if judging and not request.contained:
+        raise CouldNotRun(
+            f"{request.agent.id} cannot be kept from writing, since codex's sandbox does not start"
+            " here and ours is not in use. Make bubblewrap work, or judge with another provider.",
+            permanent=True,
+        )
+    return _NO_SANDBOX
+
+
+def _also_writable(request: Request) -> list[Path]:
+    """It keeps `.git` read-only unless that is named, and then nothing can be committed."""
+    named = (Path(path).expanduser() for path in request.agent.writable)
+    wanted = (request.briefing.folder / ".git", *package_caches(request.env), *named)
+    return [path.resolve() for path in wanted if path.is_dir()]
+
+
+def _server(request: Request) -> dict[str, object]:
+    if not request.agent.base_url:
+        return {}
+    entry = {
+        "name": "ailang",
+        "base_url": request.agent.base_url,
+        "request_max_retries": 1,
+        "stream_max_retries": 3,
+        **({"env_key": _KEY} if request.key or request.env.get(_KEY) else {}),
+    }
+    return {"model_provider": "ailang"} | {
+        f"model_providers.ailang.{name}": value for name, value in entry.items()
+    }
+
+
+def stream(request: Request) -> "_Stream":
+    return _Stream((request.briefing.session or {}).get("tokens", [0] * len(_COUNTS)))
+
+
+class _Stream:
+    def __init__(self, tokens_before: list[int]) -> None:
+        self.text = ""
+        self.usage = Usage()
+        self.session: Session | None = None
+        self._tokens_before = tokens_before
+        self._announced: set[str] = set()
+        self._answered = False
+        self._completed = False
+        self._error: str | None = None
+
+    def feed(self, event: dict[str, Any]) -> Iterator[Step]:
+        match event:
+            case {"type": "thread.started", "thread_id": str(name)}:
+                self.session = {"id": name, "tokens": self._tokens_before}
+            case {"type": "item.completed", "item": {"type": "error", "message": str(said)}}:
+                yield Notice(said)
+            case {"type": "item.started" | "item.completed" as kind, "item": item}:
+                self._answered = True
+                yield from self._item(item, kind == "item.completed")
+            case {"type": "error", "message": str(said)}:
+                # It also announces its retries this way. A completed turn shows that one worked.
+                self._error = said
+                yield Notice(said)
+            case {"type": "turn.failed"}:
+                self._error, self._completed = str(event["error"]["message"]), False
+                if not self._answered:
+                    self.usage = NOTHING
+            case {"type": "turn.completed"}:
+                self._error, self._completed = None, True
+                self._count([int(event["usage"][name]) for name in _COUNTS])
+
+    def _item(self, item: dict[str, Any], completed: bool) -> Iterator[Step]:
+        kind = item["type"]
+        if kind == "agent_message" and completed:
+            self.text = str(item["text"])
+            yield Said(self.text)
+        if kind in ("agent_message", "reasoning"):
+            return
+        if item["id"] not in self._announced:
+            self._announced.add(item["id"])
+            outcome = ("id", "type", "status", "aggregated_output", "exit_code", "result", "error")
+            yield ToolCall(kind, {k: v for k, v in item.items() if k not in outcome})
+        if completed and "status" in item:
+            output = item.get("aggregated_output") or item.get("error") or item.get("result") or ""
+            yield ToolResult(str(output), item["status"] != "completed")
+
+    def _count(self, totals: list[int]) -> None:
+        own = [total - before for total, before in zip(totals, self._tokens_before, strict=True)]
+        # Totals below the last ones have started again from zero.
+        read, written, cached = own if min(own) >= 0 else totals
+        if read or written:
+            self.usage = Usage(read, written, cached)
+        if self.session:
+            self.session = {**self.session, "tokens": totals}
+
+    def failure(self, finished: Finished) -> CouldNotRun | None:
+        if self._error is not None:
+            status = _STATUS.search(self._error)
+            return http_failure(int(status[1]) if status else None, self._error, sign_in=_SIGN_IN)
+        if self._completed:
+            return None
+        if not self.session and (refused := _BAD_SETTINGS.search(finished.output)):
+            return bad_arguments(refused[0])
+        return unfinished(finished, self.session is not None, _SIGN_IN)

@@ -1,0 +1,90 @@
+"""Says whether a model's failure is worth another try, and when.
+
+The text given here must be a server's or a program's own, never a model's or a tool's.
+"""
+
+import re
+import time
+from collections.abc import Mapping
+
+from coordinator.domain.documents import shorten
+from coordinator.domain.errors import CouldNotRun
+from coordinator.runners.process import Finished
+from coordinator.runners.providers.resets import reset_time
+
+_NO_CREDIT = re.compile(
+    r"(?i)insufficient[ _](quota|credit|funds|balance)|credit balance|out of credits"
+    r"|spend(ing)? cap|quota exceeded\. check your plan|upgrade to plus to use"
+)
+_NO_LOGIN = re.compile(
+    r"(?i)not (logged|signed) in|(log|sign) in again|run /login|set an auth method"
+    r"|(invalid|incorrect|missing)[ _](x-)?api[ _-]key|api key (is )?(not valid|missing|expired)"
+    r"|must specify the \w+_API_KEY"
+)
+_NO_MODEL = re.compile(
+    r"(?i)model[ _]?not[ _]?found|(unknown|invalid|unsupported) model"
+    r"|\bmodel\b.{0,100}(does not exist|not found|is not supported)"
+)
+_BAD_FLAG = re.compile(
+    r"(?im)^.*(unknown (option|argument)|unexpected argument|invalid values?\b"
+    r"|argument .* (is invalid|cannot be used)).*$"
+)
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_CHECK_KEY = "Check the key in the variable that `api_key_env` names."
+
+
+def http_failure(
+    status: int | None,
+    message: str,
+    headers: Mapping[str, str] | None = None,
+    *,
+    sign_in: str = _CHECK_KEY,
+    now: float | None = None,
+) -> CouldNotRun:
+    """`status` is None where there was no reply or it is not known. `sign_in` mends a login."""
+    said = shorten(message, 500).rstrip(".") or "the model could not be reached"
+    said = f"{said}." if status is None or str(status) in said else f"HTTP {status}: {said}."
+    limited = status is None or status == 429 or status >= 500
+    now = time.time() if now is None else now
+    if limited and (until := reset_time(message, headers or {}, now)):
+        return CouldNotRun(said, until=until)
+    fix = _fix(status, message, sign_in)
+    return CouldNotRun(f"{said} {fix}", permanent=True) if fix else CouldNotRun(said)
+
+
+def _fix(status: int | None, message: str, sign_in: str) -> str | None:
+    if status is not None and status >= 500:
+        return None
+    if status == 402 or _NO_CREDIT.search(message):
+        return "Add credit to the account, or raise its spending limit."
+    if status == 429:
+        return None
+    if status in (401, 403) or _NO_LOGIN.search(message):
+        return sign_in
+    if status == 404 or _NO_MODEL.search(message):
+        return "Check the agent's `model` and `base_url`."
+    return None
+
+
+def unfinished(finished: Finished, started: bool, sign_in: str) -> CouldNotRun | None:
+    """For a run with no last event. None where the exit code says all that is known."""
+    if finished.ok:
+        return CouldNotRun("it ended without a final answer.")
+    if started:
+        return None
+    # No model has spoken yet, so all of this is the program's own.
+    errors = _COLOUR.sub("", finished.output[-20_000:])
+    if flag := _BAD_FLAG.search(errors):
+        return bad_arguments(flag[0])
+    for line in reversed(errors.splitlines()):
+        if _fix(None, line, sign_in):
+            return http_failure(None, line, sign_in=sign_in)
+    return None
+
+
+def bad_arguments(said: str) -> CouldNotRun:
+    return CouldNotRun(
+        f"{shorten(said, 300).rstrip('.')}. Check the agent's `args` and the program's settings,"
+        " or update the program.",
+        permanent=True,
+    )
