@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from coordinator.forge.connect import connect
+from tests.forge.pulls import Team
 from tests.support.forges.gitea_rig import GiteaRig
 from tests.support.forges.gitea_server import GiteaServer
 from tests.support.forges.github_rig import GitHubRig
@@ -44,3 +45,8 @@ def adapter_for():
             return stack.enter_context(closing(connect(**usual | changes)))
 
         yield make
+
+
+@pytest.fixture
+def team(world, project, forge, monkeypatch):
+    return Team(world, project, forge, monkeypatch)

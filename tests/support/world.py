@@ -181,9 +181,12 @@ class World(Conversation):
             for _ in range(3):
                 publisher.run_due()
 
+    def skip(self, seconds):
+        self._skipped += seconds
+
     def tick(self, seconds=0):
         """Let time pass, and do a daemon's upkeep."""
-        self._skipped += seconds
+        self.skip(seconds)
         upkeep = Upkeep(self.ctx)
         upkeep.deadlines()
         upkeep.follow_branches(remote=False)
