@@ -230,7 +230,7 @@ def test_a_push_just_before_the_merge_request_stops_it(
     forge.before = push
     result = adapter.merge(number, head, "merge", "Merge", "")
     assert isinstance(result, NotMerged) and not result.permanent
-    assert forge.requests[-1].status in (405, 409) and forge.head(BRANCH) != head
+    assert forge.requests[-1].status == 409 and forge.head(BRANCH) != head
     assert head[:12] in merge(adapter, number, head).reason
     assert forge.head("main") == project.head("main")
 

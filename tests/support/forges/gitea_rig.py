@@ -83,6 +83,15 @@ class GiteaRig(Rig):
 
     def settle(self, number, conflict=False):
         path = f"/pulls/{number}"
+        head = self.call("owner", "GET", path)["head"]["sha"]
+
+        def push_noticed():
+            events = self.call("owner", "GET", f"/issues/{number}/timeline") or []
+            pushes = [event["body"] for event in events if event["type"] == "pull_push"]
+            return not pushes or head in pushes[-1]
+
+        # Until then, `mergeable` is about the commit before.
+        wait_for(push_noticed, "Gitea to notice the push")
         wait_for(lambda: self.call("owner", "GET", path)["mergeable"] != conflict, "the check")
 
     def pulls(self):
