@@ -16,7 +16,7 @@ from coordinator.domain.transcript import Notice, Step
 from coordinator.runners.briefing import Answer, Briefing, Session
 from coordinator.runners.process import Finished, Shell
 from coordinator.runners.providers.catalogue import PROGRAMS
-from coordinator.runners.providers.homes import furnish
+from coordinator.runners.providers.homes import furnished
 from coordinator.runners.providers.interface import Request, Stream
 from coordinator.runners.recorder import Recorder
 from coordinator.runners.sandbox import Access
@@ -43,16 +43,16 @@ def logins(env: Mapping[str, str]) -> Iterator[Path]:
 
 def run_program(shell: Shell, agent: Agent, briefing: Briefing) -> Answer:
     """Raises `CouldNotRun` if the program cannot even be started."""
-    provider = agent.provider or ""
-    program, path = PROGRAMS[provider], locate_program(agent, shell.env["PATH"])
+    program, path = PROGRAMS[agent.provider or ""], locate_program(agent, shell.env["PATH"])
     passed = {name: os.environ[name] for name in program.VARIABLES if name in os.environ}
     shell = replace(shell, env={**passed, **shell.env})
-    if shell.sandbox:
-        memory = None if briefing.read_only else briefing.memory
-        home = program.home(shell.env)
-        shell = shell.granting(furnish(home, memory or shell.folder / "memory", Path(path)))
-    recorder = Recorder(shell.log)
-    earlier = briefing.session
+    memory = (None if briefing.read_only else briefing.memory) or shell.folder / "memory"
+    with furnished(shell, program.home(shell.env), memory, Path(path)) as at_home:
+        return _converse(at_home, path, agent, briefing)
+
+
+def _converse(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Answer:
+    recorder, provider, earlier = Recorder(shell.log), agent.provider, briefing.session
     if briefing.read_only or (earlier or {}).get("provider") != provider:
         earlier = None
 
@@ -90,7 +90,9 @@ def _request(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Reque
     def works(arguments: Sequence[str]) -> bool:
         return shell.run([path, *arguments], given, _PROBE_TIMEOUT).ok
 
-    return Request(agent, briefing, shell.env, shell.sandbox is not None, given, key, works)
+    contained = shell.sandbox is not None
+    backing = {each.path: each.backing for each in shell.access.private if contained}
+    return Request(agent, briefing, shell.env, contained, given, backing, key, works)
 
 
 def _follow(

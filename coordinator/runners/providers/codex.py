@@ -1,8 +1,10 @@
 """OpenAI's Codex CLI."""
 
+import glob
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from coordinator.runners.process import Finished
 from coordinator.runners.providers.failures import bad_arguments, http_failure, unfinished
 from coordinator.runners.providers.interface import Home, Launch, Request, user_folder
 from coordinator.runners.providers.steering import SEARCH_FILTERS, unsteered
+from coordinator.runners.providers.untrusted import read_end
 
 _KEY = "CODEX_API_KEY"
 VARIABLES = (_KEY, "OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_HOME")
@@ -127,15 +130,19 @@ def _server(request: Request) -> dict[str, object]:
 
 
 def stream(request: Request) -> "_Stream":
-    return _Stream((request.briefing.session or {}).get("tokens", [0] * len(_COUNTS)))
+    (folder,) = home(request.env).folders
+    before = (request.briefing.session or {}).get("tokens", [0] * len(_COUNTS))
+    return _Stream(before, request.backing.get(folder, folder) / "sessions")
 
 
 class _Stream:
-    def __init__(self, tokens_before: list[int]) -> None:
+    def __init__(self, tokens_before: list[int], sessions: Path) -> None:
         self.text = ""
         self.usage = Usage()
         self.session: Session | None = None
         self._tokens_before = tokens_before
+        self._sessions = sessions
+        self._record: Path | None = None
         self._announced: set[str] = set()
         self._answered = False
         self._completed = False
@@ -149,6 +156,7 @@ class _Stream:
                 yield Notice(said)
             case {"type": "item.started" | "item.completed" as kind, "item": item}:
                 self._answered = True
+                self._count_recorded()
                 yield from self._item(item, kind == "item.completed")
             case {"type": "error", "message": str(said)}:
                 # It also announces its retries this way. A completed turn shows that one worked.
@@ -158,6 +166,7 @@ class _Stream:
                 self._error, self._completed = str(event["error"]["message"]), False
                 if not self._answered:
                     self.usage = NOTHING
+                self._count_recorded()
             case {"type": "turn.completed"}:
                 self._error, self._completed = None, True
                 self._count([int(event["usage"][name]) for name in _COUNTS])
@@ -176,6 +185,19 @@ class _Stream:
         if completed and "status" in item:
             output = item.get("aggregated_output") or item.get("error") or item.get("result") or ""
             yield ToolResult(str(output), item["status"] != "completed")
+
+    def _count_recorded(self) -> None:
+        """It prints its tokens only if a turn ends well, but records them as it goes."""
+        if self._record is None and self.session:
+            pattern = f"*/*/*/rollout-*-{glob.escape(self.session['id'])}.jsonl"
+            self._record = next(self._sessions.glob(pattern), None)
+        record = read_end(self._record) if self._record else None
+        for line in reversed((record or b"").splitlines()):
+            if b'"token_count"' in line:
+                with suppress(ValueError, LookupError, TypeError):
+                    totals = json.loads(line)["payload"]["info"]["total_token_usage"]
+                    self._count([int(totals[name]) for name in _COUNTS])
+                    return
 
     def _count(self, totals: list[int]) -> None:
         own = [total - before for total, before in zip(totals, self._tokens_before, strict=True)]

@@ -1,30 +1,52 @@
 """Gives a contained program its login and settings, in folders that are otherwise ours."""
 
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
+from coordinator.runners.process import Shell
 from coordinator.runners.providers.interface import Home
+from coordinator.runners.providers.loans import lent
 from coordinator.runners.sandbox import Access, Private
 
 
-def furnish(home: Home, memory: Path, program: Path) -> Access:
-    private = tuple(Private(folder, memory / str(n)) for n, folder in enumerate(home.folders))
-    installed = _installation(home, program)
-    for each in private:
-        each.backing.mkdir(parents=True, exist_ok=True)
-        # The sandbox can make a place to mount on only inside the home folder.
-        with suppress(OSError):
-            each.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for path in (*home.settings, *home.logins, *installed):
-            if path.parent == each.path:
-                _make_way(path, each.backing / path.name)
-        for file in home.copied:
-            if file.parent == each.path and file.is_file():
-                _remove(each.backing / file.name)
-                shutil.copy(file, each.backing / file.name)
-    in_home = tuple(file for file in home.copied if file.parent not in home.folders)
-    return Access((*home.settings, *installed), home.logins, private, in_home)
+@contextmanager
+def furnished(shell: Shell, home: Home, memory: Path, program: Path) -> Iterator[Shell]:
+    """The shell in which the program finds its home."""
+    if shell.sandbox is None:
+        yield shell
+        return
+    backing = {folder: memory / str(n) for n, folder in enumerate(home.folders)}
+    shown = (*home.settings, *_installation(home, program))
+    for folder, ours in backing.items():
+        _prepare(folder, ours, home, shown)
+    in_home = tuple(file for file in home.copied if file.parent not in backing)
+    private = tuple(Private(folder, ours) for folder, ours in backing.items())
+    # Our folder covers the real login, so its mask would only cover the copy.
+    covered = {login.parent.resolve() / login.name for login in home.logins}
+    hidden = tuple(path for path in shell.sandbox.hidden if path.resolve() not in covered)
+    shell = replace(shell, sandbox=replace(shell.sandbox, hidden=hidden))
+    with lent({login: backing[login.parent] / login.name for login in home.logins}):
+        yield shell.granting(Access(readable=shown, private=private, copied=in_home))
+
+
+def _prepare(folder: Path, ours: Path, home: Home, shown: tuple[Path, ...]) -> None:
+    ours.mkdir(parents=True, exist_ok=True)
+    # The sandbox can make a place to mount on only inside the home folder.
+    with suppress(OSError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for path in (*shown, *home.logins, *home.copied):
+        if path.parent != folder:
+            continue
+        # An earlier run left a mount point or a copy of what the user may since have changed.
+        _remove(place := ours / path.name)
+        if path in home.copied and path.is_file():
+            shutil.copy(path, place)
+        elif path in shown and path.is_symlink():
+            # The sandbox shows where a link leads, but not the link.
+            place.symlink_to(path.resolve())
 
 
 def _installation(home: Home, program: Path) -> list[Path]:
@@ -40,17 +62,6 @@ def _installation(home: Home, program: Path) -> list[Path]:
         for spelling in (folder, folder.resolve())
         if path.is_relative_to(spelling)
     ]
-
-
-def _make_way(real: Path, place: Path) -> None:
-    """Clear what an earlier run left. The sandbox shows where a link leads, but not the link."""
-    if real.exists():
-        _remove(place)
-        if real.is_symlink():
-            place.symlink_to(real.resolve())
-    elif place.is_file() and not place.stat().st_size:
-        # The mount point of a file that the user has since removed.
-        place.unlink()
 
 
 def _remove(place: Path) -> None:

@@ -19,7 +19,7 @@ class Home:
 
     # Those that it writes to. Each is replaced by a folder of ours.
     folders: tuple[Path, ...]
-    # Shared and writable, so that a refreshed token is kept. Hidden from everything else.
+    # Directly in one of `folders`. A refreshed token is kept. Hidden from everything else.
     logins: tuple[Path, ...]
     # Read-only, so that nothing can be planted for the user's own next use of the program.
     settings: tuple[Path, ...] = ()
@@ -42,6 +42,8 @@ class Request:
     contained: bool
     # For files that the program must be able to read, such as settings written for this run.
     given: Path
+    # Each folder of its home that is replaced, and where we find what it writes there.
+    backing: Mapping[Path, Path]
     # The value of the variable that `api_key_env` names.
     key: str | None
     # Whether the program succeeds with these arguments, where the run itself will be.

@@ -151,7 +151,9 @@ class _Stream:
         if error := self._error:
             said = str(error["message"] or error["name"])
             if not self._answered and (missing := _NO_MODEL.search(finished.output)):
-                said = missing[0]
+                # It knows the models only of the providers that it has a login for.
+                fix = f"Check the agent's `model`. If it is right: {_SIGN_IN}"
+                return CouldNotRun(f"{missing[0].rstrip('.?')}. {fix}", permanent=True)
             if "insufficient_quota" in str(error.get("responseBody")):
                 said += " (insufficient_quota)"
             status = 401 if error["name"] == "ProviderAuthError" else error.get("statusCode")
