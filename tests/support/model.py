@@ -79,6 +79,10 @@ def write(path, text):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        # codex asks a subscription for its models, and tries again if that fails.
+        self._send(200, "application/json", json.dumps({"models": []}), {})
+
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         client = self.headers.get("User-Agent", "").lower()
@@ -104,7 +108,8 @@ class _Handler(BaseHTTPRequestHandler):
         server = self.server
         with server.lock:
             # A program's own turns offer tools. Its titles, routers and summaries do not.
-            if "count" in self.path.rpartition("/")[2] or (program and not tool_names(request)):
+            aside = program and "refresh_token" not in request and not tool_names(request)
+            if aside or "count" in self.path.rpartition("/")[2]:
                 server.side_requests.append(request)
                 return _SIDE_REPLY
             server.requests.append(request)
