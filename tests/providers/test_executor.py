@@ -110,6 +110,7 @@ def test_a_token_that_codex_refreshes_in_the_sandbox_is_kept(rig):
     old = {"id_token": token(1), "access_token": token(1), "refresh_token": "dummy-old"}
     put(login, {"tokens": {**old, "account_id": "a"}, "last_refresh": "2020-01-01T00:00:00Z"})
     rig.entry["args"] += ["--disable", "apps", "--disable", "plugins"]
+    rig.entry["args"] += ["-c", f'chatgpt_base_url="{rig.model.url}"']
     with scripted_model() as issuer:
         new = {"access_token": token(2**32), "refresh_token": "dummy-new"}
         issuer.steps = [Status(200, body=new)]

@@ -2,6 +2,7 @@
 
 import glob
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -111,7 +112,8 @@ def _also_writable(request: Request) -> list[Path]:
     """It keeps `.git` read-only unless that is named, and then nothing can be committed."""
     named = (Path(path).expanduser() for path in request.agent.writable)
     wanted = (request.briefing.folder / ".git", *package_caches(request.env), *named)
-    return [path.resolve() for path in wanted if path.is_dir()]
+    # One that cannot be written would make every command fail.
+    return [path.resolve() for path in wanted if path.is_dir() and os.access(path, os.W_OK)]
 
 
 def _server(request: Request) -> dict[str, object]:
