@@ -13,7 +13,8 @@ from coordinator.domain.documents import parse_object
 from coordinator.domain.errors import BadInput
 from coordinator.domain.sprint import NEEDS_PERSON, State
 from coordinator.jobs import worker
-from coordinator.service import decisions, submitting, views
+from coordinator.jobs.pulls.sync import catch_up
+from coordinator.service import decisions, run_logs, submitting, views
 from coordinator.service.views import SprintView
 from coordinator.store import signals
 
@@ -78,8 +79,11 @@ async def history(
 
 
 @router.get("/api/sprints/{id}/logs")
-def logs(host: TheHost, caller: Who, id: str) -> dict[str, Any]:
-    return {"runs": views.logs(host.ctx, caller, id)}
+def logs(
+    host: TheHost, caller: Who, id: str, run: str | None = None, offset: Position = None
+) -> dict[str, Any]:
+    """To follow them, ask again with the last run's `id` as `run`, and its `offset`."""
+    return run_logs.logs(host.ctx, caller, id, run, offset or 0)
 
 
 @router.get("/api/sprints/{id}/diff")
@@ -88,8 +92,13 @@ def diff(host: TheHost, caller: Who, id: str) -> dict[str, Any]:
 
 
 def _decided(host: Host, caller: Caller, sprint_id: str) -> SprintView:
-    """With no daemon, nobody else would merge. The design doc is always back before the reply."""
+    """With no daemon, nobody else would merge or publish.
+
+    The design doc is always back before the reply.
+    """
     worker.run_now(host.ctx, sprint_id, ("restore_doc",) if host.daemon else worker.PROMPT_JOBS)
+    if not host.daemon:
+        catch_up(host.ctx, sprint_id)
     return views.sprint(host.ctx, caller, sprint_id)
 
 
@@ -115,4 +124,4 @@ def retry(host: TheHost, caller: Who, id: str, body: schemas.Retry) -> SprintVie
 @router.post("/api/sprints/{id}/cancel")
 def cancel(host: TheHost, caller: Who, id: str, body: schemas.Decision) -> SprintView:
     decisions.cancel(host.ctx, caller, id, body.by)
-    return views.sprint(host.ctx, caller, id)
+    return _decided(host, caller, id)

@@ -9,9 +9,12 @@ from coordinator.domain import names
 from coordinator.domain.documents import read_document
 from coordinator.domain.errors import BadInput, CoordinatorError, UsageError
 from coordinator.domain.messages import Role
-from coordinator.domain.sprint import Party, Route
+from coordinator.domain.sprint import ESCALATION_LABEL, REVISION_LABEL, ForgeAddress, Party, Route
 from coordinator.domain.yaml_documents import parse_yaml, validate
 
+PROVIDERS = ("claude", "codex", "gemini", "opencode", "model")
+
+_NEEDS = {"script": ("command",), "skill": ("name",), "prompt": ("template", "template_file")}
 _STANDARD: dict[Role, str] = {"executor": names.EXECUTOR, "evaluator": names.EVALUATOR}
 
 
@@ -22,6 +25,7 @@ class Pair:
     workspace: str | None
     merge_branch: str | None
     holdout_dir: Path | None
+    forge: schema.Forge | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,10 @@ class Settings:
     @property
     def workspaces(self) -> list[str]:
         return list(dict.fromkeys(pair.workspace for pair in self.pairs if pair.workspace))
+
+    @property
+    def forges(self) -> dict[ForgeAddress, schema.Forge]:
+        return {pair.forge.address: pair.forge for pair in self.pairs if pair.forge}
 
     def agent(self, agent_id: str) -> schema.Agent | None:
         return next((agent for agent in self.agents if agent.id == agent_id), None)
@@ -62,6 +70,11 @@ class Settings:
             max_attempts=self.options.max_attempts,
             needs_label=pair.evaluator.approval.needs_label,
             approved_label=pair.evaluator.approval.approved_label,
+            forge=pair.forge.address if pair.forge else None,
+            auto_merge=any(
+                place and place.auto_merge
+                for place in (self.options, pair.forge, pair.executor, pair.evaluator)
+            ),
         )
 
 
@@ -83,11 +96,12 @@ def load_settings(path: Path | None) -> Settings:
     except CoordinatorError as error:
         raise UsageError(str(error)) from None
     try:
-        agents = _with_standard_agents(options.agents)
-        _check(options, agents)
+        agents = tuple(_settled(a, options, path) for a in _with_standard_agents(options.agents))
+        _check(agents)
         pairs = tuple(
             _pair(agent, agents, options, path) for agent in agents if _role(agent) == "executor"
         )
+        _check_forges(pairs)
     except BadInput as error:
         raise UsageError(f"{path}: {error}") from None
     return Settings(options, agents, pairs, path, tuple(sorted(ignored)))
@@ -106,11 +120,7 @@ def _with_standard_agents(listed: list[schema.Agent]) -> tuple[schema.Agent, ...
     return (*listed, *implied)
 
 
-def _check(options: schema.Coordinator, agents: tuple[schema.Agent, ...]) -> None:
-    if options.forge:
-        raise _unsupported("forge", "Remove it to use local branches and `coordinator approve`.")
-    if options.sandbox == "required":
-        raise _unsupported("sandbox: required", "Use `auto` or `off` to run without one.")
+def _check(agents: tuple[schema.Agent, ...]) -> None:
     inboxes = [names.COORDINATOR, names.USER]
     for index, agent in enumerate(agents):
         if any(agent.id == other.id for other in agents[:index]):
@@ -124,41 +134,74 @@ def _check(options: schema.Coordinator, agents: tuple[schema.Agent, ...]) -> Non
             raise BadInput(f"{agent.id}: unknown role '{agent.role}'. Did you mean '{meant}'?")
 
 
+def _settled(agent: schema.Agent, options: schema.Coordinator, config: Path | None) -> schema.Agent:
+    """With its provider filled in, and its paths absolute."""
+    directed = agent.invoke and agent.invoke.type in ("skill", "prompt")
+    return agent.model_copy(
+        update={
+            "provider": agent.provider or (options.default_provider if directed else None),
+            # A program is often a link, and may go by the name that it was called by.
+            "program": (
+                str(_anchor(config) / Path(agent.program).expanduser())
+                if agent.program and "/" in agent.program
+                else agent.program
+            ),
+            "readable": [str(_folder(path, config)) for path in agent.readable],
+            "writable": [str(_folder(path, config)) for path in agent.writable],
+        }
+    )
+
+
 def _check_worker(agent: schema.Agent) -> None:
-    use_script = "Use `invoke: {type: script, command: ...}`, or let the agent claim its inbox."
-    if agent.invoke and agent.invoke.type not in ("script", "external"):
-        raise _unsupported(f"{agent.id}: invoke type '{agent.invoke.type}'", use_script)
-    if agent.provider and not agent.invoke:
-        if (agent.provider, _role(agent)) != ("model", "evaluator"):
-            raise _unsupported(f"{agent.id}: provider '{agent.provider}'", use_script)
-        if not agent.model:
-            raise BadInput(f"{agent.id}: provider 'model' needs `model`, such as openai:NAME.")
-    if agent.forge:
-        raise _unsupported(f"{agent.id}: forge", "Remove it.")
-    if _launched(agent) and agent.invoke and not agent.invoke.command.strip():
-        raise BadInput(f"{agent.id}: invoke type 'script' needs a `command`.")
+    if agent.invoke and agent.invoke.type == "agent":
+        raise BadInput(
+            f"{agent.id}: invoke type 'agent' is AILANG's. Use `skill`, `prompt` or `script`."
+        )
+    labels = [*agent.approval.model_dump().values(), ESCALATION_LABEL, REVISION_LABEL]
+    if len({label.strip().casefold() for label in labels} - {""}) < len(labels):
+        raise BadInput(f"{agent.id}: each label in `approval` needs a name of its own.")
+    check_launchable(agent)
 
 
-def _unsupported(what: str, fix: str) -> BadInput:
-    return BadInput(f"{what} is not supported by this version. {fix}")
+def check_launchable(agent: schema.Agent) -> None:
+    invoke = agent.invoke
+    if invoke and invoke.type in _NEEDS:
+        keys = _NEEDS[invoke.type]
+        if not any(getattr(invoke, key).strip() for key in keys):
+            needed = " or ".join(f"`{key}`" for key in keys)
+            raise BadInput(f"{agent.id}: invoke type '{invoke.type}' needs a {needed}.")
+    if agent.provider is None or (invoke and invoke.type in ("script", "external")):
+        return
+    if agent.provider not in PROVIDERS:
+        meant = names.nearest(agent.provider, PROVIDERS, cutoff=0.6)
+        hint = f"Did you mean '{meant}'?" if meant else f"Use one of {', '.join(PROVIDERS)}."
+        raise BadInput(f"{agent.id}: unknown provider '{agent.provider}'. {hint}")
+    if agent.provider == "model" and not agent.model:
+        raise BadInput(f"{agent.id}: provider 'model' needs `model`, such as openai:NAME.")
 
 
-def _launched(agent: schema.Agent) -> bool:
-    return agent.invoke is not None and agent.invoke.type == "script"
+def is_launched(agent: schema.Agent) -> bool:
+    """Whether we start it to do its role. An evaluator's bare `provider` is only its judge."""
+    if agent.invoke:
+        return agent.invoke.type != "external"
+    return agent.provider is not None and _role(agent) != "evaluator"
 
 
 def _party(agent: schema.Agent, *, builtin: bool) -> Party:
     timeout = (agent.invoke and agent.invoke.timeout) or agent.timeout
     party = Party(id=agent.id, inbox=inbox_of(agent), kind="external", timeout=timeout)
-    if _launched(agent):
+    if is_launched(agent):
         return party.model_copy(update={"kind": "launched"})
     return party.model_copy(update={"kind": "builtin"}) if builtin and not agent.invoke else party
 
 
-def _folder(path: str, config: Path | None) -> Path:
+def _anchor(config: Path | None) -> Path:
     folder = config.parent if config else Path.cwd()
-    anchor = folder.parent if folder.name == ".ailang" else folder
-    return (anchor / Path(path).expanduser()).resolve()
+    return folder.parent if folder.name == ".ailang" else folder
+
+
+def _folder(path: str, config: Path | None) -> Path:
+    return (_anchor(config) / Path(path).expanduser()).resolve()
 
 
 def _workspace(agent: schema.Agent, config: Path | None) -> str | None:
@@ -202,14 +245,33 @@ def _pair(
             f"{executor.id} works in {own}, but its evaluator {evaluator.id} in {theirs}. "
             "Give them one workspace."
         )
+    forge = executor.forge or evaluator.forge or options.forge
+    workspace = own or theirs or (forge.address.home if forge else None)
     for agent in (executor, evaluator):
-        if _launched(agent) and not (own or theirs):
-            raise BadInput(f"{agent.id}: a script needs a `workspace`, such as `workspace: .`.")
+        if is_launched(agent) and not workspace:
+            raise BadInput(
+                f"{agent.id}: it is launched, so it needs a `workspace`, such as `workspace: .`."
+            )
     merge_branch = executor.merge_branch or evaluator.merge_branch or options.merge_branch
-    return Pair(
-        executor,
-        evaluator,
-        own or theirs,
-        merge_branch,
-        _holdout_dir(evaluator, own or theirs, config),
-    )
+    holdout_dir = _holdout_dir(evaluator, workspace, config)
+    return Pair(executor, evaluator, workspace, merge_branch, holdout_dir, forge)
+
+
+def _check_forges(pairs: tuple[Pair, ...]) -> None:
+    first: dict[ForgeAddress, Pair] = {}
+    for pair in pairs:
+        if pair.forge is None:
+            continue
+        other = first.setdefault(pair.forge.address, pair)
+        if (other.workspace, other.forge) != (pair.workspace, pair.forge):
+            raise BadInput(
+                f"{other.executor.id} and {pair.executor.id} both publish to {pair.forge.repo}, so "
+                "they need one `workspace` and the same `forge`. Or give each a `forge` of its own."
+            )
+        ours = {pair.forge.token_variable, pair.forge.webhook_secret_env}
+        for agent in (pair.executor, pair.evaluator):
+            if passed := ours.intersection(agent.env):
+                raise BadInput(
+                    f"{agent.id}: `env` passes on {passed.pop()}, with which an agent could merge "
+                    "its own work. Give the forge a variable of its own, with `token_env`."
+                )

@@ -15,9 +15,11 @@ from coordinator.api.app import create_app
 from coordinator.api.host import Daemon, Host
 from coordinator.config.places import StateFolder, write_atomically
 from coordinator.domain.errors import Conflict, CouldNotRun
+from coordinator.jobs.pulls.publisher import Publisher
 from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import PROMPT_JOBS, Worker
 from coordinator.queue.leased import Reach
+from coordinator.runners.containment import sandbox_for
 from coordinator.service import routing
 from coordinator.service.context import Context
 
@@ -31,6 +33,8 @@ def running(
     with ExitStack() as stack:
         stack.enter_context(_only_daemon(ctx.state))
         routing.check_workspaces(ctx)
+        if workers and ctx.settings.workspaces:
+            sandbox_for(ctx.settings, ctx.state)
         listener = stack.enter_context(_listen(host, port))
         url = _url(host, listener.getsockname()[1])
         api = Host(ctx, Daemon(url, os.getpid(), workers, time.time(), stopped.set))
@@ -119,7 +123,8 @@ def _working(ctx: Context, url: str, slots: int) -> Iterator[None]:
     reaches = [Reach(ctx.settings.workspaces)] * slots + (
         [Reach(kinds=PROMPT_JOBS)] if slots else []
     )
-    workers = [Worker(ctx, reach, url) for reach in reaches]
+    workers: list[Worker | Publisher] = [Worker(ctx, reach, url) for reach in reaches]
+    workers += [Publisher(ctx, forge) for forge in ctx.settings.forges]
     threads = [
         threading.Thread(target=worker.serve, name="worker", daemon=True) for worker in workers
     ]

@@ -36,6 +36,9 @@ from coordinator.domain.sprint import (
 NEW, IMPLEMENTING, EVALUATING = State.NEW, State.IMPLEMENTING, State.EVALUATING
 AWAITING, MERGING, ESCALATED = State.AWAITING_APPROVAL, State.MERGING, State.NEEDS_HUMAN_REVIEW
 
+# A limit that is always about to reset must end too. Later waits spend attempts.
+MOST_WAITS = 24
+
 Move = tuple[Sprint, list[Effect]]
 
 
@@ -57,8 +60,9 @@ def refusal(sprint: Sprint, why: str) -> Conflict:
 
 
 def _enter(sprint: Sprint, state: State, **changes: Any) -> Sprint:
-    fresh = {"step": sprint.step + 1, "attempt": 1, "reason": None, "merge_issued": False}
-    return sprint.but(state=state, **{**fresh, **changes})
+    fresh: dict[str, Any] = {"attempt": 1, "waits": 0, "merge_issued": False}
+    fresh |= dict.fromkeys(("not_before", "reason", "held"))
+    return sprint.but(state=state, step=sprint.step + 1, **{**fresh, **changes})
 
 
 def _job(sprint: Sprint) -> JobKind | None:
@@ -96,7 +100,7 @@ def _escalate(sprint: Sprint, reason: str, resume: State) -> Move:
 
 def _request_approval(sprint: Sprint) -> Move:
     sprint = _enter(sprint, AWAITING, resume=IMPLEMENTING)
-    return sprint, [wording.approval_request(sprint)]
+    return sprint, [] if sprint.merges_by_policy else [wording.approval_request(sprint)]
 
 
 def _open_round(sprint: Sprint, state: State, why: str = "") -> Move:
@@ -252,10 +256,18 @@ def _blocked(sprint: Sprint, event: events.Blocked, now: str) -> Move:
 
 
 def _attempt_failed(sprint: Sprint, event: events.AttemptFailed, now: str) -> Move:
-    if event.permanent or sprint.attempt >= sprint.route.max_attempts:
+    waiting = event.until is not None and sprint.waits < MOST_WAITS
+    if event.permanent or (not waiting and sprint.attempt >= sprint.route.max_attempts):
         tries = f" after {sprint.attempt} attempts" if sprint.attempt > 1 else ""
         return _escalate(sprint, f"Could not run{tries}: {event.reason}", resume=sprint.state)
-    sprint = _enter(sprint, sprint.state, attempt=sprint.attempt + 1, reason=event.reason)
+    sprint = _enter(
+        sprint,
+        sprint.state,
+        attempt=sprint.attempt + (not waiting),
+        waits=sprint.waits + waiting,
+        not_before=event.until if waiting else None,
+        reason=event.reason,
+    )
     if job := _job(sprint):
         return sprint, [Enqueue(job)]
     return sprint, [Redeliver()]
@@ -266,7 +278,7 @@ def _approved(sprint: Sprint, event: events.Approved, now: str) -> Move:
         raise refusal(sprint, f"Its commit is {sprint.commit or 'unknown'}, not {event.commit}.")
     if sprint.state is MERGING:
         # Approving again cuts short the wait before the next attempt.
-        waiting = sprint.attempt > 1 and not sprint.merge_issued
+        waiting = sprint.reason is not None and not sprint.merge_issued
         return _start(sprint, MERGING) if waiting else (sprint, [])
     if sprint.managed and not sprint.judged:
         raise refusal(sprint, "It has no judged commit to merge. `retry` has it evaluated.")
@@ -283,7 +295,8 @@ def _rejected(sprint: Sprint, event: events.Rejected, now: str) -> Move:
         suggestion=f"Make the change that {event.by} asks for.",
         severity="high",
     )
-    return _open_round(_grant(sprint, event.rounds).but(guidance=(finding,)), IMPLEMENTING)
+    sprint = _grant(sprint, event.rounds).but(guidance=event.findings or (finding,), attended=True)
+    return _open_round(sprint, IMPLEMENTING)
 
 
 def _retried(sprint: Sprint, event: events.Retried, now: str) -> Move:
@@ -306,14 +319,32 @@ def _merge_issued(sprint: Sprint, event: events.MergeIssued, now: str) -> Move:
     return sprint.but(merge_issued=True), []
 
 
+def _merge_lapsed(sprint: Sprint, event: events.MergeLapsed, now: str) -> Move:
+    return sprint.but(merge_issued=False), []
+
+
+def _held(sprint: Sprint, event: events.Held, now: str) -> Move:
+    return sprint.but(held=event.hold, reason=event.reason), []
+
+
+def _withdrawn(sprint: Sprint, event: events.Withdrawn, now: str) -> Move:
+    if sprint.merge_issued:
+        raise refusal(sprint, "Its merge is already issued.")
+    sprint = sprint.but(approval=None, attended=True)
+    if sprint.last_passed and sprint.judged:
+        return _request_approval(sprint)
+    return _escalate(sprint, f"The override is withdrawn. {event.reason}", resume=IMPLEMENTING)
+
+
 def _merged(sprint: Sprint, event: events.Merged, now: str) -> Move:
-    return _enter(sprint, State.MERGED, merged_commit=event.commit), []
+    sprint = _enter(sprint, State.MERGED, merged_commit=event.commit, reason=event.note)
+    return sprint, [wording.merge_note(sprint)] if event.note else []
 
 
 def _cancelled(sprint: Sprint, event: events.Cancelled, now: str) -> Move:
     if sprint.merge_issued:
         raise refusal(sprint, "Its merge is already issued.")
-    return _enter(sprint, State.CANCELLED, approval=None), []
+    return _enter(sprint, State.CANCELLED, approval=None, reason=event.reason), []
 
 
 @dataclass(frozen=True)
@@ -343,6 +374,9 @@ TRANSITIONS = (
     Transition(NEEDS_PERSON, events.Rejected, _rejected, (IMPLEMENTING,)),
     Transition(NEEDS_PERSON, events.Retried, _retried, WORKING),
     Transition((MERGING,), events.MergeIssued, _merge_issued, (MERGING,)),
+    Transition((MERGING,), events.MergeLapsed, _merge_lapsed, (MERGING,)),
+    Transition((MERGING,), events.Held, _held, (MERGING,)),
+    Transition((MERGING,), events.Withdrawn, _withdrawn, NEEDS_PERSON),
     Transition(OPEN, events.Merged, _merged, (State.MERGED,)),
     Transition(OPEN, events.Cancelled, _cancelled, (State.CANCELLED,)),
 )

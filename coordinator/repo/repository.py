@@ -74,6 +74,8 @@ def without_credentials(text: str) -> str:
 class Repository:
     def __init__(self, path: Path) -> None:
         self.path = path
+        # Where its files, and so its submodules, are checked out.
+        self.work_tree = path
         self._trees: dict[str, dict[str, Entry]] = {}
 
     def attempt(
@@ -119,6 +121,16 @@ class Repository:
     def git_dir(self) -> Path:
         found = self.run("rev-parse", "--git-common-dir").output.rstrip(b"\n")
         return (self.path / os.fsdecode(found)).resolve()
+
+    @cached_property
+    def object_folders(self) -> tuple[Path, ...]:
+        """All that a clone of this repository borrows from, also for its submodules."""
+        found = [self.git_dir / "objects"]
+        for folder in found:
+            if (borrowed := folder / "info/alternates").is_file():
+                lines = os.fsdecode(borrowed.read_bytes()).splitlines()
+                found += {(folder / line).resolve() for line in lines if line} - set(found)
+        return (*found, self.git_dir / "modules", self.work_tree / ".git/modules")
 
     def resolve(self, revision: str) -> str | None:
         found = self.attempt(

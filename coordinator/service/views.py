@@ -1,23 +1,23 @@
 """Sprints as people and programs see them."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import Any
 
 from coordinator.domain import wording
 from coordinator.domain.access import Caller
 from coordinator.domain.errors import Conflict
 from coordinator.domain.names import report_name
+from coordinator.domain.publication import Publication
 from coordinator.domain.report import Finding, TestChange, Value
 from coordinator.domain.rubric import Result
+from coordinator.domain.spending import Spend
 from coordinator.domain.sprint import NEEDS_PERSON, WORKING, Approval, State
 from coordinator.domain.times import timestamp
 from coordinator.queue import leased
 from coordinator.repo.repository import without_credentials
-from coordinator.runners.output import read_live_log
 from coordinator.service import report_files
 from coordinator.service.context import Context
-from coordinator.store import history, inbox, reports, runs, sprints
+from coordinator.store import history, inbox, publications, reports, spending, sprints
 from coordinator.store.database import Transaction
 
 _DOING = {
@@ -40,6 +40,11 @@ class RoundView(Value):
 
 class OpenFinding(Finding):
     since_round: int
+
+
+class PullView(Value):
+    number: int
+    url: str
 
 
 class SprintView(Value):
@@ -65,9 +70,13 @@ class SprintView(Value):
     reason: str | None
     waiting_for: str | None
     next_commands: list[str]
-    # Null is unknown: a script reports no cost.
-    cost_usd: float | None = None
-    pull_request: dict[str, Any] | None = None
+    # Null is unknown: a script, or an agent that runs elsewhere, reports no cost.
+    cost_usd: float | None
+    spend: Spend
+    pull_request: PullView | None
+    # Whether the forge is still to be told of this state, and why the last try failed.
+    publishing: bool
+    publishing_problem: str | None
     created_at: str
     updated_at: str
 
@@ -100,6 +109,13 @@ def listing(ctx: Context, caller: Caller, states: Iterable[State] | None) -> lis
 def _view(ctx: Context, tx: Transaction, record: sprints.Record) -> SprintView:
     sprint, route = record.sprint, record.sprint.route
     folder = ctx.reports_folder(route)
+    spend = spending.of_sprint(tx, sprint.sprint_id)
+    counted = spend.runs and "external" not in (route.executor.kind, route.evaluator.kind)
+    row = publications.find(tx, sprint.sprint_id) if route.forge else None
+    pull = row.data if row else Publication()
+    waiting = _waiting_for(ctx, tx, record)
+    if waiting and pull.problem and not sprint.held:
+        waiting = f"{waiting.rstrip('.')}. The forge is not up to date: {pull.problem}"
     return SprintView(
         **{name: getattr(sprint, name) for name in _SHOWN_AS_IS},
         base_branch=route.base_branch,
@@ -118,8 +134,13 @@ def _view(ctx: Context, tx: Transaction, record: sprints.Record) -> SprintView:
             OpenFinding(**finding.model_dump(), since_round=since)
             for finding, since in sprint.open_findings()
         ],
-        waiting_for=_waiting_for(ctx, tx, record),
+        waiting_for=waiting,
+        pull_request=PullView(number=pull.number, url=pull.url or "") if pull.number else None,
+        publishing=row is not None and row.due_at is not None,
+        publishing_problem=pull.problem,
         next_commands=wording.next_commands(sprint) if sprint.state in NEEDS_PERSON else [],
+        cost_usd=spend.cost_usd if counted else None,
+        spend=spend,
         created_at=timestamp(record.created_at),
         updated_at=timestamp(record.updated_at),
     )
@@ -139,6 +160,8 @@ def _waiting_for(ctx: Context, tx: Transaction, record: sprints.Record) -> str |
         return f"a person's decision. {sprint.reason}"
     if sprint.state not in WORKING:
         return None
+    if sprint.held:
+        return f"the forge, since {timestamp(sprint.held.since)}. {sprint.reason}"
     retrying = f" (attempt {sprint.attempt}). {sprint.reason}" if sprint.reason else ""
     if record.deadline is not None:
         party = sprint.acting
@@ -147,6 +170,8 @@ def _waiting_for(ctx: Context, tx: Transaction, record: sprints.Record) -> str |
     job = next(job for job in leased.listing(tx, sprint.sprint_id) if job.step == sprint.step)
     if job.holder:
         return f"{_DOING[job.kind]} to finish{retrying}"
+    if job.run_at > tx.now and sprint.not_before:
+        return f"{timestamp(job.run_at)}, with no attempt spent. {sprint.reason}"
     if job.run_at > tx.now:
         return f"{_DOING[job.kind]} to be tried again at {timestamp(job.run_at)}{retrying}"
     served = job.kind == "merge" or job.workspace in ctx.settings.workspaces
@@ -174,20 +199,11 @@ def latest_event(ctx: Context) -> int:
         return history.latest(tx)
 
 
-def logs(ctx: Context, caller: Caller, sprint_id: str) -> list[dict[str, Any]]:
-    caller.require_person("read logs")
+def spend_by_day(ctx: Context, caller: Caller, days: int) -> list[dict[str, Any]]:
+    caller.require_person("see the spend")
     with ctx.db.read() as tx:
-        _visible(tx, caller, sprint_id)
-        found = runs.of_sprint(tx, sprint_id)
-    return [
-        {
-            **{key: value for key, value in asdict(run).items() if key != "sent"},
-            "started_at": timestamp(run.started_at),
-            "ended_at": run.ended_at and timestamp(run.ended_at),
-            "log": run.log if run.ended_at else read_live_log(ctx.state.runs / run.id)[0],
-        }
-        for run in found
-    ]
+        moments = [tx.now - back * spending.DAY for back in range(days)]
+        return [{"day": timestamp(m)[:10], **spending.of_day(tx, m).model_dump()} for m in moments]
 
 
 def diff(ctx: Context, caller: Caller, sprint_id: str) -> dict[str, Any]:
@@ -211,6 +227,7 @@ def diff(ctx: Context, caller: Caller, sprint_id: str) -> dict[str, Any]:
 def status(ctx: Context, caller: Caller) -> dict[str, Any]:
     with ctx.db.read() as tx:
         jobs, unread, counts = leased.listing(tx), inbox.unread_counts(tx), sprints.counts(tx)
+        today = spending.of_day(tx, tx.now)
     running = sum(job.holder is not None for job in jobs)
     return {
         "mode": "managed" if ctx.settings.workspaces else "relay",
@@ -219,6 +236,7 @@ def status(ctx: Context, caller: Caller) -> dict[str, Any]:
         "workspaces": [without_credentials(workspace) for workspace in ctx.settings.workspaces],
         "sprints": counts,
         "jobs": {"running": running, "waiting": len(jobs) - running},
+        "spend_today": today.model_dump() if caller.is_person else None,
         "unread": {
             name: n for name, n in unread.items() if caller.is_person or name == caller.inbox
         },
