@@ -11,7 +11,6 @@ from pathlib import Path
 from coordinator.config.schema import Agent
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
-from coordinator.domain.spending import Usage
 from coordinator.domain.transcript import Notice, Step
 from coordinator.runners.briefing import Answer, Briefing, Session
 from coordinator.runners.process import Finished, Shell
@@ -56,18 +55,18 @@ def _converse(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Answ
     if briefing.read_only or (earlier or {}).get("provider") != provider:
         earlier = None
 
-    def meter(usage: Usage, session: Session | None) -> None:
-        kept = {**session, "provider": provider} if session else earlier
-        briefing.meter(usage, None if briefing.read_only else kept)
+    def remember(session: Session) -> None:
+        if not briefing.read_only:
+            briefing.remember({**session, "provider": provider})
 
-    going_on = replace(briefing, session=earlier, meter=meter)
+    going_on = replace(briefing, session=earlier, remember=remember)
     stream, finished = _follow(shell, path, _request(shell, path, agent, going_on), recorder)
     if earlier and stream.session is None and finished.exit_code not in (0, None):
         # Any other reason not to open a conversation will show again, and has cost nothing.
         recorder.add(Notice("the earlier conversation cannot be resumed, so a new one starts"))
         afresh = replace(going_on, session=None)
         stream, finished = _follow(shell, path, _request(shell, path, agent, afresh), recorder)
-    meter(stream.usage, stream.session)
+    going_on.meter(stream.usage, stream.session)
     failure = exit_failure(agent.id, finished, briefing.timeout)
     if finished.exit_code is not None and (reported := stream.failure(finished)):
         message = shell.log.secrets.mask(f"{agent.id}: {reported}")

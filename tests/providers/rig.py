@@ -15,6 +15,7 @@ from coordinator.runners.output import Log
 from coordinator.runners.process import Shell
 from coordinator.runners.program import logins, run_program
 from coordinator.runners.sandbox import Access, find_sandbox, why_unavailable
+from coordinator.runners.tab import Tab
 from tests.support.network import REQUIRED
 from tests.support.programs import KEY, KEY_VARIABLE, scripted_agent
 
@@ -76,7 +77,7 @@ class Rig:
     def git(self, *arguments):
         return subprocess.check_output(["git", *arguments], cwd=self.folder, text=True).strip()
 
-    def run(self, *steps, prompt="Do the work.", **briefed):
+    def run(self, *steps, prompt="Do the work.", allowance_usd=None, **briefed):
         self.model.steps = list(steps)
         self.model.requests.clear()
         self.model.side_requests.clear()
@@ -87,19 +88,21 @@ class Rig:
         env = {**minimal_environment(), **self.env}
         shell = Shell(f"task-{os.getpid()}", folder, self.log, env, self.stop, self._sandbox())
         shell = shell.granting(Access(writable=self.writable))
-        briefing = Briefing(
-            prompt,
-            self.folder,
-            **{"timeout": 100, "memory": self.tmp / "memory", "meter": self._meter, **briefed},
-        )
+        self.usage = self.session = None
+        tab = Tab(self._meter, allowance_usd=allowance_usd)
+        usual = {"timeout": 100, "memory": self.tmp / "memory", "tab": tab}
+        briefing = Briefing(prompt, self.folder, remember=self._remember, **usual | briefed)
         try:
             return run_program(shell, Agent(id="worker", **self.entry), briefing)
         finally:
             print(self.log.text())
 
-    def _meter(self, usage, session):
+    def _meter(self, usage):
+        self.usage = usage
+
+    def _remember(self, session):
         # Through JSON, as it would be stored.
-        self.usage, self.session = usage, json.loads(json.dumps(session))
+        self.session = json.loads(json.dumps(session))
 
     def _sandbox(self):
         if not self.contained:

@@ -11,6 +11,7 @@ import pytest
 from coordinator.domain.errors import Interrupted
 from coordinator.domain.spending import Usage
 from coordinator.runners.providers.catalogue import PROGRAMS
+from coordinator.runners.tab import Tab
 from tests.providers.rig import BOTH_WAYS, LIVE, live, on, put
 from tests.support.model import Status, scripted_model, shell, write
 from tests.support.programs import KEY
@@ -123,13 +124,13 @@ def test_a_token_that_codex_refreshes_in_the_sandbox_is_kept(rig):
 def test_a_run_that_is_stopped_has_metered_its_tokens(rig):
     stop = threading.Event()
 
-    def meter(usage, _session):
+    def meter(usage):
         if (usage.output_tokens or 0) >= OUTPUT:
             stop.set()
 
     rig.stop = stop
     with pytest.raises(Interrupted):
-        rig.run(shell("true"), shell("true"), lambda _: stop.wait(60) and "Late.", meter=meter)
+        rig.run(shell("true"), shell("true"), lambda _: stop.wait(60) and "Late.", tab=Tab(meter))
 
 
 @on(*live("claude"))

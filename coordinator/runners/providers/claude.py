@@ -132,7 +132,7 @@ class _Stream:
         """Each block of a reply repeats that reply's figures, some of them from its start."""
         known = self._replies.setdefault(reply, {})
         known |= {k: max(v, known.get(k, 0)) for k, v in used.items() if isinstance(v, int)}
-        if (counted := _tokens(self._replies.values())).tokens:
+        if (counted := _tokens(self._replies.values())).input_tokens:
             self.usage = counted
 
     def _finish(self, result: dict[str, Any]) -> None:
@@ -147,7 +147,7 @@ class _Stream:
             for each in self._results
             for model in each.get("model_usage_since_last_result", {}).values()
         ]
-        if (counted := _tokens(models)).tokens:
+        if (counted := _tokens(models)).input_tokens:
             self.usage = counted
             cost = sum(model["costUSD"] for model in models)
         else:
@@ -155,7 +155,7 @@ class _Stream:
             cost = total - self._cost_before if total >= self._cost_before else total
         # For a model that it has no price for, it reports what another model would have cost.
         guessed = any(model.get("costBasis") == "unknown" for model in models)
-        if self.usage.tokens:
+        if self.usage.input_tokens:
             self.usage = replace(self.usage, cost_usd=None if guessed else round(cost, 6) or None)
         elif result["is_error"]:
             self.usage = NOTHING
