@@ -11,12 +11,11 @@ from pathlib import Path
 from coordinator.config.schema import Agent
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
-from coordinator.domain.spending import Usage
 from coordinator.domain.transcript import Notice, Step
 from coordinator.runners.briefing import Answer, Briefing, Session
 from coordinator.runners.process import Finished, Shell
 from coordinator.runners.providers.catalogue import PROGRAMS
-from coordinator.runners.providers.homes import furnish
+from coordinator.runners.providers.homes import furnished
 from coordinator.runners.providers.interface import Request, Stream
 from coordinator.runners.recorder import Recorder
 from coordinator.runners.sandbox import Access
@@ -43,31 +42,31 @@ def logins(env: Mapping[str, str]) -> Iterator[Path]:
 
 def run_program(shell: Shell, agent: Agent, briefing: Briefing) -> Answer:
     """Raises `CouldNotRun` if the program cannot even be started."""
-    provider = agent.provider or ""
-    program, path = PROGRAMS[provider], locate_program(agent, shell.env["PATH"])
+    program, path = PROGRAMS[agent.provider or ""], locate_program(agent, shell.env["PATH"])
     passed = {name: os.environ[name] for name in program.VARIABLES if name in os.environ}
     shell = replace(shell, env={**passed, **shell.env})
-    if shell.sandbox:
-        memory = None if briefing.read_only else briefing.memory
-        home = program.home(shell.env)
-        shell = shell.granting(furnish(home, memory or shell.folder / "memory", Path(path)))
-    recorder = Recorder(shell.log)
-    earlier = briefing.session
+    memory = (None if briefing.read_only else briefing.memory) or shell.folder / "memory"
+    with furnished(shell, program.home(shell.env), memory, Path(path)) as at_home:
+        return _converse(at_home, path, agent, briefing)
+
+
+def _converse(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Answer:
+    recorder, provider, earlier = Recorder(shell.log), agent.provider, briefing.session
     if briefing.read_only or (earlier or {}).get("provider") != provider:
         earlier = None
 
-    def meter(usage: Usage, session: Session | None) -> None:
-        kept = {**session, "provider": provider} if session else earlier
-        briefing.meter(usage, None if briefing.read_only else kept)
+    def remember(session: Session) -> None:
+        if not briefing.read_only:
+            briefing.remember({**session, "provider": provider})
 
-    going_on = replace(briefing, session=earlier, meter=meter)
+    going_on = replace(briefing, session=earlier, remember=remember)
     stream, finished = _follow(shell, path, _request(shell, path, agent, going_on), recorder)
     if earlier and stream.session is None and finished.exit_code not in (0, None):
         # Any other reason not to open a conversation will show again, and has cost nothing.
         recorder.add(Notice("the earlier conversation cannot be resumed, so a new one starts"))
         afresh = replace(going_on, session=None)
         stream, finished = _follow(shell, path, _request(shell, path, agent, afresh), recorder)
-    meter(stream.usage, stream.session)
+    going_on.meter(stream.usage, stream.session)
     failure = exit_failure(agent.id, finished, briefing.timeout)
     if finished.exit_code is not None and (reported := stream.failure(finished)):
         message = shell.log.secrets.mask(f"{agent.id}: {reported}")
@@ -90,7 +89,9 @@ def _request(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Reque
     def works(arguments: Sequence[str]) -> bool:
         return shell.run([path, *arguments], given, _PROBE_TIMEOUT).ok
 
-    return Request(agent, briefing, shell.env, shell.sandbox is not None, given, key, works)
+    contained = shell.sandbox is not None
+    backing = {each.path: each.backing for each in shell.access.private if contained}
+    return Request(agent, briefing, shell.env, contained, given, backing, key, works)
 
 
 def _follow(
