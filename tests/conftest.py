@@ -9,6 +9,8 @@ from tests.support import toolchains
 from tests.support.project import Project
 from tests.support.world import World
 
+pytest_plugins = ["tests.support.programs"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -324,7 +324,9 @@ def _merge_lapsed(sprint: Sprint, event: events.MergeLapsed, now: str) -> Move:
 
 
 def _held(sprint: Sprint, event: events.Held, now: str) -> Move:
-    return sprint.but(held=event.hold, reason=event.reason), []
+    news = event.hold.long and not (sprint.held and sprint.held.long)
+    sprint = sprint.but(held=event.hold, reason=event.reason)
+    return sprint, [wording.merge_note(sprint)] if news else []
 
 
 def _withdrawn(sprint: Sprint, event: events.Withdrawn, now: str) -> Move:

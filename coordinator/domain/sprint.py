@@ -116,6 +116,8 @@ class Hold(Value):
 
     kind: HoldKind
     since: float
+    # It has lasted long enough for a person to be told.
+    long: bool = False
 
 
 class Sprint(Value):

@@ -141,8 +141,9 @@ def escalation(sprint: Sprint) -> Notify:
 
 
 def merge_note(sprint: Sprint) -> Notify:
-    payload = {"type": "merged", **_whereabouts(sprint), "summary": sprint.reason}
-    return Notify(f"{sprint.sprint_id} is merged: {shorten(sprint.reason or '', 80)}", payload)
+    payload = {"type": "merge_note", **_whereabouts(sprint), "summary": sprint.reason}
+    title = f"{sprint.sprint_id} is {sprint.state}: {shorten(sprint.reason or '', 80)}"
+    return Notify(title, payload)
 
 
 def nothing_new(sprint: Sprint, earlier: Round | None, now: str) -> Report:

@@ -9,7 +9,8 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.runners.briefing import Answer, Briefing
 from coordinator.runners.environment import minimal_environment
 from coordinator.runners.process import Shell
-from coordinator.runners.program import run_program
+from coordinator.runners.program import run_program, signed_in
+from coordinator.runners.providers.catalogue import PROGRAMS
 from coordinator.runners.sandbox import Access
 from coordinator.runners.script import run_script
 
@@ -27,7 +28,11 @@ def run_agent(shell: Shell, agent: Agent, briefing: Briefing) -> Answer:
     if agent.system_prompt:
         briefing = replace(briefing, prompt=f"{agent.system_prompt.strip()}\n\n{briefing.prompt}")
     if agent.invoke and agent.invoke.type == "script":
-        return run_script(shell, agent.id, agent.invoke.command, briefing)
+        if agent.provider not in PROGRAMS:
+            return run_script(shell, agent.id, agent.invoke.command, briefing)
+        # A script that wraps a coding program needs that program's login.
+        with signed_in(shell, agent, briefing) as (at_home, _):
+            return run_script(at_home, agent.id, agent.invoke.command, briefing)
     if agent.provider != "model":
         return run_program(shell, agent, briefing)
     require_models()

@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -40,13 +41,20 @@ def logins(env: Mapping[str, str]) -> Iterator[Path]:
         yield from program.home(env).logins
 
 
-def run_program(shell: Shell, agent: Agent, briefing: Briefing) -> Answer:
-    """Raises `CouldNotRun` if the program cannot even be started."""
+@contextmanager
+def signed_in(shell: Shell, agent: Agent, briefing: Briefing) -> Iterator[tuple[Shell, str]]:
+    """The shell with the login of the agent's provider, and the path of its program."""
     program, path = PROGRAMS[agent.provider or ""], locate_program(agent, shell.env["PATH"])
     passed = {name: os.environ[name] for name in program.VARIABLES if name in os.environ}
     shell = replace(shell, env={**passed, **shell.env})
     memory = (None if briefing.read_only else briefing.memory) or shell.folder / "memory"
     with furnished(shell, program.home(shell.env), memory, Path(path)) as at_home:
+        yield at_home, path
+
+
+def run_program(shell: Shell, agent: Agent, briefing: Briefing) -> Answer:
+    """Raises `CouldNotRun` if the program cannot even be started."""
+    with signed_in(shell, agent, briefing) as (at_home, path):
         return _converse(at_home, path, agent, briefing)
 
 

@@ -1,6 +1,7 @@
 """Labels that merge exactly what was judged."""
 
 import itertools
+import re
 
 import pytest
 
@@ -64,7 +65,7 @@ def test_a_label_from_before_the_verdict_does_not_count(team, world, forge, noti
     assert ["before the verdict" in note for note in team.notes(number)] == [True]
 
 
-def test_a_push_at_any_step_between_verdict_and_merge_is_never_merged(team, world, forge, request):
+def test_a_push_at_any_step_between_verdict_and_merge_is_never_merged(team, world, forge):
     """One sprint serves for every step: each push is judged and approved again."""
     number = team.run(options={"max_rounds": 60})
     main = forge.head("main")
@@ -87,7 +88,6 @@ def test_a_push_at_any_step_between_verdict_and_merge_is_never_merged(team, worl
         assert forge.head("main") == main, f"merged with a push at request {step}"
         assert (sprint["state"], sprint["approval"]) == ("awaiting_approval", None)
         assert sprint["judged_commit"] == pushed[0] and forge.labels(number) == {NEEDS}
-    request.node.user_properties.append(("steps", step))
     print("steps", step)
     assert step > 8 and world.sprint()["state"] == "merged"
     team.base_files()
@@ -152,7 +152,10 @@ def test_a_missing_review_waits_and_says_why(team, world, forge):
     team.go_on(3 * 86400)
     sprint = world.sprint()
     assert (sprint["state"], sprint["attempt"]) == ("merging", 1)
-    assert "approv" in sprint["waiting_for"].lower() and "refuses" in team.verdicts(number)[0]
+    assert "is merging" in world.inbox("user")[-1]["title"]
+    assert (
+        re.search("review|approv", sprint["waiting_for"]) and "refuses" in team.verdicts(number)[0]
+    )
     team.maintainer.review(number, verdict="approve")
     team.go_on(1000)
     assert world.sprint()["state"] == "merged"
@@ -279,7 +282,7 @@ def test_needs_revision_sends_the_approvers_comments_once(team, world, forge):
             if i["category"] == "review"
         }
 
-    _, first, second = map(said, world.payloads("sprint-executor"))
+    first, second = map(said, world.payloads("sprint-executor")[1:])
     assert first == {
         (None, None, "Name it twice."),
         (None, None, "Nearly."),

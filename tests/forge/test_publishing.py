@@ -6,7 +6,7 @@ import pytest
 
 from coordinator.domain.pull_wording import inert
 from tests.forge.pulls import APPROVED, ESCALATED, NEEDS, REVISION
-from tests.support.project import BAD, BRANCH, MOVED_DOC, SPRINT, sprint_file, work
+from tests.support.project import BAD, BRANCH, GOOD, MOVED_DOC, SPRINT, sprint_file, unit_test, work
 from tests.support.world import script
 
 HOSTILE = (
@@ -56,7 +56,8 @@ def test_a_changed_test_is_shown(team, project):
     project.commit({SPRINT: sprint_file(False, allowed_test_changes=["test_add.py"])})
     changed = {
         SPRINT: sprint_file(True, allowed_test_changes=["test_add.py"]),
-        "test_add.py": None,
+        "calc.py": GOOD.replace("a + b", "a + b + 1"),
+        "test_add.py": unit_test("add", "calc.add(1, 2), 4"),
     }
     (comment,) = team.verdicts(team.run(work() | changed))
     assert "### Changes to existing tests" in comment and "test_add.py" in comment
@@ -194,7 +195,9 @@ def test_an_agents_text_takes_no_effect_when_gitea_renders_it(gitea, project):
     gitea.person("maintainer").push(project, BRANCH)
     gitea.person("maintainer").open_pull(BRANCH)
     live = gitea.rendered(f"- Said: {HOSTILE.replace('<!--', '')}")
-    assert all(part in live for part in ("mention", "ref-issue", "<img", "<strong"))
+    assert [
+        part for part in ("/maintainer", "ref-issue", "<img", "<strong") if part not in live
+    ] == []
     shown = gitea.rendered(f"- Said: {inert(HOSTILE)}\n\n# planted")
     assert not any(part in shown for part in ("<a href", "<img", "<strong", "<em", "<code"))
     assert "&lt;img src=x" in shown and "planted</h1>" in shown

@@ -5,10 +5,6 @@ from tests.providers.rig import Rig
 from tests.support.model import scripted_model
 
 
-def pytest_configure(config):
-    config.pluginmanager.import_plugin("tests.support.programs")
-
-
 @pytest.fixture
 def rig(request, tmp_path, monkeypatch):
     """Its parameter is a provider, with `-replayed` or `-recorded` where it is not simply live."""

@@ -17,6 +17,7 @@ from coordinator.service import branches
 from coordinator.store import publications
 
 _LONGEST_OUTAGE = 86400
+_LONGEST_REFUSAL = 7 * 86400
 _LONGEST_PAUSE = 900
 
 
@@ -123,13 +124,20 @@ class PullMerge:
         self._open_pull()
         if outcome.permanent:
             raise CouldNotRun(f"The forge refuses the merge: {outcome.reason}", permanent=True)
-        # What is missing is a person's to give, such as a review, so there is no deadline.
-        self._hold("refusal", f"The forge refuses the merge for now: {outcome.reason}", None)
+        # What is missing is a person's to give, such as a review, so it may take days.
+        self._hold(
+            "refusal", f"The forge refuses the merge for now: {outcome.reason}", _LONGEST_REFUSAL
+        )
 
     def _surprise(self, merged: str, tested: str) -> str | None:
-        """No forge lets a merge name the base's commit, so a push just before it shows only now."""
-        self._mirror.refresh()
-        if self._mirror.resolve(merged) and self._mirror.tree(merged) != self._mirror.tree(tested):
+        """No forge lets a merge name its base, so a change just before it shows only now."""
+        try:
+            self._mirror.refresh(strictly=True)
+        except CouldNotRun:
+            return None
+        if not self._mirror.is_ancestor(merged, f"refs/heads/{self._base_branch}"):
+            return f"The merge, {merged[:12]}, is not on {self._base_branch}. Look at its target."
+        if self._mirror.tree(merged) != self._mirror.tree(tested):
             return (
                 f"{self._base_branch} moved during the merge, so the tests have not run on exactly "
                 f"{merged[:12]}."
@@ -137,14 +145,21 @@ class PullMerge:
         return None
 
     def _hold(
-        self, kind: HoldKind, reason: str, limit: float | None, until: float | None = None
+        self, kind: HoldKind, reason: str, limit: float, until: float | None = None
     ) -> NoReturn:
         run, now = self._run, self._run.ctx.db.clock()
         held = run.sprint.held
         since = held.since if held and held.kind == kind else now
-        if limit is not None and now - since >= limit:
+        if now - since >= limit:
             raise CouldNotRun(f"{reason} That has lasted {spoken(limit)}.", permanent=True)
-        run.report(events.Held(Hold(kind=kind, since=since), reason))
+        run.report(
+            events.Held(
+                Hold(
+                    kind=kind, since=since, long=kind != "checks" and now - since >= _LONGEST_PAUSE
+                ),
+                reason,
+            )
+        )
         # Soon at first, since a forge needs a moment after a push, and then less and less often.
         longest = self._options.poll_interval if kind == "checks" else _LONGEST_PAUSE
         pause = min(max((now - since) / 2, 1), longest)

@@ -23,6 +23,7 @@ from coordinator.domain.transcript import Said, Step, ToolCall, ToolResult
 from coordinator.runners.model.connection import connect
 from coordinator.runners.model.tools import Tool
 from coordinator.runners.model.workspace import Refusal
+from coordinator.runners.providers.failures import http_failure
 from coordinator.runners.recorder import Recorder
 from coordinator.runners.tab import Tab
 
@@ -62,17 +63,15 @@ class Conversation:
         try:
             return asyncio.run(self._until_stopped(prompt, output, objections))
         except ModelHTTPError as error:
-            raise self._http_failure(error) from None
+            problem = http_failure(error.status_code, str(error.body), error.headers)
+            # The same request would be refused again.
+            permanent = problem.permanent or error.status_code in (400, 422)
+            raise CouldNotRun(
+                f"{self.agent.id}: {problem}", permanent=permanent, until=problem.until
+            ) from None
         except AgentRunError as error:
             problem = shorten(error.message, 300)
             raise CouldNotRun(f"{self.agent.id} gave no answer: {problem}") from None
-
-    def _http_failure(self, error: ModelHTTPError) -> CouldNotRun:
-        return CouldNotRun(
-            f"{self.agent.id}: its server answered HTTP {error.status_code}:"
-            f" {shorten(str(error.body), 300)}",
-            permanent=error.status_code in (400, 401, 403, 404),
-        )
 
     async def _until_stopped(
         self, prompt: str, output: type[T], objections: Callable[[T], list[str]]
