@@ -70,8 +70,8 @@ class Conversation:
                 f"{self.agent.id}: {problem}", permanent=permanent, until=problem.until
             ) from None
         except AgentRunError as error:
-            problem = shorten(error.message, 300)
-            raise CouldNotRun(f"{self.agent.id} gave no answer: {problem}") from None
+            said = shorten(error.message, 300)
+            raise CouldNotRun(f"{self.agent.id} gave no answer: {said}") from None
 
     async def _until_stopped(
         self, prompt: str, output: type[T], objections: Callable[[T], list[str]]
