@@ -3,18 +3,15 @@
 import fcntl
 import json
 import os
-import socket
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-import uvicorn
-
-from coordinator.api.app import create_app
 from coordinator.api.host import Daemon, Host
 from coordinator.config.places import StateFolder, write_atomically
-from coordinator.domain.errors import Conflict, CouldNotRun
+from coordinator.daemon import http
+from coordinator.domain.errors import Conflict
 from coordinator.jobs.pulls.publisher import Publisher
 from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import PROMPT_JOBS, Worker
@@ -35,10 +32,10 @@ def running(
         routing.check_workspaces(ctx)
         if workers and ctx.settings.workspaces:
             sandbox_for(ctx.settings, ctx.state)
-        listener = stack.enter_context(_listen(host, port))
-        url = _url(host, listener.getsockname()[1])
+        listener = stack.enter_context(http.listen(host, port))
+        url = http.url_of(host, listener.getsockname()[1])
         api = Host(ctx, Daemon(url, os.getpid(), workers, time.time(), stopped.set))
-        stack.enter_context(_serving(api, listener, stopped))
+        stack.enter_context(http.serving(api, listener, stopped))
         upkeep = Upkeep(ctx)
         upkeep.start()
         stack.callback(upkeep.stop)
@@ -68,54 +65,6 @@ def _only_daemon(state: StateFolder) -> Iterator[None]:
             yield
         finally:
             state.daemon_address.unlink(missing_ok=True)
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family, backlog=2048)
-    except (OSError, OverflowError) as error:
-        raise CouldNotRun(
-            f"Cannot listen on {host}:{port}: {error}. Choose another --port."
-        ) from None
-    # Accepted connections inherit this; without it each reply waits 40 ms for an ACK.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
-def _url(host: str, port: int) -> str:
-    reachable = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
-
-
-@contextmanager
-def _serving(api: Host, listener: socket.socket, stopped: threading.Event) -> Iterator[None]:
-    config = uvicorn.Config(
-        create_app(api),
-        log_config=None,
-        access_log=False,
-        lifespan="off",
-        timeout_graceful_shutdown=5,
-    )
-    server = uvicorn.Server(config)
-
-    def serve() -> None:
-        try:
-            server.run([listener])
-        finally:
-            stopped.set()
-
-    thread = threading.Thread(target=serve, name="api", daemon=True)
-    thread.start()
-    try:
-        while not server.started:
-            if stopped.wait(0.01):
-                raise CouldNotRun("The API server did not start.")
-        yield
-    finally:
-        api.close()
-        server.should_exit = True
-        thread.join()
 
 
 @contextmanager

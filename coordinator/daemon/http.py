@@ -1,0 +1,60 @@
+"""The HTTP server."""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+
+from coordinator.api.app import create_app
+from coordinator.api.host import Host
+from coordinator.domain.errors import CouldNotRun
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise CouldNotRun(
+            f"Cannot listen on {host}:{port}: {error}. Choose another --port."
+        ) from None
+    # Accepted connections inherit this; without it each reply waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(host: str, port: int) -> str:
+    reachable = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
+
+
+@contextmanager
+def serving(api: Host, listener: socket.socket, stopped: threading.Event) -> Iterator[None]:
+    config = uvicorn.Config(
+        create_app(api),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        timeout_graceful_shutdown=5,
+    )
+    server = uvicorn.Server(config)
+
+    def serve() -> None:
+        try:
+            server.run([listener])
+        finally:
+            stopped.set()
+
+    thread = threading.Thread(target=serve, name="api", daemon=True)
+    thread.start()
+    try:
+        while not server.started:
+            if stopped.wait(0.01):
+                raise CouldNotRun("The API server did not start.")
+        yield
+    finally:
+        api.close()
+        server.should_exit = True
+        thread.join()
