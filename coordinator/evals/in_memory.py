@@ -1,0 +1,68 @@
+"""The built-in agent's real prompt, tools and loop, over files and a shell that are in memory."""
+
+import posixpath
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from coordinator.domain.documents import decode
+from coordinator.evals.suite import Actor, Files, Transcript
+from coordinator.runners.briefing import Briefing
+from coordinator.runners.model.tools import Tools
+from coordinator.runners.model.workspace import Refusal
+from coordinator.runners.process import CANNOT_START, Finished
+
+# An exit code and the output, given outright or worked out from the files as they then are.
+Reply = tuple[int, str] | Callable[[Files], tuple[int, str]]
+
+
+class MemoryWorkspace:
+    def __init__(self, files: Files, commands: Mapping[str, Reply]) -> None:
+        self.contents = dict(files)
+        self._commands = commands
+
+    def files(self) -> list[str]:
+        return sorted(self.contents)
+
+    def _name(self, path: str) -> str:
+        name = posixpath.normpath(path)
+        if name.split("/")[0] in ("", ".", ".."):
+            raise Refusal(f"{path} is outside the workspace.")
+        return name
+
+    def read(self, path: str) -> bytes:
+        if (name := self._name(path)) not in self.contents:
+            raise Refusal(f"{path}: No such file or directory.")
+        return self.contents[name].encode()
+
+    def write(self, path: str, data: bytes) -> None:
+        self.contents[self._name(path)] = decode(data)
+
+    def run(self, command: str) -> Finished:
+        unknown = (CANNOT_START[1], "This command is not available here. Use the other tools.")
+        known = (reply for pattern, reply in self._commands.items() if re.search(pattern, command))
+        reply = next(known, unknown)
+        code, output = reply(dict(self.contents)) if callable(reply) else reply
+        return Finished(code, output, output)
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A task for the built-in agent."""
+
+    prompt: str
+    files: Files = field(default_factory=dict)
+    # By a pattern that the command has in it. Nothing is ever executed.
+    commands: Mapping[str, Reply] = field(default_factory=dict)
+
+    def perform(self, actor: Actor) -> Transcript:
+        from coordinator.runners.model.agent import run_model
+
+        workspace, agent = MemoryWorkspace(self.files, self.commands), actor.agent
+        prompt = f"{agent.system_prompt.strip()}\n\n{self.prompt}".lstrip()
+        briefing = Briefing(prompt, actor.shell.folder, agent.timeout, tab=actor.tab)
+        answer = run_model(actor.shell, agent, briefing, workspace, actor.model)
+        if answer.failure:
+            raise answer.failure
+        tools = tuple(tool.__name__ for tool in Tools(workspace).all)
+        return Transcript(answer.steps, answer.text, tools, self.files, workspace.contents)

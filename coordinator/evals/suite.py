@@ -1,0 +1,73 @@
+"""The parts of a `*.eval.py`. A case is data, and a scorer is a pure function of a transcript."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol
+
+from coordinator.config.schema import Agent
+from coordinator.domain.transcript import Step, ToolCall
+from coordinator.runners.process import Shell
+from coordinator.runners.tab import Tab
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+Files = Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Transcript:
+    steps: tuple[Step, ...] = ()
+    # The final answer.
+    text: str = ""
+    # The names of the tools that the agent had.
+    tools: tuple[str, ...] = ()
+    files_before: Files = field(default_factory=dict)
+    files: Files = field(default_factory=dict)
+    # What a task makes of a structured answer.
+    outcome: Any = None
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [step for step in self.steps if isinstance(step, ToolCall)]
+
+
+# Says what is wrong, or None if nothing is.
+Scorer = Callable[[Transcript], str | None]
+# What a scripted model does in each of its turns: it calls a tool, or gives its final answer.
+Script = Sequence[ToolCall | str]
+
+
+def call(tool: str, /, **arguments: object) -> ToolCall:
+    return ToolCall(tool, arguments)
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who performs a task."""
+
+    agent: Agent
+    shell: Shell
+    tab: Tab
+    # In place of the one that `agent` names.
+    model: "Model | None" = None
+
+
+class Task(Protocol):
+    def perform(self, actor: Actor) -> Transcript:
+        """Raises `CouldNotRun` if the model gives no answer."""
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    task: Task
+    scorers: Sequence[Scorer]
+    # Plays the model's part where there is none, and must satisfy every scorer.
+    twin: Script
+    # Misbehaviour. Each must be caught, and each scorer must catch one of them.
+    bad: Sequence[Script] = ()
+
+    def __post_init__(self) -> None:
+        if not (self.name and self.scorers and self.twin):
+            raise ValueError(f"the case {self.name!r} needs a name, a scorer and a twin")

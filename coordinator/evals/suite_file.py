@@ -1,0 +1,52 @@
+"""Loads the cases of a `*.eval.py`. That executes it, so the daemon never calls this."""
+
+import ast
+import hashlib
+import sys
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
+
+from coordinator.domain.errors import BadInput
+from coordinator.evals.discovery import SUITE_SUFFIX, Found
+from coordinator.evals.suite import Case
+
+
+def suite_title(found: Found) -> str:
+    """The first line of its docstring, read without executing it."""
+    with suppress(SyntaxError, ValueError, RecursionError):
+        if docstring := ast.get_docstring(ast.parse(found.text())):
+            return docstring.split("\n")[0]
+    return found.file.name.removesuffix(SUITE_SUFFIX)
+
+
+def load_cases(found: Found, root: Path) -> list[Case]:
+    """It can import from its own folder, `root` and `root/src`. Raises `BadInput`."""
+    folders = map(str, (found.file.parent, root, root / "src"))
+    sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
+    module = ModuleType(f"_eval_{hashlib.sha256(bytes(found.file)).hexdigest()[:12]}")
+    module.__file__ = str(found.file)
+    # Dataclasses look their module up.
+    sys.modules[module.__name__] = module
+    source = found.text()
+    try:
+        exec(compile(source, found.file, "exec"), module.__dict__)
+    except (Exception, SystemExit) as error:
+        raise BadInput(blame(error, found)) from None
+    cases = getattr(module, "CASES", None)
+    if not (isinstance(cases, list | tuple) and cases and all(isinstance(c, Case) for c in cases)):
+        raise BadInput(f"{found.path}: it must set CASES to a list of one `Case` or more.")
+    names = [case.name for case in cases]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise BadInput(f"{found.path}: two cases are called {twice!r}. Rename one.")
+    return list(cases)
+
+
+def blame(error: BaseException, found: Found) -> str:
+    """An exception in one line, at the suite's last line that led to it."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == str(found.file)]
+    if isinstance(error, SyntaxError) and not lines:
+        return f"{found.path}:{error.lineno}: SyntaxError: {error.msg}"
+    return f"{found.path}{f':{lines[-1]}' if lines else ''}: {type(error).__name__}: {error}"

@@ -1,0 +1,111 @@
+"""One attempt at an `*.eval.md`: an agent does what the prompt says, and the outcome is graded."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from coordinator.config.schema import Agent
+from coordinator.domain.documents import dump_json
+from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
+from coordinator.evals.batch import Entry, abridged
+from coordinator.evals.casting import is_script
+from coordinator.evals.eval_file import EvalFile
+from coordinator.evals.metering import Bill, Tabs, unlimited
+from coordinator.evals.results import Attempt
+from coordinator.evals.verdicts import read_verdict
+from coordinator.runners.briefing import Answer, Briefing
+from coordinator.runners.launch import equipped, run_agent
+from coordinator.runners.process import Shell
+from coordinator.runners.prompts import Prompts
+
+_LONGEST_RECORD = 300_000
+
+# Readies the folder that the agent works in, without the named file if it is a private one.
+Stage = Callable[[Shell, str | None], Path]
+
+
+@dataclass(frozen=True)
+class Trial:
+    agent: Agent
+    # With none, the agent grades itself.
+    judge: Agent | None
+    stage: Stage
+    # Where a judge that is a script starts, so that a relative command is found.
+    home: Path
+    prompts: Prompts = field(default_factory=Prompts)
+    tabs: Tabs = unlimited
+    # In place of the agents' own.
+    timeout: float | None = None
+
+    def entry(self, file: EvalFile) -> Entry:
+        def play(shell: Shell) -> Attempt:
+            bill = Bill(self.tabs)
+            return replace(self._attempt(shell, file, bill), usage=bill.total)
+
+        return Entry(file.path, file.title, play)
+
+    def _attempt(self, shell: Shell, file: EvalFile, bill: Bill) -> Attempt:
+        folder = self.stage(shell, file.path if self.judge else None)
+        expectation = None if self.judge else file.expectation
+        prompt = self.prompts.render("evals", task=file.prompt, expectation=expectation)
+        answer = self._ask(shell, self.agent, prompt, folder, bill)
+        if self.judge is None:
+            return _graded(answer, prompt)
+        if answer.failure:
+            return Attempt.failed_to_run(answer.failure)
+        prompt = self.prompts.render(
+            "evals",
+            "judge.md",
+            task=file.prompt,
+            expectation=file.expectation,
+            transcript=_record(answer),
+        )
+        # Nothing that the first agent left in its `/tmp` or its program's home reaches the judge.
+        apart = replace(shell, folder=shell.folder / "judge")
+        (empty := apart.folder / "empty").mkdir(parents=True)
+        folder = self.home if is_script(self.judge) else empty
+        return _graded(self._ask(apart, self.judge, prompt, folder, bill, read_only=True), prompt)
+
+    def _ask(
+        self,
+        shell: Shell,
+        agent: Agent,
+        prompt: str,
+        folder: Path,
+        bill: Bill,
+        *,
+        read_only: bool = False,
+    ) -> Answer:
+        timeout = self.timeout or (agent.invoke and agent.invoke.timeout) or agent.timeout
+        briefing = Briefing(
+            prompt, folder.resolve(), timeout, read_only, prompts=self.prompts, tab=bill.open(agent)
+        )
+        return run_agent(equipped(shell, agent), agent, briefing)
+
+
+def _graded(answer: Answer, prompt: str) -> Attempt:
+    """From a run that broke down, a fail is believed and a pass is not."""
+    verdict = read_verdict(answer.text, prompt)
+    if answer.failure and verdict.status != "fail":
+        return Attempt.failed_to_run(answer.failure)
+    return verdict
+
+
+def _record(answer: Answer) -> str:
+    """A line of JSON for each step, so that no output can pose as a step or as a verdict."""
+    steps = list(answer.steps)
+    if steps[-1:] != [Said(answer.text)]:
+        steps.append(Said(answer.text))
+    return abridged("\n".join(dump_json(_fields(step)) for step in steps), _LONGEST_RECORD)
+
+
+def _fields(step: Step) -> dict[str, object]:
+    match step:
+        case Said(text):
+            return {"agent_said": text}
+        case ToolCall(name, arguments):
+            return {"tool_call": name, "arguments": dict(arguments)}
+        case ToolResult(output, failed):
+            return {"tool_result": output, "failed": failed}
+        case Notice(text):
+            return {"notice": text}

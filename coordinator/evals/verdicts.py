@@ -1,0 +1,37 @@
+"""Reads `SUCCESS` or `FAIL` from an agent's answer. Whatever is in doubt is no verdict."""
+
+import re
+
+from coordinator.domain.documents import printable
+from coordinator.evals.eval_file import without_fences
+from coordinator.evals.results import Attempt
+
+# No `>`, `+` or quotation mark: what the agent quotes is not what it says.
+_LEAD = r"[ \t#*_`\[✅❌✓✗-]*(?:(?i:(?:final |eval )?(?:verdict|result|outcome|status))[\W_]+?)?"
+_VERDICT = re.compile(rf"{_LEAD}(?P<word>SUCCESS|FAIL(?:ED|URE)?)(?![^\W_])[ \t*_`\]]*(?P<rest>.*)")
+_BOTH = re.compile(r"\W*(or\W+)?(SUCCESS|FAIL)\b")
+# "SUCCESS criteria were not met" and "SUCCESS: no" say something else.
+_AFFIRMS = re.compile(r"$|because\b|[:.,;!(✅✓\u2013\u2014-](?!\W*(no|false)\W*$)", re.IGNORECASE)
+_ONE_FENCE = re.compile(r"```\w*\n((?:(?!```).)*)\n```", re.DOTALL)
+
+
+def read_verdict(answer: str, prompt: str) -> Attempt:
+    """An echo of `prompt` counts for nothing, whatever it holds."""
+    text = printable(answer).replace(prompt.strip(), "").strip()
+    if whole := _ONE_FENCE.fullmatch(text):
+        text = whole[1]
+    given = {line.strip() for line in prompt.split("\n")}
+    words = [
+        found["word"]
+        for line in without_fences(text).split("\n")
+        if (found := _VERDICT.fullmatch(line.strip()))
+        and not _BOTH.match(found["rest"])
+        and not (found["rest"] and line.strip() in given)
+        and (found["word"] != "SUCCESS" or _AFFIRMS.match(found["rest"]))
+    ]
+    if words and words[-1] != "SUCCESS":
+        return Attempt("fail", text)
+    if set(words) == {"SUCCESS"}:
+        return Attempt("pass", text)
+    problem = "says both FAIL and SUCCESS" if words else "has no line with SUCCESS or FAIL"
+    return Attempt("no_verdict", f"{text}\nThe answer {problem}.".strip())
