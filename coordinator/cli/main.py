@@ -25,7 +25,7 @@ usage: ailang GROUP COMMAND [options]
   messages      send, list, read and claim mail
   sprint        submit, run, evaluate and check sprints
   coordinator   run the daemon, follow sprints, approve and reject
-  evals         measure the evaluator on your repository
+  evals         list, run and create evals; measure the evaluator
   mcp           serve an agent over the Model Context Protocol
 
 `ailang GROUP --help` lists a group's commands; `ailang coordinator demo` shows them at work.

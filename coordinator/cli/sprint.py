@@ -168,7 +168,8 @@ def evaluate(args: Args) -> int:
     holdout = Path(args.holdout_dir).resolve() if args.holdout_dir else None
     sandbox = chosen_sandbox(args, settings, *filter(None, [holdout]))
     pair, env = settings.pair_in(str(root)), tuple(args.env or ())
-    done = evaluate_here(root, Request(located, base, args.round, env, pair, holdout, sandbox))
+    request = Request(located, base, args.round, env, pair, holdout, sandbox, settings)
+    done = evaluate_here(root, request)
     for warning in done.warnings:
         warn(warning)
     report = done.report.model_dump(mode="json")
