@@ -8,8 +8,14 @@ from coordinator.config.places import repository_root
 from coordinator.domain import markdown, names
 from coordinator.domain.contract import Contract, Paper
 from coordinator.domain.sprint_file import id_from_name
-from coordinator.evaluation.references import how_verified, is_only_claimed
-from coordinator.repo.repository import read_inside
+from coordinator.evaluation.references import how_verified, is_only_claimed, named_evals
+from coordinator.repo.repository import Repository, read_inside
+
+
+def _committed(root: Path) -> list[str]:
+    repo = Repository(root)
+    head = repo.resolve("HEAD")
+    return list(repo.files(head)) if head else []
 
 
 def preview(value: str) -> dict[str, Any]:
@@ -38,6 +44,13 @@ def preview(value: str) -> dict[str, Any]:
     criteria = contract.criteria()
     if not criteria:
         warnings.append(contract.no_criteria())
+    if named := [name for criterion in criteria for name in named_evals(criterion)]:
+        committed = _committed(repository_root(file.parent) or here)
+        warnings += [
+            f"The eval {name} is not committed. Only one that the base branch has is evidence."
+            for name in dict.fromkeys(named)
+            if not any(f"/{path}".endswith(f"/{name}") for path in committed)
+        ]
     if unproven := sum(map(is_only_claimed, criteria)):
         warnings.append(
             f"{unproven} of {len(criteria)} criteria would rest on the executor's word. Name a "

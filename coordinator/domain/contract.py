@@ -67,8 +67,8 @@ class Contract(Value):
 
     def dropped(self, sprint: SprintFile | None, design_doc: str | None) -> list[Criterion]:
         """The fixed criteria that the executor's copies have lost or altered."""
-        current = {(_key(c)[1], c.check) for c in self._current(sprint, design_doc)}
-        return [c for c in self.criteria() if (_key(c)[1], c.check) not in current]
+        current = {(_key(c)[1], c.check, c.eval) for c in self._current(sprint, design_doc)}
+        return [c for c in self.criteria() if (_key(c)[1], c.check, c.eval) not in current]
 
     @property
     def stating(self) -> Paper | None:

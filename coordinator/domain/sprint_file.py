@@ -22,6 +22,8 @@ class Criterion:
     check: str | None = None
     # A `command` is judged by prose under `expected`, so its exit code would prove nothing.
     unrun_command: str | None = None
+    # The path of an eval that must pass.
+    eval: str | None = None
 
 
 @dataclass(frozen=True)
@@ -131,19 +133,21 @@ def _features(collection: object) -> tuple[Feature, ...]:
 def _criteria(owner: dict[str, Any], feature_id: str, done: bool) -> tuple[Criterion, ...]:
     listed = next((owner[key] for key in _CRITERIA if owner.get(key)), None)
     if isinstance(listed, dict):
-        single = any(key in listed for key in (*_WORDING, "check"))
+        single = any(key in listed for key in (*_WORDING, "check", "eval"))
         listed = [listed] if single else list(listed.values())
     return tuple(_criterion(item, feature_id, done) for item in _items(listed))
 
 
 def _criterion(item: dict[str, Any], feature_id: str, owner_done: bool) -> Criterion:
     check, command = first_text(item, "check"), first_text(item, "command")
+    shown_by = first_text(item, "eval")
     return Criterion(
         feature_id=feature_id,
-        text=first_text(item, *_WORDING, "id") or check or command or feature_id,
+        text=first_text(item, *_WORDING, "id") or check or shown_by or command or feature_id,
         claimed=_claim(item, owner_done),
         check=check,
         unrun_command=None if check else command,
+        eval=shown_by and shown_by.removeprefix("./"),
     )
 
 

@@ -1,6 +1,6 @@
 """Runs the phases in order, and adds up the score (phases 6 and 7)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from coordinator.domain import rubric, wording
@@ -12,6 +12,8 @@ from coordinator.evaluation.coverage import check_coverage
 from coordinator.evaluation.criteria import score_criteria
 from coordinator.evaluation.documentation import check_documentation
 from coordinator.evaluation.evidence import Examiner
+from coordinator.evaluation.gate.outcome import check_evals
+from coordinator.evaluation.gate.running import Crew
 from coordinator.evaluation.holdout import check_holdout
 from coordinator.evaluation.judge.hearing import Heard, Hearing, Weighed
 from coordinator.evaluation.judge.opinion import Judge
@@ -42,6 +44,7 @@ class Means:
     holdout_dir: Path | None = None
     # In place of the base's, for commits from before the repository had any.
     rules: Rules | None = None
+    crew: Crew = field(default_factory=Crew)
 
 
 def evaluate(subject: Subject, means: Means, timestamp: str) -> Report:
@@ -88,7 +91,12 @@ def _evaluate(subject: Subject, means: Means, timestamp: str) -> Report:
         "coverage": check_coverage(bench, subject, own.run),
     }
     tampering = Tampering() if own.broken else check_tampering(suite, subject, harness, own.run)
+    gate = check_evals(bench, subject, criteria, means.crew)
+    parts["evals"] = gate.section
+    tampering.changes += gate.changes
+    weighed = [(criterion, gate.weigh(criterion, evidence)) for criterion, evidence in weighed]
     settled = tampering.is_plain or any(part.hard_fails for part in parts.values())
+    gate.insist(settled=settled or any(evidence.decisive for _, evidence in weighed))
     parts["holdout"] = Section() if settled else check_holdout(suite, harness, means.holdout_dir)
     heard = _hear(subject, means.judge, weighed, tampering, settled=settled)
     tampering.settle(heard.excused)

@@ -25,6 +25,11 @@ _HEDGED = re.compile(
     r"|rejects|can|written|run ?time|first run|through|by|on)\b|n't\b|->|→",
     re.I,
 )
+_EVAL = re.compile(r"[\w@+./-]+\.eval\.(?:md|py)\b")
+_EVAL_PASSES = re.compile(r"\b(pass(es)?|succeeds?|green|(shown|verified|checked) by)\b", re.I)
+_EVAL_HEDGED = re.compile(
+    r"\b(if|when|unless|not|no|never|fail\w*|e\.g|such as|like)\b|n't\b", re.I
+)
 _FILLER = re.compile(
     r"\b(the|a|an|new|files?|is|are|was|been|has|have|and|both|must|should|be)\b", re.I
 )
@@ -43,6 +48,9 @@ class References:
 
 def read_references(criterion: Criterion) -> References:
     text = criterion.text[:2000]
+    for name in named_evals(criterion):
+        # That it exists shows nothing, and its name may look like a test's.
+        text = text.replace(name, " ")
     named = _files_and_functions(text)
     if named.files_are == "gone":
         return named
@@ -51,6 +59,18 @@ def read_references(criterion: Criterion) -> References:
         found for _, found in _TITLE.findall(text) if not _is_file(found) and "::" not in found
     )
     return replace(named, quoted=quoted, titles=titles)
+
+
+def named_evals(criterion: Criterion) -> tuple[str, ...]:
+    """Under `eval`, or in wording such as "evals/login.eval.md passes"."""
+    if criterion.eval:
+        return tuple(criterion.eval.splitlines())
+    text = criterion.text[:2000]
+    rest = _EVAL.sub(" ", text)
+    plain = not re.search(r"\w", rest) or (
+        _EVAL_PASSES.search(rest) and not _EVAL_HEDGED.search(rest)
+    )
+    return tuple(name.removeprefix("./") for name in _EVAL.findall(text)) if plain else ()
 
 
 def _files_and_functions(text: str) -> References:
@@ -104,6 +124,7 @@ def _steps(criterion: Criterion) -> list[str]:
     steps = [
         f"the test {name} runs and passes" for name in dict.fromkeys(named.tests + named.titles)
     ]
+    steps += [f"the eval {name} passes" for name in named_evals(criterion)]
     if named.files_are != "used":
         steps += [f"{file} is {named.files_are}" for file in named.files]
     return steps
@@ -116,6 +137,7 @@ def is_only_claimed(criterion: Criterion) -> bool:
 def how_verified(criterion: Criterion) -> str:
     """What the evaluator will do about a criterion, for `sprint check`."""
     if criterion.check:
-        return f"runs `{criterion.check}`"
+        evals = "".join(f" and the eval {name}" for name in named_evals(criterion))
+        return f"runs `{criterion.check}`{evals}"
     steps = _steps(criterion)
     return f"checks that {' and '.join(steps)}" if steps else "takes the executor's word"

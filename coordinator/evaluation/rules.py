@@ -2,13 +2,15 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from coordinator.config.schema import Names
+from coordinator.config.schema import Count, Names
 from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.fields import RepositoryPath, Timeout
 from coordinator.domain.rubric import PASS_SCORE
 from coordinator.domain.yaml_documents import misspelt, parse_yaml, validate
+from coordinator.evals.baseline import DEFAULT_PATH
+from coordinator.evals.batch import JOBS
 from coordinator.repo.papers import RULES_FILE
 from coordinator.repo.repository import Repository
 
@@ -57,6 +59,25 @@ class Docs(_Strict):
     examples: Names = ["examples/**"]
 
 
+class Evals(_Strict):
+    # Globs of the evals that every round must pass.
+    run: Names = []
+    agent: Text | None = None
+    judge: Text | None = None
+    repeat: Count | None = None
+    jobs: Count = JOBS
+    baseline: RepositoryPath = DEFAULT_PATH
+
+    @field_validator("run")
+    @classmethod
+    def _from_the_root(cls, globs: list[str]) -> list[str]:
+        return [glob[1:] if glob.startswith("./") else glob for glob in globs]
+
+
+def _run_only(value: object) -> object:
+    return {"run": value} if isinstance(value, str | list) else value
+
+
 class Rules(_Strict):
     checks: Checks = Checks()
     timeout: Timeout = 1800
@@ -66,14 +87,16 @@ class Rules(_Strict):
     max_file_lines: Annotated[int, Field(ge=1)] = 800
     require_evidence: bool = False
     docs: Docs = Docs()
+    evals: Annotated[Evals, BeforeValidator(_run_only)] = Evals()
+
+
+def parse_rules(text: str | None, source: str) -> Rules:
+    return validate(Rules, parse_yaml(text or "", source) or {}, source)
 
 
 def load_rules(repo: Repository, base: str) -> Rules:
-    source = f"{RULES_FILE} on the base branch"
     try:
-        return validate(
-            Rules, parse_yaml(repo.document(base, RULES_FILE) or "", source) or {}, source
-        )
+        return parse_rules(repo.document(base, RULES_FILE), f"{RULES_FILE} on the base branch")
     except CouldNotRun:
         raise
     except CoordinatorError as error:

@@ -12,7 +12,7 @@ from coordinator.domain.report import Finding, HardFail
 from coordinator.domain.sprint_file import SprintFile
 from coordinator.evaluation import detect, kinds
 from coordinator.evaluation.bench import Bench
-from coordinator.evaluation.rules import Rules, load_rules
+from coordinator.evaluation.rules import Evals, Rules, load_rules
 from coordinator.evaluation.subject import Section, Subject
 from coordinator.repo.papers import RULES_FILE
 from coordinator.runners.prompts import OVERRIDES
@@ -61,7 +61,7 @@ def _prompts(subject: Subject) -> list[str]:
     """Those of whoever judges."""
     allowed = kinds.matcher(subject.contract.allowed_test_changes)
     paths = {path for change in subject.changes for path in (change.old_path, change.path) if path}
-    judging = (f"{OVERRIDES}/judge/", f"{OVERRIDES}/evaluator/")
+    judging = tuple(f"{OVERRIDES}/{role}/" for role in ("judge", "evaluator", "evals"))
     return [path for path in sorted(paths) if path.startswith(judging) and not allowed(path)]
 
 
@@ -82,6 +82,12 @@ def _rules(bench: Bench, subject: Subject) -> list[str]:
     return [f"`{key}` is loosened or replaced" for key in (*commands, *_loosened(old, new))]
 
 
+def _keeps(old: Evals, new: Evals) -> bool:
+    """Whether all that was gated still is, in the same way. A glob with `!` takes evals out."""
+    kept = [glob for glob in new.run if glob in old.run or glob.startswith("!")]
+    return kept == old.run and new.model_copy(update={"run": old.run, "jobs": old.jobs}) == old
+
+
 def _loosened(old: Rules, new: Rules) -> list[str]:
     keys = {
         "pass_score": new.pass_score < old.pass_score,
@@ -94,5 +100,6 @@ def _loosened(old: Rules, new: Rules) -> list[str]:
             for name in {*old.env, *new.env}
         ),
         "docs": new.docs != old.docs,
+        "evals": bool(old.evals.run) and not _keeps(old.evals, new.evals),
     }
     return [key for key, loosened in keys.items() if loosened]

@@ -1,7 +1,5 @@
 """Judging a round: an evaluator agent's verdict, the built-in checks, and the doc move."""
 
-import posixpath
-import re
 from functools import partial
 
 from coordinator.domain import events, names, wording
@@ -10,7 +8,10 @@ from coordinator.domain.errors import BadInput, CouldNotRun, Interrupted, TooLar
 from coordinator.domain.messages import Graded
 from coordinator.domain.report import HardFail, Report
 from coordinator.domain.verdict import Verdict
-from coordinator.evaluation import evaluator, kinds
+from coordinator.evals.casting import Casting
+from coordinator.evaluation import evaluator
+from coordinator.evaluation.base_copies import use_base_instructions, use_base_scripts
+from coordinator.evaluation.gate.running import Crew
 from coordinator.evaluation.judge.choice import judge_of
 from coordinator.evaluation.subject import Subject
 from coordinator.jobs import agents
@@ -19,7 +20,6 @@ from coordinator.repo import design_doc, papers
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.repository import read_inside
 from coordinator.repo.workspace import Workspace
-from coordinator.runners.steering import steers
 
 
 def evaluate(run: Run) -> None:
@@ -41,6 +41,7 @@ def evaluate(run: Run) -> None:
         run.ctx.state.cache,
         judge_of(pair.evaluator, shell, partial(run.open_tab, pair.evaluator)) if pair else None,
         pair.holdout_dir if pair else None,
+        crew=Crew(Casting(run.ctx.settings, pair), run.open_tab),
     )
     report = evaluator.evaluate(subject, means, run.now)
     if sprint.verdict:
@@ -89,9 +90,9 @@ def ask_evaluator(run: Run) -> None:
         workspace, run.shell.folder / "review", commit, branches, on=sprint.branch
     )
     papers.place(clone, run.contract, run.progress)
-    _use_base_scripts(run, workspace, base, clone)
+    use_base_scripts(run.agent(party), workspace, base, clone)
     if run.agent(party).provider:
-        _use_base_instructions(workspace, base, commit, clone)
+        use_base_instructions(workspace, base, commit, clone)
     reply = agents.launch(run, "evaluator", clone.path, workspace, base)
     if reply.blocked:
         run.report(events.Blocked(reply.blocked), party.id)
@@ -105,43 +106,6 @@ def ask_evaluator(run: Run) -> None:
             "or send evaluation_result."
         )
     run.report(events.VerdictGiven(sprint.round, verdict), party.id)
-
-
-def _use_base_scripts(run: Run, workspace: Workspace, base: str, clone: Checkout) -> None:
-    """The programs that the evaluator's command names come from the base, not the executor."""
-    invoke = run.agent(run.sprint.route.evaluator).invoke
-    words = {
-        word.removeprefix("./")
-        for word in re.findall(r"[\w./@+-]+", invoke.command if invoke else "")
-    }
-    programs = [
-        path for path in words & workspace.files(base).keys() if _is_program(workspace, base, path)
-    ]
-    if programs:
-        clone.run("checkout", "-q", base, "--", *(f":(literal){path}" for path in programs))
-
-
-def _use_base_instructions(workspace: Workspace, base: str, commit: str, clone: Checkout) -> None:
-    """Hooks, settings and instructions are the base's, so the work cannot steer its judge."""
-
-    def steering(tree: str) -> list[str]:
-        return [path for path in workspace.files(tree) if any(map(steers, path.split("/")))]
-
-    for path in steering(commit):
-        clone.run("rm", "-rqf", "--", f":(literal){path}")
-    files = workspace.files(base)
-    restored = steering(base)
-    # CLAUDE.md is often a link to another file, which must then be the base's too.
-    for link in [path for path in restored if files[path].mode == "120000"]:
-        target = workspace.blobs([files[link].blob])[files[link].blob].decode(errors="replace")
-        aim = posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
-        restored += [aim] if any(f"{path}/".startswith(f"{aim}/") for path in files) else []
-    if restored:
-        clone.run("restore", "-q", "-SW", "-s", base, "--", *(f":(literal){p}" for p in restored))
-
-
-def _is_program(workspace: Workspace, base: str, path: str) -> bool:
-    return workspace.files(base)[path].mode == "100755" or kinds.is_code(path)
 
 
 def _verdict(reply: agents.Reply, clone: Checkout) -> Verdict | None:

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coordinator.config.places import user_cache, write_atomically
-from coordinator.config.settings import Pair
+from coordinator.config.settings import Pair, Settings
 from coordinator.domain import names
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import BadInput, Conflict
 from coordinator.domain.messages import Located
 from coordinator.domain.report import Report
 from coordinator.domain.times import timestamp
+from coordinator.evals.casting import Casting
 from coordinator.evaluation.evaluator import Means, evaluate
+from coordinator.evaluation.gate.running import Crew
 from coordinator.evaluation.judge.choice import judge_of
 from coordinator.evaluation.past_reports import past_reports
 from coordinator.evaluation.subject import Subject
@@ -34,6 +36,8 @@ class Request:
     pair: Pair | None = None
     holdout_dir: Path | None = None
     sandbox: Sandbox | None = None
+    # The agents that can run evals.
+    settings: Settings | None = None
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,8 @@ def evaluate_here(root: Path, request: Request) -> Evaluation:
     with scratch_shell(request.env, request.sandbox) as bare:
         shell = equipped(bare, agent)
         holdout = request.holdout_dir or (request.pair.holdout_dir if request.pair else None)
-        means = Means(shell, user_cache(), judge_of(agent, shell), holdout)
+        crew = Crew(Casting(request.settings, request.pair) if request.settings else None)
+        means = Means(shell, user_cache(), judge_of(agent, shell), holdout, crew=crew)
         report = evaluate(subject, means, timestamp(time.time()))
     before = [past for past in earlier if (past.evaluation_round or 0) < number]
     scores = [past.total_score for past in before if past.total_score is not None]

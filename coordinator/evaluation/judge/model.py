@@ -23,6 +23,8 @@ class ModelJudge:
     open_tab: OpenTab = Tab
     # In place of the one that `agent` names.
     model: "Model | None" = None
+    # For a caller that wants the judge's steps.
+    recorder: Recorder | None = None
 
     def __call__(self, question: Question) -> Opinion:
         require_models()
@@ -33,7 +35,7 @@ class ModelJudge:
         instructions = question.prompts.render("judge", tools=names, folder=None)
         conversation = Conversation(
             self.agent,
-            Recorder(self.shell.log),
+            self.recorder or Recorder(self.shell.log),
             f"{self.agent.system_prompt}\n\n{instructions}".strip(),
             tools,
             self.agent.timeout,

@@ -1,0 +1,152 @@
+"""Runs a round's evals, each attempt in a clean checkout of the judged commit."""
+
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from coordinator.config.schema import Agent
+from coordinator.domain.documents import parse_object, shorten
+from coordinator.domain.errors import BadInput, CouldNotRun, TooLarge, UsageError
+from coordinator.evals.batch import Batch, Entry
+from coordinator.evals.casting import Casting, is_script
+from coordinator.evals.discovery import SUITE_SUFFIX
+from coordinator.evals.eval_file import read_eval
+from coordinator.evals.isolation import COPY, withhold
+from coordinator.evals.metering import Tabs, unlimited
+from coordinator.evals.results import Attempt, Result
+from coordinator.evals.trial import Trial
+from coordinator.evaluation.base_copies import (
+    digests,
+    scripts_of,
+    use_base_instructions,
+    use_base_scripts,
+)
+from coordinator.evaluation.bench import Bench
+from coordinator.evaluation.gate.selection import Selection
+from coordinator.repo.checkout import Checkout
+from coordinator.repo.papers import RULES_FILE
+from coordinator.runners.process import Shell
+from coordinator.runners.prompts import Prompts
+
+
+@dataclass(frozen=True)
+class Crew:
+    """The agents that a gate can call on, and where they report what they use."""
+
+    casting: Casting | None = None
+    tabs: Tabs = unlimited
+
+
+@dataclass(frozen=True)
+class Runner:
+    bench: Bench
+    selection: Selection
+    crew: Crew
+    paths: list[str]
+
+    def run(self) -> list[Result]:
+        rules = self.selection.rules
+        batch = Batch(self.bench.shell, self.selection.baseline(), rules.repeat, rules.jobs)
+        return batch.run([self._entry(path) for path in self.paths])
+
+    def _entry(self, path: str) -> Entry:
+        if path.endswith(SUITE_SUFFIX):
+            return Entry(path, path, partial(self._twins, path), scripted=True)
+        try:
+            file = read_eval(
+                self.bench.repo.document(self.selection.source(path), path) or "", path
+            )
+        except (BadInput, TooLarge) as error:
+            if self.selection.is_the_works(path):
+                return Entry(path, path, Attempt("fail", str(error)))
+            failure = CouldNotRun(f"On {self.bench.base_branch}, {error}", permanent=True)
+            return Entry(path, path, Attempt.failed_to_run(failure))
+        try:
+            return self._trial.entry(file)
+        except (UsageError, CouldNotRun) as error:
+            failure = CouldNotRun(str(error), permanent=True)
+            return Entry(path, file.title, Attempt.failed_to_run(failure))
+
+    @cached_property
+    def _trial(self) -> Trial:
+        bench, rules, casting = self.bench, self.selection.rules, self.crew.casting
+        agents = casting and (
+            [casting.named(rules.agent)] if rules.agent else casting.defaults(with_executor=False)
+        )
+        if not (casting and agents):
+            raise CouldNotRun(f"No agent is there to run evals. Set `evals.agent` in {RULES_FILE}.")
+        judge = casting.named(rules.judge) if rules.judge else None
+        home = bench.shell.folder / f"judge-{self.selection.subject.commit[:12]}"
+        if judge and is_script(judge):
+            Checkout.create(bench.repo, home, bench.base)
+        prompts = Prompts(partial(bench.repo.document, bench.base))
+        return Trial(
+            agents[0], judge, partial(self._stage, agents[0]), home, prompts, self.crew.tabs
+        )
+
+    def _stage(self, agent: Agent, shell: Shell, withheld: str | None) -> Path:
+        subject, clone = self.selection.subject, self._checkout(shell)
+        use_base_scripts(agent, subject.repo, subject.base, clone)
+        grades_itself = self.selection.rules.judge is None
+        if grades_itself:
+            # The work must not be able to tell it what to say.
+            use_base_instructions(subject.repo, subject.base, subject.commit, clone)
+        if withheld:
+            withhold(clone.path, withheld)
+        scripts = scripts_of(agent, subject.repo, subject.base)
+        before = digests(clone.path, scripts, instructions=grades_itself)
+        self._set_up(shell, clone)
+        after = digests(clone.path, scripts, instructions=grades_itself)
+        if altered := sorted(before.items() ^ after.items()):
+            raise CouldNotRun(
+                f"The set-up changed {altered[0][0].relative_to(clone.path)}, which directs the"
+                " agent that runs the eval.",
+                permanent=True,
+            )
+        return clone.path
+
+    def _checkout(self, shell: Shell) -> Checkout:
+        subject = self.selection.subject
+        clone = Checkout.create(
+            subject.repo, shell.folder / COPY, subject.commit, {subject.base_branch: subject.base}
+        )
+        theirs, fixed = subject.repo.files(subject.commit), subject.repo.files(subject.base)
+        differing = [
+            f":(literal){path}"
+            for path in self.paths
+            if not self.selection.is_the_works(path) and theirs.get(path) != fixed[path]
+        ]
+        if differing:
+            clone.run("checkout", "-q", subject.base, "--", *differing)
+        return clone
+
+    def _set_up(self, shell: Shell, clone: Checkout) -> None:
+        bench = self.bench
+        if command := bench.commands.setup:
+            finished = shell.run(command, clone.path, bench.rules.timeout, bench.env)
+            if not finished.ok:
+                raise CouldNotRun(f"The set-up `{command}` {bench.ending(finished.exit_code)}.")
+
+    def _twins(self, path: str, shell: Shell) -> Attempt:
+        """A suite imports the work's code, so it gets a process of its own and no model's key."""
+        bench, clone = self.bench, self._checkout(shell)
+        self._set_up(shell, clone)
+        command = [sys.executable, "-P", "-m", "coordinator", "evals", "run", "--scripted"]
+        finished = shell.run(
+            [*command, "--json", f"./{path}"], clone.path, bench.rules.timeout, bench.env
+        )
+        with suppress(BadInput, LookupError, TypeError):
+            cases = parse_object(finished.stdout, path)["evals"]
+            wrong = "\n".join(
+                f"{c['title']}: {c['reason']}" for c in cases if c["status"] != "pass"
+            )
+            if finished.ok and cases and not wrong:
+                return Attempt("pass")
+            if finished.exit_code == CouldNotRun.exit_code:
+                raise CouldNotRun(wrong, permanent=True)
+            if wrong:
+                return Attempt("fail", wrong)
+        ending = bench.ending(finished.exit_code)
+        return Attempt("fail", f"It {ending} and gave no results: {shorten(finished.tail(5), 500)}")

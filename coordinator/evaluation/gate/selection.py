@@ -1,0 +1,87 @@
+"""Which evals a round runs, and whose copy of each counts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from coordinator.domain.errors import BadInput, CouldNotRun, TooLarge
+from coordinator.domain.sprint_file import Criterion
+from coordinator.evals.baseline import Baseline, read_baseline
+from coordinator.evals.discovery import SUFFIXES
+from coordinator.evaluation import kinds
+from coordinator.evaluation.references import named_evals
+from coordinator.evaluation.rules import Evals
+from coordinator.evaluation.subject import Subject
+from coordinator.repo.papers import RULES_FILE
+
+
+@dataclass(frozen=True)
+class Selection:
+    subject: Subject
+    rules: Evals
+
+    @cached_property
+    def touched(self) -> set[str]:
+        changes = self.subject.changes
+        return {path for change in changes for path in (change.old_path, change.path) if path}
+
+    def is_allowed(self, path: str) -> bool:
+        return kinds.matcher(self.subject.contract.allowed_test_changes)(path)
+
+    def on_base(self, path: str) -> bool:
+        return path in self.subject.repo.files(self.subject.base)
+
+    def is_the_works(self, path: str) -> bool:
+        """Whether the work's copy of an eval counts: it is new, or the sprint may change it."""
+        return path in self.touched and (not self.on_base(path) or self.is_allowed(path))
+
+    def source(self, path: str) -> str:
+        return self.subject.commit if self.is_the_works(path) else self.subject.base
+
+    @cached_property
+    def _existing(self) -> list[str]:
+        files = self.subject.repo.files
+        paths = {p for p in (*files(self.subject.base), *self.touched) if p.endswith(SUFFIXES)}
+        return sorted(path for path in paths if path in files(self.source(path)))
+
+    @cached_property
+    def gating(self) -> list[str]:
+        """Those that each round must pass. The work's new ones too: they will gate others."""
+        on_base = [p for p in self.subject.repo.files(self.subject.base) if p.endswith(SUFFIXES)]
+        for glob in self.rules.run:
+            if not glob.startswith("!") and not any(map(kinds.matcher([glob]), on_base)):
+                raise CouldNotRun(
+                    f"`evals.run` in {RULES_FILE} names '{glob}', but no eval on"
+                    f" {self.subject.base_branch} matches it. Commit one, or remove the name.",
+                    permanent=True,
+                )
+        return list(filter(self.guards, self._existing))
+
+    def guards(self, path: str) -> bool:
+        return path.endswith(SUFFIXES) and kinds.matcher(self.rules.run)(path)
+
+    def named_by(self, criterion: Criterion) -> dict[str, list[str]]:
+        """For each name in it, the evals that it can mean. A file's name alone will do."""
+        return {
+            name: [name] if name in self._existing else self._namesakes(name)
+            for name in named_evals(criterion)
+        }
+
+    def _namesakes(self, name: str) -> list[str]:
+        return [path for path in self._existing if path.endswith(f"/{name}")]
+
+    def evidence(self, criteria: list[Criterion]) -> list[str]:
+        return [path for c in criteria for paths in self.named_by(c).values() for path in paths]
+
+    def baseline(self) -> Baseline:
+        """The base's, even where it has none: the work cannot set its own pass mark."""
+        path, subject = self.rules.baseline, self.subject
+        own = path in self.touched and self.is_allowed(path)
+        try:
+            return self.baseline_at(subject.commit if own else subject.base)
+        except (BadInput, TooLarge) as error:
+            whose = "the work's" if own else f"on {subject.base_branch}"
+            raise CouldNotRun(f"The baseline ({whose}): {error}", permanent=True) from None
+
+    def baseline_at(self, commit: str) -> Baseline:
+        path = self.rules.baseline
+        return read_baseline(self.subject.repo.document(commit, path), path)
