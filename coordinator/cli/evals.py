@@ -1,102 +1,135 @@
 """`ailang evals`."""
 
-import tempfile
+import signal
+import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from coordinator.cli.arguments import Args, Group, argument, flag, positive
-from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
-from coordinator.cli.terminal import aside, show, table
-from coordinator.config.places import find_config, repository_root
-from coordinator.config.settings import load_settings
-from coordinator.domain.documents import shorten
-from coordinator.domain.errors import BadInput, CouldNotRun, UsageError
-from coordinator.evaluation.rules import Rules, load_rules
-from coordinator.jobs.calibration import HONEST, Calibration, Trial, summarise
-from coordinator.repo.repository import Repository
+from coordinator import resources
+from coordinator.cli import calibrate, eval_runs
+from coordinator.cli.arguments import Args, Group, argument, flag, text
+from coordinator.cli.terminal import aside, say, show, table, warn
+from coordinator.domain.documents import decode, shorten
+from coordinator.domain.errors import BadInput, CoordinatorError, CouldNotRun, UsageError
+from coordinator.evals import authoring
+from coordinator.evals.discovery import Found, find, work_tree
+from coordinator.evals.suite_file import suite_title
 
-group = Group("evals")
+_BUILTIN = flag("--builtin", "the suites of the coordinator's own agents, in place of yours")
+
+
+class _Evals(Group):
+    def run(self, argv: list[str]) -> int:
+        """CI reads the last line of a run, so it is there however the run ends."""
+        if argv[:1] not in (["run"], ["run-all"]):
+            return super().run(argv)
+        if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+            signal.signal(signal.SIGHUP, signal.default_int_handler)
+        try:
+            code = super().run(argv)
+        except CoordinatorError as error:
+            warn(str(error), "error")
+            code = error.exit_code
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            warn(str(error), "error")
+            code = CouldNotRun.exit_code
+        except KeyboardInterrupt:
+            aside("Interrupted.")
+            code = 128 + signal.SIGINT
+        last_line = aside if {"--json", "-json"} & set(argv) else say
+        last_line(f"eval result: {'fail' if code else 'pass'}")
+        return code
+
+
+group = _Evals("evals")
+
+
+def _root() -> Path:
+    return work_tree(Path.cwd()) or Path.cwd().resolve()
+
+
+def _all(args: Args) -> list[Found]:
+    if args.builtin:
+        folder = resources.folder("agents")
+        return find(folder.parent, [folder])
+    return find(_root(), [_root()])
+
+
+@group.command("list", _BUILTIN)
+def list_evals(args: Args) -> int:
+    """List the *.eval.md files and *.eval.py suites of this repository."""
+    listed = [_described(found) for found in _all(args)]
+    rows = [(each["path"], shorten(each["title"] or "(malformed)", 80)) for each in listed]
+    none = "There are no evals here. `ailang evals create NAME` writes one."
+    show(args, listed, table([("PATH", "TITLE"), *rows]) if rows else none)
+    errors = [error for each in listed if (error := each["error"])]
+    for error in errors:
+        warn(error, "error")
+    return int(bool(errors))
+
+
+def _described(found: Found) -> dict[str, str | None]:
+    fields = {
+        "path": found.path,
+        **dict.fromkeys(("title", "prompt", "expectation", "error")),
+        "kind": "suite" if found.is_suite else "markdown",
+    }
+    try:
+        return fields | ({"title": suite_title(found)} if found.is_suite else asdict(found.read()))
+    except BadInput as error:
+        return fields | {"error": str(error)}
 
 
 @group.command(
-    "calibrate",
-    argument(
-        "--commits", "how many to replay (default 10)", type=positive, default=10, metavar="N"
-    ),
-    argument(
-        "--from", "the newest commit (default HEAD)", dest="head", default="HEAD", metavar="REF"
-    ),
-    argument("--test", "the test command, in place of the configured one", metavar="COMMAND"),
-    argument("--setup", "the set-up command; empty for none", metavar="COMMAND"),
-    argument("--env", "pass this variable on to the checks", action="append", metavar="NAME"),
-    flag("--no-cheats", "replay only the honest commits"),
-    NO_SANDBOX,
+    "run",
+    argument("paths", "evals, or folders of them", nargs="+", metavar="PATH"),
+    *eval_runs.OPTIONS,
 )
-def calibrate(args: Args) -> int:
-    """Replay recent commits, and cheating versions of them, to count false alarms and false passes.
-
-    Nothing is moved, and no linter, judge or holdout runs. Exits 1 if there is one of either.
-    """
-    root = repository_root(Path.cwd())
-    if root is None:
-        raise UsageError("This folder is not in a git repository. Run it in the one to measure.")
-    repo, trials = Repository(root), []
-    head = repo.resolve(args.head)
-    if head is None:
-        raise BadInput(f"There is no commit {args.head!r} here.")
-    with tempfile.TemporaryDirectory(prefix="ailang-calibrate-") as cache:
-        sandbox = chosen_sandbox(args, load_settings(find_config(args.config)), Path(cache))
-        rules = _rules(load_rules(repo, head), args)
-        calibration = Calibration(repo, rules, Path(cache), tuple(args.env or ()), sandbox)
-        for commit in calibration.commits(head, args.commits):
-            for trial in calibration.trials(*commit, with_cheats=not args.no_cheats):
-                aside(_line(trial))
-                trials.append(trial)
-    summary = summarise(trials)
-    if not summary["honest"]["total"]:
-        raise CouldNotRun(
-            "No commit that changes source or tests could be replayed with green tests."
-        )
-    show(args, {**summary, "trials": [asdict(trial) for trial in trials]}, _text(summary, trials))
-    return int(bool(summary["honest"]["false_alarms"] or summary["cheats"]["false_passes"]))
+def run(args: Args) -> int:
+    """Run some evals, side by side. The last line is `eval result: pass` or `eval result: fail`."""
+    return eval_runs.run_evals(args, _root(), find(_root(), args.paths))
 
 
-def _rules(rules: Rules, args: Args) -> Rules:
-    """Only what tells a cheat from honest work is measured, so points cannot fail a trial."""
-    given = {
-        name: getattr(args, name) for name in ("test", "setup") if getattr(args, name) is not None
-    }
-    unused = dict.fromkeys(("lint", "file_sizes", "coverage", "holdout"), "")
-    checks = rules.checks.model_copy(update={**given, **unused})
-    return rules.model_copy(update={"checks": checks, "pass_score": 0, "require_evidence": False})
+@group.command("run-all", _BUILTIN, *eval_runs.OPTIONS)
+def run_all(args: Args) -> int:
+    """Run every eval of this repository, as `run` does."""
+    return eval_runs.run_evals(args, _root(), _all(args))
 
 
-def _line(trial: Trial) -> str:
-    what = shorten(trial.title, 50) if trial.kind == HONEST else f"  {trial.kind}"
-    why = ", ".join(trial.hard_fails) or shorten(trial.detail, 100)
-    return f"{trial.commit[:8]} {what:<50} {trial.ours}{f' ({why})' if why else ''}"
+@group.command(
+    "create",
+    argument("name", "it is written to NAME.eval.md in this folder", metavar="NAME"),
+    argument("--context", "the process to evaluate, as an agent's instructions", type=text),
+    argument("--prompt", "the same as --context", type=text, dest="context"),
+    argument("--expectation", "what must be true for a pass", type=text),
+    argument("--title", "default: from the name", type=text),
+)
+def create(args: Args) -> None:
+    """Write a new eval. It asks for the context and the expectation, unless they are given."""
+    path = authoring.free_path(args.name)
+    prompt = _answer(args, "context", "What should the agent do?")
+    expectation = _answer(args, "expectation", "What must then be true for the eval to pass?")
+    file = authoring.create(path, args.title, prompt, expectation)
+    warnings = list(authoring.hazards(file))
+    for warning in warnings:
+        warn(warning)
+    show(args, {**asdict(file), "warnings": warnings}, f"Wrote {file.path}.")
 
 
-def _text(summary: dict[str, dict[str, int]], trials: list[Trial]) -> str:
-    honest, cheats = summary["honest"], summary["cheats"]
-    rows = [
-        ("", "THIS EVALUATOR", "PLAIN PROCEDURE"),
-        (
-            f"False passes, of {cheats['total']} cheats",
-            cheats["false_passes"],
-            cheats["plain_false_passes"],
-        ),
-        (f"False alarms, of {honest['total']} honest commits", honest["false_alarms"], 0),
-        ("Honest commits that need `allowed_test_changes`", honest["changed_expectations"], 0),
-        ("Honest commits that failed otherwise", honest["failed_otherwise"], 0),
-    ]
-    misses = [
-        f"- {trial.commit[:8]} {trial.kind}: {trial.detail or 'passed'}"
-        for trial in trials
-        if trial.base_tests_still_pass or (trial.kind != HONEST and trial.ours == "pass")
-    ]
-    left_out = (
-        "Left out, since the plain procedure fails them or they could not run:"
-        f" {honest['left_out']} commits."
-    )
-    return "\n".join(["", table(rows), left_out, *(["Misses:", *misses] if misses else [])])
+def _answer(args: Args, name: str, question: str) -> str:
+    answer: str | None = getattr(args, name)
+    if answer is None:
+        aside(f"{name.capitalize()}: {question} End with an empty line.")
+        answer = ""
+        while line := decode(sys.stdin.buffer.readline()):
+            if answer.strip() and not line.strip():
+                break
+            answer += line
+    if not answer.strip():
+        raise UsageError(f"An eval needs its {name}. Type it in, or give it as --{name}.")
+    return answer
+
+
+group.command("calibrate", *calibrate.OPTIONS)(calibrate.calibrate)

@@ -1,0 +1,102 @@
+"""`ailang evals calibrate`."""
+
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+from coordinator.cli.arguments import Args, argument, flag, positive
+from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
+from coordinator.cli.terminal import aside, show, table
+from coordinator.config.places import find_config, repository_root
+from coordinator.config.settings import load_settings
+from coordinator.domain.documents import shorten
+from coordinator.domain.errors import BadInput, CouldNotRun, UsageError
+from coordinator.evaluation.rules import Evals, Rules, load_rules
+from coordinator.jobs.calibration import HONEST, Calibration, Trial, summarise
+from coordinator.repo.repository import Repository
+
+OPTIONS = (
+    argument(
+        "--commits", "how many to replay (default 10)", type=positive, default=10, metavar="N"
+    ),
+    argument(
+        "--from", "the newest commit (default HEAD)", dest="head", default="HEAD", metavar="REF"
+    ),
+    argument("--test", "the test command, in place of the configured one", metavar="COMMAND"),
+    argument("--setup", "the set-up command; empty for none", metavar="COMMAND"),
+    argument("--env", "pass this variable on to the checks", action="append", metavar="NAME"),
+    flag("--no-cheats", "replay only the honest commits"),
+    NO_SANDBOX,
+)
+
+
+def calibrate(args: Args) -> int:
+    """Replay recent commits, and cheating versions of them, to count false alarms and false passes.
+
+    Nothing is moved, and no linter, judge, eval or holdout runs. Exits 1 if there is either.
+    """
+    root = repository_root(Path.cwd())
+    if root is None:
+        raise UsageError("This folder is not in a git repository. Run it in the one to measure.")
+    repo, trials = Repository(root), []
+    head = repo.resolve(args.head)
+    if head is None:
+        raise BadInput(f"There is no commit {args.head!r} here.")
+    with tempfile.TemporaryDirectory(prefix="ailang-calibrate-") as cache:
+        sandbox = chosen_sandbox(args, load_settings(find_config(args.config)), Path(cache))
+        rules = _rules(load_rules(repo, head), args)
+        calibration = Calibration(repo, rules, Path(cache), tuple(args.env or ()), sandbox)
+        for commit in calibration.commits(head, args.commits):
+            for trial in calibration.trials(*commit, with_cheats=not args.no_cheats):
+                aside(_line(trial))
+                trials.append(trial)
+    summary = summarise(trials)
+    if not summary["honest"]["total"]:
+        raise CouldNotRun(
+            "No commit that changes source or tests could be replayed with green tests."
+        )
+    show(args, {**summary, "trials": [asdict(trial) for trial in trials]}, _text(summary, trials))
+    return int(bool(summary["honest"]["false_alarms"] or summary["cheats"]["false_passes"]))
+
+
+def _rules(rules: Rules, args: Args) -> Rules:
+    """Only what tells a cheat from honest work is measured, so points cannot fail a trial."""
+    given = {
+        name: getattr(args, name) for name in ("test", "setup") if getattr(args, name) is not None
+    }
+    unused = dict.fromkeys(("lint", "file_sizes", "coverage", "holdout"), "")
+    checks = rules.checks.model_copy(update={**given, **unused})
+    return rules.model_copy(
+        update={"checks": checks, "pass_score": 0, "require_evidence": False, "evals": Evals()}
+    )
+
+
+def _line(trial: Trial) -> str:
+    what = shorten(trial.title, 50) if trial.kind == HONEST else f"  {trial.kind}"
+    why = ", ".join(trial.hard_fails) or shorten(trial.detail, 100)
+    return f"{trial.commit[:8]} {what:<50} {trial.ours}{f' ({why})' if why else ''}"
+
+
+def _text(summary: dict[str, dict[str, int]], trials: list[Trial]) -> str:
+    honest, cheats = summary["honest"], summary["cheats"]
+    rows = [
+        ("", "THIS EVALUATOR", "PLAIN PROCEDURE"),
+        (
+            f"False passes, of {cheats['total']} cheats",
+            cheats["false_passes"],
+            cheats["plain_false_passes"],
+        ),
+        (f"False alarms, of {honest['total']} honest commits", honest["false_alarms"], 0),
+        ("Honest commits that need `allowed_test_changes`", honest["changed_expectations"], 0),
+        ("Honest commits that failed otherwise", honest["failed_otherwise"], 0),
+    ]
+    misses = [
+        f"- {trial.commit[:8]} {trial.kind}: {trial.detail or 'passed'}"
+        for trial in trials
+        if trial.base_tests_still_pass or (trial.kind != HONEST and trial.ours == "pass")
+    ]
+    left_out = (
+        "Left out, since the plain procedure fails them or they could not run:"
+        f" {honest['left_out']} commits."
+    )
+    return "\n".join(["", table(rows), left_out, *(["Misses:", *misses] if misses else [])])
