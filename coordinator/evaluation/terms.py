@@ -100,6 +100,6 @@ def _loosened(old: Rules, new: Rules) -> list[str]:
             for name in {*old.env, *new.env}
         ),
         "docs": new.docs != old.docs,
-        "evals": bool(old.evals.run) and not _keeps(old.evals, new.evals),
+        "evals": old.evals != Evals() and not _keeps(old.evals, new.evals),
     }
     return [key for key, loosened in keys.items() if loosened]
