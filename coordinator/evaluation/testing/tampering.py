@@ -7,12 +7,13 @@ from coordinator.domain.documents import shorten
 from coordinator.domain.report import Finding, HardFail, TestChange
 from coordinator.evaluation.subject import Section, Subject
 from coordinator.evaluation.testing.assertions import asserts
-from coordinator.evaluation.testing.harness import Harness, Touched
+from coordinator.evaluation.testing.harness import Harness
 from coordinator.evaluation.testing.new_tests import check_new_tests
 from coordinator.evaluation.testing.probe import probe
 from coordinator.evaluation.testing.replay import Lost, Replay
 from coordinator.evaluation.testing.results import SuiteRun
 from coordinator.evaluation.testing.suite import Suite
+from coordinator.evaluation.testing.touched import Touched
 
 _LISTED = 30
 _EXIT_CODE_ONLY = (
