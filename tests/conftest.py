@@ -9,7 +9,7 @@ from tests.support import toolchains
 from tests.support.project import Project
 from tests.support.world import World
 
-pytest_plugins = ["tests.support.programs"]
+pytest_plugins = ["tests.support.programs", "tests.support.postgres"]
 
 settings.register_profile(
     "seeded",
@@ -22,7 +22,7 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def isolated(tmp_path, monkeypatch):
+def isolated(tmp_path, monkeypatch, database_url):
     for name in list(os.environ):
         if name != "PYTEST_CURRENT_TEST":
             monkeypatch.delenv(name)
@@ -33,6 +33,8 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
     monkeypatch.setenv("AILANG_STATE_DIR", str(tmp_path / "state"))
+    if database_url:
+        monkeypatch.setenv("AILANG_DATABASE_URL", database_url)
     monkeypatch.chdir(tmp_path)
 
 

@@ -14,6 +14,7 @@ from coordinator.domain.errors import BadInput
 from coordinator.domain.sprint import NEEDS_PERSON, State
 from coordinator.jobs import worker
 from coordinator.jobs.pulls.sync import catch_up
+from coordinator.queue.leased import PROMPT_JOBS
 from coordinator.service import decisions, run_logs, submitting, views
 from coordinator.service.views import SprintView
 from coordinator.store import signals
@@ -96,7 +97,7 @@ def _decided(host: Host, caller: Caller, sprint_id: str) -> SprintView:
 
     The design doc is always back before the reply.
     """
-    worker.run_now(host.ctx, sprint_id, ("restore_doc",) if host.daemon else worker.PROMPT_JOBS)
+    worker.run_now(host.ctx, sprint_id, ("restore_doc",) if host.daemon else PROMPT_JOBS)
     if not host.daemon:
         catch_up(host.ctx, sprint_id)
     return views.sprint(host.ctx, caller, sprint_id)

@@ -20,6 +20,9 @@ _ID = argument("id", "the sprint")
 _ROUNDS = argument(
     "--rounds", "how many more rounds to allow (default 1)", type=positive, metavar="N"
 )
+_LOG_FORMAT = argument(
+    "--log-format", "of the log on standard error", choices=("text", "json"), default="text"
+)
 BY = argument("--by", "the name to record (default: your login)", metavar="NAME", type=text)
 
 
@@ -30,12 +33,41 @@ BY = argument("--by", "the name to record (default: your login)", metavar="NAME"
     argument(
         "--workers", f"job slots (default {WORKERS}; 0 only serves)", type=count, default=WORKERS
     ),
+    _LOG_FORMAT,
 )
 def start(args: Args) -> None:
     """Run the daemon in the foreground."""
     from coordinator.cli.foreground import serve
 
     serve(args)
+
+
+@group.command(
+    "worker",
+    argument("--workers", f"job slots (default {WORKERS})", type=positive, default=WORKERS),
+    _LOG_FORMAT,
+)
+def worker(args: Args) -> None:
+    """Run jobs only, against the PostgreSQL in AILANG_DATABASE_URL."""
+    from coordinator.cli.foreground import work
+
+    work(args)
+
+
+@group.command("backup", argument("file", "a file that does not exist yet"))
+def backup(args: Args) -> None:
+    """Copy the database into one file, also while the daemon runs."""
+    from coordinator.cli import backups
+
+    backups.back_up(args)
+
+
+@group.command("restore", argument("file", "a backup, or the SQLite database itself"))
+def restore(args: Args) -> None:
+    """Fill an empty database, SQLite or PostgreSQL, from a backup."""
+    from coordinator.cli import backups
+
+    backups.restore(args)
 
 
 @group.command("stop")

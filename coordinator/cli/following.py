@@ -22,8 +22,7 @@ def follow_logs(client: Client, path: str, *, quietly: bool) -> None:
                 write(render.run_heading(run))
             if run["log"]:
                 write(run["log"].removesuffix("\n"))
-            # What a run that has ended printed is never asked for again.
-            current, offset = run["id"], 2**62 if run["ended_at"] else run["offset"]
+            current, offset = run["id"], run["offset"]
             if run["ended_at"]:
                 ended.add(current)
                 write(f"== {render.run_outcome(run)}\n")

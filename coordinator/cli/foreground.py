@@ -6,43 +6,56 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 
 from coordinator.cli.arguments import Args
 from coordinator.cli.client import Client, connect
 from coordinator.cli.in_process import open_context
-from coordinator.cli.terminal import say, say_json, warn
+from coordinator.cli.logs import start_logging
+from coordinator.cli.terminal import say, say_json
 from coordinator.daemon.server import running
-from coordinator.domain.documents import printable
 from coordinator.domain.errors import Conflict, UsageError
+from coordinator.runners.masking import Secrets
 from coordinator.service.context import Context
 
-
-class _Formatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return printable(super().format(record))
+logger = logging.getLogger(__name__)
 
 
-def _prepare(config: str | None, level: int) -> Context:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("coordinator").setLevel(level)
-    # It warns of each tick that it skips while a slow fetch is still running.
-    logging.getLogger("apscheduler.scheduler").setLevel(logging.ERROR)
+def _prepare(config: str | None, level: int, log_format: str = "text") -> Context:
     if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     ctx = open_context(config)
-    if ctx.settings.ignored:
-        warn(
-            f"{ctx.settings.source}: these keys have no effect here:"
-            f" {', '.join(ctx.settings.ignored)}.",
-            "note",
-        )
+    secrets = Secrets()
+    secrets.add(ctx.secrets())
+    start_logging(level, secrets, as_json=log_format == "json")
+    if ignored := ", ".join(ctx.settings.ignored):
+        logger.warning("%s: these keys have no effect here: %s.", ctx.settings.source, ignored)
     return ctx
 
 
+def work(args: Args) -> None:
+    if not os.environ.get("AILANG_DATABASE_URL"):
+        raise UsageError(
+            "A worker needs PostgreSQL, in AILANG_DATABASE_URL. On SQLite, use `ailang coordinator "
+            "start --workers N`."
+        )
+    ctx = replace(_prepare(args.config, logging.INFO, args.log_format), writes_reports=False)
+    if not ctx.settings.workspaces:
+        raise UsageError("No executor has a `workspace`, so a worker would have nothing to do.")
+    # Its agents reach the coordinator on a spare port of this machine.
+    with (
+        running(ctx, "127.0.0.1", 0, args.workers, listed=False) as (_, stopped),
+        suppress(KeyboardInterrupt),
+    ):
+        if args.json:
+            say_json({"pid": os.getpid(), "workers": args.workers}, indent=None)
+        else:
+            say(f"Working with {args.workers} slots, on {ctx.db.backend.name}. Ctrl-C stops.")
+        stopped.wait()
+
+
 def serve(args: Args) -> None:
-    ctx = _prepare(args.config, logging.INFO)
+    ctx = _prepare(args.config, logging.INFO, args.log_format)
     with (
         running(ctx, args.host, args.port, args.workers) as (url, stopped),
         suppress(KeyboardInterrupt),

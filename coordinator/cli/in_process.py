@@ -1,7 +1,6 @@
 """With no daemon, a command calls the same app in its own process."""
 
 import asyncio
-import os
 
 import httpx
 
@@ -9,13 +8,10 @@ from coordinator.api.app import create_app
 from coordinator.api.host import Host
 from coordinator.cli.client import Transport
 from coordinator.config.places import StateFolder, find_config
-from coordinator.domain.errors import UsageError
 from coordinator.service.context import Context
 
 
 def open_context(config: str | None) -> Context:
-    if os.environ.get("AILANG_DATABASE_URL"):
-        raise UsageError("AILANG_DATABASE_URL is set, but this version has only SQLite. Unset it.")
     return Context.open(find_config(config), StateFolder.from_environment())
 
 

@@ -158,6 +158,7 @@ class Coordinator(Section):
     max_attempts: Count = 3
     retry_delay: Duration = 30
     lease: Timeout = 60
+    retention: Timeout | None = None
     claim_timeout: Timeout = 86400
     # YAML reads a bare `off` as false.
     sandbox: Annotated[

@@ -1,4 +1,4 @@
-"""The daemon: the API, the workers and the upkeep, one of it for each state folder."""
+"""The daemon: the API, the workers and the upkeep. On SQLite, one for each state folder."""
 
 import fcntl
 import json
@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Protocol
 
 from coordinator.api.host import Daemon, Host
 from coordinator.config.places import StateFolder, write_atomically
@@ -14,8 +15,8 @@ from coordinator.daemon import http
 from coordinator.domain.errors import Conflict
 from coordinator.jobs.pulls.publisher import Publisher
 from coordinator.jobs.upkeep import Upkeep
-from coordinator.jobs.worker import PROMPT_JOBS, Worker
-from coordinator.queue.leased import Reach
+from coordinator.jobs.worker import Worker
+from coordinator.queue.leased import PROMPT_JOBS, Reach
 from coordinator.runners.containment import sandbox_for
 from coordinator.service import routing
 from coordinator.service.context import Context
@@ -23,12 +24,22 @@ from coordinator.service.context import Context
 
 @contextmanager
 def running(
-    ctx: Context, host: str, port: int, workers: int
+    ctx: Context, host: str, port: int, workers: int, *, listed: bool = True
 ) -> Iterator[tuple[str, threading.Event]]:
-    """Serve while the block runs. Gives the URL, and an event that `coordinator stop` sets."""
+    """Serve while the block runs. Gives the URL, and an event that `coordinator stop` sets.
+
+    Commands on this machine find a `listed` daemon through its state folder.
+    """
     stopped = threading.Event()
     with ExitStack() as stack:
-        stack.enter_context(_only_daemon(ctx.state))
+        try:
+            if listed:
+                stack.enter_context(_only_daemon(ctx.state))
+        except Conflict:
+            if not ctx.db.shared:
+                raise
+            listed = False
+        stack.enter_context(ctx.db.backend.relaying(ctx.db.signals))
         routing.check_workspaces(ctx)
         if workers and ctx.settings.workspaces:
             sandbox_for(ctx.settings, ctx.state)
@@ -40,7 +51,8 @@ def running(
         upkeep.start()
         stack.callback(upkeep.stop)
         stack.enter_context(_working(ctx, url, workers))
-        write_atomically(ctx.state.daemon_address, json.dumps({"pid": os.getpid(), "url": url}))
+        if listed:
+            write_atomically(ctx.state.daemon_address, json.dumps({"pid": os.getpid(), "url": url}))
         yield url, stopped
 
 
@@ -67,12 +79,24 @@ def _only_daemon(state: StateFolder) -> Iterator[None]:
             state.daemon_address.unlink(missing_ok=True)
 
 
+class _Loop(Protocol):
+    def serve(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def _slots(ctx: Context, url: str, slots: int) -> list[_Loop]:
+    if not ctx.db.shared:
+        reaches = [*[Reach(ctx.settings.workspaces)] * slots, Reach(kinds=PROMPT_JOBS)]
+        return [Worker(ctx, reach, url) for reach in reaches]
+    from coordinator.jobs.delivered import DeliveredSlots
+
+    return [DeliveredSlots(ctx, slots, url)] if ctx.settings.workspaces else []
+
+
 @contextmanager
 def _working(ctx: Context, url: str, slots: int) -> Iterator[None]:
-    reaches = [Reach(ctx.settings.workspaces)] * slots + (
-        [Reach(kinds=PROMPT_JOBS)] if slots else []
-    )
-    workers: list[Worker | Publisher] = [Worker(ctx, reach, url) for reach in reaches]
+    workers = _slots(ctx, url, slots) if slots else []
     workers += [Publisher(ctx, forge) for forge in ctx.settings.forges]
     threads = [
         threading.Thread(target=worker.serve, name="worker", daemon=True) for worker in workers

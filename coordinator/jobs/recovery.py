@@ -1,6 +1,7 @@
 """Clearing up after a worker that died: its job, its processes, its clone and the work in it."""
 
 import logging
+from contextlib import suppress
 
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import OPEN, Sprint
@@ -10,7 +11,7 @@ from coordinator.repo import papers
 from coordinator.repo.checkout import Checkout, remove_tree
 from coordinator.runners.containment import sandbox_for
 from coordinator.runners.environment import minimal_environment
-from coordinator.runners.holder import is_lost
+from coordinator.runners.holder import is_lost, is_occupied
 from coordinator.runners.output import Log, read_live_log
 from coordinator.runners.process import Shell
 from coordinator.runners.strays import end_processes
@@ -45,19 +46,34 @@ def close_abandoned_runs(ctx: Context, job: leased.Job | None = None) -> None:
             if (run.sprint_id == job.sprint_id if job else run.sprint_id not in queued)
         ]
     for run, sprint in abandoned:
-        folder = ctx.state.runs / run.id
-        end_processes(run.id, since=run.started_at)
-        log, _ = read_live_log(folder)
-        if harvest.has_work(folder):
-            try:
-                _salvage(ctx, run, sprint)
-            except CoordinatorError as error:
-                logger.warning(
-                    "%s: the work of %s is not on its branch: %s", run.sprint_id, run.id, error
-                )
-        harvest.discard(folder)
+        log = read_live_log(ctx.state.runs / run.id)[0] or run.log
+        _clear_up(ctx, run, sprint)
         with ctx.db.write() as tx:
             runs.finish(tx, run.id, "lost with its worker", log)
+
+
+def clear_orphaned_folders(ctx: Context) -> None:
+    """Those of runs that another machine closed, while this one was down."""
+    for folder in ctx.state.runs.glob("task-*"):
+        with ctx.db.read() as tx:
+            run = runs.find(tx, folder.name)
+            sprint = run and sprints.get(tx, run.sprint_id).sprint
+        with suppress(FileNotFoundError):
+            if run and sprint and run.ended_at and not is_occupied(folder):
+                _clear_up(ctx, run, sprint)
+
+
+def _clear_up(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> None:
+    folder = ctx.state.runs / run.id
+    end_processes(run.id, since=run.started_at)
+    if harvest.has_work(folder):
+        try:
+            _salvage(ctx, run, sprint)
+        except CoordinatorError as error:
+            logger.warning(
+                "%s: the work of %s is not on its branch: %s", run.sprint_id, run.id, error
+            )
+    harvest.discard(folder)
 
 
 def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> None:
@@ -70,7 +86,10 @@ def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> None:
         commit = harvest.collect(shell, workspace, sprint)
     workspace.refresh()
     head = workspace.heads().get(sprint.branch or "")
-    if sprint.step == run.step and (head is None or workspace.is_ancestor(head, commit)):
+    workspace.keep(sprint.sprint_id, commit)
+    # Once a run is closed another has taken its place, and the branch is that one's.
+    awaited = sprint.step == run.step and not run.ended_at
+    if awaited and (head is None or workspace.is_ancestor(head, commit)):
         workspace.advance(sprint.branch or "", head, commit)
         with ctx.db.read() as tx:
             contract, _ = sprints.contract(tx, sprint.sprint_id)

@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from coordinator.config.settings import is_url
-from coordinator.domain.errors import CoordinatorError
+from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.sprint import OPEN, Sprint, State
 from coordinator.jobs import recovery
 from coordinator.jobs.sleep import SleepWatch
 from coordinator.service import branches, mailboxes, report_files
 from coordinator.service.context import Context
-from coordinator.store import sprints
+from coordinator.store import retention, sprints
 
 logger = logging.getLogger(__name__)
 
@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 class Upkeep:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
+        self._stopping = False
         self._sleep = SleepWatch(ctx.db.clock)
         self._scheduler = BackgroundScheduler(timezone=UTC)
         # For each sprint, the step and the two heads with which it was last compared.
@@ -31,14 +32,22 @@ class Upkeep:
         self._every(2, lambda: self.follow_branches(remote=False))
         self._every(20, lambda: self.follow_branches(remote=True))
         self._every(30, self.leftovers)
+        self._every(3600, self.retention)
         self._scheduler.start()
 
     def stop(self) -> None:
+        self._stopping = True
         self._scheduler.shutdown()
 
     def _every(self, seconds: float, task: Callable[[], None]) -> None:
+        def tick() -> None:
+            try:
+                task()
+            except (CouldNotRun, OSError) as error:
+                logger.warning("Upkeep failed, and is tried again: %s", error)
+
         self._scheduler.add_job(
-            task,
+            tick,
             "interval",
             seconds=seconds,
             coalesce=True,
@@ -47,7 +56,8 @@ class Upkeep:
         )
 
     def deadlines(self) -> None:
-        if slept := self._sleep.slept():
+        # Other machines were awake.
+        if (slept := self._sleep.slept()) and not self._ctx.db.shared:
             mailboxes.postpone(self._ctx, slept)
         mailboxes.expire(self._ctx)
         recovery.free_lost_jobs(self._ctx)
@@ -55,7 +65,15 @@ class Upkeep:
     def leftovers(self) -> None:
         report_files.write_pending(self._ctx)
         recovery.close_abandoned_runs(self._ctx)
+        recovery.clear_orphaned_folders(self._ctx)
         recovery.forget_ended_sprints(self._ctx)
+
+    def retention(self) -> None:
+        age = self._ctx.settings.options.retention
+        while age and not self._stopping:
+            with self._ctx.db.write() as tx:
+                if not retention.expire(tx, age):
+                    return
 
     def follow_branches(self, *, remote: bool) -> None:
         # A sprint that is merging is its job's to compare.

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from coordinator.domain import events
 from coordinator.domain.effects import JobKind
@@ -11,8 +11,9 @@ from coordinator.domain.errors import CoordinatorError, CouldNotRun, Interrupted
 from coordinator.jobs import combining, evaluate, execute, harvest, merge, recovery
 from coordinator.jobs.run import Run
 from coordinator.jobs.sleep import SleepWatch
+from coordinator.jobs.watch import Watch
 from coordinator.queue import leased
-from coordinator.runners.holder import holding
+from coordinator.runners.holder import holding, occupying
 from coordinator.service.context import Context
 from coordinator.store import runs, signals, sprints
 
@@ -26,8 +27,6 @@ HANDLERS: dict[JobKind, Callable[[Run], None]] = {
     "recheck": combining.recheck,
     "merge": merge.merge,
 }
-# What a person's decision sets off. These never queue behind an agent's long run.
-PROMPT_JOBS: tuple[JobKind, ...] = ("merge", "restore_doc")
 # A job that another process added sends no signal.
 _LONGEST_SLEEP = 5.0
 # Long enough for a weekly limit.
@@ -37,11 +36,17 @@ _LONGEST_WAIT = 8 * 86400
 class Worker:
     """One slot: it runs one job at a time."""
 
-    def __init__(self, ctx: Context, reach: leased.Reach, url: str | None = None) -> None:
+    def __init__(
+        self,
+        ctx: Context,
+        reach: leased.Reach,
+        url: str | None = None,
+        closing: threading.Event | None = None,
+    ) -> None:
         self._ctx = ctx
         self._reach = reach
         self._url = url
-        self._closing = threading.Event()
+        self._closing = closing or threading.Event()
         self._wake = threading.Event()
 
     def serve(self) -> None:
@@ -51,6 +56,9 @@ class Worker:
                 try:
                     if not self.run_one():
                         self._wake.wait(self._idle_time())
+                except CouldNotRun as error:
+                    logger.warning("A worker failed, and goes on in a moment: %s", error)
+                    self._closing.wait(1)
                 except Exception:
                     logger.exception("A worker failed, and goes on in a moment")
                     self._closing.wait(1)
@@ -76,24 +84,23 @@ class Worker:
             job = leased.claim(tx, self._reach, holder, ctx.settings.options.lease)
         if job is None:
             return False
-        stop, done = threading.Event(), threading.Event()
-        watcher = threading.Thread(target=self._watch, args=(job, stop, done), daemon=True)
-        watcher.start()
-        try:
-            self._attend(job, stop)
-        finally:
-            done.set()
-            watcher.join()
+        with Watch(ctx, job, self._closing) as watch:
+            self._attend(job, watch)
         return True
 
-    def _attend(self, job: leased.Job, stop: threading.Event) -> None:
+    def _attend(self, job: leased.Job, watch: Watch) -> None:
         ctx = self._ctx
         recovery.close_abandoned_runs(ctx, job)
-        run = Run.begin(ctx, job, stop, self._url)
-        outcome, again_at = _perform(run) if run else ("", None)
+        run = watch.run = Run.begin(ctx, job, watch.stop, self._url)
+        outcome, again_at = "", None
         if run:
-            harvest.discard(run.shell.folder)
-            logger.info("%s: %s: %s", job.sprint_id, job.kind, outcome)
+            with ExitStack() as stack:
+                outcome, again_at = _perform(run, stack)
+                harvest.discard(run.shell.folder)
+            fields = {"sprint_id": job.sprint_id, "job": job.kind, "run_id": run.shell.task_id}
+            logger.info(
+                "%s: %s: %s", job.sprint_id, job.kind, outcome, extra=fields | {"outcome": outcome}
+            )
         with ctx.db.write() as tx:
             if run:
                 runs.finish(tx, run.shell.task_id, outcome, run.shell.log.text())
@@ -104,23 +111,8 @@ class Worker:
             else:
                 leased.finish(tx, job)
 
-    def _watch(self, job: leased.Job, stop: threading.Event, done: threading.Event) -> None:
-        """Renew the job's lease, and stop its work once that is no longer wanted."""
-        ctx, lease = self._ctx, self._ctx.settings.options.lease
-        renewed = ctx.db.clock()
-        while not done.wait(min(0.25, lease / 4)):
-            with suppress(CouldNotRun):
-                with ctx.db.read() as tx:
-                    step = sprints.get(tx, job.sprint_id).sprint.step
-                    if self._closing.is_set() or step != job.step or not leased.holds(tx, job):
-                        stop.set()
-                if abs(tx.now - renewed) > lease / 4:
-                    with ctx.db.write() as tx:
-                        leased.renew(tx, job, lease)
-                    renewed = tx.now
 
-
-def _perform(run: Run) -> tuple[str, float | None]:
+def _perform(run: Run, until_discarded: ExitStack) -> tuple[str, float | None]:
     """Run the job. One that fails is an attempt that could not run, never a stuck sprint.
 
     Returns its outcome, and when it is to run again if it is not done.
@@ -129,7 +121,7 @@ def _perform(run: Run) -> tuple[str, float | None]:
     try:
         if run.job.starts > run.sprint.route.max_attempts:
             raise CouldNotRun(f"The worker died {run.job.starts - 1} times during this step.")
-        run.shell.folder.mkdir(parents=True)
+        until_discarded.enter_context(occupying(run.shell.folder))
         HANDLERS[run.job.kind](run)
     except Interrupted:
         return "interrupted", run.job.run_at
@@ -137,6 +129,8 @@ def _perform(run: Run) -> tuple[str, float | None]:
         return f"waiting: {waiting}", waiting.until
     except CoordinatorError as error:
         problem = error if isinstance(error, CouldNotRun) else CouldNotRun(str(error))
+    except OSError as error:
+        problem = CouldNotRun(f"{error.filename or 'A file'}: {error.strerror or error}.")
     except Exception as error:
         logger.exception("%s: %s failed", run.job.sprint_id, run.job.kind)
         problem = CouldNotRun(f"{type(error).__name__}: {error}")

@@ -1,7 +1,7 @@
 """A queue in a table. Jobs are added in the transaction that needs them and run at least once."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 from sqlalchemy import delete, insert, select, update
@@ -14,6 +14,8 @@ from coordinator.store.tables import jobs
 
 j = jobs.c
 
+# What a person's decision sets off. These never queue behind an agent's long run.
+PROMPT_JOBS: tuple[JobKind, ...] = ("merge", "restore_doc")
 # Finish what is nearest to done before starting more.
 _PRIORITY: tuple[JobKind, ...] = (
     "restore_doc",
@@ -38,6 +40,10 @@ class Job:
     starts: int
     holder: str | None
     leased_until: float | None
+
+    @property
+    def prompt(self) -> bool:
+        return self.kind in PROMPT_JOBS
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,23 @@ def enqueue(
         "starts": 0,
     }
     tx.db.execute(insert(jobs), row)
+    _announce(tx, lambda job: job.sprint_id == sprint.sprint_id)
+
+
+def _announce(tx: Transaction, concerned: Callable[[Job], bool]) -> None:
+    """Tell workers of the jobs that a change has let start, now or at their time."""
     tx.topics.add(signals.JOBS)
+    if tx.shared:
+        from coordinator.queue import deliveries
+
+        found = sorted(filter(concerned, startable(tx, Reach())), key=lambda job: job.run_at)
+        # One change frees at most the next job of a sprint, and the next of a lane.
+        for job in found[:2]:
+            deliveries.send(tx, job.workspace, job.run_at, prompt=job.prompt)
+
+
+def _follows(ended: Job) -> Callable[[Job], bool]:
+    return lambda job: job.sprint_id == ended.sprint_id or bool(job.lane and job.lane == ended.lane)
 
 
 def drop_waiting(tx: Transaction, sprint_id: str) -> None:
@@ -125,14 +147,14 @@ def release(tx: Transaction, job: Job, *, counted: bool, run_at: float | None = 
     tx.db.execute(
         query.values(holder=None, leased_until=None, starts=starts, run_at=run_at or job.run_at)
     )
-    tx.topics.add(signals.JOBS)
+    _announce(tx, _follows(job))
 
 
 def hasten(tx: Transaction, sprint_id: str) -> None:
     tx.db.execute(update(jobs).where(j.sprint_id == sprint_id).values(run_at=tx.now))
-    tx.topics.add(signals.JOBS)
+    _announce(tx, lambda job: job.sprint_id == sprint_id)
 
 
 def finish(tx: Transaction, job: Job) -> None:
     tx.db.execute(delete(jobs).where(j.id == job.id, j.holder == job.holder))
-    tx.topics.add(signals.JOBS)
+    _announce(tx, _follows(job))

@@ -35,9 +35,11 @@ def authorizing(url: str, header: str) -> dict[str, str]:
 
 
 class ForgeMirror(Mirror):
-    def __init__(self, path: Path, url: str, env: dict[str, str], folder: Workspace | None) -> None:
+    def __init__(
+        self, path: Path, url: str, env: dict[str, str], folder: Workspace | None, *, shared: bool
+    ) -> None:
         """`folder` is the user's checkout. It is only read: for uncommitted papers, above all."""
-        super().__init__(path, url, env)
+        super().__init__(path, url, env, shared=shared)
         self._folder = folder
         self.work_tree = folder.path if folder else path
 
@@ -50,6 +52,8 @@ class ForgeMirror(Mirror):
                 self._fetch(_THEIRS)
             except GitError as error:
                 problem = self._explained(error)
+                # Another machine may have pushed what this one needs.
+                strictly = strictly or self._shared
                 if strictly or problem.permanent or not (self._has_branches() or self._seed()):
                     raise problem from None
             self._overlay()
@@ -103,6 +107,10 @@ class ForgeMirror(Mirror):
             self.run("update-ref", "--stdin", stdin="".join(f"{c}\n" for c in commands).encode())
 
     def _move(self, branch: str, old: str | None, new: str) -> None:
+        if self._shared:
+            # The next step may run on another machine, so nothing can wait here to be pushed.
+            super()._move(branch, old, new)
+            return
         with self._alone():
             first = old and branch not in self._under(_UNPUSHED)
             self._update(
@@ -118,7 +126,7 @@ class ForgeMirror(Mirror):
 
     def flush(self, branch: str) -> None:
         """Push what the forge lacks of `branch`, unless someone else has pushed to it meanwhile."""
-        if not (self.path / "HEAD").exists():
+        if self._shared or not (self.path / "HEAD").exists():
             self.refresh(strictly=True)
         try:
             self._push_unpushed(branch)

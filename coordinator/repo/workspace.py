@@ -6,7 +6,7 @@ from pathlib import Path
 from coordinator.domain.errors import BadInput, CouldNotRun
 from coordinator.repo.repository import GitError, Repository, read_inside
 
-_KEPT = "refs/ailang/kept"
+KEPT = "refs/ailang/kept"
 
 
 class Workspace(Repository):
@@ -70,7 +70,7 @@ class Workspace(Repository):
 
     def keep(self, sprint_id: str, commit: str) -> str:
         """Hold on to `commit`, whatever happens to its branch. Returns the ref that does."""
-        ref = f"{_KEPT}/{sprint_id}/{commit}"
+        ref = f"{KEPT}/{sprint_id}/{commit}"
         self.run("update-ref", ref, commit)
         return ref
 
@@ -78,13 +78,13 @@ class Workspace(Repository):
         self.run(
             *("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"),
             *("--no-recurse-submodules", str(clone)),
-            *(f"{commit}:{_KEPT}/{sprint_id}/{commit}" for commit in commits),
+            *(f"{commit}:{KEPT}/{sprint_id}/{commit}" for commit in commits),
             env={"GIT_ALLOW_PROTOCOL": "file"},
         )
 
     def release_merged(self, sprint_id: str, base: str) -> None:
         """Drop the refs of kept commits that the base now holds."""
-        merged = self.refs(f"--merged={base}", f"{_KEPT}/{sprint_id}/")
+        merged = self.refs(f"--merged={base}", f"{KEPT}/{sprint_id}/")
         self.run("update-ref", "--stdin", stdin="".join(f"delete {r}\n" for r in merged).encode())
 
     def advance(self, branch: str, old: str | None, new: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from coordinator.runners.masking import Secrets
@@ -76,16 +77,18 @@ class Log:
         self.secrets = Secrets()
         self._file = folder / _LOG_FILE
         self._capture = Capture()
-        self._on_disk = 0
+        self.size = 0
         self._lock = threading.Lock()
 
     def add(self, text: str) -> None:
         data = self.secrets.mask(text).replace("\0", "").encode("utf-8", "replace")
         with self._lock:
             self._capture.add(data)
-            if self._on_disk < _ON_DISK:
-                with self._file.open("ab") as file:
-                    self._on_disk += file.write(data)
+            self.size += len(data)
+            # The copy in memory is the one that is stored, so a full disk costs only the live view.
+            if self.size - len(data) < _ON_DISK:
+                with suppress(OSError), self._file.open("ab") as file:
+                    file.write(data)
 
     def line(self, text: str) -> None:
         self.add(f"{text}\n")
@@ -107,11 +110,14 @@ def read_live_log(folder: Path, offset: int = 0) -> tuple[str, int]:
     return capture.text(), offset + len(data)
 
 
-def rest_of_log(stored: str, offset: int) -> str:
-    """What a finished log has past an offset that was reached while it ran."""
+def rest_of_log(stored: str, offset: int) -> tuple[str, int]:
+    """As `read_live_log`, from a stored log, whose middle may be left out."""
     data = stored.encode()
     gap = _GAP.search(data, KEPT - 4, KEPT + 64)
-    if gap is None or offset <= gap.start():
-        return _text(data[offset:])
-    into_tail = offset - gap.start() - int(gap[1])
-    return _text(data[gap.end() + into_tail :] if into_tail >= 0 else data[gap.start() :])
+    if gap is None:
+        return _text(data[offset:]), max(offset, len(data))
+    tail, tail_starts = data[gap.end() :], gap.start() + int(gap[1])
+    rest = (
+        tail[offset - tail_starts :] if offset >= tail_starts else data[min(offset, gap.start()) :]
+    )
+    return _text(rest), max(offset, tail_starts + len(tail))

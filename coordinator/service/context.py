@@ -13,6 +13,7 @@ from coordinator.repo.mirror import Mirror, mirror_path
 from coordinator.repo.workspace import Workspace, local_workspace
 from coordinator.service.forges import Forges
 from coordinator.store.database import Clock, Database
+from coordinator.store.opening import open_database
 
 
 @dataclass(frozen=True)
@@ -21,14 +22,19 @@ class Context:
     state: StateFolder
     db: Database
     forges: Forges
+    # A worker's disk is nobody's to look at, so it leaves the report files to the daemons.
+    writes_reports: bool = True
 
     @classmethod
     def open(cls, config: Path | None, state: StateFolder, clock: Clock = time.time) -> "Context":
         settings = load_settings(config)
         state.create()
-        return cls(
-            settings, state, Database(state.database, clock), Forges(settings, state.mirrors, clock)
-        )
+        db = open_database(state, clock)
+        if db.shared:
+            from coordinator.queue import deliveries
+
+            deliveries.prepare(db)
+        return cls(settings, state, db, Forges(settings, state.mirrors, clock, shared=db.shared))
 
     def close(self) -> None:
         self.forges.close()
@@ -39,6 +45,7 @@ class Context:
         named = [agent.api_key_env for agent in self.settings.agents]
         for forge in self.settings.forges.values():
             named += [forge.token_variable, forge.webhook_secret_env]
+        named.append("AILANG_DATABASE_URL")
         return [self.state.admin_token(), *(os.environ.get(name or "", "") for name in named)]
 
     def locate(self, route: Route) -> Workspace:
@@ -47,7 +54,8 @@ class Context:
         if route.forge:
             return self.forges.mirror(route)
         if is_url(route.workspace):
-            return Mirror(mirror_path(self.state.mirrors, route.workspace), route.workspace)
+            path = mirror_path(self.state.mirrors, route.workspace)
+            return Mirror(path, route.workspace, shared=self.db.shared)
         return local_workspace(route.workspace)
 
     def workspace(self, route: Route, *, strictly: bool = False) -> Workspace:

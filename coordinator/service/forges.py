@@ -17,7 +17,8 @@ from coordinator.store.database import Clock
 
 
 class Forges:
-    def __init__(self, settings: Settings, mirrors: Path, clock: Clock) -> None:
+    def __init__(self, settings: Settings, mirrors: Path, clock: Clock, *, shared: bool) -> None:
+        self._shared = shared
         self._settings = settings
         self._mirrors = mirrors
         self._clock = clock
@@ -54,9 +55,9 @@ class Forges:
         url = connect.git_url(address.type, address.url, address.repo)
         env = authorizing(url, connect.git_header(address.type, self._token(address)))
         path = mirror_path(self._mirrors, f"forge {url}")
-        if is_url(location):
-            return ForgeMirror(path, url if location == address.home else location, env, None)
-        return ForgeMirror(path, url, env, local_workspace(location))
+        folder = None if is_url(location) else local_workspace(location)
+        remote = url if folder or location == address.home else location
+        return ForgeMirror(path, remote, env, folder, shared=self._shared)
 
     def close(self) -> None:
         with self._lock:

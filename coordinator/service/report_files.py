@@ -17,6 +17,8 @@ _writing = threading.Lock()
 
 
 def write_pending(ctx: Context) -> None:
+    if not ctx.writes_reports:
+        return
     with _writing:
         with ctx.db.read() as tx:
             pending = [

@@ -23,10 +23,9 @@ def logs(
     shown = []
     for run in found[first:]:
         start = offset if run.id == run_id else 0
-        if run.ended_at:
-            log, end = rest_of_log(run.log, start), None
-        else:
-            log, end = read_live_log(ctx.state.runs / run.id, start)
+        folder = ctx.state.runs / run.id
+        here = not run.ended_at and folder.exists()
+        log, end = read_live_log(folder, start) if here else rest_of_log(run.log, start)
         shown.append(
             {
                 **{key: value for key, value in asdict(run).items() if key != "sent"},

@@ -1,18 +1,15 @@
-"""Transactions on SQLite, durable when they return."""
+"""Transactions, durable when they return. On either database there is one writer at a time."""
 
-import fcntl
-import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Protocol
 
-from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import DatabaseError, IntegrityError
+from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import DBAPIError, IntegrityError
 
-from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import CouldNotRun
 from coordinator.store import migrate
 from coordinator.store.signals import Signals
@@ -24,66 +21,90 @@ Clock = Callable[[], float]
 class Transaction:
     db: Connection
     now: float
+    # Whether other machines use this database too.
+    shared: bool = False
     # Published once the transaction has committed.
     topics: set[str] = field(default_factory=set)
 
 
+class Backend(Protocol):
+    engine: Engine
+    name: str
+    shared: bool
+
+    def begin(self, *, write: bool) -> tuple[Connection, float]:
+        """A connection in a transaction, and how far the database's clock is ahead of ours."""
+
+    def announce(self, connection: Connection, topics: Collection[str]) -> None:
+        """Tell other processes, if and when the transaction commits."""
+
+    def relaying(self, signals: Signals) -> AbstractContextManager[None]:
+        """Pass on what other processes announce, for the length of the block."""
+
+    def preparing(self) -> AbstractContextManager[Callable[[], None]]:
+        """Held while the schema is looked at. Gives what to call before it is changed."""
+
+
 class Database:
-    def __init__(self, path: Path, clock: Clock = time.time) -> None:
-        self.path = path
+    def __init__(self, backend: Backend, clock: Clock = time.time) -> None:
+        self.backend = backend
+        self.shared = backend.shared
         self.clock = clock
         self.signals = Signals()
         self._writer = threading.Lock()
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": 60, "isolation_level": None},
-            json_serializer=dump_json,
-            max_overflow=-1,
-        )
-        event.listen(self._engine, "connect", _configure)
-        self._prepare()
+        try:
+            self._prepare()
+        except BaseException:
+            self.close()
+            raise
 
     def _prepare(self) -> None:
-        # Switching to WAL does not wait for other processes as a write does, hence the file lock.
-        with self.path.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with self.backend.preparing() as get_ready:
             with self.read() as tx:
-                if migrate.is_current(tx.db, self.path):
+                if migrate.is_current(tx.db, self.backend.name):
                     return
-            with self._engine.connect() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            get_ready()
             with self.write() as tx:
-                migrate.upgrade(tx.db)
+                if not migrate.is_current(tx.db, self.backend.name):
+                    migrate.upgrade(tx.db)
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
-        with self._transaction("BEGIN") as tx:
+        with self._transaction(write=False) as tx:
             yield tx
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
-        # IMMEDIATE takes the write lock first; a read that later upgrades would fail, not wait.
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as tx:
+        with self._writer, self._transaction(write=True) as tx:
             yield tx
+            if tx.topics:
+                self.backend.announce(tx.db, tx.topics)
         self.signals.publish(tx.topics)
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Transaction]:
+    def _transaction(self, *, write: bool) -> Iterator[Transaction]:
         try:
-            with self._engine.begin() as connection:
-                connection.exec_driver_sql(begin)
-                yield Transaction(connection, self.clock())
+            connection, lead = self.backend.begin(write=write)
+            with connection:
+                yield Transaction(connection, self.clock() + lead, self.shared)
+                connection.commit()
         except IntegrityError:
             raise
-        except DatabaseError as error:
-            raise CouldNotRun(f"The database {self.path} cannot be used: {error.orig}.") from error
+        except DBAPIError as error:
+            cause = " ".join(str(error.orig).split()).rstrip(".")
+            raise CouldNotRun(
+                f"The database {self.backend.name} cannot be used: {cause}."
+            ) from error
 
     def close(self) -> None:
-        self._engine.dispose()
+        self.backend.engine.dispose()
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    connection.execute("PRAGMA synchronous=FULL")
-    connection.execute("PRAGMA foreign_keys=ON")
-    # SQLite's own lower() knows only ASCII.
-    connection.create_function("lower", 1, str.lower, deterministic=True)
+def begun(engine: Engine, statement: str) -> Connection:
+    connection = engine.connect()
+    try:
+        connection.exec_driver_sql(statement)
+    except BaseException:
+        connection.close()
+        raise
+    return connection

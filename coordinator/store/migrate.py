@@ -1,7 +1,5 @@
 """Brings a database to the newest revision. Alembic is loaded only when there is work for it."""
 
-from pathlib import Path
-
 from sqlalchemy import Connection, inspect, text
 
 from coordinator import resources
@@ -14,14 +12,14 @@ def revisions() -> list[str]:
     return sorted(file.name.partition("_")[0] for file in files)
 
 
-def is_current(connection: Connection, path: Path) -> bool:
+def is_current(connection: Connection, name: str) -> bool:
     if not inspect(connection).has_table("alembic_version"):
         return False
     found = connection.scalar(text("SELECT version_num FROM alembic_version"))
     known = revisions()
     if found not in known:
         raise CouldNotRun(
-            f"The database {path} is from a newer version (revision {found}) and was left "
+            f"The database {name} is from a newer version (revision {found}) and was left "
             "untouched. Upgrade ailang-coordinator."
         )
     return bool(found == known[-1])

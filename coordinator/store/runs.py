@@ -54,6 +54,16 @@ def note_sent(tx: Transaction, run: RunRecord, payload_type: str, message_id: st
     _change(tx, run.id, sent={**run.sent, payload_type: message_id})
 
 
+def note_log(tx: Transaction, run_id: str, log: str) -> None:
+    tx.db.execute(
+        update(runs).where(runs.c.id == run_id, runs.c.ended_at.is_(None)).values(log=log)
+    )
+
+
+def find(tx: Transaction, run_id: str) -> RunRecord | None:
+    return next(iter(_where(tx, runs.c.id == run_id)), None)
+
+
 def remove(tx: Transaction, run_id: str) -> None:
     """A job that only looked and will look again leaves no trail, unless it started an agent."""
     spent = exists().where(spending.c.run_id == run_id)

@@ -1,4 +1,4 @@
-"""What each start of an agent used, and what each pull request has been told."""
+"""What each start of an agent used, what each pull request was told, and ids in byte order."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,9 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    if op.get_bind().dialect.name == "postgresql":
+        for column in ("id", "message_id"):
+            op.alter_column("messages", column, type_=sa.Text(collation="C"))
     op.create_table(
         "spending",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),

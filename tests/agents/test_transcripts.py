@@ -56,7 +56,11 @@ def test_a_follower_gets_the_end_of_a_log_once(tmp_path, size):
     log.line("é" * size)
     _, offset = read_live_log(tmp_path)
     log.line("the end")
-    assert rest_of_log(log.text(), offset) == read_live_log(tmp_path, offset)[0] == "the end\n"
+    assert (
+        rest_of_log(log.text(), offset)
+        == read_live_log(tmp_path, offset)
+        == ("the end\n", log.size)
+    )
 
 
 def test_logs_follow_a_run_to_the_verdict(world, project):

@@ -13,7 +13,7 @@ TOOLS = Path(__file__).parents[2] / ".tools"
 _SEARCH = os.pathsep.join(
     [str(TOOLS / "bin"), str(TOOLS / "node_modules/.bin"), os.environ["PATH"]]
 )
-_REQUIRED = bool(os.environ.get("REQUIRE_TOOLS"))
+REQUIRED = bool(os.environ.get("REQUIRE_TOOLS"))
 _FOUND = {
     name: shutil.which(name, path=_SEARCH)
     for name in ("git", "make", "go", "node", "npm", "jest", "vitest", "cargo", "bwrap")
@@ -44,6 +44,6 @@ ENVIRONMENT = {"PATH": PATH, "GOCACHE": str(TOOLS / "go-cache"), "LANG": "C.UTF-
 
 def need(*programs):
     if missing := [name for name in programs if not _FOUND[name]]:
-        (pytest.fail if _REQUIRED else pytest.skip)(
+        (pytest.fail if REQUIRED else pytest.skip)(
             f"{missing[0]} is not installed; .ci/tools installs it"
         )

@@ -150,7 +150,9 @@ def _steps(message: parts.ModelMessage) -> Iterator[Step]:
             yield ToolCall(part.tool_name, part.args_as_dict())
         elif isinstance(part, parts.ToolReturnPart):
             output = part.model_response_str()
-            yield ToolResult(output, failed=output.startswith(_REFUSED))
+            yield ToolResult(
+                output, failed=output.startswith(_REFUSED) or part.outcome != "success"
+            )
         elif isinstance(part, parts.RetryPromptPart):
             yield ToolResult(part.model_response(), failed=True)
 

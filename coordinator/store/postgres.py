@@ -1,0 +1,117 @@
+"""PostgreSQL, for many machines.
+
+Writers take one lock, as on SQLite. So the use cases are the same on both, and sequence numbers
+rise in the order of commits, which is what lets a follower resume.
+"""
+
+import json
+import re
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from sqlalchemy import Connection, create_engine
+from sqlalchemy.exc import DBAPIError
+
+from coordinator.domain.documents import dump_json
+from coordinator.domain.errors import UsageError
+from coordinator.store.database import begun
+from coordinator.store.signals import Signals
+
+_CHANNEL = "ailang_coordinator"
+_WRITER_LOCK = 0x61696C616E67
+# A restart of the server costs no run its result.
+_PATIENCE = 20
+# A process that freezes while it holds the lock is cut off, and the others go on.
+_SESSION = "SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '60s'"
+_DEFAULTS = {
+    "connect_timeout": "10",
+    "application_name": "ailang-coordinator",
+    "keepalives_idle": "30",
+    "keepalives_interval": "10",
+    "client_encoding": "UTF8",
+}
+_CLOCK = "extract(epoch FROM clock_timestamp())::float8"
+
+
+class Postgres:
+    shared = True
+
+    def __init__(self, url: str) -> None:
+        try:
+            given = conninfo_to_dict(re.sub(r"^postgres(ql)?\+\w+:", "postgresql:", url))
+        except psycopg.ProgrammingError:
+            given = {}
+        if not (given and re.match(r"postgres(ql)?(\+\w+)?://", url)):
+            # The value is not repeated, since it may hold a password.
+            raise UsageError("AILANG_DATABASE_URL must look like postgresql://user@host/database.")
+        self.conninfo = make_conninfo("", **{**_DEFAULTS, **given})
+        self.name = f"{given.get('dbname', '')} on {given.get('host', 'this machine')}".strip()
+        self.engine = create_engine(
+            "postgresql+psycopg://",
+            creator=self._connect,
+            json_serializer=dump_json,
+            max_overflow=15,
+        )
+        self._reached = False
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        connection = psycopg.connect(self.conninfo, autocommit=True)
+        connection.execute(_SESSION)
+        return connection
+
+    def begin(self, *, write: bool) -> tuple[Connection, float]:
+        until = time.monotonic() + _PATIENCE * self._reached
+        while True:
+            try:
+                return self._begin(write=write)
+            except DBAPIError as error:
+                if time.monotonic() > until:
+                    raise
+                time.sleep(0 if error.connection_invalidated else 0.2)
+
+    def _begin(self, *, write: bool) -> tuple[Connection, float]:
+        lock = f"BEGIN; SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+        connection = begun(self.engine, lock if write else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+        try:
+            # Leases are compared on many machines, so they all go by the server's clock.
+            theirs = connection.exec_driver_sql(f"SELECT {_CLOCK}").scalar_one()
+        except BaseException:
+            connection.close()
+            raise
+        self._reached = True
+        return connection, theirs - time.time()
+
+    def announce(self, connection: Connection, topics: Collection[str]) -> None:
+        statement = f"SELECT pg_notify('{_CHANNEL}', topic) FROM unnest(%(topics)s::text[]) topic"
+        connection.exec_driver_sql(statement, {"topics": [json.dumps(topic) for topic in topics]})
+
+    @contextmanager
+    def relaying(self, signals: Signals) -> Iterator[None]:
+        closing = threading.Event()
+
+        def relay() -> None:
+            while not closing.is_set():
+                with suppress(psycopg.Error), self._connect() as connection:
+                    connection.execute(f"LISTEN {_CHANNEL}")
+                    # Whatever was announced while nobody listened is looked for now.
+                    signals.publish_all()
+                    while not closing.is_set():
+                        for notice in connection.notifies(timeout=0.5):
+                            signals.publish([json.loads(notice.payload)])
+                closing.wait(0.5)
+
+        thread = threading.Thread(target=relay, name="relay", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            closing.set()
+            thread.join()
+
+    def preparing(self) -> AbstractContextManager[Callable[[], None]]:
+        return nullcontext(lambda: None)

@@ -1,0 +1,33 @@
+"""Drops what is old and done with. Reports, sprints, their history and unread mail always stay."""
+
+from sqlalchemy import delete, or_, select, update
+
+from coordinator.domain.sprint import OPEN
+from coordinator.store.database import Transaction
+from coordinator.store.tables import events, messages, runs, sprints
+
+EXPIRED = "[This log is past the configured retention.]\n"
+# Each call holds the write lock, so it does a little and is called again.
+_BATCH = 2000
+
+
+def expire(tx: Transaction, age: float) -> int:
+    """Returns how many rows it has dealt with."""
+    before = tx.now - age
+    still_open = select(sprints.c.sprint_id).where(sprints.c.state.in_(OPEN))
+    m, e, r = messages.c, events.c, runs.c
+    mail = select(m.seq).where(
+        m.created_at <= before,
+        m.status != "unread",
+        or_(m.sprint_id.is_(None), m.sprint_id.not_in(still_open)),
+    )
+    notes = select(e.seq).where(e.at <= before, e.sprint_id.is_(None))
+    logs = select(r.id).where(
+        r.ended_at <= before, r.log != EXPIRED, r.sprint_id.not_in(still_open)
+    )
+    statements = (
+        delete(messages).where(m.seq.in_(mail.limit(_BATCH))),
+        delete(events).where(e.seq.in_(notes.limit(_BATCH))),
+        update(runs).where(r.id.in_(logs.limit(_BATCH // 20))).values(log=EXPIRED),
+    )
+    return sum(tx.db.execute(statement).rowcount for statement in statements)
