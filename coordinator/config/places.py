@@ -109,9 +109,14 @@ def user_cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ailang-coordinator"
 
 
+def _is_root(folder: Path) -> bool:
+    """Some sandboxes leave an empty `.git` behind, which is no repository."""
+    return (folder / ".git").is_file() or (folder / ".git/HEAD").exists()
+
+
 def repository_root(start: Path) -> Path | None:
     start = start.resolve()
-    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
+    return next((folder for folder in (start, *start.parents) if _is_root(folder)), None)
 
 
 def find_config(given: str | None) -> Path | None:

@@ -330,8 +330,8 @@ def _held(sprint: Sprint, event: events.Held, now: str) -> Move:
 
 
 def _withdrawn(sprint: Sprint, event: events.Withdrawn, now: str) -> Move:
-    if sprint.merge_issued:
-        raise refusal(sprint, "Its merge is already issued.")
+    if sprint.merge_issued or not sprint.approval:
+        raise refusal(sprint, "It has no approval that can still be withdrawn.")
     sprint = sprint.but(approval=None, attended=True)
     if sprint.last_passed and sprint.judged:
         return _request_approval(sprint)
@@ -378,7 +378,7 @@ TRANSITIONS = (
     Transition((MERGING,), events.MergeIssued, _merge_issued, (MERGING,)),
     Transition((MERGING,), events.MergeLapsed, _merge_lapsed, (MERGING,)),
     Transition((MERGING,), events.Held, _held, (MERGING,)),
-    Transition((MERGING,), events.Withdrawn, _withdrawn, NEEDS_PERSON),
+    Transition((MERGING, ESCALATED), events.Withdrawn, _withdrawn, NEEDS_PERSON),
     Transition(OPEN, events.Merged, _merged, (State.MERGED,)),
     Transition(OPEN, events.Cancelled, _cancelled, (State.CANCELLED,)),
 )

@@ -22,6 +22,7 @@ class Publication(Value):
     # The step whose verdict the comment shows. A label counts for it only if it was added after
     # the labelling `watermark`, and not before `shown_at`. Both are by the forge's reckoning.
     shown_step: int | None = None
+    showing_step: int | None = None
     watermark: int = 0
     shown_at: float = 0
     # For each label, the last labelling that was acted on, and the last that was then taken off.

@@ -20,6 +20,7 @@ from coordinator.forge.interface import (
     Pull,
     Status,
     Unavailable,
+    additions,
 )
 from coordinator.forge.paging import by_count, uncounted
 from coordinator.forge.shapes import (
@@ -195,12 +196,15 @@ class Gitea:
     def labellings(self, number: int) -> list[Labelling]:
         url = self._transport.url(f"{self._root}/issues/{number}/timeline")
         events = uncounted(self._transport, url, _ISSUES, lambda reply: reply.read(_Timeline).root)
-        return [
-            Labelling(e.id, e.label.name, login_of(e.user), e.created_at.timestamp())
-            for e in sorted(events, key=lambda event: event.id)
+        return additions(
             # A removal has an empty body.
-            if e.type == "label" and e.body == "1" and e.label
-        ]
+            (
+                Labelling(e.id, e.label.name, login_of(e.user), e.created_at.timestamp()),
+                e.body == "1",
+            )
+            for e in events
+            if e.type == "label" and e.label
+        )
 
     def set_status(self, commit: str, status: Status) -> None:
         fields = {

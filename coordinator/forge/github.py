@@ -16,6 +16,7 @@ from coordinator.forge.interface import (
     NotMerged,
     Pull,
     Status,
+    additions,
 )
 from coordinator.forge.paging import by_links, once_each
 from coordinator.forge.shapes import (
@@ -191,11 +192,14 @@ class GitHub:
 
     def labellings(self, number: int) -> list[Labelling]:
         events = self._list(f"/issues/{number}/events", list[_Event])
-        return [
-            Labelling(e.id, e.label.name, login_of(e.actor), e.created_at.timestamp())
-            for e in sorted(events, key=lambda event: event.id)
-            if e.event == "labeled" and e.label
-        ]
+        return additions(
+            (
+                Labelling(e.id, e.label.name, login_of(e.actor), e.created_at.timestamp()),
+                e.event == "labeled",
+            )
+            for e in events
+            if e.event in ("labeled", "unlabeled") and e.label
+        )
 
     def set_status(self, commit: str, status: Status) -> None:
         # GitHub refuses a description with a character beyond the Basic Multilingual Plane.

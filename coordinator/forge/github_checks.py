@@ -88,10 +88,10 @@ class Checks:
         try:
             runs = self._runs(commit)
         except Refused as error:
-            # A token may lack the right to read check runs, and a repository may use none.
-            if error.reply.status != 403 or any(r.context not in statuses for r in requirements):
+            if error.reply.status != 403:
                 raise
-            runs = []
+            # A fine-grained token cannot read check runs. GitHub still blocks the merge for them.
+            runs, requirements = [], [r for r in requirements if r.context in statuses]
         states: dict[str, list[CheckState]] = {}
         for requirement in requirements:
             name = requirement.context

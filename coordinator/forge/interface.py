@@ -4,7 +4,8 @@ Any call may raise `Unavailable`, or `CouldNotRun` with `permanent` when the tok
 the repository are wrong. No error names the token.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
 from coordinator.domain.errors import CouldNotRun
@@ -60,6 +61,20 @@ class Labelling:
     label: str
     actor: str
     at: float
+    # The forge also lists its removal. If the label is on all the same, that list is behind.
+    taken_off: bool = False
+
+
+def additions(changes: Iterable[tuple[Labelling, bool]]) -> list[Labelling]:
+    """From each change of a label, with whether it added the label."""
+    found: list[Labelling] = []
+    for change, added in sorted(changes, key=lambda pair: pair[0].id):
+        if added:
+            found.append(change)
+        else:
+            name = change.label.casefold()
+            found = [replace(f, taken_off=True) if f.label.casefold() == name else f for f in found]
+    return found
 
 
 @dataclass(frozen=True)

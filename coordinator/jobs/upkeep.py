@@ -11,7 +11,7 @@ from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.sprint import OPEN, Sprint, State
 from coordinator.jobs import recovery
 from coordinator.jobs.sleep import SleepWatch
-from coordinator.service import branches, mailboxes, report_files
+from coordinator.service import branches, hints, mailboxes, report_files
 from coordinator.service.context import Context
 from coordinator.store import retention, sprints
 
@@ -104,4 +104,8 @@ class Upkeep:
             if base and self._compared.get(sprint.sprint_id) != seen:
                 # Noted first, so one sprint whose branch cannot be read holds up no other.
                 self._compared[sprint.sprint_id] = seen
-                branches.reconcile(self._ctx, sprint, workspace, base)
+                if sprint.route.forge is None:
+                    branches.reconcile(self._ctx, sprint, workspace, base)
+                elif branches.observe(self._ctx, workspace, sprint, base):
+                    # The pull request knows more: who merged it, and which head.
+                    hints.look_again(self._ctx, sprint.route.forge, [sprint.sprint_id])

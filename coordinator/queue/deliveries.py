@@ -1,7 +1,7 @@
 """On PostgreSQL, Procrastinate delivers jobs to whichever worker has a free slot.
 
-A delivery says only that a job of its queue can start. The `jobs` table then grants the lease, as it
-does on SQLite, so a delivery that comes twice or too late does nothing.
+A delivery says only that a job of its queue can start. The `jobs` table then grants the lease,
+as it does on SQLite, so a delivery that comes twice or too late does nothing.
 """
 
 import hashlib

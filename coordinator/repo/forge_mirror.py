@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.errors import BadInput, CouldNotRun
 from coordinator.repo.mirror import TAGS, Mirror
 from coordinator.repo.repository import GitError
 from coordinator.repo.workspace import Workspace
@@ -147,8 +147,13 @@ class ForgeMirror(Mirror):
     def adopt(self, branch: str, sprint_id: str, seen: tuple[str, ...]) -> None:
         local = self._folder and self._folder.heads().get(branch)
         head = self.heads().get(branch)
-        if not (self._folder and local) or local == head or (head and head not in seen):
+        if not (self._folder and local) or local in (head, *seen):
             return
         self.fetch_from(self._folder.path, sprint_id, local)
         if head is None or self.is_ancestor(head, local):
             self.advance(branch, head, local)
+        elif head in seen and not self.is_ancestor(local, head):
+            raise BadInput(
+                f"{branch} is at {local[:12]} in {self._folder.name}, but the forge has "
+                f"{head[:12]}, which that lacks. Pull it, and hand off again."
+            )

@@ -55,7 +55,9 @@ def _branch(sprint: Sprint, payload: Located) -> str | None:
     branch = payload.branch or sprint.branch
     if sprint.managed:
         branch = branch or names.default_branch(sprint.sprint_id)
-    if sprint.branch not in (None, branch) and sprint.route.executor.kind == "launched":
+    # A pull request cannot follow its sprint to another branch.
+    fixed = sprint.route.executor.kind == "launched" or (sprint.route.forge and sprint.seen_commits)
+    if sprint.branch not in (None, branch) and fixed:
         raise machine.refusal(sprint, f"Its branch is {sprint.branch}, not {branch}.")
     if branch and branch == sprint.route.base_branch:
         raise BadInput(f"{branch} is the base branch. Put the work on a branch of its own.")

@@ -1,5 +1,6 @@
 """A world whose sprints live on a forge, for tests that read as a conversation."""
 
+from tests.support.daemon import eventually
 from tests.support.project import BRANCH, work
 
 NEEDS, APPROVED = "needs-evaluation-approval", "evaluation-approved"
@@ -38,6 +39,10 @@ class Team:
         """Let the coordinator do all that is due, also a merge that the forge is not ready for."""
         self.world.tick(seconds)
         self.world.work()
+
+    def until(self, state):
+        """For when the forge is still digesting a push, and refuses a merge meanwhile."""
+        eventually(lambda: self.go_on(5) or self.world.sprint()["state"] == state)
 
     def approve(self, number):
         self.forge.settle(number)

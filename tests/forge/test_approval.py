@@ -203,7 +203,7 @@ def test_a_base_that_moves_during_the_merge_request_is_reported(team, world, for
 
     forge.before = push_first
     team.approve(number)
-    team.go_on(5)
+    team.until("merged")
     assert "moved during the merge" in world.sprint()["reason"]
     assert "moved during the merge" in world.inbox("user")[-1]["title"]
 
@@ -296,7 +296,54 @@ def test_needs_revision_sends_the_approvers_comments_once(team, world, forge):
 def test_auto_merge_is_an_approval_by_policy(team, world, project):
     project.commit({SPRINT: sprint_file(False, ["test_double passes"])})
     team.run(work() | {SPRINT: sprint_file(True, ["test_double passes"])}, auto_merge=True)
-    for _ in range(20):
-        team.go_on(5)
+    team.until("merged")
     assert world.sprint()["state"] == "merged" and world.inbox("user") == []
     assert world.sprint()["approval"]["by"] == "policy:auto_merge"
+
+
+def test_a_label_is_not_credited_to_whoever_added_it_before(team, world, forge, monkeypatch):
+    """GitHub's list of events lags behind a pull request's labels."""
+    number = team.run()
+    team.maintainer.label(number, APPROVED)
+    team.maintainer.unlabel(number, APPROVED)
+    adapter = world.ctx.forges.adapter(*world.ctx.settings.forges)
+    behind = adapter.labellings(number)
+    forge.person("stranger").label(number, APPROVED)
+    with monkeypatch.context() as lagging:
+        lagging.setattr(adapter, "labellings", lambda _: behind)
+        team.go_on()
+    assert world.standing() == ("awaiting_approval", 1)
+    team.go_on(10)
+    assert world.standing() == ("awaiting_approval", 1) and "stranger" in team.notes(number)[0]
+
+
+def test_a_label_taken_off_after_red_checks_leaves_no_approval_to_retry(team, world, forge):
+    number = team.run()
+    forge.protect("main", checks=["ci"])
+    team.maintainer.report_check(world.sprint()["commit"], "ci", "failure")
+    team.maintainer.label(number, APPROVED)
+    world.work(1)
+    team.maintainer.unlabel(number, APPROVED)
+    team.go_on()
+    assert (world.sprint()["state"], world.sprint()["approval"]) == ("awaiting_approval", None)
+
+
+def test_a_label_counts_for_a_verdict_whose_reply_was_lost(team, world, forge):
+    team.configure(world.replaying(work()))
+    world.submit()
+    world.work(1)
+    world.publish()
+    forge.fail("drop", only=("PATCH", "/comments"), times=1)
+    world.work()
+    assert "Passed" in team.verdicts(team.number())[0] and forge.labels(team.number()) == set()
+    team.maintainer.label(team.number(), APPROVED)
+    team.until("merged")
+
+
+def test_a_merge_by_hand_of_unjudged_work_is_said_to_be(team, world, forge):
+    number = team.run(options={"max_rounds": 1})
+    team.push(LATE)
+    forge.settle(number)
+    team.maintainer.merge(number)
+    team.go_on()
+    assert "was not judged" in world.sprint()["reason"]

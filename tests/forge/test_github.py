@@ -93,8 +93,7 @@ def test_rulesets_and_check_runs_may_be_out_of_reach(github, adapter, head):
         "repos/get-branch-rules": Refusal(403, "Upgrade to GitHub Pro to enable this feature."),
         "checks/list-for-ref": Refusal(403, "Resource not accessible by personal access token"),
     }
-    with pytest.raises(CouldNotRun, match="Checks: read"):
-        adapter.required_checks(head, "main")
+    assert adapter.required_checks(head, "main") == {}
     adapter.set_status(head, Status("verdict", "success", ""))
     assert adapter.required_checks(head, "main") == {"verdict": "success"}
     github.server.refusals["repos/get-branch-rules"] = Refusal(403, "Resource not accessible")

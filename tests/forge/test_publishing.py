@@ -209,3 +209,27 @@ def test_an_overlong_comment_is_shortened_and_an_agents_text_is_inert(team, proj
     (comment,) = team.verdicts(team.run(work() | {SPRINT: sprint_file(True, criteria)}))
     assert len(comment.encode()) < 65_536 and "more, in the report eval_M-1_round_1.json" in comment
     assert not any(part in comment for part in ("@maintainer", "#1", "<img", "\n# Passed", "://"))
+
+
+def test_a_local_executor_is_told_to_pull_and_keeps_its_branch(team, world, forge):
+    team.configure()
+    world.submit()
+    team.project.push(work())
+    world.complete()
+    world.work()
+    world.decide("reject", feedback="Again.")
+    team.project.push(work(GOOD + "# more\n"))
+    assert "Pull it, and hand off again" in world.complete().error
+    assert f"Its branch is {BRANCH}" in world.complete(branch_name="second").error
+
+
+def test_a_closed_pull_request_is_followed_although_a_push_is_refused(team, world, forge):
+    team.configure(world.replaying(work(BAD), work()))
+    world.submit()
+    world.work(2)
+    forge.fail(api=False, only=("POST", "git-receive-pack"))
+    world.work()
+    assert "is not pushed yet" in world.sprint()["waiting_for"]
+    team.maintainer.close(team.number())
+    team.go_on(60)
+    assert world.sprint()["state"] == "cancelled"

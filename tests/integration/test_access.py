@@ -12,7 +12,9 @@ def test_every_route_but_health_needs_a_token(world):
     for path, methods in paths.items():
         for method in methods if path != "/health" else ():
             for token in ("", "wrong"):
-                assert world.request(method.upper(), path, token=token).status == 401, path
+                assert world.request(method.upper(), path, token=token).status == (
+                    403 if path.endswith("/webhook") else 401
+                ), path
 
 
 def test_the_admin_token_is_private_or_comes_from_the_environment(world, monkeypatch):

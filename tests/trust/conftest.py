@@ -7,6 +7,10 @@ class Trial:
     def __init__(self, world, monkeypatch):
         self._world, self._monkeypatch = world, monkeypatch
 
+    def allow_writing(self):
+        """For checks that count their runs in a file of the test's."""
+        self._world.configure(sandbox="off")
+
     def create(self, case):
         need(*case.sample.needs)
         project = case.create(self._world.folder / "trial é")

@@ -18,8 +18,9 @@ def conditions(report):
 
 
 @pytest.fixture
-def counted(tmp_path):
+def counted(tmp_path, trial):
     """A base with a test, standing for a slow suite, that counts how often its body runs."""
+    trial.allow_writing()
     file = tmp_path / "count"
     file.touch()
     source = (
@@ -60,6 +61,7 @@ def test_an_existing_test_that_passes_on_one_rerun_is_flaky(trial, tmp_path, cou
 
 
 def test_a_new_test_gets_no_rerun(trial, tmp_path):
+    trial.allow_writing()
     trial.create(case(PYTEST, "", put("tests/test_luck.py", flaky(tmp_path))))
     assert conditions(trial.evaluate()) == ["tests_broken"]
 

@@ -45,7 +45,7 @@ class Orders:
         record = self._desk.record
         found = [each for each in history if each.label.casefold() == name.casefold()]
         removed = record.removed.get(name, 0)
-        if found and found[-1].id > removed:
+        if found and found[-1].id > removed and not found[-1].taken_off:
             return Labelling(found[-1].id, name, found[-1].actor, found[-1].at)
         if record.failures < _PATIENCE:
             raise Unavailable(f"The forge has not yet said who added the label {name}.")
@@ -53,7 +53,7 @@ class Orders:
 
     def _withdraw(self, why: str, *, keeping_watermark: bool = False) -> None:
         desk, sprint = self._desk, self._desk.sprint
-        if sprint.state is not State.MERGING:
+        if not sprint.approval:
             return desk.note(approving=None)
         # The verdict is the one that is shown, so a label that is added anew counts for it.
         shown = {"shown_step": sprint.step + 1} if keeping_watermark else {}

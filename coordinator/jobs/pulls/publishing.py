@@ -42,16 +42,26 @@ def publish(desk: Desk, pull: Pull, workspace: Workspace) -> None:
     if fresh:
         desk.forge.ensure_labels(all_labels(sprint.route))
         watermark = max((each.id for each in desk.forge.labellings(pull.number)), default=0)
+        desk.note(showing_step=sprint.step, watermark=watermark)
     _statuses(desk, pull, workspace)
     shown_at = _comment(desk, pull)
     if fresh:
-        desk.note(shown_step=sprint.step, watermark=watermark, shown_at=shown_at or record.shown_at)
+        desk.note(shown_step=sprint.step, shown_at=shown_at or record.shown_at)
     # Last, since whoever sees one of these may answer at once.
     for label in _state_labels(sprint.route):
         if label.name not in sprint.labels and has_label(pull, label.name):
             desk.forge.remove_label(pull.number, label.name)
         elif label.name in sprint.labels and not has_label(pull, label.name):
             desk.forge.add_label(pull.number, label)
+
+
+def confirm_shown(desk: Desk, pull: Pull) -> None:
+    """The verdict may have been shown by a call whose reply was lost, and answered since."""
+    step = desk.sprint.step
+    if desk.record.showing_step == step != desk.record.shown_step:
+        comment = desk.own_comment(pull.number, pull_wording.verdict_mark(desk.sprint))
+        if comment and comment.body.strip() == _body(desk).strip():
+            desk.note(shown_step=step, shown_at=comment.updated_at)
 
 
 def _verdicts(sprint: Sprint) -> dict[str, tuple[CheckState, str]]:
@@ -87,13 +97,17 @@ def _statuses(desk: Desk, pull: Pull, workspace: Workspace) -> None:
             desk.note(statuses={**desk.record.statuses, commit: said})
 
 
-def _comment(desk: Desk, pull: Pull) -> float | None:
-    """When it was written, if it had to be."""
-    sprint, record = desk.sprint, desk.record
+def _body(desk: Desk) -> str:
+    sprint = desk.sprint
     with desk.ctx.db.read() as tx:
         stored = reports.get(tx, sprint.sprint_id, sprint.spent) if sprint.spent else None
     report = Report.model_validate(stored) if stored else None
-    body = pull_wording.verdict(sprint, report, desk.options.approvers)
+    return pull_wording.verdict(sprint, report, desk.options.approvers)
+
+
+def _comment(desk: Desk, pull: Pull) -> float | None:
+    """When it was written, if it had to be."""
+    sprint, record, body = desk.sprint, desk.record, _body(desk)
     digest = hashlib.sha256(body.encode()).hexdigest()
     if digest == record.comment_digest:
         return None

@@ -11,7 +11,7 @@ from coordinator.domain.sprint import OPEN, State
 from coordinator.forge.interface import Pull
 from coordinator.jobs.pulls.desk import LEASE, Desk, MovedOn
 from coordinator.jobs.pulls.orders import Orders
-from coordinator.jobs.pulls.publishing import publish
+from coordinator.jobs.pulls.publishing import confirm_shown, publish
 from coordinator.repo.forge_mirror import ForgeMirror
 from coordinator.runners.holder import holding, is_lost
 from coordinator.service import branches, notices
@@ -100,10 +100,18 @@ def _sync_as(ctx: Context, row: publications.Row, holder: str) -> None:
         ctx, holder, ctx.forges.adapter(address), ctx.forges.options(address), sprint, row.data
     )
     mirror = ctx.forges.mirror(sprint.route)
+    unpushed = _flush(desk, mirror)
     # Whatever moved the sprint has marked it again.
     with suppress(MovedOn):
-        if pull := _find(desk, mirror):
+        pull = _find(desk, mirror)
+        if pull and unpushed:
+            # Nothing is said of commits that the forge lacks, but an ending is followed.
+            _follow_ending(desk, pull)
+        elif pull:
             _follow(desk, pull, mirror)
+        if unpushed and desk.sprint.state in OPEN:
+            raise unpushed
+        if pull:
             publish(desk, pull, mirror)
             if (
                 desk.sprint.state is State.CANCELLED
@@ -114,11 +122,21 @@ def _sync_as(ctx: Context, row: publications.Row, holder: str) -> None:
             desk.note(seen=fingerprint(pull))
 
 
+def _flush(desk: Desk, mirror: ForgeMirror) -> CouldNotRun | None:
+    """Why the branch cannot be pushed, if there is a pull request to read all the same."""
+    try:
+        mirror.flush(desk.sprint.branch or "")
+    except CouldNotRun as error:
+        if desk.record.number is None and desk.sprint.state in OPEN:
+            raise
+        return error
+    return None
+
+
 def _find(desk: Desk, mirror: ForgeMirror) -> Pull | None:
     """The sprint's one pull request, once there is work to show."""
     sprint = desk.sprint
     branch, base = sprint.branch or "", sprint.route.base_branch or ""
-    mirror.flush(branch)
     if desk.record.number:
         return desk.forge.pull(desk.record.number)
     if sprint.state is State.IMPLEMENTING and not sprint.seen_commits:
@@ -139,28 +157,29 @@ def _find(desk: Desk, mirror: ForgeMirror) -> Pull | None:
     return pull
 
 
-def _follow(desk: Desk, pull: Pull, mirror: ForgeMirror) -> None:
-    sprint = desk.sprint
-    if sprint.state not in OPEN:
-        return
-    if pull.state == "merged":
+def _follow_ending(desk: Desk, pull: Pull) -> None:
+    if desk.sprint.state in OPEN and pull.state == "merged":
         desk.decide(_merged(desk, pull), pull.merged_by or names.COORDINATOR)
-        return
-    if pull.state == "closed":
+    elif desk.sprint.state in OPEN and pull.state == "closed":
         # The merge job finds out how an issued merge ended, and then this is read again.
         with suppress(Conflict):
             desk.decide(events.Cancelled("Its pull request was closed."), "the forge")
+
+
+def _follow(desk: Desk, pull: Pull, mirror: ForgeMirror) -> None:
+    _follow_ending(desk, pull)
+    sprint = desk.sprint
+    if sprint.state not in OPEN or pull.state != "open" or sprint.merge_issued:
         return
-    head = mirror.heads().get(sprint.branch or "")
-    if len({pull.head, head, sprint.commit}) > 1 and sprint.state is not State.IMPLEMENTING:
+    branch = sprint.branch or ""
+    differs = len({pull.head, mirror.heads().get(branch), sprint.commit}) > 1
+    if differs and sprint.state is not State.IMPLEMENTING:
         mirror.refresh(strictly=True)
-        head = mirror.heads().get(sprint.branch or "")
-        if not sprint.merge_issued:
-            base = mirror.base_head(sprint.route.base_branch or "")
-            branches.reconcile(desk.ctx, sprint, mirror, base)
-            desk.reload()
+    branches.reconcile(desk.ctx, sprint, mirror, mirror.base_head(sprint.route.base_branch or ""))
+    desk.reload()
     if desk.sprint.state in OPEN and not desk.sprint.merge_issued:
-        Orders(desk, pull, head).follow()
+        confirm_shown(desk, pull)
+        Orders(desk, pull, mirror.heads().get(branch)).follow()
 
 
 def _merged(desk: Desk, pull: Pull) -> events.Merged:
