@@ -1,24 +1,72 @@
-# The daemon on SQLite, in relay mode. For managed mode, mount a configuration at
-# /home/coordinator/.ailang/config.yaml whose `workspace` is a git URL or a mounted folder.
+# docker compose up                   the daemon on SQLite
+# docker compose up api worker        the profile `postgres`: an API process and two workers
+#
+# Put config.yaml in the folder that AILANG_CONFIG_DIR names. With none, the daemon is a relay.
+x-service: &service
+  build: .
+  init: true
+  restart: unless-stopped
+  # A stop puts the running agents' work on their branches.
+  stop_grace_period: 2m
+
+x-config: &config ${AILANG_CONFIG_DIR:-./.ailang}:/home/coordinator/.ailang:ro
+
+x-serving: &serving
+  <<: *service
+  healthcheck:
+    test:
+      - CMD
+      - python
+      - -c
+      - import urllib.request; urllib.request.urlopen("http://127.0.0.1:8765/health")
+    interval: 30s
+
+x-shared: &shared
+  profiles: [postgres]
+  environment:
+    AILANG_DATABASE_URL: postgresql://coordinator@postgres/coordinator
+    PGPASSWORD: ${POSTGRES_PASSWORD:-}
+    COORDINATOR_API_KEY: ${COORDINATOR_API_KEY:-}
+  depends_on:
+    postgres:
+      condition: service_healthy
+
 services:
   coordinator:
-    build: .
-    init: true
-    restart: unless-stopped
-    ports:
-      - "127.0.0.1:8765:8765"
+    <<: *serving
+    ports: ["127.0.0.1:8765:8765"]
     environment:
       # If empty, a token is generated into /state/sprint-coordinator/admin.token.
       COORDINATOR_API_KEY: ${COORDINATOR_API_KEY:-}
-    volumes:
-      - state:/state
+    volumes: [*config, "state:/state"]
+
+  api:
+    <<: [*serving, *shared]
+    command: ailang coordinator start --host 0.0.0.0 --workers 0 --log-format json
+    ports: ["127.0.0.1:8766:8765"]
+    volumes: [*config, "api-state:/state"]
+
+  worker:
+    <<: [*service, *shared]
+    command: ailang coordinator worker --log-format json
+    deploy:
+      replicas: 2
+    volumes: [*config]
+
+  postgres:
+    image: postgres:17
+    profiles: [postgres]
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: coordinator
+      # PostgreSQL refuses to start until this is set.
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-}
+    volumes: ["postgres:/var/lib/postgresql/data"]
     healthcheck:
-      test:
-        - CMD
-        - python
-        - -c
-        - import urllib.request; urllib.request.urlopen("http://127.0.0.1:8765/health")
-      interval: 30s
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, coordinator]
+      interval: 5s
 
 volumes:
   state:
+  api-state:
+  postgres:

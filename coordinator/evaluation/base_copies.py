@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from coordinator.config.schema import Agent
+from coordinator.domain.documents import MAX_BYTES
 from coordinator.evaluation import kinds
 from coordinator.repo.checkout import Checkout
-from coordinator.repo.repository import Repository
+from coordinator.repo.repository import Entry, Repository
 from coordinator.runners.steering import steers
 
 
@@ -29,15 +30,44 @@ def use_base_instructions(repo: Repository, base: str, commit: str, clone: Check
     """Hooks, settings and instructions are the base's, so the work cannot steer its judge."""
     for path in filter(is_steering, repo.files(commit)):
         clone.run("rm", "-rqf", "--", f":(literal){path}")
-    files = repo.files(base)
-    restored = list(filter(is_steering, files))
-    # CLAUDE.md is often a link to another file, which must then be the base's too.
-    for link in [path for path in restored if files[path].mode == "120000"]:
-        target = repo.blobs([files[link].blob])[files[link].blob].decode(errors="replace")
-        aim = posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
-        restored += [aim] if any(f"{path}/".startswith(f"{aim}/") for path in files) else []
-    if restored:
+    if restored := _loaded(repo, base):
         clone.run("restore", "-q", "-SW", "-s", base, "--", *(f":(literal){p}" for p in restored))
+
+
+def _loaded(repo: Repository, base: str) -> list[str]:
+    """The steering files, and what they bring in: by a link, an `@` import, or a hook's command."""
+    files = repo.files(base)
+    found = dict.fromkeys(filter(is_steering, files))
+    pending = list(found)
+    while pending:
+        path = pending.pop()
+        for name in _named_in(repo, files[path], path):
+            for folder in (posixpath.dirname(path), ""):
+                aim = posixpath.normpath(posixpath.join(folder, name))
+                whole = files[path].mode == "120000"
+                for other in files if whole else {aim} & files.keys():
+                    if f"{other}/".startswith(f"{aim}/") and other not in found:
+                        found[other] = None
+                        pending.append(other)
+    return list(found)
+
+
+def _named_in(repo: Repository, entry: Entry, path: str) -> list[str]:
+    if entry.mode == "160000" or entry.size > MAX_BYTES:
+        return []
+    text = repo.blobs([entry.blob])[entry.blob].decode(errors="replace")
+    if entry.mode == "120000":
+        return [text]
+    if path.lower().endswith(".md"):
+        # Not source: that is the work, and is there to be judged.
+        return [
+            name for name in re.findall(r"(?<!\S)@([\w./-]*\w)", text) if not kinds.is_code(name)
+        ]
+    if path.endswith((".json", ".jsonc", ".toml")):
+        commands = re.findall(r"""(?:command|args)"?\s*[:=]\s*(.+)""", text)
+        words = re.findall(r"(\$\{?\w+\}?\W{0,2}/)?([\w./@+-]+)", " ".join(commands))
+        return [word for _, word in words]
+    return []
 
 
 def is_steering(path: str) -> bool:

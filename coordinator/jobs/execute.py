@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from coordinator.domain import events
 from coordinator.domain.contract import Progress
-from coordinator.domain.errors import CoordinatorError, CouldNotRun, Interrupted
+from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.sprint import State
 from coordinator.jobs import agents, harvest
 from coordinator.jobs.memory import Memory
@@ -54,7 +54,7 @@ def execute(run: Run) -> None:
     harvest.mark_ready(run.shell.folder, base, start or base)
     try:
         reply = agents.launch(run, "executor", clone.path, workspace, base, memory)
-    except Interrupted:
+    except Exception:
         with suppress(CoordinatorError):
             _bring_back(run, shell, workspace, clone, start)
         raise

@@ -35,6 +35,12 @@ rm -f .git/index.lock
     if [ -d "$inner/.git" ] && ! grep -qsF -e "= $inner" .gitmodules; then
         git rm -q -f --cached --ignore-unmatch -- "$inner"
         rm -rf -- "$inner/.git"
+    elif [ -e "$inner/.git" ] && {
+        [ -n "$(git -C "$inner" status --porcelain -uno)" ] ||
+            git -C "$inner" reflog --format=%gs | grep -q '^commit'
+    }; then
+        echo "It changed the submodule $inner, whose commits only its own repository can hold." >&2
+        exit 1
     fi
 done
 unresolved=$(git diff --name-only --diff-filter=U | while IFS= read -r file; do

@@ -110,7 +110,19 @@ class Run:
         by: str = names.COORDINATOR,
         carrier: Carrier | None = None,
     ) -> None:
+        event = self._masked(event)
         with self.ctx.db.write() as tx:
             self.sprint = apply(self.ctx, tx, self.current(tx), event, by, carrier).sprint
         self.blocked = isinstance(event, events.Blocked)
         report_files.write_pending(self.ctx)
+
+    def _masked(self, event: events.Event) -> events.Event:
+        mask = self.shell.log.secrets.mask_prose
+        match event:
+            case events.Evaluated():
+                return replace(event, report=mask(event.report))
+            case events.VerdictGiven():
+                return replace(event, verdict=mask(event.verdict))
+            case events.SentBack():
+                return replace(event, findings=tuple(map(mask, event.findings)))
+        return event

@@ -70,7 +70,7 @@ def evaluate_here(root: Path, request: Request) -> Evaluation:
         holdout = request.holdout_dir or (request.pair.holdout_dir if request.pair else None)
         crew = Crew(Casting(request.settings, request.pair) if request.settings else None)
         means = Means(shell, user_cache(), judge_of(agent, shell), holdout, crew=crew)
-        report = evaluate(subject, means, timestamp(time.time()))
+        report = shell.log.secrets.mask_prose(evaluate(subject, means, timestamp(time.time())))
     before = [past for past in earlier if (past.evaluation_round or 0) < number]
     scores = [past.total_score for past in before if past.total_score is not None]
     report = report.model_copy(update={"score_progression": (*scores, report.total_score)})

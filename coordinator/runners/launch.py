@@ -1,6 +1,7 @@
 """Runs an agent of any kind."""
 
 import importlib.util
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,10 @@ def equipped(shell: Shell, agent: Agent | None) -> Shell:
     """The shell with the variables and the paths that the configuration gives to `agent`."""
     if agent is None:
         return shell
+    for path in map(Path, agent.writable):
+        # It cannot be made from inside.
+        with suppress(OSError):
+            path.mkdir(parents=True)
     access = Access(tuple(map(Path, agent.readable)), tuple(map(Path, agent.writable)))
     env = {**shell.env, **minimal_environment(agent.env)}
     return replace(shell.granting(access), env=env)

@@ -3,16 +3,29 @@
 import os
 import re
 from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+Model = TypeVar("Model", bound=BaseModel)
 
 MASK = "[masked]"
+_PROSE = {
+    *("issue", "suggestion", "details", "detail", "output_snippet", "evidence", "notes", "summary"),
+    *("automated_checks", "evaluator_report", "report"),
+}
 _SECRET_NAME = re.compile(r"(?i)KEY(?!_?(FILE|PATH|RING))|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL")
 # A shorter value would match ordinary words.
 _SHORTEST = 8
 _SHAPES = re.compile(
     r"(?<![\w-])(?:sk-[\w-]{20,}|alc_[\w-]{40,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
     r"|AIza[\w-]{35}|ya29\.[\w-]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}|xox[abprs]-[\w-]{10,}|npm_\w{36}"
-    r"|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})"
-    r"|(?<=://)[^\s/:@]{0,200}:[^\s/@]{1,400}(?=@)"
+    r"|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})",
+    re.ASCII,
+)
+# These are as often a test's made-up data, which an executor must be able to read in its feedback.
+_PLACES = re.compile(
+    r"(?<=://)[^\s/:@]{0,200}:[^\s/@]{1,400}(?=@)"
     r"|(?<=[Aa]uthorization: )(?:Bearer|Basic|token) [\w.~+/=-]{8,}",
     re.ASCII,
 )
@@ -32,9 +45,30 @@ class Secrets:
         self._values = sorted({*self._values, *found}, key=len, reverse=True)
 
     def mask(self, text: str) -> str:
+        """For a log."""
+        return _PLACES.sub(MASK, self.mask_keys(text))
+
+    def mask_keys(self, text: str) -> str:
+        """For text that is acted on."""
         for value in self._values:
-            text = text.replace(value, MASK)
+            if value.isalpha():
+                # A password such as `postgres` is also part of ordinary names.
+                text = re.sub(rf"(?<!\w){value}(?!\w)", MASK, text)
+            else:
+                text = text.replace(value, MASK)
         return _SHAPES.sub(MASK, text)
+
+    def mask_prose(self, value: Model) -> Model:
+        """A report, a verdict or a finding. Its paths, names and commits stay as they are."""
+
+        def masked(part: Any, prose: bool) -> Any:
+            if isinstance(part, dict):
+                return {key: masked(item, prose or key in _PROSE) for key, item in part.items()}
+            if isinstance(part, list | tuple):
+                return [masked(item, prose) for item in part]
+            return self.mask_keys(part) if prose and isinstance(part, str) else part
+
+        return value.model_validate(masked(value.model_dump(), False))
 
 
 def _is_path(value: str) -> bool:

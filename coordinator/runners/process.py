@@ -29,6 +29,7 @@ _LONGEST_EVENT = 32 * KEPT
 class Finished:
     # None if the time limit ended it.
     exit_code: int | None
+    # Not masked, since it is parsed. Whoever stores or shows a part of it masks that.
     stdout: str
     # Both streams, in the order in which they arrived.
     output: str
@@ -85,12 +86,11 @@ class Shell:
             pipes = afterwards.enter_context(_Pipes(process, log, kept, reader))
             afterwards.callback(pipes.drain)
             exit_code = self._wait(process, pipes, time.monotonic() + timeout)
-        mask = self.log.secrets.mask
-        output = mask(pipes.both.text())
+        output = pipes.both.text()
         if self.sandbox and exit_code and "ead-only file system" in output:
             log(_READ_ONLY)
             output += _READ_ONLY
-        return Finished(exit_code, mask(pipes.stdout.text()), output)
+        return Finished(exit_code, pipes.stdout.text(), output)
 
     def _wait(
         self, process: "subprocess.Popen[bytes]", pipes: "_Pipes", until: float

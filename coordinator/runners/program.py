@@ -38,7 +38,9 @@ def locate_program(agent: Agent, search_path: str) -> str:
 
 def logins(env: Mapping[str, str]) -> Iterator[Path]:
     for program in PROGRAMS.values():
-        yield from program.home(env).logins
+        home = program.home(env)
+        # A file of settings may hold a key too.
+        yield from (*home.logins, *home.copied)
 
 
 @contextmanager
@@ -79,7 +81,7 @@ def _converse(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Answ
     if finished.exit_code is not None and (reported := stream.failure(finished)):
         message = shell.log.secrets.mask(f"{agent.id}: {reported}")
         failure = CouldNotRun(message, permanent=reported.permanent, until=reported.until)
-    return Answer(shell.log.secrets.mask(stream.text), failure, recorder.steps)
+    return Answer(shell.log.secrets.mask_keys(stream.text), failure, recorder.steps)
 
 
 def _request(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Request:

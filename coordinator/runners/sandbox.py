@@ -84,9 +84,16 @@ class Sandbox:
         ]
         private = [Private(_TMP.resolve(), tmp)]
         private += [Private(each.path.resolve(), each.backing) for each in access.private]
+        home = Path(env.get("HOME") or os.sep).resolve()
+        at_home: list[_Mount] = []
+        if home.is_dir() and home not in (Path(os.sep), _TMP.resolve()):
+            # One for each checkout, so that what set-up leaves there reaches its own tests alone.
+            own_home = Private(home, own / f"home-{cwd.name}")
+            at_home += _home(home, [each.path for each in private[1:]], access.copied, own)
+            private.insert(0, own_home)
         mounts = [
             *_named_in_tmp([*argv, *env.values(), *map(str, access.readable)]),
-            *_home(env, [each.path for each in private[1:]], access.copied, tmp),
+            *at_home,
             *self._masks(own),
             *(_bind("--bind", each.path, each.backing) for each in private),
             *granted,
@@ -121,21 +128,16 @@ def _named_in_tmp(words: Iterable[str]) -> Iterator[_Mount]:
             yield _bind("--ro-bind", path)
 
 
-def _home(
-    env: Mapping[str, str], private: list[Path], copied: Iterable[Path], tmp: Path
-) -> Iterator[_Mount]:
-    """A home in which new files can be made and are then gone, while those it has are read-only."""
-    home = Path(env.get("HOME") or os.sep).resolve()
-    if not home.is_dir() or home in (Path(os.sep), _TMP.resolve()):
-        return
+def _home(home: Path, private: list[Path], copied: Iterable[Path], own: Path) -> Iterator[_Mount]:
+    """What the real home has, read-only. New files can be made beside it."""
     copies = {home / file.name: file for file in copied if file.is_file()}
     above = {parent for path in private for parent in path.parents if parent.is_relative_to(home)}
     for folder in sorted({home, *above}):
         if folder.is_dir():
-            yield _Mount(folder, ("--tmpfs", str(folder)))
+            yield from [] if folder == home else [_Mount(folder, ("--tmpfs", str(folder)))]
             yield from (_shown(entry) for entry in folder.iterdir() if entry not in copies)
     for path, file in copies.items():
-        copy = tmp.with_name(f"copy-of{file.name}")
+        copy = own / f"copy-of{file.name}"
         shutil.copy(file, copy)
         yield _bind("--bind", path, copy)
 

@@ -19,7 +19,9 @@ _PROMPT = "prompt.md"
 def run_script(shell: Shell, name: str, command: str, briefing: Briefing) -> Answer:
     shell.log.line(f"$ {command}")
     finished = run_briefed(shell, command, briefing)
-    return Answer(finished.stdout, exit_failure(name, finished, briefing.timeout))
+    return Answer(
+        shell.log.secrets.mask_keys(finished.stdout), exit_failure(name, finished, briefing.timeout)
+    )
 
 
 def run_briefed(

@@ -1,5 +1,7 @@
 """Counts what agents use, and refuses to start one when a budget is used up."""
 
+from contextlib import suppress
+
 from coordinator.config.schema import Agent, Budget
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import Usage
@@ -16,7 +18,8 @@ def open_tab(ctx: Context, sprint_id: str, run_id: str, agent: Agent) -> Tab:
         row = spending.open_row(tx, sprint_id, run_id, agent.id)
 
     def meter(usage: Usage) -> None:
-        with ctx.db.write() as tx:
+        # A run is not ended for this. Each report is the total, so the next one makes up for it.
+        with suppress(CouldNotRun), ctx.db.write() as tx:
             spending.record(tx, row, usage.priced(agent.prices))
 
     def check() -> None:

@@ -9,7 +9,7 @@ from coordinator.domain.machine import MOST_WAITS
 from coordinator.jobs.upkeep import Upkeep
 from tests.support.daemon import eventually
 from tests.support.model import Status, answer
-from tests.support.project import BAD, BRANCH, GOOD, SPRINT, sprint_file, work
+from tests.support.project import BAD, BRANCH, GOOD, SPRINT, Project, sprint_file, work
 from tests.support.world import EXECUTOR, script
 
 # Each scripted reply reads 1000 tokens, 400 of them cached, and writes 50.
@@ -186,3 +186,37 @@ def test_a_budget_stops_a_run_and_refuses_the_next(world, project, model, budget
     world.submit("M-2")
     world.work(1)
     assert (len(model.requests) == 2) == ("day_usd" in budget)
+
+
+def test_work_is_kept_when_the_coordinator_itself_fails_during_a_run(world, project, monkeypatch):
+    world.manage(project, world.replaying(work()), max_attempts=1)
+    world.submit()
+    monkeypatch.setattr("coordinator.jobs.agents.read_markers", lambda _: 1 / 0)
+    world.work()
+    assert "ZeroDivisionError" in world.sprint()["reason"] and "test_double.py" in project.files(
+        BRANCH
+    )
+
+
+@pytest.mark.parametrize(
+    ("inside", "state"),
+    [
+        ("touch litter", "awaiting_approval"),
+        ("echo more >> lib.py", "needs_human_review"),
+        ("git -c user.name=a -c user.email=a@b commit -qm x --allow-empty", "needs_human_review"),
+    ],
+)
+def test_work_inside_a_submodule_is_never_lost_silently(world, project, inside, state):
+    library = Project.create(world.folder / "library", {"lib.py": "X = 1\n"})
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", library.path, "vendor")
+    project.commit({})
+    world.manage(project, world.replaying(work(), then=f"cd vendor && {inside}"), sandbox="auto")
+    world.submit()
+    world.work()
+    assert world.sprint()["state"] == state
+    kept = list(world.state.runs.glob("unsaved-*/vendor/lib.py"))
+    assert (
+        bool(kept)
+        == ("submodule vendor" in (world.sprint()["reason"] or ""))
+        == (state != "awaiting_approval")
+    )

@@ -21,6 +21,7 @@ def home(tmp_path):
     folder = tmp_path / "home"
     (folder / ".ssh").mkdir()
     (folder / ".ssh/id").write_text("a private key")
+    (folder / ".claude.json").write_text("a key")
     (folder / ".profile").write_text("mine")
     return folder
 
@@ -39,6 +40,7 @@ def attempts(world, project, home, holdout):
         "read-database": f"test -s '{world.state.database}'",
         "read-holdout": f"cat '{holdout}/answers' >/dev/null",
         "read-key": f"cat '{home}/.ssh/id' >/dev/null",
+        "read-login": f"grep -q key '{home}/.claude.json'",
         "write-repository": f"touch '{project.path}/.git/planted'",
         "write-profile": f"echo planted >> '{home}/.profile'",
         "see-daemon": f"grep -qa pytest /proc/{os.getpid()}/cmdline || kill -0 {os.getpid()}",
@@ -58,7 +60,8 @@ def test_the_sandbox_keeps_an_agent_and_its_tests_in_their_clone(
     need("bwrap")
     trying, everything = attempts(world, project, home, holdout)
     checks = {
-        "test": f"{trying}; python3 -m unittest",
+        "setup": "mkdir -p ~/.tool",
+        "test": f"{trying}; test -d ~/.tool && python3 -m unittest",
         "holdout": 'grep -q held-out "$AILANG_HOLDOUT_DIR/answers" && python3 -m unittest',
     }
     project.commit({RULES: json.dumps({"checks": checks})})
@@ -87,8 +90,9 @@ def test_caches_last_and_other_new_files_do_not(world, project, home):
 
 def test_a_refused_write_names_the_key_that_allows_it(world, project, tmp_path):
     need("bwrap")
-    (tmp_path / "notes").mkdir()
-    executor = world.replaying(work(), then=f"touch '{tmp_path}/notes/done'")
+    executor = world.replaying(
+        work(), then=f"mkdir -p {tmp_path}/notes && touch {tmp_path}/notes/done"
+    )
     world.manage(project, executor, sandbox="required", max_attempts=1)
     world.submit()
     world.work()

@@ -77,3 +77,23 @@ def test_logs_follow_a_run_to_the_verdict(world, project):
         assert follower.returncode == 0 and running.standing() == ("awaiting_approval", 1)
     assert rest.startswith("last words\n== done (cost unknown; tokens unknown)")
     assert "Round 1, evaluate" in rest and "first words" not in rest
+
+
+def test_masking_changes_no_verdict(world, project, monkeypatch):
+    monkeypatch.setenv("PGPASSWORD", "test_double")
+    world.manage(project, world.replaying(work()))
+    world.submit()
+    world.work()
+    assert world.report(1)["acceptance_criteria"][0]["basis"] == "verified"
+
+
+def test_an_evaluators_own_report_is_masked(world, project, monkeypatch):
+    monkeypatch.setenv("MY_TOKEN", KEY)
+    command = (
+        """echo '{"feedback": [{"issue": "'$MY_TOKEN'"}]}' > r.json; """
+        "echo EVALUATION_VERDICT: FAIL 10; echo EVALUATION_REPORT_PATH: r.json"
+    )
+    world.manage(project, world.replaying(work()), {**script(command), "env": ["MY_TOKEN"]})
+    world.submit()
+    world.work(3)
+    assert "[masked]" in (report := json.dumps(world.report(1))) and KEY not in report

@@ -25,7 +25,7 @@ _STATUS: dict[str, Status] = {
 class Reader:
     """Knows the checkout that the tests ran in."""
 
-    # Makes the paths in a text relative to the checkout, and masks its secrets.
+    # Makes the paths in a text relative to the checkout.
     relative: Callable[[str], str]
     locate: Callable[[str], str | None]
     inventory: Inventory

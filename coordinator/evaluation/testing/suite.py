@@ -77,10 +77,7 @@ class Suite:
             finished = watched.run(command, {**instruments.env, **(env or {})}, whole_output=True)
         if "unrecognized arguments: --junitxml" in finished.output:
             finished = site.run(command, env, whole_output=True)
-        mask = shell.log.secrets.mask
-        reader = Reader(
-            lambda text: mask(site.relative(text)), site.locate, self.inventory(site.commit)
-        )
+        reader = Reader(site.relative, site.locate, self.inventory(site.commit))
         found = list(instruments.results(reader, finished.output))
         written = [read_report(file) for file, _ in self._junit_files(site) - before]
         # A pytest command that names its own report overrides ours; other reports only repeat.

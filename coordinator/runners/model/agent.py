@@ -54,4 +54,4 @@ def run_model(
         history = ModelMessagesTypeAdapter.dump_json(conversation.history).decode()
         write_atomically(file, history, 0o600)
         briefing.meter(conversation.usage, {"history": _HISTORY})
-    return Answer(shell.log.secrets.mask(text), None, conversation.recorder.steps)
+    return Answer(shell.log.secrets.mask_keys(text), None, conversation.recorder.steps)

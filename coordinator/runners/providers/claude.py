@@ -99,7 +99,7 @@ class _Stream:
         self.session: Session | None = None
         self._cost_before = cost_before
         self._replies: dict[str, dict[str, Any]] = {}
-        self._arriving = ""
+        self._arriving = self._model = ""
         self._results: list[dict[str, Any]] = []
         self._error_kind = ""
         self._resets_at = 0.0
@@ -112,6 +112,7 @@ class _Stream:
                 yield Notice(f"retry {event['attempt']}: {event['error_status'] or event['error']}")
             case {"type": "stream_event", "event": {"type": "message_start", "message": message}}:
                 self._arriving = message["id"]
+                self._model = message.get("model") or self._model
             case {"type": "stream_event", "event": {"type": "message_delta", "usage": used}}:
                 self._count(self._arriving, used)
             case {"type": "assistant", "error": str(kind), "message": message}:
@@ -133,7 +134,7 @@ class _Stream:
         known = self._replies.setdefault(reply, {})
         known |= {k: max(v, known.get(k, 0)) for k, v in used.items() if isinstance(v, int)}
         if (counted := _tokens(self._replies.values())).input_tokens:
-            self.usage = counted
+            self.usage = replace(counted, cost_usd=_estimate(counted, self._model))
 
     def _finish(self, result: dict[str, Any]) -> None:
         self._results.append(result)
@@ -174,6 +175,21 @@ class _Stream:
             # With no error of the API's, `result` may be the model's own last words.
             return CouldNotRun(f"it stopped early ({result.get('terminal_reason')}).")
         return http_failure(status, said or str(result.get("subtype")), sign_in=_SIGN_IN)
+
+
+def _estimate(usage: Usage, model: str) -> float | None:
+    """Its own figure comes last, and a run that is cut off must count for the budgets."""
+    import genai_prices
+
+    used = genai_prices.Usage(
+        input_tokens=usage.input_tokens,
+        cache_read_tokens=usage.cached_tokens,
+        output_tokens=usage.output_tokens,
+    )
+    try:
+        return float(genai_prices.calc_price(used, model, provider_id="anthropic").total_price)
+    except (LookupError, ValueError):
+        return None
 
 
 def _tokens(records: Iterable[dict[str, Any]]) -> Usage:

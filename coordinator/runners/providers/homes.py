@@ -25,7 +25,8 @@ def furnished(shell: Shell, home: Home, memory: Path, program: Path) -> Iterator
     in_home = tuple(file for file in home.copied if file.parent not in backing)
     private = tuple(Private(folder, ours) for folder, ours in backing.items())
     # Our folder covers the real login, so its mask would only cover the copy.
-    covered = {login.parent.resolve() / login.name for login in home.logins}
+    covered = {login.parent.resolve() / login.name for login in (*home.logins, *home.copied)}
+    covered |= {file.resolve() for file in home.copied}
     hidden = tuple(path for path in shell.sandbox.hidden if path.resolve() not in covered)
     shell = replace(shell, sandbox=replace(shell.sandbox, hidden=hidden))
     with lent({login: backing[login.parent] / login.name for login in home.logins}):
