@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from coordinator import __version__
-from coordinator.api import messages, sprints, system, webhooks
+from coordinator.api import digest, messages, sprints, system, webhooks
 from coordinator.api.gate import Gate, error_response
 from coordinator.api.host import Host
 from coordinator.api.schemas import Problem
@@ -42,7 +42,7 @@ def create_app(host: Host) -> FastAPI:
     )
     app.state.host = host
     app.add_middleware(Gate, ctx=host.ctx, admin_token=host.ctx.state.admin_token())
-    for module in (system, messages, sprints, webhooks):
+    for module in (system, messages, sprints, digest, webhooks):
         app.include_router(module.router)
     return app
 

@@ -57,6 +57,12 @@ _EVERYWHERE = (
 
 
 class _Parser(argparse.ArgumentParser):
+    def format_help(self) -> str:
+        from coordinator.cli.examples import example
+
+        self.description = (self.description or "").replace("\n    ", "\n")
+        return f"{super().format_help()}\n{example(self.prog.removeprefix('ailang '))}\n"
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
@@ -96,6 +102,9 @@ class Group:
             own = [command for name, command in self.commands.items() if name == command.name]
             say(f"usage: ailang {self.name} COMMAND [options]\n")
             say("\n".join(f"  {command.name:<10} {command.summary}" for command in own))
+            from coordinator.cli.examples import example
+
+            say(f"\n{example(f'{self.name} {own[0].name}')}")
             return 0 if argv else UsageError.exit_code
         command = self.commands.get(argv[0])
         if command is None:
@@ -111,14 +120,18 @@ class Group:
         return self._call(command, argv[1:])
 
     def _call(self, command: _Command, argv: list[str]) -> int:
+        return command.handler(self.parse(command, argv)) or 0
+
+    def parse(self, command: _Command, argv: list[str]) -> Args:
         parser = _Parser(
             f"ailang {self.name} {command.name}".strip(),
             description=command.handler.__doc__,
             allow_abbrev=False,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         for each in command.arguments:
             parser.add_argument(*each.spellings, **each.settings)
-        return command.handler(parser.parse_args(_arrange(argv, command.arguments))) or 0
+        return parser.parse_args(_arrange(argv, command.arguments))
 
 
 def _arrange(argv: list[str], arguments: tuple[Argument, ...]) -> list[str]:

@@ -10,6 +10,7 @@ from coordinator.cli.client import Client, connect, segment
 from coordinator.cli.following import follow_logs
 from coordinator.cli.terminal import say, say_json, show, table, warn
 from coordinator.config.places import StateFolder
+from coordinator.domain import times
 from coordinator.domain.errors import CouldNotRun, UsageError
 
 group = Group("coordinator")
@@ -24,6 +25,33 @@ _LOG_FORMAT = argument(
     "--log-format", "of the log on standard error", choices=("text", "json"), default="text"
 )
 BY = argument("--by", "the name to record (default: your login)", metavar="NAME", type=text)
+
+
+@group.command(
+    "init",
+    argument(
+        "--approver",
+        "use pull requests, which this login may approve",
+        action="append",
+        metavar="LOGIN",
+    ),
+)
+def init(args: Args) -> None:
+    """Look at this repository, and write its two configuration files. Nothing is overwritten."""
+    from coordinator.cli.doctor import run_init
+
+    run_init(args)
+
+
+@group.command("doctor", flag("--quick", "run no check and start no agent"))
+def doctor(args: Args) -> int:
+    """Try all that could fail at night. Exits 0 only if a sprint could run.
+
+    It runs the checks on the base, asks each agent for one word, and creates the forge's labels.
+    """
+    from coordinator.cli.doctor import run_doctor
+
+    return run_doctor(args)
 
 
 @group.command(
@@ -142,12 +170,19 @@ def spend(args: Args) -> None:
     show(args, days, table([(day["day"], render.spend(day)) for day in days]))
 
 
-@group.command("doctor")
-def doctor(args: Args) -> int:
-    """Say what protects this machine from agents, and whether they can be launched."""
-    from coordinator.cli.doctor import run_doctor
+@group.command(
+    "digest",
+    argument("--since", "how far back, for what has ended (default 24h)", default="24h"),
+    argument("--format", "default text", choices=("text", "markdown", "json"), default="text"),
+    flag("--markdown", "the same as --format markdown"),
+)
+def digest(args: Args) -> None:
+    """The morning view: what needs you, what runs, what merged, and the next command for each."""
+    from coordinator.cli.digest import digest_text
 
-    return run_doctor(args)
+    found = connect(args.config).get("/api/digest", since=times.duration(args.since))
+    args.json |= args.format == "json"
+    show(args, found, digest_text(found, markdown=args.markdown or args.format == "markdown"))
 
 
 @group.command("diff", _ID)

@@ -1,16 +1,100 @@
-"""`ailang coordinator doctor`."""
+"""`ailang coordinator init` and `doctor`."""
 
+import shutil
+import textwrap
+from contextlib import closing
 from dataclasses import asdict
+from pathlib import Path
 
 from coordinator.cli.arguments import Args
 from coordinator.cli.in_process import open_context
-from coordinator.cli.terminal import show, table
-from coordinator.jobs.checkup import checkup
+from coordinator.cli.terminal import StatusLine, say, show, table
+from coordinator.config.places import repository_root, write_atomically
+from coordinator.domain.errors import UsageError
+from coordinator.repo.papers import RULES_FILE
+from coordinator.setup.checkup import Checkup
+from coordinator.setup.diagnosis import Diagnosis
+from coordinator.setup.first_files import CONFIG_FILE, config_text, rules_text
+from coordinator.setup.survey import survey
+
+
+def run_init(args: Args) -> None:
+    root = repository_root(Path.cwd())
+    if root is None:
+        raise UsageError("This folder is not in a git repository. Run it in the one to set up.")
+    found, approvers = survey(root), args.approver or []
+    if approvers and not found.forge:
+        raise UsageError("--approver is for pull requests, but `origin` is on no GitHub or Gitea.")
+    files = {CONFIG_FILE: config_text(found, approvers), RULES_FILE: rules_text(found)}
+    written = [n for n, text in files.items() if write_atomically(root / n, text, replace=False)]
+    kept = [name for name in files if name not in written]
+    checks = found.checks.model_dump(exclude_none=True)
+    forge = found.forge and f"{found.forge.repo} on {found.forge.type}"
+    rows = [
+        ("Base branch:", found.base_branch),
+        *(
+            (f"{name.capitalize()}:", checks.get(name, "none found"))
+            for name in ("setup", "test", "lint")
+            if name in checks or name != "setup"
+        ),
+        ("Agents:", ", ".join(found.providers) or f"none found: name yours in {CONFIG_FILE}"),
+        *(
+            [("Forge:", f"{forge}{'' if approvers else ', off until you name its approvers'}")]
+            if forge
+            else []
+        ),
+        *(("Wrote:", name) for name in written),
+        *(("Left as it is:", name) for name in kept),
+    ]
+    steps = [
+        *(
+            [
+                f"git add {RULES_FILE} && git commit -m 'Say how sprints are judged'   # on"
+                f" {found.base_branch}"
+            ]
+            * (RULES_FILE in written)
+        ),
+        "ailang coordinator doctor",
+    ]
+    result = {
+        "written": written,
+        "kept": kept,
+        "base_branch": found.base_branch,
+        "checks": checks,
+        "providers": found.providers,
+        "forge": found.forge and found.forge.model_dump(),
+    }
+    show(args, result, "\n  ".join([f"{table(rows)}\n\nNext:", *steps]))
 
 
 def run_doctor(args: Args) -> int:
-    found = list(checkup(open_context(args.config)))
-    ready = not any(diagnosis.status == "problem" for diagnosis in found)
-    rows = [(diagnosis.status, diagnosis.name, diagnosis.detail) for diagnosis in found]
-    show(args, {"ready": ready, "checks": [asdict(diagnosis) for diagnosis in found]}, table(rows))
-    return 0 if ready else 1
+    found = []
+    with closing(open_context(args.config)) as ctx, StatusLine() as status:
+        checkup = Checkup(ctx, quick=args.quick)
+        status.show("Trying the set-up")
+        for diagnosis in checkup:
+            found.append(diagnosis)
+            if not args.json:
+                status.above(say, _lines(diagnosis))
+    problems = sum(diagnosis.status == "problem" for diagnosis in found)
+    result = {
+        "ready": not problems,
+        "best_score": checkup.best_score,
+        "checks": [asdict(diagnosis) for diagnosis in found],
+    }
+    ready = 'Ready. Start with: ailang sprint new "What to build" --criterion "What must hold"'
+    show(args, result, f"\nProblems to fix: {problems}." if problems else f"\n{ready}")
+    return int(bool(problems))
+
+
+def _lines(diagnosis: Diagnosis) -> str:
+    lead = f"{diagnosis.status:<8} {diagnosis.name:<17} "
+    width = max(shutil.get_terminal_size((10_000, 24)).columns, 60)
+    return textwrap.fill(
+        diagnosis.detail,
+        width,
+        initial_indent=lead,
+        subsequent_indent=" " * 27,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

@@ -1,14 +1,10 @@
 """Evals as they finish, and on a terminal a line that says which are running."""
 
-import os
-import sys
-import time
 from collections import Counter
 from collections.abc import Sequence
-from typing import Self
 
-from coordinator.cli.terminal import say
-from coordinator.domain.documents import printable, shorten
+from coordinator.cli.terminal import StatusLine, say
+from coordinator.domain.documents import shorten
 from coordinator.evals.batch import Watcher
 from coordinator.evals.results import SCRIPTED, Result, Status
 
@@ -20,39 +16,19 @@ _WORDS: dict[Status, tuple[str, str]] = {
     "skipped": ("SKIP", "skipped"),
 }
 _REASON_LINES = 12
-# A line that is too long is cut by the terminal, since one that wrapped could not be erased.
-_ERASE, _NO_WRAP, _WRAP = "\r\x1b[K", "\x1b[?7l", "\x1b[?7h"
 
 
-class Progress(Watcher):
-    def __init__(self) -> None:
-        self._live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-        self._began = time.monotonic()
-        self._shown = ""
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._draw("")
-
+class Progress(StatusLine, Watcher):
     def running(self, names: Sequence[str], done: int, total: int) -> None:
-        seconds = int(time.monotonic() - self._began)
         listed = (n if count == 1 else f"{n} x{count}" for n, count in Counter(names).items())
-        self._draw(shorten(f"[{done}/{total}] {seconds}s, running {', '.join(listed)}", 500))
+        self.show(f"[{done}/{total}] running {', '.join(listed)}")
 
     def finished(self, result: Result) -> None:
-        self.close_with(_lines(result))
+        self.above(say, _lines(result))
 
     def close_with(self, text: str) -> None:
-        self._draw("")
+        self.show("")
         say(text)
-
-    def _draw(self, line: str) -> None:
-        if self._live and line != self._shown:
-            self._shown = line
-            sys.stderr.write(f"{_ERASE}{_NO_WRAP}{printable(line)}{_WRAP}")
-            sys.stderr.flush()
 
 
 def _lines(result: Result) -> str:

@@ -32,3 +32,23 @@ def follow_logs(client: Client, path: str, *, quietly: bool) -> None:
             warn("No daemon is running, so nothing more will come.", "note")
             return
         time.sleep(_PAUSE)
+
+
+class LogTail:
+    """The last thing that a sprint's running job has printed."""
+
+    def __init__(self, client: Client, sprint_path: str) -> None:
+        self._client = client
+        self._path = f"{sprint_path}/logs"
+        self._run: str | None = None
+        self._offset = 0
+        self._line = ""
+
+    def last_line(self) -> str:
+        for run in self._client.get(self._path, run=self._run, offset=self._offset)["runs"][-1:]:
+            line = run["log"].strip().rpartition("\n")[2] or (
+                self._line if run["id"] == self._run else ""
+            )
+            self._run, self._offset = run["id"], run["offset"]
+            self._line = "" if run["ended_at"] else line
+        return self._line

@@ -1,6 +1,7 @@
 """With no daemon, a command calls the same app in its own process."""
 
 import asyncio
+import os
 
 import httpx
 
@@ -8,11 +9,22 @@ from coordinator.api.app import create_app
 from coordinator.api.host import Host
 from coordinator.cli.client import Transport
 from coordinator.config.places import StateFolder, find_config
+from coordinator.domain.errors import Forbidden
 from coordinator.service.context import Context
 
 
 def open_context(config: str | None) -> Context:
     return Context.open(find_config(config), StateFolder.from_environment())
+
+
+def own_state() -> StateFolder:
+    """For a command that works on the database itself, and so has every right."""
+    if os.environ.get("AILANG_TOKEN") or os.environ.get("AILANG_COORDINATOR_URL"):
+        raise Forbidden(
+            "This command needs the database itself. Run it where the daemon runs, without "
+            "AILANG_TOKEN and AILANG_COORDINATOR_URL."
+        )
+    return StateFolder.from_environment()
 
 
 def serve_in_process(ctx: Context) -> Transport:

@@ -11,26 +11,31 @@ from coordinator.cli.arguments import Group
 from coordinator.cli.terminal import say, warn
 from coordinator.domain.errors import CoordinatorError, UsageError
 
-_GROUPS = {
+GROUPS = {
     "messages": "messages",
     "msg": "messages",
     "coordinator": "coordinator",
     "sprint": "sprint",
     "evals": "evals",
     "mcp": "mcp",
+    "completion": "completion",
 }
 _HELP = """\
 usage: ailang GROUP COMMAND [options]
 
   messages      send, list, read and claim mail
-  sprint        submit, run, evaluate and check sprints
-  coordinator   run the daemon, follow sprints, approve and reject
+  sprint        write, check, run and evaluate sprints
+  coordinator   set up, run the daemon, follow sprints, approve and reject
   evals         list, run and create evals; measure the evaluator
   mcp           serve an agent over the Model Context Protocol
+  completion    print the script for your shell's Tab key
 
 `ailang GROUP --help` lists a group's commands; `ailang coordinator demo` shows them at work.
 Any other command is passed to the AILANG compiler, if it is on PATH.
-Exit codes: 0 done or pass, 1 refused or fail, 2 wrong usage, 3 could not run."""
+Exit codes: 0 done or pass, 1 refused or fail, 2 wrong usage, 3 could not run.
+
+example:
+  ailang coordinator init"""
 # A git hook that calls us sets these, and they would point every git command at its repository.
 _GIT_LOCATION = (
     "GIT_DIR",
@@ -68,7 +73,7 @@ def run(argv: list[str]) -> int:
 
 
 def _dispatch(argv: list[str]) -> int:
-    if argv[:1] == ["--config"] and len(argv) > 2 and argv[2] in _GROUPS:
+    if argv[:1] == ["--config"] and len(argv) > 2 and argv[2] in GROUPS:
         argv = [*argv[2:4], *argv[:2], *argv[4:]]
     if not argv or argv[0] in ("-h", "--help", "help"):
         say(_HELP)
@@ -76,16 +81,16 @@ def _dispatch(argv: list[str]) -> int:
     if argv[0] == "--version":
         say(f"ailang-coordinator {__version__}")
         return 0
-    if argv[0] not in _GROUPS:
+    if argv[0] not in GROUPS:
         from coordinator.cli.compiler import pass_on
         from coordinator.domain.names import nearest
 
         pass_on(argv)
-        meant = nearest(argv[0], _GROUPS, cutoff=0.7)
+        meant = nearest(argv[0], GROUPS, cutoff=0.7)
         hint = f"Did you mean '{meant}'?" if meant else "See `ailang --help`."
         raise UsageError(f"'{argv[0]}' is not a command, and no AILANG compiler is on PATH. {hint}")
     for name in _GIT_LOCATION:
         os.environ.pop(name, None)
     # Only the group that is asked for is loaded, to keep `messages send` quick.
-    group: Group = importlib.import_module(f"coordinator.cli.{_GROUPS[argv[0]]}").group
+    group: Group = importlib.import_module(f"coordinator.cli.{GROUPS[argv[0]]}").group
     return group.run(argv[1:])

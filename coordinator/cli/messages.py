@@ -290,3 +290,11 @@ def cleanup(args: Args) -> None:
         "/api/messages/cleanup", older_than=age, inbox=args.inbox, dry_run=args.dry_run
     )
     show(args, done, f"{'Would delete' if args.dry_run else 'Deleted'} {done['count']} messages.")
+
+
+@group.command("import", argument("file", "default: AILANG's own collaboration.db", nargs="?"))
+def import_mail(args: Args) -> None:
+    """Copy AILANG's mail, as history that starts no work. It is safe to repeat."""
+    from coordinator.cli.importing import run_import
+
+    run_import(args)

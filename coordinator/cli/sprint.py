@@ -1,18 +1,21 @@
 """`ailang sprint`."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from coordinator.cli import render
-from coordinator.cli.arguments import Args, Group, argument, positive
+from coordinator.cli.arguments import Args, Group, argument, positive, text
 from coordinator.cli.client import Client, Refused, Unreachable, connect
 from coordinator.cli.coordinator import BY, WORKERS, person, sprint_path
+from coordinator.cli.following import LogTail
 from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
 from coordinator.cli.targets import Target, read_target
-from coordinator.cli.terminal import aside, say, show, table, warn
+from coordinator.cli.terminal import StatusLine, aside, say, show, table, warn
 from coordinator.config.places import StateFolder, repository_root
 from coordinator.domain import names
 from coordinator.domain.errors import BadInput, UsageError
@@ -46,6 +49,28 @@ def _submit(client: Client, args: Args, target: Target) -> Any:
     return sprint
 
 
+@group.command(
+    "new",
+    argument("source", "a design doc with a checklist, or a sentence", nargs="+", type=text),
+    argument("--id", "default: from the doc's name, or the sentence's first words"),
+    argument("--criterion", "what must hold; name a test or a file", action="append", type=text),
+    argument(
+        "--check", "a command that must exit 0", action="append", metavar="COMMAND", type=text
+    ),
+    argument("--depends-on", "wait for this sprint's merge", action="append", metavar="ID"),
+    argument("--allow-test-change", "tests that it may change", action="append", metavar="GLOB"),
+)
+def new(args: Args) -> None:
+    """Write a sprint file. Each flag but --id may be repeated."""
+    from coordinator.cli.new_sprint import write_sprint
+    from coordinator.cli.preview import preview
+
+    file = write_sprint(args)
+    found = {"path": str(file), **preview(str(file))}
+    next_step = f"Wrote {os.path.relpath(file)}. Next: ailang sprint run {found['sprint_id']}"
+    show(args, found, f"{_criteria_table(args, found)}\n\n{next_step}")
+
+
 @group.command("submit", *_SUBMISSION)
 def submit(args: Args) -> None:
     """Hand a planned sprint to the executor."""
@@ -65,22 +90,22 @@ def follow(
     tell: Callable[[str], None],
     states: tuple[str, ...] = _WORKING,
     after: int = 0,
+    status: StatusLine | None = None,
 ) -> Any:
     """Tell what happens to a sprint while it is in one of `states`."""
-    wait = 0
+    wait, path, tail = 0.0, sprint_path(sprint_id), LogTail(client, sprint_path(sprint_id))
     while True:
-        sprint = client.get(sprint_path(sprint_id))
+        sprint = client.get(path)
         # A merge that waits for the forge may wait for a person.
         over = sprint["state"] not in states or str(sprint["waiting_for"]).startswith("the forge")
-        history = client.get(
-            f"{sprint_path(sprint_id)}/history", after=after, wait=0 if over else wait
-        )
-        for entry in history["events"]:
+        if status and status.live and not over:
+            status.show(f"Round {sprint['round']}: {tail.last_line() or sprint['waiting_for']}")
+        for entry in client.get(f"{path}/history", after=after, wait=0 if over else wait)["events"]:
             tell(render.event(entry))
             after = entry["id"]
         if over:
             return sprint
-        wait = 30
+        wait = 0.5 if status and status.live else 30
 
 
 @group.command("run", *_SUBMISSION)
@@ -90,19 +115,24 @@ def run(args: Args) -> int:
 
     target = read_target(args.id)
     while True:
-        with some_daemon(args.config, WORKERS) as client:
+        with some_daemon(args.config, WORKERS) as client, StatusLine() as status:
             try:
                 _submit_unless_known(client, args, target)
-                sprint = follow(client, target.sprint_id, aside if args.json else say)
+                tell = partial(status.above, aside if args.json else say)
+                sprint = follow(client, target.sprint_id, tell, status=status)
                 while sprint["publishing"] and not sprint["publishing_problem"]:
                     time.sleep(0.1)
                     sprint = client.get(sprint_path(target.sprint_id))
+                last = f"{sprint_path(target.sprint_id)}/reports/{len(sprint['rounds'])}"
+                card = render.score_card(client.get(last)) if sprint["rounds"] else None
                 break
             except Unreachable:
                 # The daemon that was being followed has stopped, so this command takes over.
                 if not (client.local and StateFolder.from_environment().daemon_ends_within(30)):
                     raise
-    show(args, sprint, f"\n{render.sprint(sprint)}")
+    # The card has the last round's findings.
+    rest = {**sprint, "open_findings": [], "test_changes": []} if card else sprint
+    show(args, sprint, "\n" + "\n\n".join(filter(None, (card, render.sprint(rest)))))
     return 0 if sprint["state"] in _PASSED else 1
 
 
@@ -174,7 +204,9 @@ def evaluate(args: Args) -> int:
     sandbox = chosen_sandbox(args, settings, *filter(None, [holdout]))
     pair, env = settings.pair_in(str(root)), tuple(args.env or ())
     request = Request(located, base, args.round, env, pair, holdout, sandbox, settings)
-    done = evaluate_here(root, request)
+    with StatusLine() as status:
+        progress = status.show if status.live else aside
+        done = evaluate_here(root, request, progress)
     for warning in done.warnings:
         warn(warning)
     report = done.report.model_dump(mode="json")
@@ -188,18 +220,18 @@ def check(args: Args) -> None:
     from coordinator.cli.preview import preview
 
     found = preview(args.path)
+    show(args, found, _criteria_table(args, found))
+
+
+def _criteria_table(args: Args, found: dict[str, Any]) -> str:
+    for warning in () if args.json else found["warnings"]:
+        warn(warning)
     rows = [
         (c["feature_id"], "yes" if c["claimed"] else "no", c["criterion"][:70], c["verification"])
         for c in found["criteria"]
     ]
     heading = f"{found['sprint_id']}: {len(rows)} criteria"
-    show(
-        args,
-        found,
-        f"{heading}\n{table([('FEATURE', 'CLAIMED', 'CRITERION', 'THE EVALUATOR'), *rows])}",
-    )
-    for warning in () if args.json else found["warnings"]:
-        warn(warning)
+    return f"{heading}\n{table([('FEATURE', 'CLAIMED', 'CRITERION', 'THE EVALUATOR'), *rows])}"
 
 
 @group.command("history", argument("folder", "default: this repository's reports", nargs="?"))

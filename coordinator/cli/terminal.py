@@ -1,17 +1,82 @@
 """All output. Text from agents passes through here, so none of it can steer the terminal."""
 
 import json
+import os
+import re
 import sys
+import threading
+import time
 from argparse import Namespace
-from collections.abc import Sequence
-from typing import TextIO
+from collections.abc import Callable, Sequence
+from typing import Self, TextIO
 
-from coordinator.domain.documents import printable
+from coordinator.domain.documents import printable, shorten
+
+# Colour is added to text that is already clean, by these words of our own.
+_COLOURS = {
+    "32": r"^(ok|PASS)(?= )|(?<=: )pass(?=,)|^  verified\b|\b(awaiting_approval|merged)(?=[ ,.]|$)",
+    "31": r"^(problem|FAIL)(?= )|^error:|(?<=: )fail(?=,)|^  failed\b|\bneeds_human_review\b",
+    "33": r"^warning\b|^  claimed\b",
+    "1": r"^(== .*|[A-Z][\w ]{1,30}( \(\d+\))?:)$",
+}
+# A line that is too long is cut by the terminal, since one that wrapped could not be erased.
+_ERASE, _NO_WRAP, _WRAP = "\r\x1b[K", "\x1b[?7l", "\x1b[?7h"
+
+
+def _is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def _write(stream: TextIO, text: str) -> None:
     encoding = stream.encoding or "utf-8"
-    print(printable(text).encode(encoding, "replace").decode(encoding), file=stream, flush=True)
+    text = printable(text).encode(encoding, "replace").decode(encoding)
+    if _is_terminal(stream) and not os.environ.get("NO_COLOR"):
+        for code, words in _COLOURS.items():
+            text = re.sub(words, f"\x1b[{code}m\\g<0>\x1b[0m", text, flags=re.MULTILINE)
+    print(text, file=stream, flush=True)
+
+
+class StatusLine:
+    """A last line that says what is going on, with the time so far. Only a terminal has one."""
+
+    def __init__(self) -> None:
+        self.live = _is_terminal(sys.stderr)
+        self._text = ""
+        self._began = time.monotonic()
+        self._lock = threading.Lock()
+        self._done = threading.Event()
+
+    def __enter__(self) -> Self:
+        if self.live:
+            threading.Thread(target=self._tick, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self.show("")
+
+    def show(self, text: str) -> None:
+        with self._lock:
+            self._text = shorten(text, 500)
+            self._draw(self._text)
+
+    def above(self, write: Callable[[str], None], text: str) -> None:
+        with self._lock:
+            self._draw("")
+            write(text)
+            self._draw(self._text)
+
+    def _tick(self) -> None:
+        while not self._done.wait(1):
+            with self._lock:
+                self._draw(self._text)
+
+    def _draw(self, text: str) -> None:
+        if self.live:
+            minutes, seconds = divmod(int(time.monotonic() - self._began), 60)
+            line = text and f"{_NO_WRAP}{minutes}:{seconds:02} {printable(text)}{_WRAP}"
+            sys.stderr.write(f"{_ERASE}{line}")
+            sys.stderr.flush()
 
 
 def say(text: str = "") -> None:

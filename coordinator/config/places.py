@@ -24,6 +24,7 @@ class StateFolder:
         self.runs = path / "runs"
         self.mirrors = path / "mirrors"
         self.memories = path / "memories"
+        self.ailang_mail = path.parent / "collaboration.db"
         self.cache = path / "cache"
 
     @classmethod

@@ -47,7 +47,8 @@ class Section(BaseModel):
 class Invoke(Section):
     ignored = ("shell", "env_from_payload", "working_dir")
 
-    type: Literal["script", "external", "skill", "prompt", "agent"]
+    # An agent that is only a mailbox here may have any of AILANG's.
+    type: str
     command: str = ""
     name: str = ""
     template: str = ""
@@ -118,6 +119,9 @@ class Agent(Section):
         *("idle_timeout", "skip_approval", "effort"),
         *("auto_approve_handoffs", "auto_approve_handoff_to", "evaluates_parent", "plugins"),
         *("output_markers", "artifact_patterns", "execution_lane", "worker_tags", "git_identity"),
+        *("executor_variant", "tool_policy", "policy_path", "inputs_allow", "plugin_dirs"),
+        *("plugin_repo", "auto_merge_code", "auto_merge_required_checks"),
+        *("auto_merge_approver_secret", "auto_merge_approver_identity"),
     )
 
     id: Mailbox
@@ -151,7 +155,7 @@ class Agent(Section):
 
 
 class Coordinator(Section):
-    ignored = ("github_sync", "dev_mode")
+    ignored = ("github_sync", "dev_mode", "feedback_gate")
 
     merge_branch: Branch | None = None
     max_rounds: Count = 3
@@ -159,6 +163,10 @@ class Coordinator(Section):
     retry_delay: Duration = 30
     lease: Timeout = 60
     retention: Timeout | None = None
+    # Apprise addresses. One may be `$NAME`, so that its secret stays out of this file.
+    notify: Names = Field(default_factory=list)
+    # True for AILANG's usual database, or its path.
+    follow_ailang: bool | str = False
     claim_timeout: Timeout = 86400
     # YAML reads a bare `off` as false.
     sandbox: Annotated[

@@ -48,6 +48,12 @@ class Settings:
     def forges(self) -> dict[ForgeAddress, schema.Forge]:
         return {pair.forge.address: pair.forge for pair in self.pairs if pair.forge}
 
+    def followed(self, usual: Path) -> Path | None:
+        chosen = self.options.follow_ailang
+        return (
+            _folder(chosen, self.source) if isinstance(chosen, str) else usual if chosen else None
+        )
+
     def agent(self, agent_id: str) -> schema.Agent | None:
         return next((agent for agent in self.agents if agent.id == agent_id), None)
 
@@ -153,10 +159,6 @@ def _settled(agent: schema.Agent, options: schema.Coordinator, config: Path | No
 
 
 def _check_worker(agent: schema.Agent) -> None:
-    if agent.invoke and agent.invoke.type == "agent":
-        raise BadInput(
-            f"{agent.id}: invoke type 'agent' is AILANG's. Use `skill`, `prompt` or `script`."
-        )
     labels = [*agent.approval.model_dump().values(), ESCALATION_LABEL, REVISION_LABEL]
     if len({label.strip().casefold() for label in labels} - {""}) < len(labels):
         raise BadInput(f"{agent.id}: each label in `approval` needs a name of its own.")
@@ -165,6 +167,9 @@ def _check_worker(agent: schema.Agent) -> None:
 
 def check_launchable(agent: schema.Agent) -> None:
     invoke = agent.invoke
+    if invoke and invoke.type not in (*_NEEDS, "external"):
+        known = ", ".join((*_NEEDS, "external"))
+        raise BadInput(f"{agent.id}: unknown invoke type '{invoke.type}'. Use one of {known}.")
     if invoke and invoke.type in _NEEDS:
         keys = _NEEDS[invoke.type]
         if not any(getattr(invoke, key).strip() for key in keys):

@@ -13,6 +13,8 @@ from coordinator.api.host import Daemon, Host
 from coordinator.config.places import StateFolder, write_atomically
 from coordinator.daemon import http
 from coordinator.domain.errors import Conflict
+from coordinator.jobs.following import Follower
+from coordinator.jobs.notifying import Notifier
 from coordinator.jobs.pulls.publisher import Publisher
 from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import Worker
@@ -98,6 +100,10 @@ def _slots(ctx: Context, url: str, slots: int) -> list[_Loop]:
 def _working(ctx: Context, url: str, slots: int) -> Iterator[None]:
     workers = _slots(ctx, url, slots) if slots else []
     workers += [Publisher(ctx, forge) for forge in ctx.settings.forges]
+    if ctx.settings.options.notify:
+        workers.append(Notifier(ctx))
+    if followed := ctx.settings.followed(ctx.state.ailang_mail):
+        workers.append(Follower(ctx, followed))
     threads = [
         threading.Thread(target=worker.serve, name="worker", daemon=True) for worker in workers
     ]

@@ -16,6 +16,14 @@ class Event:
 @dataclass(frozen=True)
 class Submitted(Event):
     name = "submit"
+    awaits: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class DependencyEnded(Event):
+    name = "dependency_ended"
+    sprint_id: str
+    cancelled: bool
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,8 @@ from coordinator.domain.sprint import (
     Work,
 )
 
-NEW, IMPLEMENTING, EVALUATING = State.NEW, State.IMPLEMENTING, State.EVALUATING
+NEW, WAITING = State.NEW, State.WAITING
+IMPLEMENTING, EVALUATING = State.IMPLEMENTING, State.EVALUATING
 AWAITING, MERGING, ESCALATED = State.AWAITING_APPROVAL, State.MERGING, State.NEEDS_HUMAN_REVIEW
 
 # A limit that is always about to reset must end too. Later waits spend attempts.
@@ -105,6 +106,8 @@ def _request_approval(sprint: Sprint) -> Move:
 
 def _open_round(sprint: Sprint, state: State, why: str = "") -> Move:
     """The cap. Start the first round that has no result, or escalate if none is left."""
+    if sprint.awaits:
+        return _enter(sprint, WAITING), []
     if sprint.spent >= sprint.max_rounds:
         reason = f"{why} All {sprint.max_rounds} rounds are used."
         return _escalate(sprint.but(approval=None), reason.strip(), resume=state)
@@ -183,7 +186,19 @@ def _nothing_new(sprint: Sprint, work: Work, now: str) -> Move:
 
 
 def _submitted(sprint: Sprint, event: events.Submitted, now: str) -> Move:
-    return _open_round(sprint, IMPLEMENTING)
+    return _open_round(sprint.but(awaits=event.awaits), IMPLEMENTING)
+
+
+def _dependency_ended(sprint: Sprint, event: events.DependencyEnded, now: str) -> Move:
+    if event.sprint_id not in sprint.awaits:
+        raise refusal(sprint, f"It does not wait for {event.sprint_id}.")
+    sprint = sprint.but(awaits=tuple(other for other in sprint.awaits if other != event.sprint_id))
+    if event.cancelled:
+        reason = (
+            f"It depends on {event.sprint_id}, which was cancelled. `retry` goes on without it."
+        )
+        return _escalate(sprint, reason, resume=IMPLEMENTING)
+    return _open_round(sprint, IMPLEMENTING) if sprint.state is WAITING else (sprint, [])
 
 
 def _handed_off(sprint: Sprint, event: events.HandedOff, now: str) -> Move:
@@ -282,6 +297,8 @@ def _approved(sprint: Sprint, event: events.Approved, now: str) -> Move:
         return _start(sprint, MERGING) if waiting else (sprint, [])
     if sprint.managed and not sprint.judged:
         raise refusal(sprint, "It has no judged commit to merge. `retry` has it evaluated.")
+    if sprint.awaits:
+        raise refusal(sprint, f"It has not begun, and waits for {', '.join(sprint.awaits)}.")
     override = not sprint.last_passed or (sprint.state is ESCALATED and not sprint.managed)
     approval = Approval(by=event.by, at=now, commit=sprint.commit, override=override)
     sprint = sprint.but(approval=approval)
@@ -360,7 +377,10 @@ class Transition:
 _NEXT_ROUND = (IMPLEMENTING, ESCALATED)
 
 TRANSITIONS = (
-    Transition((NEW,), events.Submitted, _submitted, (IMPLEMENTING,)),
+    Transition((NEW,), events.Submitted, _submitted, (IMPLEMENTING, WAITING)),
+    Transition(
+        (WAITING, ESCALATED), events.DependencyEnded, _dependency_ended, (WAITING, *_NEXT_ROUND)
+    ),
     Transition((NEW, IMPLEMENTING), events.HandedOff, _handed_off, (EVALUATING, *_NEXT_ROUND)),
     Transition((IMPLEMENTING,), events.DocRestored, _doc_restored, (IMPLEMENTING,)),
     Transition(
@@ -373,8 +393,8 @@ TRANSITIONS = (
     Transition((IMPLEMENTING, EVALUATING), events.Blocked, _blocked, (ESCALATED,)),
     Transition(WORKING, events.AttemptFailed, _attempt_failed, (*WORKING, ESCALATED)),
     Transition((*NEEDS_PERSON, MERGING), events.Approved, _approved, (MERGING, State.APPROVED)),
-    Transition(NEEDS_PERSON, events.Rejected, _rejected, (IMPLEMENTING,)),
-    Transition(NEEDS_PERSON, events.Retried, _retried, WORKING),
+    Transition(NEEDS_PERSON, events.Rejected, _rejected, (IMPLEMENTING, WAITING)),
+    Transition(NEEDS_PERSON, events.Retried, _retried, (*WORKING, WAITING)),
     Transition((MERGING,), events.MergeIssued, _merge_issued, (MERGING,)),
     Transition((MERGING,), events.MergeLapsed, _merge_lapsed, (MERGING,)),
     Transition((MERGING,), events.Held, _held, (MERGING,)),

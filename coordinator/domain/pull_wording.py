@@ -20,9 +20,13 @@ _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 _BASES = {"verified": "✅", "judged": "☑️", "claimed": "❔", "failed": "❌"}
 
 
+def unlinked(text: str) -> str:
+    return _LINKS.sub(_BREAK, text)
+
+
 def inert(text: str, limit: int = 500) -> str:
     """One line of Markdown that shows `text` and does nothing. It must not start a line."""
-    text = _LINKS.sub(_BREAK, shorten(text, limit))
+    text = unlinked(shorten(text, limit))
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return _MARKUP.sub(r"\\\g<0>", text)
 
@@ -36,7 +40,7 @@ def note_mark(labelling: int) -> str:
 
 
 def title(sprint: Sprint) -> str:
-    return f"Sprint {_LINKS.sub(_BREAK, sprint.sprint_id)}"
+    return f"Sprint {unlinked(sprint.sprint_id)}"
 
 
 def description(sprint: Sprint) -> str:

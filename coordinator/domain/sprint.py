@@ -15,6 +15,7 @@ POLICY = "policy:auto_merge"
 
 class State(StrEnum):
     NEW = "new"
+    WAITING = "waiting"
     IMPLEMENTING = "implementing"
     EVALUATING = "evaluating"
     AWAITING_APPROVAL = "awaiting_approval"
@@ -27,7 +28,7 @@ class State(StrEnum):
 
 WORKING = (State.IMPLEMENTING, State.EVALUATING, State.MERGING)
 NEEDS_PERSON = (State.AWAITING_APPROVAL, State.NEEDS_HUMAN_REVIEW)
-OPEN = WORKING + NEEDS_PERSON
+OPEN = (State.WAITING, *WORKING, *NEEDS_PERSON)
 
 
 class Party(Value):
@@ -133,6 +134,10 @@ class Sprint(Value):
     # How often this step has waited for a stated time, and the time that it waits for now.
     waits: int = 0
     not_before: float | None = None
+
+    depends_on: tuple[str, ...] = ()
+    # Those of them that have not ended.
+    awaits: tuple[str, ...] = ()
 
     branch: str | None = None
     sprint_json_path: str | None = None

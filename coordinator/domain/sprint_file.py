@@ -42,6 +42,7 @@ class SprintFile:
     sprint_id: str | None
     description: str
     allowed_test_changes: tuple[str, ...]
+    depends_on: tuple[str, ...]
     done: bool
     design_doc: str | None
     plan: str | None
@@ -68,6 +69,7 @@ def read_sprint_file(text: str, source: str) -> SprintFile:
         sprint_id=first_text(fields, "sprint_id", "id"),
         description=first_text(fields, "description", "goal", "name", "title") or "",
         allowed_test_changes=tuple((first_text(fields, "allowed_test_changes") or "").splitlines()),
+        depends_on=read_dependencies(fields),
         done=done,
         design_doc=_path(fields, source, "design_doc", "design_doc_path"),
         plan=_path(fields, source, "sprint_plan", "markdown_plan", "sprint_plan_path"),
@@ -77,6 +79,11 @@ def read_sprint_file(text: str, source: str) -> SprintFile:
         empty_velocity=_empty_velocity(fields),
         warnings=_warnings(features, stated),
     )
+
+
+def read_dependencies(fields: dict[str, Any]) -> tuple[str, ...]:
+    """Not `dependencies`, under which planners write prose."""
+    return tuple(dict.fromkeys(re.findall(r"[^\s,]+", first_text(fields, "depends_on") or "")))
 
 
 def id_from_name(path: str) -> str:

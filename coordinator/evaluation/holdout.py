@@ -16,21 +16,26 @@ from coordinator.runners.process import CANNOT_START
 from coordinator.runners.sandbox import Access
 
 
-def check_holdout(suite: Suite, harness: Harness, folder: Path | None) -> Section:
-    command = suite.bench.commands.holdout
+def holdout_command(command: str | None, folder: Path | None) -> str | None:
+    """Raises if the command and the folder do not go together."""
     if folder and not folder.is_dir():
         raise CouldNotRun(f"The `holdout_dir` {folder} does not exist.", permanent=True)
-    if command is None:
-        if folder:
-            raise CouldNotRun(
-                f"`holdout_dir` is set, but {RULES_FILE} has no `checks.holdout`.", permanent=True
-            )
-        return Section(details={"holdout": None})
-    if folder is None and "AILANG_HOLDOUT_DIR" in command:
+    if command is None and folder:
+        raise CouldNotRun(
+            f"`holdout_dir` is set, but {RULES_FILE} has no `checks.holdout`.", permanent=True
+        )
+    if command and folder is None and "AILANG_HOLDOUT_DIR" in command:
         raise CouldNotRun(
             "`checks.holdout` needs the evaluator's `holdout_dir`, which is not set.",
             permanent=True,
         )
+    return command
+
+
+def check_holdout(suite: Suite, harness: Harness, folder: Path | None) -> Section:
+    command = holdout_command(suite.bench.commands.holdout, folder)
+    if command is None:
+        return Section(details={"holdout": None})
     # Under the base's configuration, so that no hook of the work's has a say.
     run = _run(suite, harness.undoing(lambda file: file.role == "configuration"), command, folder)
     if run.outcome in ("empty", "no_setup") or run.exit_code in CANNOT_START:

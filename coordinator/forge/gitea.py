@@ -102,6 +102,10 @@ class Gitea:
             self._login = self._send("GET", "/user", "the scope read:user").read(User).login
         return self._login
 
+    def members(self) -> list[str]:
+        reply = self._send("GET", f"{self._root}/assignees", _REPOSITORY)
+        return [user.login for user in reply.read(list[User])]
+
     def open_pulls(self) -> list[Pull]:
         return [shape.pull() for shape in self._pulls(state="open", sort="oldest")]
 

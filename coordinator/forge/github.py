@@ -99,6 +99,11 @@ class GitHub:
             self._login = "" if reply.status == 403 else reply.read(User).login
         return self._login
 
+    def members(self) -> list[str]:
+        url = self._transport.url(f"{self._root}/assignees")
+        found = by_links(self._transport, url, _READ, lambda reply: reply.read(list[User]))
+        return [user.login for user in found]
+
     def open_pulls(self) -> list[Pull]:
         return [shape.pull() for shape in self._open_pulls()]
 

@@ -103,6 +103,9 @@ class Forge(Protocol):
     def login(self) -> str:
         """The token's own."""
 
+    def members(self) -> list[str]:
+        """The logins of those who work on the repository, as far as assigning and labelling go."""
+
     def open_pulls(self) -> list[Pull]: ...
 
     def pull(self, number: int) -> Pull: ...

@@ -95,7 +95,6 @@ def _resuming(shell: Shell, memory: Memory, briefing: Briefing) -> Answer:
 
 
 def _placeholders(run: Run, role: Role) -> dict[str, str]:
-    """AILANG's names, and ours in their style."""
     sprint = run.sprint
     return {
         "TaskID": run.shell.task_id,

@@ -11,6 +11,11 @@ from coordinator.domain.markers import quoted
 from coordinator.runners.prompts import Prompts
 
 _SKILL_FOLDERS = (".claude/skills", ".agents/skills", ".codex/skills", ".gemini/skills")
+# AILANG's names, and ours in their style.
+PLACEHOLDERS = (
+    *("TaskID", "Stage", "GithubIssue", "OutputMarkers", "SprintID", "Round", "Branch"),
+    *("DesignDocPath", "SprintPlanPath"),
+)
 _PLACEHOLDER = re.compile(r"\{\{\s*\.(\w+)\s*\}\}")
 
 

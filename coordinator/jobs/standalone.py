@@ -1,6 +1,7 @@
 """One evaluation of a repository, with no daemon, database or configuration. It moves nothing."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,7 +48,9 @@ class Evaluation:
     warnings: list[str]
 
 
-def evaluate_here(root: Path, request: Request) -> Evaluation:
+def evaluate_here(
+    root: Path, request: Request, on_step: Callable[[str], None] = lambda _: None
+) -> Evaluation:
     workspace, located = Workspace(root), request.located
     base_branch, base, commit = _commits(workspace, request)
     folder = root / names.REPORTS_FOLDER
@@ -66,6 +69,7 @@ def evaluate_here(root: Path, request: Request) -> Evaluation:
     )
     agent = request.pair.evaluator if request.pair else None
     with scratch_shell(request.env, request.sandbox) as bare:
+        bare.log.on_step = on_step
         shell = equipped(bare, agent)
         holdout = request.holdout_dir or (request.pair.holdout_dir if request.pair else None)
         crew = Crew(Casting(request.settings, request.pair) if request.settings else None)

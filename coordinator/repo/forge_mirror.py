@@ -144,6 +144,13 @@ class ForgeMirror(Mirror):
                 done = (f"delete {prefix}/{branch}" for prefix in (_UNPUSHED, _FROM))
                 self._update([f"update {_THEIRS}/{branch} {ours}", *done])
 
+    def check_may_push(self, commit: str) -> None:
+        trial = f"{commit}:refs/heads/coordinator/doctor"
+        try:
+            self.run("push", "-q", "--dry-run", "--force", "--", self._url, trial, env=self._env)
+        except GitError as error:
+            raise self._explained(error) from None
+
     def adopt(self, branch: str, sprint_id: str, seen: tuple[str, ...]) -> None:
         local = self._folder and self._folder.heads().get(branch)
         head = self.heads().get(branch)

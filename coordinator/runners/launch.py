@@ -10,7 +10,7 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.runners.briefing import Answer, Briefing
 from coordinator.runners.environment import minimal_environment
 from coordinator.runners.process import Shell
-from coordinator.runners.program import run_program, signed_in
+from coordinator.runners.program import locate_program, own_key, run_program, signed_in
 from coordinator.runners.providers.catalogue import PROGRAMS
 from coordinator.runners.sandbox import Access
 from coordinator.runners.script import run_script
@@ -44,6 +44,17 @@ def run_agent(shell: Shell, agent: Agent, briefing: Briefing) -> Answer:
     from coordinator.runners.model.agent import run_model
 
     return run_model(shell, agent, briefing)
+
+
+def check_ready(shell: Shell, agent: Agent) -> str:
+    """What would run. Raises if that is missing, or the variable that should hold its key is."""
+    if agent.provider == "model":
+        require_models()
+        from coordinator.runners.model.connection import connect
+
+        return connect(agent, retries=0).model_name
+    own_key(agent)
+    return locate_program(agent, shell.env["PATH"])
 
 
 def require_models() -> None:

@@ -78,6 +78,8 @@ class Log:
         self._file = folder / _LOG_FILE
         self._capture = Capture()
         self.size = 0
+        # Told of each line of our own, such as a command that starts.
+        self.on_step: Callable[[str], None] = lambda _text: None
         self._lock = threading.Lock()
 
     def add(self, text: str) -> None:
@@ -92,6 +94,7 @@ class Log:
 
     def line(self, text: str) -> None:
         self.add(f"{text}\n")
+        self.on_step(self.secrets.mask(text).partition("\n")[0][:200])
 
     def text(self) -> str:
         with self._lock:

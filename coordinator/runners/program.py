@@ -84,7 +84,7 @@ def _converse(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Answ
     return Answer(shell.log.secrets.mask_keys(stream.text), failure, recorder.steps)
 
 
-def _request(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Request:
+def own_key(agent: Agent) -> str | None:
     key = os.environ.get(agent.api_key_env) if agent.api_key_env else None
     if agent.api_key_env and not key:
         raise CouldNotRun(
@@ -92,6 +92,11 @@ def _request(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Reque
             " coordinator starts.",
             permanent=True,
         )
+    return key
+
+
+def _request(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Request:
+    key = own_key(agent)
     shell.log.secrets.add([key or ""])
     given = shell.folder / "given"
     given.mkdir(exist_ok=True)

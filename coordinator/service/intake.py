@@ -15,6 +15,7 @@ from coordinator.domain.messages import (
     PlanReady,
 )
 from coordinator.domain.sprint import OPEN, Sprint, State, Work
+from coordinator.domain.sprint_file import read_dependencies
 from coordinator.repo import papers
 from coordinator.repo.workspace import Workspace
 from coordinator.service.context import Context
@@ -81,7 +82,8 @@ def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
         return Intake(sprint, events.Submitted(), warnings=[kept] if sprint.managed else [])
     branch = _branch(sprint, payload)
     if not sprint.managed:
-        return Intake(_with_paths(sprint, payload, None).but(branch=branch), events.Submitted())
+        sprint = sprint.but(branch=branch, depends_on=read_dependencies(payload.sprint or {}))
+        return Intake(_with_paths(sprint, payload, None), events.Submitted())
     workspace, base = ctx.base(sprint.route)
     workspace.check_sprint_branch(branch or "")
     contract = papers.snapshot(
@@ -94,8 +96,10 @@ def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
     )
     if not contract.criteria():
         raise BadInput(contract.no_criteria())
+    file = contract.sprint_file()
+    sprint = sprint.but(branch=branch, depends_on=file.depends_on if file else ())
     return Intake(
-        _with_paths(sprint, payload, contract).but(branch=branch),
+        _with_paths(sprint, payload, contract),
         events.Submitted(),
         contract,
         warnings=[*contract.warnings, *papers.rules_warnings(workspace, base)],

@@ -1,14 +1,15 @@
 """Applies an event to a sprint: the new state and all its effects, in the caller's transaction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from coordinator.domain import effects, events, machine, names
 from coordinator.domain.documents import dump_json
-from coordinator.domain.messages import Draft, Message
-from coordinator.domain.sprint import POLICY, Sprint, State
+from coordinator.domain.messages import Draft, Message, read_fields
+from coordinator.domain.sprint import OPEN, POLICY, Sprint, State
 from coordinator.domain.times import timestamp
 from coordinator.queue import leased
+from coordinator.service import dependencies
 from coordinator.service.context import Context
 from coordinator.store import history, inbox, publications, reports, sprints
 from coordinator.store.database import Transaction
@@ -48,6 +49,8 @@ def apply(
     by: str,
     carrier: Carrier | None = None,
 ) -> Applied:
+    if before.state is State.NEW and isinstance(event, events.Submitted):
+        event = events.Submitted(dependencies.unmet(tx, before))
     sprint, wanted = machine.advance(before, event, timestamp(tx.now))
     if sprint == before:
         return Applied(sprint, None)
@@ -67,7 +70,9 @@ def apply(
             carried = (
                 carrier if carrier and carrier.fields["type"] == effect.payload["type"] else None
             )
-            message = _assign(ctx, tx, sprint, effect, carried)
+            message = _assign(
+                ctx, tx, sprint, effect if carried else _whole(tx, sprint, effect), carried
+            )
             delivered = message if carried else None
         else:
             _perform(ctx, tx, sprint, effect)
@@ -75,6 +80,10 @@ def apply(
         delivered = carrier.stored or _file_away(tx, sprint, carrier.draft)
     if sprint.state is State.AWAITING_APPROVAL and sprint.merges_by_policy:
         sprint = apply(ctx, tx, sprint, events.Approved(POLICY, sprint.commit), POLICY).sprint
+    if sprint.state not in OPEN:
+        ended = events.DependencyEnded(sprint.sprint_id, sprint.state is State.CANCELLED)
+        for dependent in dependencies.dependents(tx, sprint.sprint_id):
+            apply(ctx, tx, dependent, ended, names.COORDINATOR)
     return Applied(sprint, delivered)
 
 
@@ -129,6 +138,16 @@ def _draft(sender: str, to: str, title: str, payload: dict[str, Any]) -> Draft:
         payload=dump_json(payload),
         correlation_id=payload.get("correlation_id"),
     )
+
+
+def _whole(tx: Transaction, sprint: Sprint, work: effects.Assign) -> effects.Assign:
+    """A plan that had to wait still brings what its submission did."""
+    if work.payload["type"] != "plan_ready" or not sprint.depends_on:
+        return work
+    first = inbox.search(tx, inbox.Filter(sprint_id=sprint.sprint_id, after=0), 1)
+    submitted = (read_fields(first[0].payload) if first else None) or {}
+    papers = sprints.contract(tx, sprint.sprint_id)[0].loose_papers() if sprint.managed else {}
+    return replace(work, payload={**submitted, **papers, **work.payload})
 
 
 def _assign(

@@ -53,6 +53,7 @@ class SprintView(Value):
     round: int
     max_rounds: int
     attempt: int
+    depends_on: tuple[str, ...]
     branch: str | None
     base_branch: str | None
     workspace: str | None
@@ -148,7 +149,7 @@ def _view(ctx: Context, tx: Transaction, record: sprints.Record) -> SprintView:
 
 _SHOWN_AS_IS = (
     *("sprint_id", "state", "round", "max_rounds", "attempt", "branch", "judged_commit", "commit"),
-    *("merged_commit", "labels", "scores", "approval", "reason", "test_changes"),
+    *("merged_commit", "labels", "scores", "approval", "reason", "test_changes", "depends_on"),
 )
 
 
@@ -158,6 +159,8 @@ def _waiting_for(ctx: Context, tx: Transaction, record: sprints.Record) -> str |
         return "a person's approval"
     if sprint.state is State.NEEDS_HUMAN_REVIEW:
         return f"a person's decision. {sprint.reason}"
+    if sprint.state is State.WAITING:
+        return f"the merge of {', '.join(sprint.awaits)}"
     if sprint.state not in WORKING:
         return None
     if sprint.held:

@@ -54,3 +54,7 @@ def of_day(tx: Transaction, moment: float) -> Spend:
     """Of the runs that began on the UTC day of `moment`."""
     start = moment // DAY * DAY
     return _sum(tx, s.started_at >= start, s.started_at < start + DAY)
+
+
+def since(tx: Transaction, moment: float) -> Spend:
+    return _sum(tx, s.started_at >= moment)

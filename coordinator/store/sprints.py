@@ -59,6 +59,11 @@ def listing(tx: Transaction, states: Iterable[State] | None = None) -> list[Reco
     return _records(tx, query if states is None else query.where(s.state.in_(states)))
 
 
+def changed_since(tx: Transaction, states: Iterable[State], moment: float) -> list[str]:
+    query = select(s.sprint_id).where(s.state.in_(states), s.updated_at >= moment)
+    return list(tx.db.scalars(query.order_by(s.updated_at)))
+
+
 def overdue(tx: Transaction) -> list[Record]:
     return _records(tx, select(sprints).where(s.deadline <= tx.now))
 

@@ -192,6 +192,22 @@ publications = Table(
     _partial("publications_due", "due_at", where="due_at IS NOT NULL"),
 )
 
+notifications = Table(
+    "notifications",
+    metadata,
+    Column("sprint_id", AnyText, ForeignKey("sprints.sprint_id"), primary_key=True),
+    Column("target", AnyText, primary_key=True),
+    Column("step", Integer, nullable=False),
+    Column("again_at", Double),
+)
+
+imports = Table(
+    "imports",
+    metadata,
+    Column("id", AnyText, primary_key=True),
+    Column("at", Double, nullable=False),
+)
+
 tokens = Table(
     "tokens",
     metadata,

@@ -1,4 +1,4 @@
-"""What each start of an agent used, what each pull request was told, and ids in byte order."""
+"""Spending, pull requests, notifications, imported mail, and ids in byte order."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -38,4 +38,16 @@ def upgrade() -> None:
     due = sa.text("due_at IS NOT NULL")
     op.create_index(
         "publications_due", "publications", ["due_at"], sqlite_where=due, postgresql_where=due
+    )
+    op.create_table(
+        "notifications",
+        sa.Column("sprint_id", sa.Text, sa.ForeignKey("sprints.sprint_id"), primary_key=True),
+        sa.Column("target", sa.Text, primary_key=True),
+        sa.Column("step", sa.Integer, nullable=False),
+        sa.Column("again_at", sa.Double),
+    )
+    op.create_table(
+        "imports",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("at", sa.Double, nullable=False),
     )

@@ -78,6 +78,10 @@ def any_event(sprint, random):
         events.Retried: lambda: events.Retried(
             random.randint(1, 2), work=random.choice([None, work()])
         ),
+        events.Submitted: lambda: events.Submitted(random.choice([(), (), ("a",), ("a", "b")])),
+        events.DependencyEnded: lambda: events.DependencyEnded(
+            random.choice("ab"), random.random() < 0.4
+        ),
         events.Held: lambda: events.Held(Hold(kind="checks", since=0), "pending"),
         events.Withdrawn: lambda: events.Withdrawn("taken off"),
         events.Merged: lambda: events.Merged("7" * 40),

@@ -139,7 +139,7 @@ def _find(desk: Desk, mirror: ForgeMirror) -> Pull | None:
     branch, base = sprint.branch or "", sprint.route.base_branch or ""
     if desk.record.number:
         return desk.forge.pull(desk.record.number)
-    if sprint.state is State.IMPLEMENTING and not sprint.seen_commits:
+    if sprint.state in (State.WAITING, State.IMPLEMENTING) and not sprint.seen_commits:
         return None
     pull = desk.forge.latest_pull(branch, base)
     # One that has ended is ours only if it has our work. The branch's name may have served before.

@@ -1,6 +1,7 @@
 """The fake GitHub's REST operations, each named for its id in the OpenAPI description."""
 
 from tests.support.forges.github_state import Refusal, invalid, now, user
+from tests.support.forges.rig import PEOPLE
 
 
 def show_pull(repository, pull, url):
@@ -56,6 +57,9 @@ class Operations:
         if self.who == "app":
             raise Refusal(403, "Resource not accessible by integration")
         return user(self.who) | {"user_view_type": "private", "business_plus": False}
+
+    def issues_list_assignees(self):
+        return [user(name) for name in PEOPLE]
 
     def pulls_list(self):
         owner = self.repository.name.partition("/")[0]

@@ -1,0 +1,43 @@
+"""Watches AILANG's own database for new mail."""
+
+import logging
+import threading
+from pathlib import Path
+
+from coordinator.domain.errors import CoordinatorError
+from coordinator.service import importing
+from coordinator.service.context import Context
+
+logger = logging.getLogger(__name__)
+
+_LOOK = 0.5
+_AFTER_A_FAILURE = 10
+
+
+class Follower:
+    def __init__(self, ctx: Context, file: Path) -> None:
+        """What the file holds now is taken in before the daemon says that it is ready."""
+        self._ctx = ctx
+        self._file = file
+        self._closing = threading.Event()
+        self._seen: object = None
+        self._catch_up()
+
+    def serve(self) -> None:
+        while not self._closing.wait(_LOOK):
+            try:
+                self._catch_up()
+            except (CoordinatorError, OSError) as error:
+                logger.warning("Cannot follow %s, and will try again: %s", self._file, error)
+                self._closing.wait(_AFTER_A_FAILURE)
+
+    def close(self) -> None:
+        self._closing.set()
+
+    def _catch_up(self) -> None:
+        files = (self._file, self._file.with_name(f"{self._file.name}-wal"))
+        state = [(s.st_mtime_ns, s.st_size) for s in (f.stat() for f in files if f.exists())]
+        # A commit is written a moment before it can be read, so each change is looked at twice.
+        if self._seen != (state, True):
+            importing.follow(self._ctx, self._file)
+            self._seen = (state, self._seen == (state, False))

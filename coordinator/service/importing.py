@@ -1,0 +1,85 @@
+"""Taking over AILANG's mail: old mail as history, and new mail as if it were sent to us."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from coordinator.domain.access import ADMIN
+from coordinator.domain.documents import shorten
+from coordinator.domain.errors import CoordinatorError, CouldNotRun
+from coordinator.domain.messages import MAIL, TYPES, names_a_type
+from coordinator.service import credentials, notices, sending
+from coordinator.service.context import Context
+from coordinator.store import imports
+from coordinator.store.ailang_mail import Foreign, read_mail
+from coordinator.store.database import Transaction
+
+_BATCH = 500
+
+
+@dataclass(frozen=True)
+class Imported:
+    imported: int
+    # Sent since a daemon began to follow the file, which will act on them.
+    left_for_the_daemon: int
+
+
+def import_history(ctx: Context, file: Path) -> Imported:
+    with ctx.db.read() as tx:
+        known = imports.known(tx)
+    found, since = read_mail(file, known), known.get(imports.FOLLOWING)
+    # AILANG's times may be whole seconds.
+    old = [mail for mail in found if since is None or (mail.created_at or 0) < since - 1]
+    return Imported(_keep(ctx, old), len(found) - len(old))
+
+
+def _keep(ctx: Context, mails: list[Foreign]) -> int:
+    count = 0
+    for start in range(0, len(mails), _BATCH):
+        with ctx.db.write() as tx:
+            count += sum(_as_history(tx, mail) for mail in mails[start : start + _BATCH])
+    return count
+
+
+def _as_history(tx: Transaction, mail: Foreign) -> bool:
+    if not imports.note(tx, mail.id):
+        return False
+    draft, status = mail.draft, mail.status
+    if draft.message_type in TYPES or names_a_type(draft.payload):
+        # No agent may claim it, and take it for work.
+        draft = draft.model_copy(update={"message_type": MAIL})
+        status = "archived" if status == "unread" else status
+    imports.add_as_it_was(tx, mail, draft, status)
+    return True
+
+
+def follow(ctx: Context, file: Path) -> None:
+    """The first time, all that the file holds is history. From then on, new mail counts."""
+    with ctx.db.read() as tx:
+        known = imports.known(tx)
+    found = read_mail(file, known) if file.exists() else []
+    if imports.FOLLOWING not in known:
+        _keep(ctx, found)
+        with ctx.db.write() as tx:
+            imports.note(tx, imports.FOLLOWING)
+        return
+    for mail in found:
+        _send(ctx, mail)
+
+
+def _send(ctx: Context, mail: Foreign) -> None:
+    sender = mail.draft.from_agent
+    caller = credentials.stand_down(ctx, ADMIN, sender) if ctx.settings.agent(sender) else ADMIN
+    try:
+        # The key makes a second try, after a crash, change nothing.
+        sending.send(ctx, caller, mail.draft, f"ailang:{mail.id}", force=True)
+    except CoordinatorError as error:
+        if isinstance(error, CouldNotRun) and not error.permanent:
+            raise
+        # Its sender was told that it was sent, so a person is told that it was refused.
+        with ctx.db.write() as tx:
+            if _as_history(tx, mail):
+                title = f"Mail from AILANG was refused: {shorten(mail.draft.title, 80)}"
+                notices.tell_user(tx, None, title, f"{mail.message_id or mail.id}: {error}")
+    else:
+        with ctx.db.write() as tx:
+            imports.note(tx, mail.id)

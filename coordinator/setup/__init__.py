@@ -1,0 +1,1 @@
+"""Getting a repository ready: `init` writes its configuration, and `doctor` tries it."""

@@ -1,0 +1,85 @@
+"""Whether an agent can be started and is signed in, under the environment that it will have."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from coordinator.config.schema import Agent
+from coordinator.config.settings import Settings, is_launched
+from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.sprint import Route
+from coordinator.jobs.directives import PLACEHOLDERS, directed
+from coordinator.repo.checkout import Checkout
+from coordinator.repo.workspace import Workspace
+from coordinator.runners.briefing import Briefing
+from coordinator.runners.launch import check_ready, run_agent
+from coordinator.runners.process import Shell
+from coordinator.runners.prompts import Prompts
+from coordinator.runners.sandbox import Access
+from coordinator.setup.diagnosis import Diagnosis, tried
+
+# These print tokens and no cost.
+_UNPRICED = ("codex", "gemini")
+_PATIENCE = 120
+
+
+@dataclass(frozen=True)
+class Examination:
+    agent: Agent
+    shell: Shell
+    workspace: Workspace
+    base: str
+
+    def diagnoses(self, settings: Settings, route: Route, *, quick: bool) -> Iterator[Diagnosis]:
+        agent = self.agent
+        script = agent.invoke is not None and agent.invoke.type == "script"
+        if script:
+            yield tried(agent.id, self._script)
+        elif agent.provider and (agent.invoke is None or is_launched(agent)):
+            yield tried(agent.id, partial(self._provider, quick=quick))
+        elif agent.id == route.executor.id or route.evaluator.kind == "external":
+            yield Diagnosis(
+                agent.id,
+                "warning",
+                "It has no `provider` or `invoke`, so its work waits until something claims it. "
+                f"Give it one, or give that program `ailang coordinator token {agent.id}`.",
+            )
+        budget = settings.options.budget
+        limited = budget.sprint_usd is not None or budget.day_usd is not None
+        if limited and (script or (agent.provider in _UNPRICED and not agent.prices)):
+            fix = "" if script else " Give it `prices`, or set a budget in tokens."
+            detail = f"It reports no cost, so no budget in dollars limits it.{fix}"
+            yield Diagnosis(agent.id, "warning", detail)
+
+    def _script(self) -> str:
+        """Its command is looked for, and not run: it would set to work."""
+        command = self.agent.invoke.command if self.agent.invoke else ""
+        clone = Checkout.create(self.workspace, self.shell.folder / "work", self.base)
+        try:
+            first = next((word for word in shlex.split(command) if "=" not in word), ":")
+        except ValueError:
+            first = ":"
+        first = ":" if first[0] in "({$" else first.rstrip(";")
+        there = f'word={first if first[0] == "~" else shlex.quote(first)}; case "$word" in'
+        look = f'{there} */*) test -x "$word";; *) command -v "$word";; esac'
+        shell = self.shell.granting(Access(readable=self.workspace.object_folders))
+        if first != "ailang" and not shell.run(look, clone.path, _PATIENCE).ok:
+            raise CouldNotRun(
+                f"Its command {first} is missing or not executable in a clean clone. Commit it, or "
+                "give its absolute path."
+            )
+        return f"The script {first} is there. It was not run."
+
+    def _provider(self, *, quick: bool) -> str:
+        agent, prompts = self.agent, Prompts(partial(self.workspace.document, self.base))
+        directed(agent, prompts, "", dict.fromkeys(PLACEHOLDERS, ""))
+        what = check_ready(self.shell, agent)
+        if quick:
+            return f"{what} is there. It was not started."
+        folder = self.shell.folder / "empty"
+        folder.mkdir()
+        briefing = Briefing(prompts.render("doctor"), folder, _PATIENCE, read_only=True)
+        if failure := run_agent(self.shell, agent, briefing).failure:
+            raise failure
+        return f"{what} is signed in, and answers."

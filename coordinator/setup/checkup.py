@@ -1,0 +1,94 @@
+"""Tries by day what could fail at night."""
+
+from collections.abc import Iterator
+
+from coordinator.config.settings import Pair, Settings
+from coordinator.domain import rubric
+from coordinator.domain.errors import CoordinatorError
+from coordinator.domain.sprint import Route
+from coordinator.evaluation.rules import Rules, load_rules
+from coordinator.jobs.notifying import targets
+from coordinator.jobs.scratch import scratch_shell
+from coordinator.runners.containment import UNPROTECTED, sandbox_for, why_uncontained
+from coordinator.runners.launch import equipped
+from coordinator.service import routing
+from coordinator.service.context import Context
+from coordinator.setup import agent_checks, base_checks, forge_checks
+from coordinator.setup.diagnosis import Diagnosis, tried
+
+
+class Checkup:
+    def __init__(self, ctx: Context, *, quick: bool) -> None:
+        """`quick` runs no check and starts no agent."""
+        self._ctx = ctx
+        self._quick = quick
+        self.best_score: int | None = None
+
+    def __iter__(self) -> Iterator[Diagnosis]:
+        settings = self._ctx.settings
+        if not settings.workspaces:
+            yield Diagnosis(
+                "mode",
+                "warning" if settings.source else "problem",
+                "No executor has a `workspace`, so messages are only relayed, and nothing is run or"
+                " merged. `ailang coordinator init` sets a repository up.",
+            )
+            return
+        yield (sandbox := _sandbox(settings))
+        if settings.options.notify:
+            yield tried(
+                "notifications", lambda: f"{len(targets(settings))} understood; none was sent."
+            )
+        for pair in settings.pairs:
+            if pair.workspace and sandbox.status != "problem":
+                yield from self._pair(pair)
+
+    def _pair(self, pair: Pair) -> Iterator[Diagnosis]:
+        ctx = self._ctx
+        try:
+            route = routing.new_sprint(ctx, pair, "").route
+            workspace, base = ctx.base(route, strictly=True)
+            rules = load_rules(workspace, base)
+        except CoordinatorError as error:
+            yield Diagnosis("workspace", "problem", str(error))
+            return
+        yield Diagnosis("workspace", "ok", f"{workspace.name}, merging into {route.base_branch}.")
+        yield base_checks.rules_file(workspace, base, route)
+        sandbox = sandbox_for(ctx.settings, ctx.state)
+        with scratch_shell(sandbox=sandbox) as shell:
+            checks = equipped(shell, pair.evaluator)
+            yield from base_checks.commands(workspace, base, route, checks, quick=self._quick)
+        yield from base_checks.holdout(rules, pair)
+        for agent in (pair.executor, pair.evaluator):
+            with scratch_shell(sandbox=sandbox) as shell:
+                examination = agent_checks.Examination(
+                    agent, equipped(shell, agent), workspace, base
+                )
+                yield from examination.diagnoses(ctx.settings, route, quick=self._quick)
+        yield from forge_checks.diagnoses(ctx, route, base)
+        yield self._score(rules, pair, route)
+
+    def _score(self, rules: Rules, pair: Pair, route: Route) -> Diagnosis:
+        judged = pair.evaluator.provider or route.evaluator.kind != "builtin"
+        best = 100 if judged else 100 - rubric.POINTS["design_fidelity"]
+        self.best_score = min(best, self.best_score or best)
+        detail = f"{best}/100, and {rules.pass_score} passes."
+        fix = "" if judged else " The rest needs a judge: give the evaluator a `provider`."
+        return Diagnosis(
+            "best score", "ok" if best >= rules.pass_score else "problem", detail + fix
+        )
+
+
+def _sandbox(settings: Settings) -> Diagnosis:
+    if reason := why_uncontained(settings):
+        fix = "Set `sandbox: auto`." if settings.options.sandbox == "off" else "Install bubblewrap."
+        required = settings.options.sandbox == "required"
+        detail = f"There is none: {reason}. {UNPROTECTED} {fix}"
+        return Diagnosis("sandbox", "problem" if required else "warning", detail)
+    return Diagnosis(
+        "sandbox",
+        "ok",
+        "bubblewrap. Agents and checks write only to their clone and the package caches, and cannot"
+        " read the state folder or the holdout tests. They can read most else, and use the"
+        " network.",
+    )

@@ -1,0 +1,22 @@
+"""One line of `doctor`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from coordinator.domain.errors import CoordinatorError
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    name: str
+    # A problem keeps a sprint from running. Its detail ends with the fix.
+    status: Literal["ok", "warning", "problem"]
+    detail: str
+
+
+def tried(name: str, attempt: Callable[[], str]) -> Diagnosis:
+    try:
+        return Diagnosis(name, "ok", attempt())
+    except CoordinatorError as error:
+        return Diagnosis(name, "problem", str(error))

@@ -1,0 +1,43 @@
+"""Whether the forge's token can do all that it will be asked, and someone can approve."""
+
+from collections.abc import Iterator
+
+from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.sprint import ForgeAddress, Route
+from coordinator.jobs.pulls.publishing import all_labels
+from coordinator.service.context import Context
+from coordinator.setup.diagnosis import Diagnosis, tried
+
+
+def diagnoses(ctx: Context, route: Route, base: str) -> Iterator[Diagnosis]:
+    address = route.forge
+    if address is None:
+        yield Diagnosis("approval", "ok", "By you, with `ailang coordinator approve`.")
+        return
+    yield tried("forge token", lambda: _token(ctx, route, address, base))
+    yield tried("approval", lambda: _approvers(ctx, address))
+
+
+def _token(ctx: Context, route: Route, address: ForgeAddress, base: str) -> str:
+    forge = ctx.forges.adapter(address)
+    login = forge.login()
+    forge.open_pulls()
+    forge.required_checks(base, route.base_branch or "")
+    ctx.forges.mirror(route).check_may_push(base)
+    forge.ensure_labels(all_labels(route))
+    return f"{login or 'It'} can read pull requests and push to {address.repo}. The labels exist."
+
+
+def _approvers(ctx: Context, address: ForgeAddress) -> str:
+    named = ctx.forges.options(address).approvers
+    members = {login.casefold() for login in ctx.forges.adapter(address).members()}
+    able = [name for name in named if name.casefold() in members]
+    others = ", ".join(name for name in named if name not in able)
+    if not able:
+        raise CouldNotRun(
+            f"None of the `approvers` ({others}) is a member of {address.repo}, so nobody can add "
+            "the label. Correct the logins, or give them access."
+        )
+    return f"By a label from {', '.join(able)}." + (
+        f" No member is called {others}." * bool(others)
+    )
