@@ -378,9 +378,8 @@ _NEXT_ROUND = (IMPLEMENTING, ESCALATED)
 
 TRANSITIONS = (
     Transition((NEW,), events.Submitted, _submitted, (IMPLEMENTING, WAITING)),
-    Transition(
-        (WAITING, ESCALATED), events.DependencyEnded, _dependency_ended, (WAITING, *_NEXT_ROUND)
-    ),
+    Transition((WAITING,), events.DependencyEnded, _dependency_ended, (WAITING, *_NEXT_ROUND)),
+    Transition((ESCALATED,), events.DependencyEnded, _dependency_ended, (ESCALATED,)),
     Transition((NEW, IMPLEMENTING), events.HandedOff, _handed_off, (EVALUATING, *_NEXT_ROUND)),
     Transition((IMPLEMENTING,), events.DocRestored, _doc_restored, (IMPLEMENTING,)),
     Transition(
@@ -391,10 +390,13 @@ TRANSITIONS = (
     Transition((AWAITING, MERGING), events.BranchMoved, _branch_moved, (EVALUATING, *_NEXT_ROUND)),
     Transition((EVALUATING, MERGING), events.SentBack, _sent_back, _NEXT_ROUND),
     Transition((IMPLEMENTING, EVALUATING), events.Blocked, _blocked, (ESCALATED,)),
-    Transition(WORKING, events.AttemptFailed, _attempt_failed, (*WORKING, ESCALATED)),
-    Transition((*NEEDS_PERSON, MERGING), events.Approved, _approved, (MERGING, State.APPROVED)),
-    Transition(NEEDS_PERSON, events.Rejected, _rejected, (IMPLEMENTING, WAITING)),
-    Transition(NEEDS_PERSON, events.Retried, _retried, (*WORKING, WAITING)),
+    *(Transition((s,), events.AttemptFailed, _attempt_failed, (s, ESCALATED)) for s in WORKING),
+    Transition(NEEDS_PERSON, events.Approved, _approved, (MERGING, State.APPROVED)),
+    Transition((MERGING,), events.Approved, _approved, (MERGING,)),
+    Transition((AWAITING,), events.Rejected, _rejected, (IMPLEMENTING,)),
+    Transition((ESCALATED,), events.Rejected, _rejected, (IMPLEMENTING, WAITING)),
+    Transition((AWAITING,), events.Retried, _retried, (IMPLEMENTING,)),
+    Transition((ESCALATED,), events.Retried, _retried, (*WORKING, WAITING)),
     Transition((MERGING,), events.MergeIssued, _merge_issued, (MERGING,)),
     Transition((MERGING,), events.MergeLapsed, _merge_lapsed, (MERGING,)),
     Transition((MERGING,), events.Held, _held, (MERGING,)),

@@ -27,7 +27,7 @@ _TOOLS = [
 
 @pytest.fixture
 def own_path(tmp_path, monkeypatch):
-    """A PATH with ordinary tools alone, so that `init` can find no coding program of the machine's."""
+    """A PATH of ordinary tools, on which `init` finds no coding program of the machine's."""
     folder = tmp_path / "bin"
     folder.mkdir()
     for name in _TOOLS:

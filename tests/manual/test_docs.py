@@ -38,7 +38,7 @@ def run_page(name):
     # A person types the next command once the daemon has said that it listens.
     ready = "\nuntil [ -s ~/.ailang/state/sprint-coordinator/daemon.json ]; do sleep 0.1; done"
     lines = [line + ready * ("coordinator start" in line) for line in commands(name)]
-    with open("../output", "w+") as output:
+    with Path("../output").open("w+") as output:
         page = subprocess.Popen(
             ["bash", "-exc", "\n".join([*lines, "wait"])],
             stdin=subprocess.DEVNULL,
@@ -63,7 +63,12 @@ def reply(request):
     if "You are implementing" in asked and "tool_result" not in last:
         test = shlex.quote(unit_test("greet", "calc.greet('a'), 'Hello, a'"))
         code = shlex.quote("\n\ndef greet(name):\n    return f'Hello, {name}'")
-        return shell(f"echo {code} >> calc.py; echo {test} > test_greet.py; echo greet > README.md")
+        done = (
+            """sed -i 's/"passes": null/"passes": true/' .ailang/state/sprints/sprint_greet.json"""
+        )
+        return shell(
+            f"echo {code} >> calc.py; echo {test} > test_greet.py; echo greet > README.md; {done}"
+        )
     if "design_fidelity" in asked:
         numbers = {int(n) for n in re.findall(r"\\n(\d)\. ", asked)}
         criteria = [{"number": n, "met": True, "reason": "It is."} for n in numbers]

@@ -19,7 +19,7 @@ coordinator:
   github_sync: {enabled: true, interval_secs: 300}
   feedback_gate: {enabled: false}
   agents:
-    - {id: planner, provider: motoko, workspace: /absent, invoke: {type: executor, executor_type: x}}
+    - {id: planner, provider: motoko, workspace: /absent, invoke: {type: executor}}
     - id: sprint-executor
       workspace: .
       invoke: {type: skill, name: sprint-executor}

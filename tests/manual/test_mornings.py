@@ -139,10 +139,9 @@ def on_a_terminal(*argv, **env):
 
 
 def test_a_terminal_gets_progress_and_colour_but_none_of_an_agents_controls(world, project):
-    project.commit(
-        {SPRINT: sprint_file(False, ["test_double passes", "Fast \x1b]0;owned\x07\x9b2J"])}
-    )
-    files = {path: text for path, text in work().items() if path.endswith(".py")}
+    criteria = ["test_double passes", "Fast \x1b]0;owned\x07\x9b2J"]
+    project.commit({SPRINT: sprint_file(False, criteria)})
+    files = work() | {SPRINT: sprint_file(True, criteria)}
     chatter = r"printf 'working \033]0;owned\007\n'; sleep 1.5"
     world.manage(project, world.replaying(files, then=chatter))
     shown = on_a_terminal("sprint", "run", "M-1")

@@ -139,7 +139,8 @@ def test_a_sprint_from_a_sentence_runs(world, project):
     ).json
     assert made["sprint_id"] == "add-way-double" and made["warnings"] == []
     files = {path: text for path, text in work().items() if path.endswith(".py")}
-    world.manage(project, world.replaying(files))
+    tick = """sed -i.bak 's/"passes": null/"passes": true/' .ailang/state/sprints/*; rm .ailang/*/*/*.bak"""
+    world.manage(project, world.replaying(files, then=tick))
     ran = world.cli("sprint", "run", "add-way-double")
     assert ran.code == 0 and ran.out.count("  verified") == 2 and "tests_pass " in ran.out
     again = world.cli("sprint", "new", "Add a way to double", "--criterion", "Another")

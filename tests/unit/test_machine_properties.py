@@ -139,7 +139,7 @@ class Witness:
             assert any(
                 isinstance(e, effects.Enqueue | effects.Assign | effects.Redeliver) for e in wanted
             )
-        if after.state is State.NEEDS_HUMAN_REVIEW:
+        if after.state is State.NEEDS_HUMAN_REVIEW and after.step != before.step:
             assert sum(isinstance(effect, effects.Notify) for effect in wanted) == 1
 
 
