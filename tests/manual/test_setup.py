@@ -139,8 +139,9 @@ def test_a_sprint_from_a_sentence_runs(world, project):
     ).json
     assert made["sprint_id"] == "add-way-double" and made["warnings"] == []
     files = {path: text for path, text in work().items() if path.endswith(".py")}
-    tick = """sed -i.bak 's/"passes": null/"passes": true/' .ailang/state/sprints/*; rm .ailang/*/*/*.bak"""
-    world.manage(project, world.replaying(files, then=tick))
+    file = ".ailang/state/sprints/sprint_add-way-double.json"
+    files[file] = (project.path / file).read_text().replace('"passes": null', '"passes": true')
+    world.manage(project, world.replaying(files))
     ran = world.cli("sprint", "run", "add-way-double")
     assert ran.code == 0 and ran.out.count("  verified") == 2 and "tests_pass " in ran.out
     again = world.cli("sprint", "new", "Add a way to double", "--criterion", "Another")
