@@ -33,6 +33,12 @@ def _prepare(config: str | None, level: int, log_format: str = "text") -> Contex
     return ctx
 
 
+def _wait(stopped: threading.Event) -> None:
+    """A signal that the kernel hands to another thread wakes no endless wait of this one."""
+    while not stopped.wait(0.5):
+        pass
+
+
 def work(args: Args) -> None:
     if not os.environ.get("AILANG_DATABASE_URL"):
         raise UsageError(
@@ -51,7 +57,7 @@ def work(args: Args) -> None:
             say_json({"pid": os.getpid(), "workers": args.workers}, indent=None)
         else:
             say(f"Working with {args.workers} slots, on {ctx.db.backend.name}. Ctrl-C stops.")
-        stopped.wait()
+        _wait(stopped)
 
 
 def serve(args: Args) -> None:
@@ -65,7 +71,7 @@ def serve(args: Args) -> None:
             say_json({"url": url, "pid": os.getpid()}, indent=None)
         else:
             say(f"Listening on {url}, {mode}. Ctrl-C stops.")
-        stopped.wait()
+        _wait(stopped)
 
 
 @contextmanager
