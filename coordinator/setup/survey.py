@@ -72,8 +72,12 @@ def _with_own_packages(checks: Checks, workspace: Workspace, base: str) -> Check
         packages.append("pytest")
     if not packages:
         return checks
+    lint = checks.lint
+    if lint is None and "[tool.ruff" in (workspace.document(base, "pyproject.toml") or ""):
+        packages, lint = [*packages, "ruff"], ".venv/bin/ruff check ."
     return checks.model_copy(
         update={
+            "lint": lint,
             "setup": f"python3 -m venv .venv && .venv/bin/pip install -q {shlex.join(packages)}",
             "test": f".venv/bin/python -m {runner[1]}",
         }
