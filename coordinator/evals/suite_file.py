@@ -12,6 +12,10 @@ from coordinator.domain.errors import BadInput
 from coordinator.evals.discovery import SUITE_SUFFIX, Found
 from coordinator.evals.suite import Case
 
+_AT_START = frozenset(sys.path)
+# The folders that suites have put on the path.
+_added: set[str] = set()
+
 
 def suite_title(found: Found) -> str:
     """The first line of its docstring, read without executing it."""
@@ -23,8 +27,7 @@ def suite_title(found: Found) -> str:
 
 def load_cases(found: Found, root: Path) -> list[Case]:
     """It can import from its own folder, `root` and `root/src`. Raises `BadInput`."""
-    folders = map(str, (found.file.parent, root, root / "src"))
-    sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
+    _put_within_reach(found.file.parent, root, root / "src")
     module = ModuleType(f"_eval_{hashlib.sha256(bytes(found.file)).hexdigest()[:12]}")
     module.__file__ = str(found.file)
     # Dataclasses look their module up.
@@ -32,7 +35,10 @@ def load_cases(found: Found, root: Path) -> list[Case]:
     source = found.text()
     try:
         exec(compile(source, found.file, "exec"), module.__dict__)
-    except (Exception, SystemExit) as error:
+    except KeyboardInterrupt:
+        raise
+    # pytest's own outcomes, such as a skip, are no `Exception`.
+    except BaseException as error:
         raise BadInput(blame(error, found)) from None
     cases = getattr(module, "CASES", None)
     if not (isinstance(cases, list | tuple) and cases and all(isinstance(c, Case) for c in cases)):
@@ -41,6 +47,20 @@ def load_cases(found: Found, root: Path) -> list[Case]:
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise BadInput(f"{found.path}: two cases are called {twice!r}. Rename one.")
     return list(cases)
+
+
+def _put_within_reach(*folders: Path) -> None:
+    """Before those of earlier suites, whose modules must not pass for this one's namesakes."""
+    wanted = list(dict.fromkeys(map(str, folders)))
+    others = [folder for folder in _added if folder not in wanted]
+    own = {file.stem for file in folders[0].iterdir()}
+    for name, module in list(sys.modules.items()):
+        top, file = name.partition(".")[0], str(getattr(module, "__file__", None) or "")
+        elsewhere = (folder for folder in _added if folder != wanted[0])
+        if top in own and any(file.startswith(f"{folder}/{top}") for folder in elsewhere):
+            del sys.modules[name]
+    sys.path[:] = dict.fromkeys([*(p for p in sys.path if p not in _added), *wanted, *others])
+    _added.update(folder for folder in wanted if folder not in _AT_START)
 
 
 def blame(error: BaseException, found: Found) -> str:

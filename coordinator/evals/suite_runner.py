@@ -63,9 +63,9 @@ def _guarded(found: Found, play: Play) -> Play:
     def guarded(shell: Shell) -> Attempt:
         try:
             return play(shell)
-        except (CouldNotRun, Interrupted):
+        except (CouldNotRun, Interrupted, KeyboardInterrupt):
             raise
-        except (Exception, SystemExit) as error:
+        except BaseException as error:
             return Attempt("fail", blame(error, found))
 
     return guarded

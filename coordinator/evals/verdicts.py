@@ -9,7 +9,11 @@ from coordinator.evals.results import Attempt
 # No `>`, `+` or quotation mark: what the agent quotes is not what it says.
 _LEAD = r"[ \t#*_`\[✅❌✓✗-]*(?:(?i:(?:final |eval )?(?:verdict|result|outcome|status))[\W_]+?)?"
 _VERDICT = re.compile(rf"{_LEAD}(?P<word>SUCCESS|FAIL(?:ED|URE)?)(?![^\W_])[ \t*_`\]]*(?P<rest>.*)")
-_BOTH = re.compile(r"\W*(or\W+)?(SUCCESS|FAIL)\b")
+_BOTH = re.compile(r"\s*(or\b|[/|])\W*(SUCCESS|FAIL)\b")
+# Never a verdict, but enough to keep a SUCCESS elsewhere from being one.
+_DOUBT = re.compile(r"^\W*(?i:fail(ed|ure)?)\W*:|:\W*FAIL(ED|URE)?\W*$", re.MULTILINE)
+# An item of a list is about one step, and what is indented is quoted.
+_PARTIAL = re.compile(r"( {4}|\t|\s*[-*] )")
 # "SUCCESS criteria were not met" and "SUCCESS: no" say something else.
 _AFFIRMS = re.compile(r"$|because\b|[:.,;!(✅✓\u2013\u2014-](?!\W*(no|false)\W*$)", re.IGNORECASE)
 _ONE_FENCE = re.compile(r"```\w*\n((?:(?!```).)*)\n```", re.DOTALL)
@@ -21,14 +25,20 @@ def read_verdict(answer: str, prompt: str) -> Attempt:
     if whole := _ONE_FENCE.fullmatch(text):
         text = whole[1]
     given = {line.strip() for line in prompt.split("\n")}
+    said = re.sub(r"(?ms)^[ \t]*(```|~~~).*", "", without_fences(text)).split("\n")
     words = [
         found["word"]
-        for line in without_fences(text).split("\n")
+        for line in said
         if (found := _VERDICT.fullmatch(line.strip()))
         and not _BOTH.match(found["rest"])
         and not (found["rest"] and line.strip() in given)
-        and (found["word"] != "SUCCESS" or _AFFIRMS.match(found["rest"]))
+        and (
+            found["word"] != "SUCCESS"
+            or (_AFFIRMS.match(found["rest"]) and not _PARTIAL.match(line))
+        )
     ]
+    if words[-1:] == ["SUCCESS"] and any(_DOUBT.search(s) for s in said if s.strip() not in given):
+        words.insert(0, "FAIL")
     if words and words[-1] != "SUCCESS":
         return Attempt("fail", text)
     if set(words) == {"SUCCESS"}:

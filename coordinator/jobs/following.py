@@ -21,15 +21,20 @@ class Follower:
         self._file = file
         self._closing = threading.Event()
         self._seen: object = None
-        self._catch_up()
+        self._caught_up()
 
     def serve(self) -> None:
         while not self._closing.wait(_LOOK):
-            try:
-                self._catch_up()
-            except (CoordinatorError, OSError) as error:
-                logger.warning("Cannot follow %s, and will try again: %s", self._file, error)
+            if not self._caught_up():
                 self._closing.wait(_AFTER_A_FAILURE)
+
+    def _caught_up(self) -> bool:
+        try:
+            self._catch_up()
+        except (CoordinatorError, OSError) as error:
+            logger.warning("Cannot follow %s, and will try again: %s", self._file, error)
+            return False
+        return True
 
     def close(self) -> None:
         self._closing.set()

@@ -35,7 +35,9 @@ class Workspace(Repository):
         heads = self.heads()
         name = configured or self.default_branch(heads)
         if name is None:
-            raise CouldNotRun(f"{self.name} has no commit yet. Make one.", permanent=True)
+            fix = "no obvious base branch. Check it out, or set `merge_branch`"
+            problem = fix if heads or self.resolve("HEAD") else "no commit yet. Make one"
+            raise CouldNotRun(f"{self.name} has {problem}.", permanent=True)
         self.base_head(name)
         return name
 

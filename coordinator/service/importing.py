@@ -27,9 +27,13 @@ def import_history(ctx: Context, file: Path) -> Imported:
     with ctx.db.read() as tx:
         known = imports.known(tx)
     found, since = read_mail(file, known), known.get(imports.FOLLOWING)
-    # AILANG's times may be whole seconds.
-    old = [mail for mail in found if since is None or (mail.created_at or 0) < since - 1]
+    old = [mail for mail in found if _is_old(mail, since)]
     return Imported(_keep(ctx, old), len(found) - len(old))
+
+
+def _is_old(mail: Foreign, following_since: float | None) -> bool:
+    # AILANG's times may be whole seconds.
+    return following_since is None or (mail.created_at or 0) < following_since - 1
 
 
 def _keep(ctx: Context, mails: list[Foreign]) -> int:
@@ -56,19 +60,22 @@ def follow(ctx: Context, file: Path) -> None:
     """The first time, all that the file holds is history. From then on, new mail counts."""
     with ctx.db.read() as tx:
         known = imports.known(tx)
+    since = known.get(imports.FOLLOWING)
     found = read_mail(file, known) if file.exists() else []
-    if imports.FOLLOWING not in known:
-        _keep(ctx, found)
+    _keep(ctx, [mail for mail in found if _is_old(mail, since)])
+    if since is None:
         with ctx.db.write() as tx:
             imports.note(tx, imports.FOLLOWING)
-        return
     for mail in found:
-        _send(ctx, mail)
+        if not _is_old(mail, since):
+            _send(ctx, mail)
 
 
 def _send(ctx: Context, mail: Foreign) -> None:
+    """A planner may submit, as it could through AILANG. An executor cannot judge itself."""
     sender = mail.draft.from_agent
-    caller = credentials.stand_down(ctx, ADMIN, sender) if ctx.settings.agent(sender) else ADMIN
+    working = any(sender in (pair.executor.id, pair.evaluator.id) for pair in ctx.settings.pairs)
+    caller = credentials.stand_down(ctx, ADMIN, sender) if working else ADMIN
     try:
         # The key makes a second try, after a crash, change nothing.
         sending.send(ctx, caller, mail.draft, f"ailang:{mail.id}", force=True)

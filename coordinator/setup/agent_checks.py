@@ -1,9 +1,11 @@
 """Whether an agent can be started and is signed in, under the environment that it will have."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import dropwhile
 
 from coordinator.config.schema import Agent
 from coordinator.config.settings import Settings, is_launched
@@ -56,20 +58,16 @@ class Examination:
         """Its command is looked for, and not run: it would set to work."""
         command = self.agent.invoke.command if self.agent.invoke else ""
         clone = Checkout.create(self.workspace, self.shell.folder / "work", self.base)
-        try:
-            first = next((word for word in shlex.split(command) if "=" not in word), ":")
-        except ValueError:
-            first = ":"
-        first = ":" if first[0] in "({$" else first.rstrip(";")
-        there = f'word={first if first[0] == "~" else shlex.quote(first)}; case "$word" in'
-        look = f'{there} */*) test -x "$word";; *) command -v "$word";; esac'
         shell = self.shell.granting(Access(readable=self.workspace.object_folders))
-        if first != "ailang" and not shell.run(look, clone.path, _PATIENCE).ok:
-            raise CouldNotRun(
-                f"Its command {first} is missing or not executable in a clean clone. Commit it, or "
-                "give its absolute path."
-            )
-        return f"The script {first} is there. It was not run."
+        needed = _needed(command)
+        for word, test in needed:
+            quoted = word if re.fullmatch(r"~[\w./-]*", word) else shlex.quote(word)
+            if not shell.run(f"{test} {quoted}", clone.path, _PATIENCE).ok:
+                raise CouldNotRun(
+                    f"{word}, of its command, is missing or not executable in a clean clone. Commit"
+                    " it, or give its absolute path."
+                )
+        return f"{' '.join(word for word, _ in needed) or 'Its command'} is there. It was not run."
 
     def _provider(self, *, quick: bool) -> str:
         agent, prompts = self.agent, Prompts(partial(self.workspace.document, self.base))
@@ -83,3 +81,18 @@ class Examination:
         if failure := run_agent(self.shell, agent, briefing).failure:
             raise failure
         return f"{what} is signed in, and answers."
+
+
+def _needed(command: str) -> list[tuple[str, str]]:
+    """The program and the script that it is given, each with the command that looks for it."""
+    try:
+        words = list(dropwhile(lambda word: "=" in word, shlex.split(command)))
+    except ValueError:
+        return []
+    if not words or words[0] == "ailang" or re.search(r"[$({;]", words[0]):
+        return []
+    needed = [(words[0], "test -x" if "/" in words[0] else "command -v")]
+    interpreter = re.fullmatch(r"(.*/)?((ba|z|da)?sh|python[\d.]*|node|ruby|perl)", words[0])
+    if interpreter and words[1:] and re.fullmatch(r"[^-$][^$;]*", words[1]):
+        needed.append((words[1], "test -e"))
+    return needed

@@ -2,13 +2,20 @@
 
 from collections.abc import Iterator
 
+from coordinator.config.schema import Agent
 from coordinator.config.settings import Pair
+from coordinator.domain.contract import Contract
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.sprint import Route
+from coordinator.evals.casting import Casting
+from coordinator.evals.eval_file import SUFFIX, read_eval
 from coordinator.evaluation.bench import Bench
+from coordinator.evaluation.gate.running import cast
+from coordinator.evaluation.gate.selection import Selection
 from coordinator.evaluation.holdout import holdout_command
 from coordinator.evaluation.rules import Rules
+from coordinator.evaluation.subject import Subject
 from coordinator.evaluation.testing.suite import Suite
 from coordinator.repo.papers import RULES_FILE, rules_warnings
 from coordinator.repo.workspace import Workspace
@@ -74,3 +81,17 @@ def holdout(rules: Rules, pair: Pair) -> Iterator[Diagnosis]:
     if pair.holdout_dir or rules.checks.holdout:
         command = rules.checks.holdout or None
         yield tried("holdout", lambda: f"`{holdout_command(command, pair.holdout_dir)}` is set.")
+
+
+def gate(
+    workspace: Workspace, base: str, route: Route, rules: Rules, casting: Casting
+) -> dict[str, Agent]:
+    """The agents that it needs. Raises what a round would."""
+    nothing = Contract(origin="submission")
+    subject = Subject(workspace, "", 1, base, base, route.base_branch or "", nothing, {})
+    selection = Selection(subject, rules.evals)
+    selection.baseline()
+    files = [path for path in selection.gating if path.endswith(SUFFIX)]
+    for path in files:
+        read_eval(workspace.document(base, path) or "", path)
+    return {agent.id: agent for agent in (cast(casting, rules.evals) if files else ()) if agent}

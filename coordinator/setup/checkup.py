@@ -6,6 +6,7 @@ from coordinator.config.settings import Pair, Settings
 from coordinator.domain import rubric
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import Route
+from coordinator.evals.casting import Casting
 from coordinator.evaluation.rules import Rules, load_rules
 from coordinator.jobs.notifying import targets
 from coordinator.jobs.scratch import scratch_shell
@@ -15,6 +16,7 @@ from coordinator.service import routing
 from coordinator.service.context import Context
 from coordinator.setup import agent_checks, base_checks, forge_checks
 from coordinator.setup.diagnosis import Diagnosis, tried
+from coordinator.store.ailang_mail import read_mail
 
 
 class Checkup:
@@ -39,6 +41,8 @@ class Checkup:
             yield tried(
                 "notifications", lambda: f"{len(targets(settings))} understood; none was sent."
             )
+        if file := settings.followed(self._ctx.state.ailang_mail):
+            yield tried("AILANG's mail", lambda: f"{file} has {len(read_mail(file))} messages.")
         for pair in settings.pairs:
             if pair.workspace and sandbox.status != "problem":
                 yield from self._pair(pair)
@@ -59,7 +63,16 @@ class Checkup:
             checks = equipped(shell, pair.evaluator)
             yield from base_checks.commands(workspace, base, route, checks, quick=self._quick)
         yield from base_checks.holdout(rules, pair)
-        for agent in (pair.executor, pair.evaluator):
+        agents = {agent.id: agent for agent in (pair.executor, pair.evaluator)}
+        if rules.evals.run:
+            try:
+                agents |= base_checks.gate(
+                    workspace, base, route, rules, Casting(ctx.settings, pair)
+                )
+                yield Diagnosis("evals", "ok", "The gate's files can be read. None was run.")
+            except CoordinatorError as error:
+                yield Diagnosis("evals", "problem", str(error))
+        for agent in agents.values():
             with scratch_shell(sandbox=sandbox) as shell:
                 examination = agent_checks.Examination(
                     agent, equipped(shell, agent), workspace, base

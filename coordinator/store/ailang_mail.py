@@ -76,6 +76,12 @@ def _mail(row: dict[str, str]) -> Foreign:
 
 
 def _moment(text: str) -> float | None:
+    """None also for a time that cannot be meant, such as Go's zero value."""
+    found = _seconds(text)
+    return found if found and 0 < found < 2**35 else None
+
+
+def _seconds(text: str) -> float | None:
     if re.fullmatch(r"\d{9,13}(\.\d+)?", text):
         return float(text) / (1000 if float(text) > 1e11 else 1)
     # Go writes `2026-03-26 10:00:00.123456789 +0100 CET`.

@@ -164,7 +164,22 @@ def test_every_round_is_gated_in_the_sandbox(world, project):
 def test_a_gate_is_metered_and_a_missing_verdict_spends_no_round(world, project, model):
     model.steps = [("shell", {"command": "true"})]
     runner = {"id": "runner", **model.agent, "model": "anthropic:scripted", "base_url": model.url}
-    managed(world, project, runner, DONE, budget={"sprint_tokens": 3})
+    managed(world, project, runner, DONE, budget={"sprint_tokens": 2000})
     sprint = world.sprint()
     assert (sprint["state"], sprint["scores"]) == ("needs_human_review", [])
     assert "`sprint_tokens` is used up" in sprint["reason"] and len(model.requests) == 2
+
+
+def test_a_namesake_does_not_stand_in_for_the_bases_eval(judge):
+    work = {**UNDONE, "greets.eval.md": eval_text()}
+    output = judge(work, {RULES: rules("[]")}, criteria=["greets.eval.md passes"])
+    assert output.code == 1
+
+
+@pytest.mark.parametrize(
+    ("work", "condition"),
+    [({"evals/scoring.py": "X = 2"}, "tests_weakened"), ({"evals/calc.py": ""}, "eval_failed")],
+)
+def test_what_a_gated_suite_imports_is_protected(judge, work, condition):
+    base = {"evals/s.eval.py": suite_text(), "evals/scoring.py": "X = 1"}
+    assert hard_fails(judge({**DONE, **work}, base)) == [condition]

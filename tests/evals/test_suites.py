@@ -139,3 +139,12 @@ def test_renaming_a_prompt_variable_fails_our_suite(world, monkeypatch, prompt, 
     monkeypatch.setattr(resources, "folder", lambda _name: folder)
     output = world.cli("evals", "run", file.parent, "--scripted")
     assert output.code == 1 and "'renamed' is undefined" in output.out
+
+
+def test_suites_keep_their_own_helpers_and_a_skip_stops_no_other(world, project):
+    for name in "ab":
+        importing = f"import own_helper\nassert own_helper.NAME == {name!r}\n{suite_text()}"
+        project.write({f"{name}/x.eval.py": importing, f"{name}/own_helper.py": f"NAME = {name!r}"})
+    project.write({"c/x.eval.py": "import pytest\npytest.skip('no', allow_module_level=True)"})
+    results = world.cli("evals", "run-all", "--scripted", "--json").json["evals"]
+    assert [result["status"] for result in results] == ["pass", "pass", "fail"]

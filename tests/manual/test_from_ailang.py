@@ -48,7 +48,12 @@ def test_an_import_is_history_read_only_and_repeatable(world, theirs):
             "payload": b"first",
             "read_at": "",
         },
-        {"created_at": "soon", "status": "deleted", "title": None, "to_inbox": "other"},
+        {
+            "created_at": "0001-01-01T00:00:00+01:00",
+            "status": "deleted",
+            "title": None,
+            "to_inbox": "other",
+        },
         {**HANDOFF, "message_type": "implementation_complete"},
     )
     before = file.read_bytes()
@@ -107,3 +112,15 @@ def test_followed_mail_has_its_senders_rights_and_a_refusal_is_reported(world, t
 def test_their_configuration_loads(world, project):
     (project.path / ".ailang/config.yaml").write_text(CONFIG)
     assert world.cli("coordinator", "status", "--json").json["mode"] == "managed"
+
+
+def test_a_file_that_turns_up_later_is_history_and_a_planner_may_submit(world, theirs):
+    world.configure({"id": "planner"})
+    follow(world.ctx, world.state.ailang_mail)
+
+    def plan(name, **more):
+        payload = {"type": "plan_ready", "sprint_id": name}
+        return {"from_agent": "planner", "to_inbox": EXECUTOR, "payload": payload, **more}
+
+    follow(world.ctx, theirs(plan("OLD", created_at="2024-01-01T00:00:00Z"), plan("NEW")))
+    assert [sprint["sprint_id"] for sprint in world.get("/api/sprints")["sprints"]] == ["NEW"]

@@ -93,6 +93,7 @@ def test_init_overwrites_nothing_and_doctor_wants_the_rules_committed(world, pro
         ({"calc.py": "def add(a, b):\n    return 0\n"}, "tests", "test_add"),
         ({"Makefile": None, "test_add.py": None}, "tests", "No test command"),
         ({RULES: "checks: {lint: absent-linter}"}, "lint", "not found"),
+        ({RULES: "evals: [nothing/]"}, "evals", "no eval on main matches"),
         ({RULES: "pass_score: 95"}, "best score", "needs a judge"),
         ({RULES: "pass_scor: 95"}, "workspace", "Did you mean"),
         ({RULES: "checks: {holdout: ls $AILANG_HOLDOUT_DIR}"}, "holdout", "holdout_dir"),
@@ -105,11 +106,12 @@ def test_doctor_names_what_is_wrong_with_the_base(world, project, files, name, c
     assert list(problems) == [name] and cause in problems[name]
 
 
-def test_doctor_wants_a_workspace_and_a_script_that_a_clone_has(world, project):
+@pytest.mark.parametrize("command", ["X=1 ./agent.sh --go", "sh agent.sh"])
+def test_doctor_wants_a_workspace_and_a_script_that_a_clone_has(world, project, command):
     assert "init" in doctor(world)["mode"]
     project.write({"agent.sh": "#!/bin/sh\n"})
     (project.path / "agent.sh").chmod(0o755)
-    world.manage(project, script("X=1 ./agent.sh --go"))
+    world.manage(project, script(command))
     assert "Commit it" in doctor(world, "--quick")["sprint-executor"]
     project.commit({})
     assert doctor(world, "--quick") == {}

@@ -21,7 +21,7 @@ def check_protected(selection: Selection, evidence: list[str]) -> tuple[Section,
     found = [
         ("tests_weakened", path, _edit(selection, path))
         for path in sorted(selection.touched)
-        if selection.guards(path) or path in evidence
+        if selection.guards(path) or selection.supports(path) or path in evidence
     ]
     if selection.rules.baseline in selection.touched:
         found.append(("checks_tampered", selection.rules.baseline, _lowering(selection)))

@@ -25,6 +25,7 @@ from coordinator.evaluation.base_copies import (
 )
 from coordinator.evaluation.bench import Bench
 from coordinator.evaluation.gate.selection import Selection
+from coordinator.evaluation.rules import Evals
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.papers import RULES_FILE
 from coordinator.runners.process import Shell
@@ -37,6 +38,16 @@ class Crew:
 
     casting: Casting | None = None
     tabs: Tabs = unlimited
+
+
+def cast(casting: Casting | None, rules: Evals) -> tuple[Agent, Agent | None]:
+    """Who runs a gate's evals, and who grades them."""
+    agents = casting and (
+        [casting.named(rules.agent)] if rules.agent else casting.defaults(with_executor=False)
+    )
+    if not (casting and agents):
+        raise CouldNotRun(f"No agent is there to run evals. Set `evals.agent` in {RULES_FILE}.")
+    return agents[0], casting.named(rules.judge) if rules.judge else None
 
 
 @dataclass(frozen=True)
@@ -72,19 +83,12 @@ class Runner:
     @cached_property
     def _trial(self) -> Trial:
         bench, rules, casting = self.bench, self.selection.rules, self.crew.casting
-        agents = casting and (
-            [casting.named(rules.agent)] if rules.agent else casting.defaults(with_executor=False)
-        )
-        if not (casting and agents):
-            raise CouldNotRun(f"No agent is there to run evals. Set `evals.agent` in {RULES_FILE}.")
-        judge = casting.named(rules.judge) if rules.judge else None
+        agent, judge = cast(casting, rules)
         home = bench.shell.folder / f"judge-{self.selection.subject.commit[:12]}"
         if judge and is_script(judge):
             Checkout.create(bench.repo, home, bench.base)
         prompts = Prompts(partial(bench.repo.document, bench.base))
-        return Trial(
-            agents[0], judge, partial(self._stage, agents[0]), home, prompts, self.crew.tabs
-        )
+        return Trial(agent, judge, partial(self._stage, agent), home, prompts, self.crew.tabs)
 
     def _stage(self, agent: Agent, shell: Shell, withheld: str | None) -> Path:
         subject, clone = self.selection.subject, self._checkout(shell)
@@ -129,9 +133,29 @@ class Runner:
             if not finished.ok:
                 raise CouldNotRun(f"The set-up `{command}` {bench.ending(finished.exit_code)}.")
 
+    def _shadows(self, suite: str) -> list[str]:
+        """A suite's own folder comes first on its path."""
+        selection, folder = self.selection, suite.rpartition("/")[0]
+        files = selection.subject.repo.files(selection.subject.commit)
+
+        def top(path: str) -> str:
+            return path.partition("/")[0].removesuffix(".py")
+
+        modules = {top(p.removeprefix("src/")) for p in files if p.endswith(".py")}
+        return [
+            path
+            for path in sorted(selection.touched & files.keys())
+            if folder not in ("", "src") and path.startswith(f"{folder}/") and path.endswith(".py")
+            if not selection.on_base(path) and top(path.removeprefix(f"{folder}/")) in modules
+        ]
+
     def _twins(self, path: str, shell: Shell) -> Attempt:
         """A suite imports the work's code, so it gets a process of its own and no model's key."""
         bench, clone = self.bench, self._checkout(shell)
+        if shadows := self._shadows(path):
+            return Attempt(
+                "fail", f"{shadows[0]} is new, and hides the project's module of that name."
+            )
         self._set_up(shell, clone)
         command = [sys.executable, "-P", "-m", "coordinator", "evals", "run", "--scripted"]
         finished = shell.run(

@@ -61,13 +61,19 @@ class Selection:
 
     def named_by(self, criterion: Criterion) -> dict[str, list[str]]:
         """For each name in it, the evals that it can mean. A file's name alone will do."""
-        return {
-            name: [name] if name in self._existing else self._namesakes(name)
-            for name in named_evals(criterion)
-        }
+        return {name: self._meant(name) for name in named_evals(criterion)}
 
-    def _namesakes(self, name: str) -> list[str]:
-        return [path for path in self._existing if path.endswith(f"/{name}")]
+    def _meant(self, name: str) -> list[str]:
+        found = [path for path in self._existing if f"/{path}".endswith(f"/{name}")]
+        # A namesake that the work adds does not stand in for the base's.
+        found = list(filter(self.on_base, found)) or found
+        return [name] if name in found else found
+
+    def supports(self, path: str) -> bool:
+        """Python that `evals.run` covers and that is no suite: scorers, cases and the like."""
+        is_module = path.endswith(".py") and not path.endswith(SUFFIXES)
+        suites = (other for other in self.gating if other.endswith(".py"))
+        return is_module and kinds.matcher(self.rules.run)(path) and any(suites)
 
     def evidence(self, criteria: list[Criterion]) -> list[str]:
         return [path for c in criteria for paths in self.named_by(c).values() for path in paths]
