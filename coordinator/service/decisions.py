@@ -16,6 +16,19 @@ from coordinator.service.transitions import apply
 from coordinator.store import sprints
 
 
+@dataclass(frozen=True)
+class Seen:
+    """Where a sprint stood when a person looked at it. Their decision holds for that alone."""
+
+    step: int
+    commit: str | None
+
+
+def _require(sprint: Sprint, seen: Seen | None) -> None:
+    if seen and seen != Seen(sprint.step, sprint.commit):
+        raise machine.refusal(sprint, "It has moved on since you looked at it.")
+
+
 def _load(ctx: Context, sprint_id: str) -> Sprint:
     with ctx.db.read() as tx:
         return sprints.get(tx, sprint_id).sprint
@@ -26,13 +39,22 @@ def _name(caller: Caller, action: str, stated: str | None) -> str:
     return caller.acting_as(stated, caller.name)
 
 
-def _decide(ctx: Context, sprint_id: str, event: events.Event, by: str) -> None:
+def _decide(
+    ctx: Context, sprint_id: str, event: events.Event, by: str, seen: Seen | None = None
+) -> None:
     with ctx.db.write() as tx:
-        apply(ctx, tx, sprints.get(tx, sprint_id).sprint, event, by)
+        sprint = sprints.get(tx, sprint_id).sprint
+        _require(sprint, seen)
+        apply(ctx, tx, sprint, event, by)
 
 
 def approve(
-    ctx: Context, caller: Caller, sprint_id: str, commit: str | None, by: str | None
+    ctx: Context,
+    caller: Caller,
+    sprint_id: str,
+    commit: str | None,
+    by: str | None,
+    seen: Seen | None = None,
 ) -> None:
     by = _name(caller, "approve", by)
     sprint = _load(ctx, sprint_id)
@@ -47,14 +69,20 @@ def approve(
             )
             raise machine.refusal(sprint, f"Its branch has moved to {head[:12]}. {then}.")
     # Even with no commit named, the approval is for the one that was current when it was given.
-    _decide(ctx, sprint_id, events.Approved(by, commit or sprint.commit), by)
+    _decide(ctx, sprint_id, events.Approved(by, commit or sprint.commit), by, seen)
 
 
 def reject(
-    ctx: Context, caller: Caller, sprint_id: str, feedback: str, rounds: int, by: str | None
+    ctx: Context,
+    caller: Caller,
+    sprint_id: str,
+    feedback: str,
+    rounds: int,
+    by: str | None,
+    seen: Seen | None = None,
 ) -> None:
     by = _name(caller, "reject", by)
-    _decide(ctx, sprint_id, events.Rejected(by, feedback, rounds), by)
+    _decide(ctx, sprint_id, events.Rejected(by, feedback, rounds), by, seen)
 
 
 def cancel(ctx: Context, caller: Caller, sprint_id: str, by: str | None) -> None:
@@ -70,10 +98,17 @@ class NewTerms:
 
 
 def retry(
-    ctx: Context, caller: Caller, sprint_id: str, rounds: int, by: str | None, new: NewTerms
+    ctx: Context,
+    caller: Caller,
+    sprint_id: str,
+    rounds: int,
+    by: str | None,
+    new: NewTerms,
+    seen: Seen | None = None,
 ) -> None:
     by = _name(caller, "retry", by)
     sprint = _load(ctx, sprint_id)
+    _require(sprint, seen)
     if new != NewTerms() and not sprint.managed:
         raise BadInput(f"Sprint {sprint_id} is relayed, so it has no snapshot to change.")
     pair = ctx.settings.pair_of(sprint.route)
