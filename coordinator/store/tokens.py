@@ -37,3 +37,14 @@ def revoke(tx: Transaction, kind: TokenKind, name: str) -> int:
 
 def revoke_run(tx: Transaction, run_id: str) -> None:
     tx.db.execute(delete(tokens).where(t.run_id == run_id))
+
+
+def fingerprint(token: str) -> str:
+    """Names a token, and cannot be presented in its place."""
+    return _digest(token)
+
+
+def holder_of_fingerprint(tx: Transaction, wanted: str) -> Caller | None:
+    query = select(t.kind, t.name, t.inbox, t.run_id, t.sprint_id).where(t.digest == wanted)
+    row = tx.db.execute(query).first()
+    return Caller(*row) if row else None
