@@ -1,0 +1,1 @@
+"""The pages on which a person reviews sprints and decides."""

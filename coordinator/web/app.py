@@ -1,0 +1,89 @@
+"""The pages as an application of their own, in front of the REST API."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from coordinator.domain.errors import CoordinatorError, Forbidden, Unauthorized
+from coordinator.service.context import Context
+from coordinator.web import assets, deciding, entrance, guard, pages
+from coordinator.web.rendering import render
+from coordinator.web.visit import Visit, read_form
+
+_PATHS = ("/", "/sign-in", "/sign-out")
+_FOLDERS = ("/sprints/", "/static/")
+
+Handler = Callable[[Visit], Response]
+
+
+class Pages:
+    """Answers the pages' paths, and passes every other request on untouched."""
+
+    def __init__(self, app: ASGIApp, ctx: Context) -> None:
+        self._rest = app
+        self._pages = _application(ctx)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        ours = scope["type"] == "http" and (
+            scope["path"] in _PATHS or scope["path"].startswith(_FOLDERS)
+        )
+        await (self._pages if ours else self._rest)(scope, receive, send)
+
+
+def _application(ctx: Context) -> Starlette:
+    private = partial(_signed_in, ctx)
+
+    async def sign_in(request: Request) -> Response:
+        guard.require_own_origin(request)
+        return await run_in_threadpool(entrance.enter, ctx, request, await read_form(request))
+
+    return Starlette(
+        routes=[
+            Route("/", private(pages.front)),
+            Route("/sprints/{sprint_id}", private(pages.sprint)),
+            Route("/sprints/{sprint_id}", private(deciding.decide), methods=["POST"]),
+            Route("/sprints/{sprint_id}/diff", private(pages.diff)),
+            Route("/sprints/{sprint_id}/logs/{run_id}", private(pages.log)),
+            Route("/sign-in", entrance.form),
+            Route("/sign-in", sign_in, methods=["POST"]),
+            Route("/sign-out", private(entrance.leave), methods=["POST"]),
+            Route("/static/{name}", assets.serve),
+        ],
+        exception_handlers={
+            CoordinatorError: _problem,
+            HTTPException: _problem,
+            Exception: _problem,
+        },
+    )
+
+
+def _signed_in(ctx: Context, handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        guard.require_own_origin(request)
+        try:
+            session = await run_in_threadpool(entrance.session_of, ctx, request)
+        except (Unauthorized, Forbidden) as error:
+            return entrance.turn_away(request, error)
+        request.state.session = session
+        visit = Visit(ctx, request, session, await read_form(request))
+        if request.method == "POST":
+            guard.require_form_token(visit)
+        return await run_in_threadpool(handler, visit)
+
+    return endpoint
+
+
+def _problem(request: Request, error: Exception) -> Response:
+    status, text = 500, "Something went wrong. The daemon's log has the details."
+    if isinstance(error, CoordinatorError):
+        status, text = error.status, str(error)
+    elif isinstance(error, HTTPException):
+        status, text = error.status_code, "There is no such page."
+    return render(request, "problem.html", status, problem=text, status_code=status)
