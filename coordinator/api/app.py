@@ -14,6 +14,7 @@ from coordinator.api.host import Host
 from coordinator.api.schemas import Problem
 from coordinator.domain.errors import BadInput, CoordinatorError
 from coordinator.domain.yaml_documents import describe
+from coordinator.web.app import Pages
 
 
 class _App(FastAPI):
@@ -44,6 +45,8 @@ def create_app(host: Host) -> FastAPI:
     app.add_middleware(Gate, ctx=host.ctx, admin_token=host.ctx.state.admin_token())
     for module in (system, messages, sprints, digest, webhooks):
         app.include_router(module.router)
+    # Added last, so it comes before the gate: the pages have a sign-in of their own.
+    app.add_middleware(Pages, ctx=host.ctx)
     return app
 
 
