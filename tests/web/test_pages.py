@@ -1,0 +1,112 @@
+import html
+import re
+
+from sqlalchemy import event, insert, select
+
+from coordinator.store.tables import sprints
+from tests.support.project import BAD, work
+from tests.web.site import PAGE, form, managed, relayed
+
+
+def test_each_decision_is_refused_once_the_sprint_has_moved_on(world, serve):
+    client = serve().signed_in()
+    # With no commit, only the step tells the two passes apart.
+    relayed(world)
+    stale = [form(client, name, feedback="Too slow.") for name in ("approve", "reject", "retry")]
+    world.decide("reject", feedback="Again.")
+    relayed(world, round=2)
+    for fields in stale:
+        reply = client.post(PAGE, data=fields)
+        assert reply.status_code == 409
+        assert "moved on since you opened it" in reply.text
+        assert "Too slow.</textarea>" in reply.text
+    assert world.standing() == ("awaiting_approval", 2)
+
+
+def test_a_push_that_the_daemon_has_not_seen_yet_is_not_approved(world, project, serve):
+    client = managed(world, project, serve).signed_in()
+    fields, base = form(client, "approve"), project.head()
+    pushed = project.push({"extra.py": "x = 1\n"})
+    reply = client.post(PAGE, data=fields)
+    assert (reply.status_code, pushed[:12] in reply.text) == (409, True)
+    assert client.get(f"{PAGE}/diff?commit={fields['commit']}").status_code == 409
+    world.work()
+    assert project.head() == base
+
+
+def test_bad_fields_decide_nothing(world, serve):
+    client = serve().signed_in()
+    relayed(world)
+    for fields in (
+        form(client, "reject", feedback=" \r\n"),
+        form(client, "retry", rounds="0"),
+        form(client, "retry", rounds="101"),
+        form(client, "approve", step=""),
+        form(client, "approve") | {"decision": "merge"},
+    ):
+        assert client.post(PAGE, data=fields).status_code == 400
+    assert world.standing() == ("awaiting_approval", 1)
+
+
+def test_work_that_was_never_judged_offers_no_approval(world, project, serve):
+    client = managed(world, project, serve, {}, then="echo 'BLOCKED: Which rounding?'").signed_in()
+    page = client.get(PAGE).text
+    assert "Which rounding?" in page and 'id="approve"' not in page
+    client.post(PAGE, data=form(client, "retry", rounds="5"))
+    assert (world.standing()[0], world.sprint()["max_rounds"]) == ("implementing", 5)
+
+
+def test_a_relayed_sprint_has_no_diff_no_log_and_an_unknown_cost(world, serve):
+    client = serve().signed_in()
+    relayed(world, "fail", 40, issues=["Off by one", "No docs"])
+    relayed(world, "fail", 60, round=2, issues=["No docs"])
+    page = client.get(PAGE).text
+    for words in ("no copy of its code", "keep their own logs", "1 open, 1 fixed", "Since round 1"):
+        assert words in page
+    assert "<dd>unknown</dd>" in page
+    front = client.get("/").text
+    assert "Waiting for sprint-executor to claim" in front and "$" not in front
+
+
+def test_all_of_a_huge_diff_and_log_is_within_reach_in_small_pages(world, project, serve):
+    files = work(BAD) | {f"data/{number:03}.txt": f"file {number}\n" for number in range(160)}
+    files["big.txt"] = "".join(f"line {number}\n" for number in range(5000))
+    site = managed(world, project, serve, files, then="seq -f 'log %g' 50000", max_rounds=1)
+    client, queue, read = site.signed_in(), [PAGE], {}
+    while queue:
+        if (path := queue.pop()) not in read:
+            read[path] = client.get(path).raise_for_status().text
+            links = re.findall(r'href="([^"]*(?:/diff\?|/logs/|\?page=)[^"]*)"', read[path])
+            here = path.partition("?")[0]
+            queue += [html.unescape(here * link.startswith("?") + link) for link in links]
+    assert max(map(len, read.values())) < 400_000
+    everything = "".join(read.values())
+    assert len(set(re.findall(r"<td>line (\d+)<", everything))) == 5000
+    assert len(set(re.findall(r"<td>file (\d+)<", everything))) == 160
+    assert "\nlog 25000\n" in everything and "\nlog 50000\n" in read[PAGE]
+
+
+def test_the_first_page_does_no_more_work_with_ten_thousand_finished_sprints(world, serve):
+    client = serve().signed_in()
+    relayed(world)
+    world.decide("approve")
+
+    def cost_with(numbers):
+        with world.ctx.db.write() as tx:
+            row = dict(tx.db.execute(select(sprints).limit(1)).mappings().one(), state="merged")
+            data = row["data"] | {"state": "merged"}
+            copies = [
+                row | {"sprint_id": f"S-{n}", "data": data | {"sprint_id": f"S-{n}"}}
+                for n in numbers
+            ]
+            tx.db.execute(insert(sprints), copies)
+        statements.clear()
+        page = client.get("/").text
+        return len(statements), page.count('class="row"')
+
+    statements = []
+    event.listen(world.ctx.db.backend.engine, "before_execute", lambda *_: statements.append(1))
+    assert cost_with(range(20)) == cost_with(range(20, 10_000))
+    reply = client.get("/")
+    assert "10,000 merged" in reply.text and reply.elapsed.total_seconds() < 1
+    assert client.get("/", headers={"If-None-Match": reply.headers["etag"]}).status_code == 304
