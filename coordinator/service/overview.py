@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from coordinator.domain.access import Caller
 from coordinator.domain.spending import Spend
-from coordinator.domain.sprint import NEEDS_PERSON, Sprint, State
+from coordinator.domain.sprint import NEEDS_PERSON, OPEN, Sprint, State
 from coordinator.service import views
 from coordinator.service.context import Context
 from coordinator.store import recent, spending, sprints
@@ -38,7 +38,7 @@ class Overview:
 
 def overview(ctx: Context, caller: Caller, page: int = 0) -> Overview:
     caller.require_person("see all sprints")
-    shown = views.listing(ctx, caller, [state for state in State if state not in FINAL])
+    shown = views.listing(ctx, caller, OPEN)
     shown.sort(key=lambda view: view.created_at)
     with ctx.db.read() as tx:
         found = [summary(tx, view) for view in shown]

@@ -51,7 +51,7 @@ def test_a_morning_by_keyboard_alone(world, project, serve, visit):
 def test_without_javascript_a_test_change_is_allowed_and_a_fail_overridden(
     world, project, serve, visit
 ):
-    site = managed(world, project, serve, WEAKENED, max_rounds=1)
+    site = managed(world, project, serve, WEAKENED, work(BAD), max_rounds=1)
     page = visit(site, PAGE, java_script_enabled=False)
     expect(page.locator(".file").first).to_contain_text("Existing test")
     expect(page.locator(".file.test .path")).to_have_text(["test_add.py"])

@@ -1,10 +1,11 @@
 import html
 import re
+import tracemalloc
 
 from sqlalchemy import event, insert, select
 
 from coordinator.store.tables import sprints
-from tests.support.project import BAD, work
+from tests.support.project import BAD, sprint_file, work
 from tests.web.site import PAGE, form, managed, relayed
 
 
@@ -68,6 +69,18 @@ def test_a_relayed_sprint_has_no_diff_no_log_and_an_unknown_cost(world, serve):
     assert "Waiting for sprint-executor to claim" in front and "$" not in front
 
 
+def test_a_sprint_that_waits_for_another_is_running_and_links_to_it(world, project, serve):
+    world.manage(project)
+    client = serve().signed_in()
+    world.submit()
+    later = sprint_file(False, sprint_id="M-2", depends_on=["M-1"], design_doc=None)
+    assert world.submit("M-2", sprint=later)["state"] == "waiting"
+    running = client.get("/").text.partition('id="running"')[2].partition('id="closed"')[0]
+    assert "Waiting for the merge of M-1" in running
+    page = client.get("/sprints/M-2").text
+    assert f'<a href="{PAGE}">M-1</a>' in page and "data-decision" not in page
+
+
 def test_all_of_a_huge_diff_and_log_is_within_reach_in_small_pages(world, project, serve):
     files = work(BAD) | {f"data/{number:03}.txt": f"file {number}\n" for number in range(160)}
     files["big.txt"] = "".join(f"line {number}\n" for number in range(5000))
@@ -107,6 +120,10 @@ def test_the_first_page_does_no_more_work_with_ten_thousand_finished_sprints(wor
     statements = []
     event.listen(world.ctx.db.backend.engine, "before_execute", lambda *_: statements.append(1))
     assert cost_with(range(20)) == cost_with(range(20, 10_000))
+    # Unlike time, memory tells on a busy machine too whether every sprint was loaded.
+    tracemalloc.start()
     reply = client.get("/")
-    assert "10,000 merged" in reply.text and reply.elapsed.total_seconds() < 1
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert "10,000 merged" in reply.text and peak < 5_000_000
     assert client.get("/", headers={"If-None-Match": reply.headers["etag"]}).status_code == 304
