@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from coordinator import __version__
-from coordinator.api import messages, sprints, system, webhooks
+from coordinator.api import messages, metrics, sprints, system, webhooks
 from coordinator.api.gate import Gate, error_response
 from coordinator.api.host import Host
 from coordinator.api.schemas import Problem
@@ -41,8 +41,9 @@ def create_app(host: Host) -> FastAPI:
         },
     )
     app.state.host = host
-    app.add_middleware(Gate, ctx=host.ctx, admin_token=host.ctx.state.admin_token())
-    for module in (system, messages, sprints, webhooks):
+    app.add_middleware(Gate, host=host, admin_token=host.ctx.state.admin_token())
+    # Routes are tried in order, and the first is the send.
+    for module in (messages, system, sprints, webhooks, metrics):
         app.include_router(module.router)
     return app
 

@@ -1,18 +1,22 @@
-"""What every request passes first: its token, then the size and the syntax of its body."""
+"""What every request passes first: its size, its token, then the syntax of its body."""
 
 import secrets
+from collections.abc import Awaitable
+from functools import partial
 from urllib.parse import unquote
 
-from fastapi.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from coordinator.api.batches import Batches
+from coordinator.api.host import Host
+from coordinator.api.limits import MAX_HEADERS, MAX_URL, Busy, LargeHeaders, LongURL
 from coordinator.domain.access import ADMIN, Caller
 from coordinator.domain.documents import MAX_BYTES, check_size, decode, dump_json, parse_object
 from coordinator.domain.errors import BadInput, CoordinatorError, Unauthorized
 from coordinator.service import credentials
-from coordinator.service.context import Context
 
 PUBLIC = ("/health", "/openapi.json")
 SIGNED = ("/github/webhook", "/gitea/webhook")
@@ -21,21 +25,48 @@ _MAX_SEND = 6 * MAX_BYTES + 65536
 
 
 def error_response(error: CoordinatorError) -> JSONResponse:
-    headers = {"WWW-Authenticate": "Bearer"} if error.status == 401 else None
+    headers = {"WWW-Authenticate": "Bearer"} if error.status == 401 else {}
+    if isinstance(error, Busy):
+        headers["Retry-After"] = "1"
     return JSONResponse({"error": str(error), **error.details}, error.status, headers)
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, ctx: Context, admin_token: str) -> None:
+    def __init__(self, app: ASGIApp, host: Host, admin_token: str) -> None:
         self._app = app
-        self._ctx = ctx
+        self._ctx = host.ctx
+        self._replies = host.replies
         self._admin_token = admin_token.encode()
+        self._holders: Batches[str, Caller | None] = Batches(
+            "tokens", partial(credentials.recognise, host.ctx)
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] in PUBLIC:
+        if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        answered = False
+
+        def counting(message: Message) -> Awaitable[None]:
+            nonlocal answered
+            if message["type"] == "http.response.start":
+                answered = True
+                self._replies[message["status"]] += 1
+            return send(message)
+
         try:
-            if scope["path"] in SIGNED:
+            await self._admit(scope, receive, counting)
+        except Exception:
+            # The reply to a crash is sent from further out.
+            if not answered:
+                self._replies[500] += 1
+            raise
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            _check_head(scope)
+            if scope["path"] in PUBLIC:
+                body = b""
+            elif scope["path"] in SIGNED:
                 # A signature covers the very bytes.
                 body = await _read_body(scope, receive)
             else:
@@ -43,6 +74,9 @@ class Gate:
                 body = _as_json(await _read_body(scope, receive))
                 # Whatever the client called it, the body is now plain JSON in UTF-8.
                 MutableHeaders(scope=scope)["content-type"] = "application/json"
+        except ClientDisconnect:
+            # Half a request must not pass for a whole one with an empty body.
+            return None
         except CoordinatorError as error:
             return await error_response(error)(scope, receive, send)
         pending: list[Message] = [{"type": "http.request", "body": body}]
@@ -63,12 +97,22 @@ class Gate:
             raise Unauthorized("A token is needed. Send it as `Authorization: Bearer TOKEN`.")
         if secrets.compare_digest(token.encode(), self._admin_token):
             return ADMIN
-        if caller := await run_in_threadpool(credentials.recognise, self._ctx, token):
+        if caller := await self._holders.submit(token):
             return caller
         raise Unauthorized(
             "The token is unknown or revoked. Use the daemon's COORDINATOR_API_KEY, or a token "
             "from `ailang coordinator token`."
         )
+
+
+def _check_head(scope: Scope) -> None:
+    if len(scope["raw_path"]) + len(scope["query_string"]) > MAX_URL:
+        raise LongURL
+    if (
+        sum(len(name) + len(value) + len(": \r\n") for name, value in scope["headers"])
+        > MAX_HEADERS
+    ):
+        raise LargeHeaders
 
 
 async def _read_body(scope: Scope, receive: Receive) -> bytes:
@@ -80,6 +124,8 @@ async def _read_body(scope: Scope, receive: Receive) -> bytes:
         if size > limit:
             check_size(size, "The request body")
         message = await receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
         body += message.get("body", b"")
         more = message.get("more_body", False)
     if len(body) > limit:

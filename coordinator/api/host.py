@@ -3,16 +3,23 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
+from coordinator.api.batches import Batches
+from coordinator.api.limits import Busy, Limits
 from coordinator.domain.access import Caller
+from coordinator.service import mail
 from coordinator.service.context import Context
+from coordinator.service.letters import Sent
 
 T = TypeVar("T")
 
@@ -29,47 +36,90 @@ class Daemon:
     stop: Callable[[], None]
 
 
-@dataclass
 class Host:
-    ctx: Context
-    # None when a command runs the app in its own process.
-    daemon: Daemon | None = None
-    closing: threading.Event = field(default_factory=threading.Event)
+    def __init__(
+        self, ctx: Context, daemon: Daemon | None = None, limits: Limits | None = None
+    ) -> None:
+        self.ctx = ctx
+        # None when a command runs the app in its own process.
+        self.daemon = daemon
+        self.limits = limits or Limits()
+        self.closing = threading.Event()
+        self.mail: Batches[mail.Mail, Sent] = Batches("mail", partial(mail.store, ctx))
+        self.replies: Counter[int] = Counter()
+        self.waiters = 0
+        # One change can wake every waiter. They queue here, and not ahead of other requests.
+        self._lookouts = ThreadPoolExecutor(2, "lookout")
 
     def close(self) -> None:
         """End the long polls and streams, so that the server can stop."""
         self.closing.set()
         self.ctx.db.signals.publish_all()
 
+    def require_room(self) -> None:
+        if self.waiters >= self.limits.waiters:
+            raise Busy(self.limits.waiters, "waiting requests")
+
+    @contextmanager
+    def waiting(self) -> Iterator[None]:
+        self.waiters += 1
+        try:
+            yield
+        finally:
+            self.waiters -= 1
+
     async def wait_for(
         self, request: Request, topic: str, seconds: float, look: Callable[[], T]
     ) -> T:
-        """Call `look` until it finds something or the time is up, waking when `topic` changes."""
+        """What `look` finds now, or else within `seconds` if there is room to wait."""
+        with self._changes(topic) as changed:
+            found = await run_in_threadpool(look)
+            if found or seconds <= 0:
+                return found
+            self.require_room()
+            with self.waiting():
+                return await self._watch(request, changed, seconds, look) or found
+
+    async def follow(
+        self, request: Request, topic: str, seconds: float, look: Callable[[], T]
+    ) -> T | None:
+        """The next piece of a stream, which holds its place among the waiters throughout."""
+        with self._changes(topic) as changed:
+            changed.set()
+            return await self._watch(request, changed, seconds, look)
+
+    @contextmanager
+    def _changes(self, topic: str) -> Iterator[asyncio.Event]:
         loop, changed = asyncio.get_running_loop(), asyncio.Event()
-        until = time.monotonic() + seconds
         with self.ctx.db.signals.listening(topic, lambda: loop.call_soon_threadsafe(changed.set)):
-            while True:
-                changed.clear()
-                found = await run_in_threadpool(look)
-                left = until - time.monotonic()
-                if found or left <= 0:
-                    return found
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(changed.wait(), min(left, _RECHECK))
-                # A claim for a client that has left would hide a message for a whole lease.
-                if self.closing.is_set() or await request.is_disconnected():
-                    return found
+            yield changed
+
+    async def _watch(
+        self, request: Request, changed: asyncio.Event, seconds: float, look: Callable[[], T]
+    ) -> T | None:
+        loop, until = asyncio.get_running_loop(), time.monotonic() + seconds
+        while (left := until - time.monotonic()) > 0:
+            recheck = loop.call_later(min(left, _RECHECK), changed.set)
+            await changed.wait()
+            recheck.cancel()
+            changed.clear()
+            # A claim for a client that has left would hide a message for a whole lease.
+            if self.closing.is_set() or await request.is_disconnected():
+                break
+            if found := await loop.run_in_executor(self._lookouts, look):
+                return found
+        return None
 
 
-async def _host(request: Request) -> Host:
+async def host_of(request: Request) -> Host:
     host: Host = request.app.state.host
     return host
 
 
-async def _caller(request: Request) -> Caller:
+async def caller_of(request: Request) -> Caller:
     caller: Caller = request.scope["caller"]
     return caller
 
 
-TheHost = Annotated[Host, Depends(_host)]
-Who = Annotated[Caller, Depends(_caller)]
+TheHost = Annotated[Host, Depends(host_of)]
+Who = Annotated[Caller, Depends(caller_of)]

@@ -3,10 +3,11 @@
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
 from coordinator.api import schemas
-from coordinator.api.host import TheHost, Who
+from coordinator.api.host import TheHost, Who, caller_of, host_of
 from coordinator.api.schemas import Count, MessagePage, MessageView
 from coordinator.domain.documents import dump_json
 from coordinator.domain.messages import MAIL, Draft, Status
@@ -27,13 +28,13 @@ _LARGEST_PAGE = 1000
 
 
 @router.post("/messages", status_code=201, responses={200: {"description": "A repeat"}}, **_MESSAGE)
-def send(
-    host: TheHost,
-    caller: Who,
+async def send(
+    request: Request,
     body: schemas.NewMessage,
-    response: Response,
     idempotency_key: Annotated[str | None, Header(max_length=500)] = None,
-) -> MessageView:
+) -> Response:
+    # FastAPI's dependencies and its check of the reply would cost as much as storing the message.
+    host, caller = await host_of(request), await caller_of(request)
     payload = body.content if isinstance(body.content, str) else dump_json(body.content)
     draft = Draft(
         from_agent=caller.acting_as(body.sender, "cli"),
@@ -41,11 +42,17 @@ def send(
         title=body.title or payload[:_TITLE_LENGTH],
         payload=payload,
         message_type=body.message_type or MAIL,
-        **body.model_dump(include={"correlation_id", "parent_task_id", "github_repo"}),
+        correlation_id=body.correlation_id,
+        parent_task_id=body.parent_task_id,
+        github_repo=body.github_repo,
     )
-    sent = sending.send(host.ctx, caller, draft, idempotency_key, force=body.force)
-    response.status_code = 201 if sent.created else 200
-    return MessageView.of(sent.message, sent.warnings)
+    accepted = sending.accept(host.ctx, caller, draft, idempotency_key, force=body.force)
+    if isinstance(accepted, sending.Work):
+        sent = await run_in_threadpool(sending.send_work, host.ctx, accepted)
+    else:
+        sent = await host.mail.submit(accepted)
+    reply = MessageView.of(sent.message, sent.warnings).model_dump_json(exclude_none=True)
+    return Response(reply, 201 if sent.created else 200, media_type="application/json")
 
 
 @router.get("/messages", response_model=MessagePage)

@@ -53,7 +53,7 @@ class MessageView(BaseModel):
 
     @classmethod
     def of(cls, message: Message, warnings: list[str] | None = None) -> Self:
-        fields = message.model_dump()
+        fields = vars(message).copy()
         for name in ("created_at", "read_at", "leased_until"):
             fields[name] = None if fields[name] is None else timestamp(fields[name])
         return cls(**fields, inbox=message.to_inbox, warnings=warnings or None)

@@ -68,17 +68,19 @@ async def events(
     """Server-sent `sprint` and `message` events, from `Last-Event-ID` or `after` on."""
     caller.require_person("follow all events")
     start = await run_in_threadpool(views.latest_event, host.ctx) if after == "now" else int(after)
+    host.require_room()
 
     async def stream(position: int) -> AsyncIterator[str]:
-        yield ": connected\n\n"
-        while not host.closing.is_set() and not await request.is_disconnected():
-            look = partial(views.events, host.ctx, caller, position, None)
-            found = await host.wait_for(request, signals.EVENTS, _KEEP_ALIVE, look)
-            for event in found:
-                position = event["id"]
-                yield f"id: {position}\nevent: {event['type']}\ndata: {json.dumps(event)}\n\n"
-            if not found:
-                yield ": still here\n\n"
+        with host.waiting():
+            yield ": connected\n\n"
+            while not host.closing.is_set() and not await request.is_disconnected():
+                look = partial(views.events, host.ctx, caller, position, None)
+                found = await host.follow(request, signals.EVENTS, _KEEP_ALIVE, look)
+                for event in found or ():
+                    position = event["id"]
+                    yield f"id: {position}\nevent: {event['type']}\ndata: {json.dumps(event)}\n\n"
+                if not found:
+                    yield ": still here\n\n"
 
     return StreamingResponse(
         stream(start if last_event_id is None else last_event_id),

@@ -61,15 +61,22 @@ class BrokenJSON(BadInput):
     pass
 
 
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not a JSON number")
+
+
+def _finite(digits: str) -> float:
+    return _refuse(digits) if abs(float(digits)) == float("inf") else float(digits)
+
+
+# `json.loads` and `json.dumps` build a new one of these for each call that has options.
+_DECODER = json.JSONDecoder(parse_constant=_refuse, parse_float=_finite)
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+
+
 def parse_json(text: str, source: str) -> Any:
-    def refuse(constant: str) -> NoReturn:
-        raise ValueError(f"{constant} is not a JSON number")
-
-    def finite(digits: str) -> float:
-        return refuse(digits) if abs(float(digits)) == float("inf") else float(digits)
-
     try:
-        value = json.loads(text.lstrip("\ufeff"), parse_constant=refuse, parse_float=finite)
+        value = _DECODER.decode(text.lstrip("\ufeff"))
     except RecursionError:
         raise too_deep(source) from None
     except json.JSONDecodeError as error:
@@ -78,7 +85,8 @@ def parse_json(text: str, source: str) -> Any:
         ) from None
     except ValueError as error:
         raise BrokenJSON(f"{source} is not valid JSON: {error}.") from None
-    _check_depth(value, source)
+    if text.count("{") + text.count("[") > MAX_DEPTH:
+        _check_depth(value, source)
     if _ESCAPED_SURROGATE.search(text):
         # Half of an emoji, as JavaScript leaves when it cuts a string, cannot be stored.
         return json.loads(_SURROGATE.sub("\ufffd", dump_json(value)))
@@ -103,6 +111,8 @@ def _check_depth(value: object, source: str) -> None:
 
 
 def dump_json(value: object, indent: int | None = None) -> str:
+    if indent is None:
+        return _ENCODER.encode(value)
     return json.dumps(value, ensure_ascii=False, indent=indent)
 
 

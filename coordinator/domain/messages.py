@@ -148,6 +148,7 @@ TYPES: dict[str, type[Payload]] = {
 _NAMES_A_TYPE = re.compile(
     rf"""type\W{{1,12}}({"|".join(TYPES)})\b|["'“”]({"|".join(TYPES)})\\?["'“”]"""
 )
+_TYPE_FIELD = re.compile(rf'"type"\s*:\s*"({"|".join(TYPES)})"')
 
 
 def read_fields(body: str) -> dict[str, Any] | None:
@@ -167,7 +168,7 @@ def read_fields(body: str) -> dict[str, Any] | None:
 
 def names_a_type(body: str) -> bool:
     """Whether free text has a typed message somewhere in it, as in a code fence."""
-    return any(re.search(rf'"type"\s*:\s*"{name}"', body) for name in TYPES)
+    return bool(_TYPE_FIELD.search(body))
 
 
 def read_payload(fields: dict[str, Any] | None) -> Payload | None:

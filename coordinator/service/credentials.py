@@ -1,5 +1,6 @@
 """Issuing, revoking and recognising tokens."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from coordinator.config.settings import inbox_of
@@ -54,6 +55,7 @@ def revoke(ctx: Context, caller: Caller, kind: Kind, name: str) -> int:
     return count
 
 
-def recognise(ctx: Context, token: str) -> Caller | None:
+def recognise(ctx: Context, presented: Sequence[str]) -> list[Caller | None]:
+    """Never from a cache: a token that any process has revoked must fail at once."""
     with ctx.db.read() as tx:
-        return tokens.holder(tx, token)
+        return tokens.holders(tx, presented)

@@ -1,82 +1,40 @@
 """Sending a message: ordinary mail is stored, and a typed message moves its sprint."""
 
-import hashlib
-import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from coordinator.domain import events, machine, names
 from coordinator.domain.access import Caller
 from coordinator.domain.documents import check_size
-from coordinator.domain.errors import BadInput, Conflict, Forbidden
-from coordinator.domain.messages import (
-    MAIL,
-    TYPES,
-    Draft,
-    Message,
-    Payload,
-    names_a_type,
-    read_fields,
-    read_payload,
-)
+from coordinator.domain.errors import BadInput, Forbidden
+from coordinator.domain.messages import Draft, Payload, read_fields, read_payload
 from coordinator.domain.sprint import Sprint, State
-from coordinator.service import intake, mailboxes, report_files, routing
+from coordinator.service import intake, mail, report_files, routing
 from coordinator.service.context import Context
+from coordinator.service.letters import Letter, Sent, digest_of
 from coordinator.service.transitions import Carrier, apply
 from coordinator.store import inbox, runs, sprints
 from coordinator.store.database import Transaction
 
 
 @dataclass(frozen=True)
-class Sent:
-    message: Message
-    # False for a repeat, which changed nothing.
-    created: bool = True
-    warnings: list[str] = field(default_factory=list)
+class Work:
+    letter: Letter
+    payload: Payload
+    fields: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class _Letter:
-    caller: Caller
-    draft: Draft
-    key: str | None
-
-    def earlier(self, tx: Transaction) -> Sent | None:
-        known = inbox.recall_key(tx, self._sender, self.key) if self.key else None
-        if known and known[0] != self._digest:
-            raise Conflict(
-                f"The idempotency key {self.key!r} was used for another message. Use a new key."
-            )
-        return Sent(known[1], created=False) if known else None
-
-    def remember(self, tx: Transaction, sent: Sent) -> Sent:
-        if self.key:
-            inbox.remember_key(tx, self._sender, self.key, self._digest, sent.message)
-        return sent
-
-    @property
-    def _sender(self) -> str:
-        return self.caller.run_id or self.draft.from_agent
-
-    @property
-    def _digest(self) -> str:
-        return _digest(self.draft.to_inbox, self.draft.payload)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
-
-
-def send(
+def accept(
     ctx: Context, caller: Caller, draft: Draft, key: str | None = None, *, force: bool = False
-) -> Sent:
+) -> mail.Mail | Work:
+    """Refuse what can be refused with no I/O, and tell mail from work."""
     check_size(len(draft.payload.encode()), "The message body")
     if not draft.payload.strip():
         raise BadInput("The message has no body. Give its text or JSON.")
     fields = read_fields(draft.payload)
     payload = read_payload(fields)
     if fields is None or payload is None:
-        return _send_mail(ctx, _Letter(caller, draft, key), fields or {}, force=force)
+        return mail.accept(ctx, Letter.of(caller, draft, key), fields or {}, force=force)
     correlation = fields.get("correlation_id")
     update = {
         "message_type": payload.type,
@@ -84,34 +42,16 @@ def send(
             draft.correlation_id or (correlation if isinstance(correlation, str) else None)
         ),
     }
-    sent = _send_work(ctx, _Letter(caller, draft.model_copy(update=update), key), payload, fields)
+    return Work(Letter.of(caller, draft.model_copy(update=update), key), payload, fields)
+
+
+def send_work(ctx: Context, work: Work) -> Sent:
+    sent = _move_sprint(ctx, work.letter, work.payload, work.fields)
     report_files.write_pending(ctx)
     return sent
 
 
-def _send_mail(ctx: Context, letter: _Letter, fields: dict[str, Any], *, force: bool) -> Sent:
-    draft = letter.draft
-    mailboxes.check_address(ctx, draft.to_inbox, force=force)
-    warnings = []
-    meant = names.nearest(str(fields.get("type", "")), TYPES)
-    if (
-        meant
-        or draft.message_type in TYPES
-        or (not fields and names_a_type(draft.payload))
-        or ("sprint_id" in fields and "type" not in fields)
-    ):
-        warnings.append(
-            "This was stored as ordinary mail and starts nothing. To move a sprint, the body"
-            " must be "
-            f'bare JSON with a "type": {meant or "one of " + ", ".join(TYPES)}.'
-        )
-    if draft.message_type in TYPES:
-        draft = draft.model_copy(update={"message_type": MAIL})
-    with ctx.db.write() as tx:
-        return letter.earlier(tx) or letter.remember(tx, Sent(inbox.add(tx, draft), True, warnings))
-
-
-def _send_work(ctx: Context, letter: _Letter, payload: Payload, fields: dict[str, Any]) -> Sent:
+def _move_sprint(ctx: Context, letter: Letter, payload: Payload, fields: dict[str, Any]) -> Sent:
     caller, draft = letter.caller, letter.draft
     if caller.sprint_id not in (None, payload.sprint_id):
         raise Forbidden(f"This token works on sprint {caller.sprint_id} alone.")
@@ -149,7 +89,7 @@ def _deliver(
 ) -> Sent:
     sprint_id, event = taken.sprint.sprint_id, taken.event
     work = event.work if isinstance(event, events.HandedOff) else None
-    digest = _digest(
+    digest = digest_of(
         carrier.fields, work.fingerprint if work else None, work.commit if work else None
     )
     if record and record.cause_digest == digest and record.cause_message:
@@ -170,7 +110,7 @@ def _deliver(
     return Sent(message, True, taken.warnings)
 
 
-def _hold(tx: Transaction, letter: _Letter, sprint: Sprint, payload: Payload) -> Sent:
+def _hold(tx: Transaction, letter: Letter, sprint: Sprint, payload: Payload) -> Sent:
     """What a run sends takes effect when the run has ended and its work is fetched."""
     run = runs.get(tx, letter.caller.run_id or "")
     if run.step != sprint.step:

@@ -10,6 +10,7 @@ from coordinator.domain.errors import BadInput
 from coordinator.domain.messages import Draft
 from coordinator.service import routing, sending
 from coordinator.service.context import Context
+from coordinator.service.letters import Sent
 
 _PATHS = ("sprint_json_path", "design_doc_path")
 
@@ -21,7 +22,7 @@ def submit(
     agent: str | None,
     folder: str | None,
     by: str | None,
-) -> sending.Sent:
+) -> Sent:
     """Send `plan_ready` with `fields`. `folder` is the repository that the user is in."""
     caller.require_person("submit a sprint")
     pair = routing.pair_for_submission(ctx, agent, folder)
@@ -38,7 +39,9 @@ def submit(
         title=f"Sprint {fields['sprint_id']} is ready",
         payload=dump_json(payload),
     )
-    return sending.send(ctx, caller, draft)
+    work = sending.accept(ctx, caller, draft)
+    assert isinstance(work, sending.Work), "plan_ready is a typed message"
+    return sending.send_work(ctx, work)
 
 
 def _relative(path: str, folder: str, workspace: str | None) -> str | None:

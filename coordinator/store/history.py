@@ -1,5 +1,6 @@
 """The event log, written in the same transaction as what it records."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy import func, insert, select
@@ -10,17 +11,19 @@ from coordinator.store import signals
 from coordinator.store.database import Transaction
 from coordinator.store.tables import events
 
+_NOTE = insert(events)
+_OF_A_MESSAGE = ("from_agent", "to_inbox", "message_type", "message_id", "sprint_id")
 
-def _note(tx: Transaction, kind: str, sprint_id: str | None, data: dict[str, Any]) -> None:
-    tx.db.execute(
-        insert(events), {"at": tx.now, "type": kind, "sprint_id": sprint_id, "data": data}
-    )
+
+def _note(tx: Transaction, kind: str, sprint_id: str | None, *entries: dict[str, Any]) -> None:
+    shared = {"at": tx.now, "type": kind, "sprint_id": sprint_id}
+    tx.db.execute(_NOTE, [{**shared, "data": data} for data in entries])
     tx.topics.add(signals.EVENTS)
 
 
-def note_message(tx: Transaction, message: Message) -> None:
-    fields = {"message_id", "from_agent", "to_inbox", "message_type", "sprint_id"}
-    _note(tx, "message", None, message.model_dump(include=fields))
+def note_messages(tx: Transaction, messages: Sequence[Message]) -> None:
+    entries = [{name: getattr(each, name) for name in _OF_A_MESSAGE} for each in messages]
+    _note(tx, "message", None, *entries)
 
 
 def note_transition(tx: Transaction, sprint_id: str, data: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
-"""Messages and their idempotency keys."""
+"""Messages."""
 
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -9,6 +10,7 @@ from sqlalchemy import (
     ColumnElement,
     Select,
     and_,
+    bindparam,
     delete,
     func,
     insert,
@@ -24,11 +26,22 @@ from coordinator.domain.messages import Draft, Message, Status
 from coordinator.domain.sprint import OPEN
 from coordinator.store import history, signals
 from coordinator.store.database import Transaction
-from coordinator.store.tables import idempotency_keys, messages, sprints
+from coordinator.store.tables import messages, sprints
 
 m = messages.c
+_DRAFTED = tuple(Draft.model_fields)
 # A literal, because a partial index is not used for a bound parameter.
 _UNREAD = m.status == text("'unread'")
+# Building a statement costs more than running it, so those of a send and a claim are built once.
+_ADD = insert(messages).returning(m.id, m.seq)
+_CHANGE = update(messages).where(m.seq == bindparam("which"))
+_CLAIMABLE = (
+    select(messages)
+    .where(m.to_inbox == bindparam("inbox"), _UNREAD)
+    .where(or_(m.leased_until.is_(None), m.leased_until <= bindparam("now")))
+    .order_by(m.seq)
+    .limit(1)
+)
 
 
 @dataclass(frozen=True)
@@ -45,8 +58,8 @@ class Filter:
     with_work: bool = True
 
 
-def _all(tx: Transaction, query: Select[Any]) -> list[Message]:
-    return [Message.model_construct(**row) for row in tx.db.execute(query).mappings()]
+def _all(tx: Transaction, query: Select[Any], **values: object) -> list[Message]:
+    return [Message.model_construct(**row) for row in tx.db.execute(query, values).mappings()]
 
 
 def _one(tx: Transaction, query: Select[Any]) -> Message | None:
@@ -60,12 +73,20 @@ def add(
     sprint_id: str | None = None,
     step: int | None = None,
 ) -> Message:
-    identity = str(uuid.uuid4())
+    return add_all(tx, [draft], status, sprint_id, step)[0]
+
+
+def add_all(
+    tx: Transaction,
+    drafts: Sequence[Draft],
+    status: Status = "unread",
+    sprint_id: str | None = None,
+    step: int | None = None,
+) -> list[Message]:
+    if not drafts:
+        return []
     stamp = datetime.fromtimestamp(tx.now, UTC).strftime("%Y%m%d_%H%M%S")
-    row = {
-        **draft.model_dump(include=set(Draft.model_fields)),
-        "id": identity,
-        "message_id": f"msg_{stamp}_{identity[:8]}",
+    shared = {
         "status": status,
         "created_at": tx.now,
         "read_at": tx.now if status == "read" else None,
@@ -74,15 +95,21 @@ def add(
         "sprint_id": sprint_id,
         "step": step,
     }
-    seq = tx.db.execute(insert(messages).returning(m.seq), row).scalar_one()
-    message = Message.model_construct(seq=seq, **row)
-    history.note_message(tx, message)
-    tx.topics.add(signals.inbox(draft.to_inbox))
-    return message
+    rows = []
+    for draft in drafts:
+        identity = str(uuid.uuid4())
+        ids = {"id": identity, "message_id": f"msg_{stamp}_{identity[:8]}"}
+        rows.append({name: getattr(draft, name) for name in _DRAFTED} | shared | ids)
+    # RETURNING promises no order.
+    seqs = {row.id: row.seq for row in tx.db.execute(_ADD, rows)}
+    added = [Message(seq=seqs[row["id"]], **row) for row in rows]
+    history.note_messages(tx, added)
+    tx.topics.update(signals.inbox(draft.to_inbox) for draft in drafts)
+    return added
 
 
 def change(tx: Transaction, message: Message, **values: Any) -> Message:
-    tx.db.execute(update(messages).where(m.seq == message.seq).values(values))
+    tx.db.execute(_CHANGE, {"which": message.seq, **values})
     changed = message.model_copy(update=values)
     if changed.status == "unread" and changed.leased_until is None:
         tx.topics.add(signals.inbox(changed.to_inbox))
@@ -137,11 +164,8 @@ def search(tx: Transaction, wanted: Filter, limit: int) -> list[Message]:
 
 
 def next_to_claim(tx: Transaction, inbox: str, within: str | None) -> Message | None:
-    free = or_(m.leased_until.is_(None), m.leased_until <= tx.now)
-    return _one(
-        tx,
-        select(messages).where(m.to_inbox == inbox, _UNREAD, free, _within(within)).order_by(m.seq),
-    )
+    query = _CLAIMABLE.where(_within(within)) if within else _CLAIMABLE
+    return next(iter(_all(tx, query, inbox=inbox, now=tx.now)), None)
 
 
 def postpone(tx: Transaction, seconds: float) -> None:
@@ -186,18 +210,3 @@ def remove_old(tx: Transaction, age: float, inbox: str | None, *, dry_run: bool)
     if dry_run:
         return tx.db.execute(select(func.count()).select_from(messages).where(old)).scalar_one()
     return tx.db.execute(delete(messages).where(old)).rowcount
-
-
-def recall_key(tx: Transaction, sender: str, key: str) -> tuple[str, Message] | None:
-    """The digest and message of an earlier send with this key."""
-    k = idempotency_keys.c
-    row = tx.db.execute(
-        select(k.digest, k.message_seq).where(k.sender == sender, k.key == key)
-    ).first()
-    message = row and _one(tx, select(messages).where(m.seq == row.message_seq))
-    return (row.digest, message) if row and message else None
-
-
-def remember_key(tx: Transaction, sender: str, key: str, digest: str, message: Message) -> None:
-    row = {"sender": sender, "key": key, "digest": digest, "message_seq": message.seq}
-    tx.db.execute(insert(idempotency_keys), row)

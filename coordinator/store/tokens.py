@@ -2,15 +2,20 @@
 
 import hashlib
 import secrets
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, fields
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import bindparam, delete, insert, select
 
 from coordinator.domain.access import Caller, TokenKind
 from coordinator.store.database import Transaction
 from coordinator.store.tables import tokens
 
 t = tokens.c
+
+_HOLDERS = select(t.digest, *(t[field.name] for field in fields(Caller))).where(
+    t.digest.in_(bindparam("digests", expanding=True))
+)
 
 
 def _digest(token: str) -> str:
@@ -25,10 +30,11 @@ def issue(tx: Transaction, caller: Caller) -> str:
     return token
 
 
-def holder(tx: Transaction, token: str) -> Caller | None:
-    query = select(t.kind, t.name, t.inbox, t.run_id, t.sprint_id).where(t.digest == _digest(token))
-    row = tx.db.execute(query).mappings().first()
-    return Caller(**row) if row else None
+def holders(tx: Transaction, presented: Sequence[str]) -> list[Caller | None]:
+    digests = [_digest(token) for token in presented]
+    rows = tx.db.execute(_HOLDERS, {"digests": list(set(digests))})
+    known = {digest: Caller(*holder) for digest, *holder in rows}
+    return [known.get(digest) for digest in digests]
 
 
 def revoke(tx: Transaction, kind: TokenKind, name: str) -> int:

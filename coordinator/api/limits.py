@@ -1,0 +1,44 @@
+"""How much one request, and all of them together, may ask of the server."""
+
+from dataclasses import dataclass
+
+from coordinator.domain.errors import CoordinatorError, CouldNotRun
+
+MAX_URL = 16 * 1024
+MAX_HEADERS = 32 * 1024
+
+
+@dataclass(frozen=True)
+class Limits:
+    head_seconds: float = 10
+    body_seconds: float = 30
+    # Half of the 1,024 descriptors that a process usually gets; jobs need the rest.
+    connections: int = 512
+    # Half of the connections, so that those who wait cannot shut out those who would wake them.
+    waiters: int = 256
+
+
+class TooSlow(CoordinatorError):
+    status = 408
+
+    def __init__(self, part: str, seconds: float) -> None:
+        super().__init__(f"The request's {part} did not arrive within {seconds:g} seconds.")
+
+
+class LongURL(CoordinatorError):
+    status = 414
+
+    def __init__(self) -> None:
+        super().__init__(f"The URL is over the limit of {MAX_URL} bytes. Shorten it.")
+
+
+class LargeHeaders(CoordinatorError):
+    status = 431
+
+    def __init__(self) -> None:
+        super().__init__(f"The headers are over the limit of {MAX_HEADERS} bytes. Send fewer.")
+
+
+class Busy(CouldNotRun):
+    def __init__(self, limit: int, what: str) -> None:
+        super().__init__(f"The coordinator is at its limit of {limit} {what}. Try again shortly.")

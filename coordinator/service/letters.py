@@ -1,0 +1,56 @@
+"""A message on its way in, and what its idempotency key says about it."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+
+from coordinator.domain.access import Caller
+from coordinator.domain.errors import Conflict
+from coordinator.domain.messages import Draft, Message
+from coordinator.store import idempotency
+from coordinator.store.database import Transaction
+
+_CANONICAL = json.JSONEncoder(sort_keys=True)
+
+
+@dataclass(frozen=True)
+class Sent:
+    message: Message
+    # False for a repeat, which changed nothing.
+    created: bool = True
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Letter:
+    caller: Caller
+    draft: Draft
+    key: idempotency.Key | None
+
+    @classmethod
+    def of(cls, caller: Caller, draft: Draft, key: str | None) -> "Letter":
+        sender = caller.run_id or draft.from_agent
+        return cls(caller, draft, idempotency.Key(sender, key) if key else None)
+
+    @property
+    def digest(self) -> str:
+        return digest_of(self.draft.to_inbox, self.draft.payload)
+
+    def earlier(self, tx: Transaction) -> Sent | None:
+        if self.key is None or (known := idempotency.recall(tx, self.key)) is None:
+            return None
+        if known[0] != self.digest:
+            raise Conflict(
+                f"The idempotency key {self.key.text!r} was used for another message. Use a new"
+                " key."
+            )
+        return Sent(known[1], created=False)
+
+    def remember(self, tx: Transaction, sent: Sent) -> Sent:
+        if self.key:
+            idempotency.remember(tx, [(self.key, self.digest, sent.message)])
+        return sent
+
+
+def digest_of(*parts: object) -> str:
+    return hashlib.sha256(_CANONICAL.encode(parts).encode()).hexdigest()

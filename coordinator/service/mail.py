@@ -1,0 +1,85 @@
+"""Ordinary mail. What arrives together is stored in one commit, and so in one flush of the disk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from coordinator.domain import names
+from coordinator.domain.errors import Conflict
+from coordinator.domain.messages import MAIL, TYPES, names_a_type
+from coordinator.service import mailboxes
+from coordinator.service.context import Context
+from coordinator.service.letters import Letter, Sent
+from coordinator.store import idempotency, inbox
+from coordinator.store.database import Transaction
+
+
+@dataclass(frozen=True)
+class Mail:
+    letter: Letter
+    warnings: list[str]
+
+
+def accept(ctx: Context, letter: Letter, fields: dict[str, Any], *, force: bool) -> Mail:
+    draft = letter.draft
+    mailboxes.check_address(ctx, draft.to_inbox, force=force)
+    warnings = []
+    meant = names.nearest(str(fields["type"]), TYPES) if "type" in fields else None
+    if (
+        meant
+        or draft.message_type in TYPES
+        or (not fields and names_a_type(draft.payload))
+        or ("sprint_id" in fields and "type" not in fields)
+    ):
+        warnings.append(
+            "This was stored as ordinary mail and starts nothing. To move a sprint, the body must"
+            f' be bare JSON with a "type": {meant or "one of " + ", ".join(TYPES)}.'
+        )
+    if draft.message_type in TYPES:
+        letter = replace(letter, draft=draft.model_copy(update={"message_type": MAIL}))
+    return Mail(letter, warnings)
+
+
+def store(ctx: Context, batch: Sequence[Mail], *, again: bool = True) -> list[Sent | Exception]:
+    """The outcome of each, as if they had been sent one after the other."""
+    writing = False
+    try:
+        with ctx.db.write() as tx:
+            writing = True
+            outcomes = _write(tx, batch)
+            writing = False
+    except Exception as error:
+        # A failure to begin is no letter's fault, and a commit that failed may have taken effect.
+        if not (writing and again):
+            return [error] * len(batch)
+        # Even a lone letter gets a second try: its random `message_id` may have been taken.
+        return [store(ctx, [mail], again=False)[0] for mail in batch]
+    return outcomes
+
+
+def _write(tx: Transaction, batch: Sequence[Mail]) -> list[Sent | Exception]:
+    used = idempotency.used(tx, {mail.letter.key for mail in batch if mail.letter.key})
+    new: dict[int, Letter] = {}
+    for place, mail in enumerate(batch):
+        if mail.letter.key not in used:
+            new[place] = mail.letter
+        if mail.letter.key:
+            used.add(mail.letter.key)
+    added = inbox.add_all(tx, [letter.draft for letter in new.values()])
+    stored = dict(zip(new, added, strict=True))
+    idempotency.remember(
+        tx, [(each.key, each.digest, stored[place]) for place, each in new.items() if each.key]
+    )
+    return [
+        Sent(stored[place], True, mail.warnings) if place in stored else _repeat(tx, mail.letter)
+        for place, mail in enumerate(batch)
+    ]
+
+
+def _repeat(tx: Transaction, letter: Letter) -> Sent | Conflict:
+    try:
+        sent = letter.earlier(tx)
+    except Conflict as refusal:
+        return refusal
+    assert sent, "a key is deleted with its message"
+    return sent
