@@ -1,14 +1,18 @@
 """The HTTP server."""
 
+import gc
 import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import cast
 
 import uvicorn
 
 from coordinator.api.app import create_app
 from coordinator.api.host import Host
+from coordinator.daemon.connection import MAX_HEAD, Connection
 from coordinator.domain.errors import CouldNotRun
 
 
@@ -30,16 +34,26 @@ def url_of(host: str, port: int) -> str:
     return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
 
 
+def calm_collector() -> None:
+    """By default it walks every request in flight many times over, and all loaded code with it."""
+    gc.freeze()
+    gc.set_threshold(10_000)
+
+
 @contextmanager
 def serving(api: Host, listener: socket.socket, stopped: threading.Event) -> Iterator[None]:
     config = uvicorn.Config(
         create_app(api),
+        http=cast(type[Connection], partial(Connection, api)),
+        h11_max_incomplete_event_size=MAX_HEAD,
+        ws="none",
         log_config=None,
         access_log=False,
         lifespan="off",
         timeout_graceful_shutdown=5,
     )
     server = uvicorn.Server(config)
+    calm_collector()
 
     def serve() -> None:
         try:
