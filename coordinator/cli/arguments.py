@@ -3,8 +3,8 @@
 import argparse
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
 
 from coordinator.cli.terminal import say
 from coordinator.domain.documents import decode
@@ -14,8 +14,8 @@ Args = argparse.Namespace
 Handler = Callable[[Args], int | None]
 
 
-@dataclass(frozen=True)
-class Argument:
+# Not dataclasses: loading that module takes a tenth of `messages send`.
+class Argument(NamedTuple):
     name: str
     settings: dict[str, Any]
     short: str | None = None
@@ -57,12 +57,20 @@ _EVERYWHERE = (
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str | None) -> None:
+        # Each argument is tried on a formatter, and one with no width loads `shutil` to find it.
+        unmeasured = partial(argparse.HelpFormatter, width=80)
+        super().__init__(prog, None, description, formatter_class=unmeasured, allow_abbrev=False)
+
+    def format_help(self) -> str:
+        self.formatter_class = argparse.HelpFormatter
+        return super().format_help()
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message}. See `{self.prog} --help`.")
 
 
-@dataclass(frozen=True)
-class _Command:
+class _Command(NamedTuple):
     name: str
     handler: Handler
     arguments: tuple[Argument, ...]
@@ -111,11 +119,7 @@ class Group:
         return self._call(command, argv[1:])
 
     def _call(self, command: _Command, argv: list[str]) -> int:
-        parser = _Parser(
-            f"ailang {self.name} {command.name}".strip(),
-            description=command.handler.__doc__,
-            allow_abbrev=False,
-        )
+        parser = _Parser(f"ailang {self.name} {command.name}".strip(), command.handler.__doc__)
         for each in command.arguments:
             parser.add_argument(*each.spellings, **each.settings)
         return command.handler(parser.parse_args(_arrange(argv, command.arguments))) or 0

@@ -1,11 +1,10 @@
 """Reaches the REST API: over HTTP if a daemon runs, else in this process."""
 
-import http.client
 import json
 import os
+import socket
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import quote, urlencode, urlsplit
 
 from coordinator.config.places import StateFolder
@@ -19,7 +18,10 @@ _TIMEOUT = 3700
 
 
 class Unreachable(CouldNotRun):
-    pass
+    def __init__(self, url: str, error: Exception) -> None:
+        super().__init__(
+            f"Cannot reach the coordinator at {url}: {error}. Check that it is running."
+        )
 
 
 class Refused(CoordinatorError):
@@ -29,8 +31,7 @@ class Refused(CoordinatorError):
         self.exit_code = 3 if status >= 500 else 1
 
 
-@dataclass(frozen=True)
-class Client:
+class Client(NamedTuple):
     transport: Transport
     token: str
     # None if the app runs in this process.
@@ -41,7 +42,7 @@ class Client:
     agent: str | None = None
 
     def acting_as(self, agent: str | None) -> "Client":
-        return replace(self, agent=agent)
+        return self._replace(agent=agent)
 
     def get(self, path: str, **query: object) -> Any:
         return self.request("GET", path, query)
@@ -93,6 +94,8 @@ def segment(value: str) -> str:
 
 def over_http(url: str) -> Transport:
     """On `http.client`, since loading httpx alone takes longer than a whole send."""
+    import http.client
+
     try:
         parts = urlsplit(url)
         host, port = parts.hostname, parts.port
@@ -111,13 +114,50 @@ def over_http(url: str) -> Transport:
             response = connection.getresponse()
             return response.status, response.read()
         except (OSError, http.client.HTTPException) as error:
-            raise Unreachable(
-                f"Cannot reach the coordinator at {url}: {error}. Check that it is running."
-            ) from None
+            raise Unreachable(url, error) from None
         finally:
             connection.close()
 
     return transport
+
+
+def to_own_daemon(url: str) -> Transport:
+    """Loading `http.client` would be a third of a send, and none of it is needed here.
+
+    No proxy stands between us, and the daemon states the length of each reply.
+    """
+    parts = urlsplit(url)
+    # As bytes, the name needs no IDNA codec.
+    address: Any = ((parts.hostname or "").encode(), parts.port)
+
+    def transport(
+        method: str, path: str, headers: dict[str, str], body: bytes
+    ) -> tuple[int, bytes]:
+        fields = {"Host": parts.netloc, "Content-Length": len(body), **headers}
+        lines = [f"{method} {path} HTTP/1.1", *(f"{k}: {v}" for k, v in fields.items())]
+        if not all(line.isprintable() for line in lines):
+            raise UsageError("A token or key holds characters that HTTP cannot carry.")
+        try:
+            with socket.create_connection(address, _TIMEOUT) as connection:
+                connection.sendall("\r\n".join([*lines, "", ""]).encode("latin-1") + body)
+                with connection.makefile("rb") as reply:
+                    return _read_reply(reply)
+        except (OSError, ValueError) as error:
+            raise Unreachable(url, error) from None
+
+    return transport
+
+
+def _read_reply(reply: BinaryIO) -> tuple[int, bytes]:
+    status, length = reply.readline()[len("HTTP/1.1 ") :][:3], 0
+    while (line := reply.readline()).strip():
+        name, _, value = line.partition(b":")
+        if name.lower() == b"content-length":
+            length = int(value)
+    body = reply.read(length)
+    if not line or len(body) < length:
+        raise ConnectionError("it closed the connection before it had answered")
+    return int(status), body
 
 
 def connect(config: str | None, earlier: Client | None = None) -> Client:
@@ -132,7 +172,7 @@ def connect(config: str | None, earlier: Client | None = None) -> Client:
             raise UsageError("AILANG_COORDINATOR_URL is set, so set AILANG_TOKEN too.")
         return Client(over_http(url), token, url, local=False)
     if daemon := state.daemon():
-        return Client(over_http(daemon["url"]), token or state.admin_token(), daemon["url"])
+        return Client(to_own_daemon(daemon["url"]), token or state.admin_token(), daemon["url"])
     if earlier and earlier.url is None:
         return earlier
     from coordinator.cli.in_process import open_context, serve_in_process

@@ -1,5 +1,6 @@
 """The entry point of `ailang` and `ailang-coordinator`."""
 
+import gc
 import importlib
 import os
 import signal
@@ -51,6 +52,8 @@ def main() -> NoReturn:
         code = 128 + signal.SIGPIPE
     except KeyboardInterrupt:
         code = 128 + signal.SIGINT
+    # Spares the interpreter a last search for garbage among everything that was loaded.
+    gc.freeze()
     sys.exit(code)
 
 

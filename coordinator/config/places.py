@@ -3,8 +3,6 @@
 import fcntl
 import json
 import os
-import secrets
-import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -73,6 +71,8 @@ class StateFolder:
         if given := os.environ.get("COORDINATOR_API_KEY", "").strip():
             return given
         if not self.token_file.exists():
+            import secrets
+
             self.create()
             write_atomically(
                 self.token_file, secrets.token_urlsafe(32) + "\n", 0o600, replace=False
@@ -84,6 +84,8 @@ class StateFolder:
 
 def write_atomically(path: Path, text: str, mode: int = 0o644, *, replace: bool = True) -> bool:
     """Write the whole file or none of it. False if it exists and `replace` is off."""
+    import tempfile
+
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
     partial = Path(name)
