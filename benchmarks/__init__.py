@@ -1,0 +1,1 @@
+"""Ratios taken within one run. `python -m benchmarks` runs them all."""

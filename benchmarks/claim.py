@@ -1,0 +1,39 @@
+"""From the start of a send until a waiting claimant has the message, against one durable send."""
+
+import time
+
+from benchmarks.rig import MAIL, Bars, medians, ms, temporary_site, timed
+
+ROUNDS = 300
+# Time for the claim to arrive and find nothing. Both sides get it, so both find the daemon at rest.
+SETTLE = 0.01
+
+
+def main() -> None:
+    bars = Bars()
+    with temporary_site() as site, site.daemon() as daemon:
+        sender, claimant = daemon.connect(), daemon.connect()
+
+        def send() -> float:
+            time.sleep(SETTLE)
+            return timed(sender.send)
+
+        def deliver() -> float:
+            claimant.ask("POST", "/api/inboxes/sprint-executor/claim?wait=30")
+            time.sleep(SETTLE)
+            start = time.perf_counter()
+            sender.ask("POST", "/api/messages", MAIL | {"inbox": "sprint-executor"})
+            claimed = claimant.reply()
+            taken = time.perf_counter() - start
+            assert claimed["id"] == sender.reply()["id"]
+            claimant.post(f"/api/messages/{claimed['id']}/ack")
+            return taken
+
+        sent, delivered = medians(ROUNDS, send, deliver)
+    bars.note(f"one send {ms(sent)}; until the claimant has it {ms(delivered)}")
+    bars.at_most("send until claimed, against one send", delivered / sent, 3)
+    bars.exit()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+"""An idle daemon's CPU and memory, and their growth over 1,000 sprints, or as many as are named.
+
+Each sprint goes the whole way: a script executor, the built-in evaluator, an approval and a merge.
+"""
+
+import json
+import shlex
+import sys
+import time
+from dataclasses import dataclass
+
+from benchmarks.rig import Bars, Server, eventually, sprint_file, temporary_site
+
+IDLE_SECONDS = 30
+# What "flat" means, from the end of the first fifth, by when caches and pools have filled.
+MEMORY_GROWTH, MORE_DESCRIPTORS = 1.05, 4
+EXECUTOR = (
+    "echo $AILANG_SPRINT_ID > work.txt; "
+    f"echo {shlex.quote(json.dumps(sprint_file(done=True)))} "
+    "> .ailang/state/sprints/sprint_$AILANG_SPRINT_ID.json"
+)
+
+
+@dataclass(frozen=True)
+class Held:
+    megabytes: float
+    descriptors: int
+
+    @classmethod
+    def by(cls, daemon: Server) -> "Held":
+        return cls(daemon.process.memory_info().rss / 1e6, daemon.process.num_fds())
+
+
+def rest(bars: Bars, daemon: Server, when: str) -> None:
+    time.sleep(2)
+    before = daemon.cpu_seconds()
+    time.sleep(IDLE_SECONDS)
+    share = (daemon.cpu_seconds() - before) / IDLE_SECONDS
+    bars.at_most(f"idle CPU {when}", share * 100, 1, "% of a core")
+    bars.at_most(f"idle memory {when}", Held.by(daemon).megabytes, 150, " MB")
+
+
+def work(daemon: Server, numbers: range) -> Held:
+    client = daemon.connect()
+    for number in numbers:
+        sprint_id = f"B-{number}"
+        client.post("/api/sprints", {"sprint_id": sprint_id, "sprint": sprint_file(done=False)})
+        client.await_state(sprint_id, "awaiting_approval")
+        client.post(f"/api/sprints/{sprint_id}/approve")
+        client.await_state(sprint_id, "merged")
+    eventually(lambda: not any(client.get("/status")["jobs"].values()))
+    return Held.by(daemon)
+
+
+def main(sprints: int = 1000) -> None:
+    bars, fifth, held = Bars(), sprints // 5, []
+    with temporary_site() as site:
+        site.manage(EXECUTOR, None)
+        with site.daemon() as daemon:
+            rest(bars, daemon, "at the start")
+            for end in range(fifth, 5 * fifth + 1, fifth):
+                held.append(now := work(daemon, range(end - fifth, end)))
+                bars.note(f"{end} sprints: {now.megabytes:.1f} MB, {now.descriptors} descriptors")
+            rest(bars, daemon, f"after {end} sprints")
+    first, last = held[0], held[-1]
+    span = f"from {fifth} to {end} sprints"
+    bars.at_most(f"memory {span}", last.megabytes / first.megabytes, MEMORY_GROWTH)
+    bars.at_most(
+        f"more descriptors {span}", last.descriptors - first.descriptors, MORE_DESCRIPTORS, ""
+    )
+    bars.exit()
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,220 @@
+"""What the benchmarks share: a throwaway daemon on loopback, a client, and bars."""
+
+import http.client
+import json
+import os
+import signal
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn, TypeVar
+from urllib.parse import urlsplit
+
+import psutil
+
+from coordinator.config.places import StateFolder
+
+T = TypeVar("T")
+
+AILANG = str(Path(sys.executable).with_name("ailang"))
+MAIL = {"inbox": "user", "title": "Progress", "content": "The build is green. " * 10}
+PATIENCE = 120
+
+
+class Site:
+    """A temporary home and state folder. Nothing of the caller's environment reaches it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.state = StateFolder(folder / "state" / "sprint-coordinator")
+        self.repository = folder / "repository"
+        self.environment = {
+            "PATH": os.defpath,
+            "HOME": str(folder),
+            "TMPDIR": str(folder),
+            "AILANG_STATE_DIR": str(folder / "state"),
+        }
+
+    def run(self, *command: str) -> str:
+        """Under an alarm: with a timeout, `subprocess` polls for the exit and adds milliseconds."""
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.alarm(PATIENCE)
+        try:
+            return subprocess.check_output(
+                command, env=self.environment, cwd=self.folder, text=True
+            )
+        finally:
+            signal.alarm(0)
+
+    def git(self, *words: str) -> str:
+        who = ("-c", "user.name=bench", "-c", "user.email=bench@localhost")
+        return self.run("git", "-C", str(self.repository), *who, *words)
+
+    def commit(self, files: Mapping[str, str]) -> None:
+        for name, text in files.items():
+            (self.repository / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.repository / name).write_text(text)
+        self.git("add", "-A")
+        self.git("commit", "-qm", "Change")
+
+    def manage(self, executor: str | None, evaluator: str | None) -> None:
+        """A repository whose check does nothing, and two agents that run these scripts, if any."""
+        self.repository.mkdir()
+        self.git("init", "-q", "-b", "main")
+        self.commit(
+            {
+                ".gitignore": ".ailang/state/evaluations/\n",
+                ".ailang/evaluation.yaml": "checks: {test: 'true'}\n",
+            }
+        )
+        agents = [
+            {"id": name, "workspace": str(self.repository)}
+            | ({"invoke": {"type": "script", "command": script}} if script else {})
+            for name, script in (("sprint-executor", executor), ("sprint-evaluator", evaluator))
+        ]
+        config = self.folder / "config.yaml"
+        config.write_text(json.dumps({"coordinator": {"sandbox": "off", "agents": agents}}))
+        self.environment["AILANG_CONFIG"] = str(config)
+
+    def query(self, sql: str, *values: object) -> list[Any]:
+        with closing(sqlite3.connect(self.state.database)) as database:
+            return database.execute(sql, values).fetchall()
+
+    @contextmanager
+    def server(self, *command: str) -> Iterator["Server"]:
+        """Run a program that prints its URL as JSON."""
+        with subprocess.Popen(
+            command, env=self.environment, cwd=self.folder, stdout=subprocess.PIPE
+        ) as process:
+            try:
+                assert process.stdout
+                url = json.loads(process.stdout.readline())["url"]
+                yield Server(url, self.state.admin_token(), psutil.Process(process.pid))
+            finally:
+                process.kill()
+
+    @contextmanager
+    def daemon(self, *options: str) -> Iterator["Server"]:
+        """It ends by `kill -9`, so what is in the database afterwards had been committed."""
+        start = (AILANG, "coordinator", "start", "--port", "0", "--json", *options)
+        with self.server(*start) as server:
+            yield server
+
+
+@contextmanager
+def temporary_site() -> Iterator[Site]:
+    with tempfile.TemporaryDirectory(prefix="ailang-benchmark-") as folder:
+        yield Site(Path(folder))
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    token: str
+    process: psutil.Process
+
+    def connect(self) -> "Client":
+        return Client(self.url, self.token)
+
+    def cpu_seconds(self) -> float:
+        return sum(self.process.cpu_times()[:2])
+
+
+class Client:
+    """One connection that is kept open, so no handshake is in a measurement."""
+
+    def __init__(self, url: str, token: str) -> None:
+        self._connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=PATIENCE)
+        self._headers = {"Authorization": f"Bearer {token}"}
+
+    def ask(self, method: str, path: str, body: object = None) -> None:
+        data = None if body is None else json.dumps(body).encode()
+        self._connection.request(method, path, data, self._headers)
+
+    def reply(self) -> Any:
+        response = self._connection.getresponse()
+        data = response.read()
+        if response.status >= 300:
+            raise RuntimeError(f"HTTP {response.status}: {data.decode()}")
+        return json.loads(data) if data else None
+
+    def get(self, path: str) -> Any:
+        self.ask("GET", path)
+        return self.reply()
+
+    def post(self, path: str, body: object = None) -> Any:
+        self.ask("POST", path, body)
+        return self.reply()
+
+    def send(self, inbox: str = "user") -> Any:
+        return self.post("/api/messages", MAIL | {"inbox": inbox})
+
+    def await_state(self, sprint_id: str, state: str) -> None:
+        seen, until = 0, time.monotonic() + PATIENCE
+        while time.monotonic() < until:
+            for event in self.get(f"/api/sprints/{sprint_id}/history?after={seen}&wait=5")[
+                "events"
+            ]:
+                seen = event["id"]
+                if event["state"] == state:
+                    return
+        raise TimeoutError(f"Not {state}: {self.get(f'/api/sprints/{sprint_id}')}")
+
+
+def sprint_file(*, done: bool) -> dict[str, Any]:
+    return {"features": [{"id": "F1", "acceptance_criteria": ["It is quick"], "passes": done}]}
+
+
+def eventually(look: Callable[[], T | None]) -> T:
+    until = time.monotonic() + PATIENCE
+    while not (found := look()):
+        if time.monotonic() > until:
+            raise TimeoutError("The daemon did not get there.")
+        time.sleep(0.02)
+    return found
+
+
+def timed(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def medians(rounds: int, *sides: Callable[[], float]) -> list[float]:
+    """The sides take turns, so that other load on the machine weighs on all alike."""
+    samples = [[side() for side in sides] for _ in range(rounds + rounds // 10)]
+    warm = samples[rounds // 10 :]
+    return [statistics.median(column) for column in zip(*warm, strict=True)]
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1000:.2f} ms"
+
+
+class Bars:
+    def __init__(self) -> None:
+        self._missed = False
+
+    def at_most(self, what: str, value: float, bar: float, unit: str = "x") -> None:
+        self.require(f"{what}: {value:.2f}{unit}, at most {bar:g}{unit}", value <= bar)
+
+    def at_least(self, what: str, value: float, bar: float, unit: str = "x") -> None:
+        self.require(f"{what}: {value:.2f}{unit}, at least {bar:g}{unit}", value >= bar)
+
+    def require(self, what: str, holds: bool) -> None:
+        self._missed |= not holds
+        print(f"{'holds ' if holds else 'MISSES'}  {what}", flush=True)
+
+    def note(self, text: str) -> None:
+        print(f"        {text}", flush=True)
+
+    def exit(self) -> NoReturn:
+        self.note(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
+        sys.exit(self._missed)

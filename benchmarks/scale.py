@@ -1,0 +1,118 @@
+"""Lists, a claim and a sprint look-up at 1,000,000 messages and 10,000 sprints, against a tenth.
+
+Both databases hold a long history, a backlog of 2% unread in an agent's inbox, and the same few
+open sprints. The unread mail is the oldest: the worst case for a list that is newest first.
+"""
+
+import random
+import uuid
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from sqlalchemy import insert, select
+
+from benchmarks.rig import MAIL, Bars, Client, Site, medians, ms, temporary_site, timed
+from coordinator.store import tables
+from coordinator.store.database import Database, Transaction
+
+MESSAGES, SPRINTS, OPEN_SPRINTS, ROUNDS = 1_000_000, 10_000, 10, 100
+INBOXES = ("user", "sprint-executor", "sprint-evaluator", "coordinator")
+CHUNK = 10_000
+
+
+def relay(client: Client, sprint_id: str) -> None:
+    """Take a sprint as far as its approval."""
+    client.post("/api/sprints", {"sprint_id": sprint_id})
+    handoff = {"type": "implementation_complete"}
+    verdict = {"type": "evaluation_result", "evaluation_round": 1, "result": "pass", "score": 90}
+    for inbox, fields in (("sprint-evaluator", handoff), ("coordinator", verdict)):
+        client.post("/api/messages", {"inbox": inbox, "content": fields | {"sprint_id": sprint_id}})
+
+
+def copy_sprint(tx: Transaction, original: str, copies: int) -> None:
+    for table, column in ((tables.sprints, "data"), (tables.reports, "report")):
+        row = tx.db.execute(select(table).where(table.c.sprint_id == original)).mappings().one()
+        ids = ({"sprint_id": f"S-{number}"} for number in range(copies))
+        tx.db.execute(insert(table), [{**row, **new, column: row[column] | new} for new in ids])
+
+
+def old_message(number: int, messages: int, sprints: int) -> dict[str, Any]:
+    identity, unread = str(uuid.uuid4()), number < messages // 50
+    return {
+        "id": identity,
+        "message_id": f"msg_20250101_{number:06}_{identity[:8]}",
+        "from_agent": INBOXES[number % 3],
+        "to_inbox": "sprint-executor" if unread else INBOXES[number % 4],
+        "message_type": "notification",
+        "title": MAIL["title"],
+        "payload": MAIL["content"],
+        "status": "unread" if unread else "read",
+        "created_at": 1_735_689_600 + number,
+        "deliveries": 0,
+        "sprint_id": None if number % 10 else f"S-{number // 10 % sprints}",
+    }
+
+
+def populate(site: Site, messages: int, sprints: int) -> None:
+    with site.daemon() as daemon:
+        client = daemon.connect()
+        relay(client, "DONE")
+        client.post("/api/sprints/DONE/approve")
+    database = Database(site.state.database)
+    with database.write() as tx:
+        copy_sprint(tx, "DONE", sprints)
+        for start in range(0, messages, CHUNK):
+            rows = [old_message(n, messages, sprints) for n in range(start, start + CHUNK)]
+            tx.db.execute(insert(tables.messages), rows)
+    database.close()
+
+
+def claim(client: Client, _sprint_id: str) -> object:
+    return client.post("/api/inboxes/sprint-executor/claim?lease=3600")
+
+
+def listing(query: str) -> Callable[[Client, str], object]:
+    return lambda client, sprint: client.get(f"/api/messages?{query.format(sprint)}")["messages"]
+
+
+OPERATIONS: dict[str, Callable[[Client, str], object]] = {
+    "list": listing(""),
+    "list an inbox": listing("inbox=user"),
+    "list an inbox's unread": listing("inbox=sprint-executor&status=unread"),
+    "list all unread": listing("status=unread"),
+    "list a sender's": listing("from=sprint-executor"),
+    "list a sprint's": listing("sprint_id={}"),
+    "claim": claim,
+    "look up a sprint": lambda client, sprint_id: client.get(f"/api/sprints/{sprint_id}"),
+    "list pending sprints": lambda client, _: client.get("/pending")["sprints"],
+}
+
+
+def once(operation: Callable[[Client, str], object], client: Client, sprints: int) -> float:
+    def perform() -> None:
+        assert operation(client, f"S-{random.randrange(sprints)}"), "it found nothing"
+
+    return timed(perform)
+
+
+def main() -> None:
+    bars, sides = Bars(), []
+    with ExitStack() as stack:
+        sites = {share: stack.enter_context(temporary_site()) for share in (10, 1)}
+        for share, site in sites.items():
+            populate(site, MESSAGES // share, SPRINTS // share)
+        for share, site in sites.items():
+            daemon = stack.enter_context(site.daemon())
+            for number in range(OPEN_SPRINTS):
+                relay(daemon.connect(), f"OPEN-{number}")
+            sides.append((daemon.connect(), SPRINTS // share))
+        for name, operation in OPERATIONS.items():
+            tenth, full = medians(ROUNDS, *(partial(once, operation, *side) for side in sides))
+            bars.at_most(f"{name}, {ms(full)} against {ms(tenth)}", full / tenth, 1.5)
+    bars.exit()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""Durable, authenticated sends at 32 connections, against an empty FastAPI route. Needs wrk."""
+
+import json
+import shutil
+import sys
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from benchmarks.rig import MAIL, Bars, Server, Site, ms, temporary_site
+
+HERE = Path(__file__).parent
+CONNECTIONS, SECONDS, ROUNDS = 32, 2, 5
+
+
+@dataclass(frozen=True)
+class Burst:
+    requests: int
+    seconds: float
+    errors: int
+    p99: float
+    cpu: float
+
+    @property
+    def rate(self) -> float:
+        return self.requests / self.seconds
+
+
+def burst(wrk: str, site: Site, server: Server, token: str, *, keys: bool = False) -> Burst:
+    before = server.cpu_seconds()
+    output = site.run(
+        *(wrk, "-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}s", "-s", str(HERE / "sends.lua")),
+        *(f"{server.url}/api/messages", "--", token, json.dumps(MAIL), "acknowledged"),
+        uuid.uuid4().hex if keys else "",
+    )
+    return Burst(**json.loads(output.splitlines()[-1]), cpu=server.cpu_seconds() - before)
+
+
+def described(bursts: list[Burst]) -> str:
+    return (
+        f"{median(b.rate for b in bursts):,.0f}/s, p99 {ms(median(b.p99 for b in bursts))}, "
+        f"{ms(median(b.cpu / b.requests for b in bursts))} of CPU each"
+    )
+
+
+def main() -> None:
+    wrk = shutil.which("wrk") or sys.exit("This needs wrk: apt-get install wrk")
+    bars = Bars()
+    with temporary_site() as site:
+        with (
+            site.daemon() as daemon,
+            site.server(sys.executable, str(HERE / "empty_route.py")) as baseline,
+        ):
+            agent = daemon.connect().post("/api/tokens", {"name": "sprint-executor"})["token"]
+            sides = {
+                "empty route": lambda: burst(wrk, site, baseline, daemon.token),
+                "admin token": lambda: burst(wrk, site, daemon, daemon.token),
+                "agent token": lambda: burst(wrk, site, daemon, agent),
+                "agent token and keys": lambda: burst(wrk, site, daemon, agent, keys=True),
+            }
+            rounds = [{name: side() for name, side in sides.items()} for _ in range(ROUNDS)]
+        acknowledged = (site.folder / "acknowledged").read_text().split()
+        stored = {row[0] for row in site.query("SELECT id FROM messages")}
+    for name in sides:
+        bars.note(f"{name}: {described([each[name] for each in rounds])}")
+    for name in list(sides)[1:]:
+        ratio = median(each[name].rate / each["empty route"].rate for each in rounds)
+        bars.at_least(f"sends with the {name} against the empty route", ratio, 0.30)
+    errors = sum(one.errors for each in rounds for one in each.values())
+    bars.require(f"{errors} errors", errors == 0)
+    answered = sum(each[name].requests for each in rounds for name in list(sides)[1:])
+    kept = len(stored.intersection(acknowledged))
+    bars.require(f"{kept:,} of {answered:,} acknowledged sends are stored", kept == answered)
+    bars.exit()
+
+
+if __name__ == "__main__":
+    main()
