@@ -109,7 +109,7 @@ def _features(collection: object) -> tuple[Feature, ...]:
     features: dict[str, Feature] = {}
     for number, item in enumerate([] if isinstance(collection, str) else _items(collection), 1):
         name = first_text(item, "id", "name") or f"#{number}"
-        if name in features:
+        while name in features:
             name = f"{name}#{number}"
         tasks = _items(item.get("tasks"))
         done = _done(item)
