@@ -15,6 +15,8 @@ from coordinator.evaluation.testing.results import Result, Status
 
 _GO = re.compile(r"^ *--- (PASS|FAIL|SKIP): (\S+) \(|^(?:ok|FAIL) *\t(\S+)", re.MULTILINE)
 _CARGO = re.compile(r"^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)\b", re.MULTILINE)
+# The code under test can write to these files too, so they may hold any JSON.
+_MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _STATUS: dict[str, Status] = {
     **dict.fromkeys(("PASS", "ok", "passed"), "passed"),
     **dict.fromkeys(("FAIL", "FAILED", "failed"), "failed"),
@@ -90,7 +92,7 @@ class Reader:
     def lines(self, text: str) -> Iterator[Result]:
         """What our own hooks write, for unittest and for node's runner."""
         for line in text.split("\n"):
-            with suppress(ValueError, KeyError, TypeError):
+            with suppress(*_MISSHAPEN):
                 entry = json.loads(line)
                 group, path = self.relative(entry["file"] or ""), entry["path"]
                 title = ".".join(path) if group.endswith(".py") else " > ".join(path)
@@ -100,7 +102,7 @@ class Reader:
 
     def jest(self, text: str) -> Iterator[Result]:
         """Jest's JSON, which Vitest writes too."""
-        with suppress(ValueError, KeyError, TypeError):
+        with suppress(*_MISSHAPEN):
             for file in json.loads(text)["testResults"]:
                 group, tests = self.relative(file["name"]), file["assertionResults"]
                 yield from (self._jest_test(group, test) for test in tests)
