@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 MASK = "[masked]"
 _SECRET_NAME = re.compile(r"(?i)KEY(?!_?(FILE|PATH|RING))|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL")
@@ -22,19 +22,30 @@ class Secrets:
     """The values of this process's secret variables, those added, and what has a key's shape."""
 
     def __init__(self) -> None:
-        self._values: list[str] = []
+        self._values: frozenset[str] = frozenset()
         self.add(value for name, value in os.environ.items() if _SECRET_NAME.search(name))
 
     def add(self, values: Iterable[str]) -> None:
         # Output is masked a line at a time, so a secret of several lines is too.
         lines = {line.strip() for value in values for line in value.splitlines()}
         found = {line for line in lines if len(line) >= _SHORTEST and not _is_path(line)}
-        self._values = sorted({*self._values, *found}, key=len, reverse=True)
+        self._values |= found
 
     def mask(self, text: str) -> str:
-        for value in self._values:
-            text = text.replace(value, MASK)
-        return _SHAPES.sub(MASK, text)
+        # All are found before any is replaced: masking one would break up another that overlaps it.
+        spans = sorted(span for value in self._values for span in _spans(value, text))
+        parts, shown = [], 0
+        for start, end in spans:
+            if start >= shown:
+                parts += [text[shown:start], MASK]
+            shown = max(shown, end)
+        return _SHAPES.sub(MASK, "".join([*parts, text[shown:]]))
+
+
+def _spans(value: str, text: str) -> Iterator[tuple[int, int]]:
+    start = -1
+    while (start := text.find(value, start + 1)) >= 0:
+        yield start, start + len(value)
 
 
 def _is_path(value: str) -> bool:
