@@ -1,5 +1,6 @@
 """Output kept within a bound: its start and its end."""
 
+import os
 import re
 import threading
 from collections.abc import Callable
@@ -100,7 +101,7 @@ def read_live_log(folder: Path, offset: int = 0) -> tuple[str, int]:
     capture = Capture()
     try:
         with (folder / _LOG_FILE).open("rb") as file:
-            file.seek(offset)
+            file.seek(min(offset, os.fstat(file.fileno()).st_size))
             capture.add(data := file.read())
     except FileNotFoundError:
         return "", offset
