@@ -28,6 +28,10 @@ _STATUS_HEADING = re.compile(rf"{_LEAD}[*_]{{0,2}}{_LABEL}[*_:]{{0,3}}[ \t#]*$",
 _UNDER_HEADING = re.compile(
     r"[ \t]*(?:[-*+][ \t]+)?(?:\*\*[^*]+(?::\*\*|\*\*:)[ \t]*)?(?P<value>[^#\s].*?)[ \t]*$"
 )
+# Front matter and a title, which a new status line goes below.
+_HEAD = re.compile(
+    r"(?s)\ufeff?(---\r?\n.*?\n---(?:[ \t]*\r?\n)+)?(#[^\r\n]*(?:\r\n?|\n){1,2})?"
+)
 _BOX = re.compile(r"\[([ xX])\]\s+(\S.*)", re.DOTALL)
 _PENDING = re.compile(
     r"^[\s>]*(?:[-*+]|\d+[.)])\s+\[ \]|[⏳🔄🚧⬜]|\bTBD\b"
@@ -56,7 +60,7 @@ def _prose(text: str) -> Iterator[tuple[int, int, str]]:
     """Number, offset and text of each line that is not code."""
     code = {
         number
-        for token in MarkdownIt().parse(text)
+        for token in MarkdownIt().parse(text.lstrip("\ufeff"))
         if token.type in ("fence", "code_block") and token.map
         for number in range(*token.map)
     }
@@ -86,7 +90,7 @@ def with_status(data: bytes, value: str) -> bytes:
         text = text[: status.start] + value + text[status.start + len(status.value) :]
     else:
         newline = "\r\n" if "\r\n" in text else "\n"
-        head = re.match(r"(?s)\ufeff?(---\r?\n.*?\n---\r?\n\s*)?(#[^\n]*\n(\r?\n)?)?", text)
+        head = _HEAD.match(text)
         at = head.end() if head else 0
         text = f"{text[:at]}**Status**: {value}{newline}{newline}{text[at:]}"
     return text.encode(codec, "replace")

@@ -14,6 +14,8 @@ EVALUATOR = "sprint-evaluator"
 SPRINTS_FOLDER = ".ailang/state/sprints"
 REPORTS_FOLDER = ".ailang/state/evaluations"
 
+# Half of what Linux takes, which leaves room for the folder that the repository is in.
+_LONGEST_PATH = 2048
 _SPRINT_ID = re.compile(r"\w[\w.+-]*")
 _BAD_IN_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^[-/]|[/.]$")
 
@@ -61,7 +63,8 @@ def repository_path(value: str) -> str:
         raise BadInput(
             f"The path {_shown(value)} leaves the repository. Give a path relative to its root."
         )
-    if not parts or re.search(r"[\x00-\x1f]", path) or any(len(p.encode()) > 255 for p in parts):
+    too_long = len(path.encode()) > _LONGEST_PATH or any(len(p.encode()) > 255 for p in parts)
+    if not parts or re.search(r"[\x00-\x1f]", path) or too_long:
         raise BadInput(f"{_shown(value)} is not a valid file path.")
     return "/".join(parts)
 

@@ -15,6 +15,13 @@ MAX_VALUES = 20_000
 Model = TypeVar("Model", bound=BaseModel)
 
 
+class _Constructor(yaml.constructor.SafeConstructor):
+    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
+        """JSON's escapes write an emoji as two halves, and a half cannot be stored."""
+        text = str(super().construct_scalar(node))
+        return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
 def parse_yaml(text: str, source: str) -> Any:
     try:
         documents = [node for node in yaml.compose_all(text, yaml.SafeLoader) if node.value]
@@ -23,7 +30,7 @@ def parse_yaml(text: str, source: str) -> Any:
         if not documents:
             return None
         _check_limits(documents[0], source)
-        return yaml.SafeLoader("").construct_document(documents[0])
+        return _Constructor().construct_document(documents[0])
     except RecursionError:
         raise too_deep(source) from None
     except yaml.MarkedYAMLError as error:
@@ -31,6 +38,9 @@ def parse_yaml(text: str, source: str) -> Any:
         raise BadInput(f"{source} is not valid YAML: {error.problem}{where}.") from None
     except (yaml.YAMLError, ValueError) as error:
         raise BadInput(f"{source} is not valid YAML: {' '.join(str(error).split())}.") from None
+    except (LookupError, AttributeError, TypeError, OverflowError):
+        # PyYAML trusts a tag, so `!!bool maybe` fails in whatever way its constructor happens to.
+        raise BadInput(f"{source} is not valid YAML: a value does not fit its type.") from None
 
 
 def _check_limits(root: yaml.Node, source: str) -> None:
