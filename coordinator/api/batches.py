@@ -1,9 +1,8 @@
 """Requests that arrive while the database is busy share its next transaction."""
 
-import asyncio
+from asyncio import AbstractEventLoop, Future, Task, get_running_loop
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -22,43 +21,39 @@ class Batches(Generic[Item, Result]):
         # Its own, so that slow requests which fill the shared pool hold up no batch.
         self._thread = ThreadPoolExecutor(1, name)
         # With no daemon, each request runs in a loop of its own.
-        self._queues: dict[
-            asyncio.AbstractEventLoop, list[tuple[Item, asyncio.Future[Result]]]
-        ] = {}
+        self._queues: dict[AbstractEventLoop, list[tuple[Item, Future[Result]]]] = {}
+        # A loop holds its tasks only weakly.
+        self._drains: dict[AbstractEventLoop, Task[None]] = {}
 
-    def submit(self, item: Item) -> asyncio.Future[Result]:
-        loop = asyncio.get_running_loop()
+    def submit(self, item: Item) -> Future[Result]:
+        loop = get_running_loop()
         if loop not in self._queues:
             self._queues[loop] = []
-            loop.call_soon(self._start, loop)
-        future: asyncio.Future[Result] = loop.create_future()
+            self._drains[loop] = loop.create_task(self._drain(loop))
+        future: Future[Result] = loop.create_future()
         self._queues[loop].append((item, future))
         return future
 
-    def _start(self, loop: asyncio.AbstractEventLoop) -> None:
+    async def _drain(self, loop: AbstractEventLoop) -> None:
         queue = self._queues[loop]
-        if not queue:
-            del self._queues[loop]
-            return
-        items, futures = zip(*queue[:_LARGEST], strict=True)
-        del queue[:_LARGEST]
-        running = loop.run_in_executor(self._thread, self._handle, items)
-        running.add_done_callback(partial(self._finish, futures))
-
-    def _finish(
-        self,
-        futures: Sequence[asyncio.Future[Result]],
-        done: asyncio.Future[Sequence[Result | Exception]],
-    ) -> None:
         try:
-            outcomes = done.result()
-        except Exception as error:
-            outcomes = [error] * len(futures)
-        for future, outcome in zip(futures, outcomes, strict=True):
-            if future.cancelled():
-                continue
-            if isinstance(outcome, Exception):
-                future.set_exception(outcome)
-            else:
-                future.set_result(outcome)
-        self._start(done.get_loop())
+            while queue:
+                items, futures = zip(*queue[:_LARGEST], strict=True)
+                del queue[:_LARGEST]
+                try:
+                    outcomes = await loop.run_in_executor(self._thread, self._handle, items)
+                except Exception as error:
+                    outcomes = [error] * len(items)
+                for future, outcome in zip(futures, outcomes, strict=True):
+                    _settle(future, outcome)
+        finally:
+            del self._queues[loop], self._drains[loop]
+
+
+def _settle(future: Future[Result], outcome: Result | Exception) -> None:
+    if future.cancelled():
+        return
+    if isinstance(outcome, Exception):
+        future.set_exception(outcome)
+    else:
+        future.set_result(outcome)
