@@ -90,13 +90,24 @@ class Site:
     @contextmanager
     def server(self, *command: str) -> Iterator["Server"]:
         """Run a program that prints its URL as JSON."""
-        with subprocess.Popen(
-            command, env=self.environment, cwd=self.folder, stdout=subprocess.PIPE
-        ) as process:
+        log = self.folder / "server.log"
+        with (
+            log.open("a") as errors,
+            subprocess.Popen(
+                command,
+                env=self.environment,
+                cwd=self.folder,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+            ) as process,
+        ):
             try:
                 assert process.stdout
                 url = json.loads(process.stdout.readline())["url"]
                 yield Server(url, self.state.admin_token(), psutil.Process(process.pid))
+            except Exception:
+                print(log.read_text()[-2000:], file=sys.stderr)
+                raise
             finally:
                 process.kill()
 
