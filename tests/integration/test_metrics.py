@@ -3,7 +3,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from coordinator.domain.spending import Usage
 from coordinator.queue import leased
 from coordinator.service import views
-from coordinator.store import spending
+from coordinator.store import publications, spending
 from tests.support.world import EXECUTOR, script
 
 
@@ -38,7 +38,16 @@ def test_sprints_jobs_and_spend(world, project):
     assert (now["ailang_jobs waiting"], now["ailang_jobs running"]) == (0, 1)
     assert now["ailang_oldest_due_job_age_seconds"] == 0
     assert now["ailang_spend_today_usd"] == 1.5
-    assert now["ailang_pull_requests_behind"] == 0
+
+
+def test_pull_requests_that_are_behind(world, project):
+    world.complete()
+    forge = {"type": "gitea", "url": "http://127.0.0.1:1", "repo": "a/b", "approvers": ["ann"]}
+    world.manage(project, forge=forge)
+    assert scrape(world)["ailang_pull_requests_behind"] == 0
+    with world.ctx.db.write() as tx:
+        publications.mark(tx, "M-1", *world.ctx.settings.forges)
+    assert scrape(world)["ailang_pull_requests_behind"] == 1
 
 
 def test_made_up_inboxes_share_one_series(world):
