@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -17,6 +17,7 @@ _PROSE = {
 _SECRET_NAME = re.compile(r"(?i)KEY(?!_?(FILE|PATH|RING))|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL")
 # A shorter value would match ordinary words.
 _SHORTEST = 8
+_LONGEST_WORD = 10
 _SHAPES = re.compile(
     r"(?<![\w-])(?:sk-[\w-]{20,}|alc_[\w-]{40,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
     r"|AIza[\w-]{35}|ya29\.[\w-]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}|xox[abprs]-[\w-]{10,}|npm_\w{36}"
@@ -35,14 +36,14 @@ class Secrets:
     """The values of this process's secret variables, those added, and what has a key's shape."""
 
     def __init__(self) -> None:
-        self._values: list[str] = []
+        self._values: frozenset[str] = frozenset()
         self.add(value for name, value in os.environ.items() if _SECRET_NAME.search(name))
 
     def add(self, values: Iterable[str]) -> None:
         # Output is masked a line at a time, so a secret of several lines is too.
         lines = {line.strip() for value in values for line in value.splitlines()}
         found = {line for line in lines if len(line) >= _SHORTEST and not _is_path(line)}
-        self._values = sorted({*self._values, *found}, key=len, reverse=True)
+        self._values |= found
 
     def mask(self, text: str) -> str:
         """For a log."""
@@ -50,13 +51,14 @@ class Secrets:
 
     def mask_keys(self, text: str) -> str:
         """For text that is acted on."""
-        for value in self._values:
-            if value.isalpha():
-                # A password such as `postgres` is also part of ordinary names.
-                text = re.sub(rf"(?<!\w){value}(?!\w)", MASK, text)
-            else:
-                text = text.replace(value, MASK)
-        return _SHAPES.sub(MASK, text)
+        # All are found before any is replaced: masking one would break up another that overlaps it.
+        spans = sorted(span for value in self._values for span in _spans(value, text))
+        parts, shown = [], 0
+        for start, end in spans:
+            if start >= shown:
+                parts += [text[shown:start], MASK]
+            shown = max(shown, end)
+        return _SHAPES.sub(MASK, "".join([*parts, text[shown:]]))
 
     def mask_prose(self, value: Model) -> Model:
         """A report, a verdict or a finding. Its paths, names and commits stay as they are."""
@@ -69,6 +71,16 @@ class Secrets:
             return self.mask_keys(part) if prose and isinstance(part, str) else part
 
         return value.model_validate(masked(value.model_dump(), False))
+
+
+def _spans(value: str, text: str) -> Iterator[tuple[int, int]]:
+    # A password such as `postgres` is also part of ordinary names.
+    word = value.isalpha() and len(value) <= _LONGEST_WORD
+    start = -1
+    while (start := text.find(value, start + 1)) >= 0:
+        end = start + len(value)
+        if not (word and re.search(r"\w", text[max(start - 1, 0) : start] + text[end : end + 1])):
+            yield start, end
 
 
 def _is_path(value: str) -> bool:
