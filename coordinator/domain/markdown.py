@@ -29,9 +29,7 @@ _UNDER_HEADING = re.compile(
     r"[ \t]*(?:[-*+][ \t]+)?(?:\*\*[^*]+(?::\*\*|\*\*:)[ \t]*)?(?P<value>[^#\s].*?)[ \t]*$"
 )
 # Front matter and a title, which a new status line goes below.
-_HEAD = re.compile(
-    r"(?s)\ufeff?(---\r?\n.*?\n---(?:[ \t]*\r?\n)+)?(#[^\r\n]*(?:\r\n?|\n){1,2})?"
-)
+_HEAD = re.compile(r"(?s)\ufeff?(---\r?\n.*?\n---(?:[ \t]*\r?\n)+)?(#[^\r\n]*(?:\r\n?|\n){1,2})?")
 _BOX = re.compile(r"\[([ xX])\]\s+(\S.*)", re.DOTALL)
 _PENDING = re.compile(
     r"^[\s>]*(?:[-*+]|\d+[.)])\s+\[ \]|[⏳🔄🚧⬜]|\bTBD\b"
