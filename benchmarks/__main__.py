@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-ALL = ("sends", "claim", "handoff", "command", "scale", "footprint")
+ALL = ("sends", "claim", "handoff", "command", "scale", "workers", "footprint")
 
 missed = []
 for name in sys.argv[1:] or ALL:

@@ -75,7 +75,7 @@ class Secrets:
 
 def _spans(value: str, text: str) -> Iterator[tuple[int, int]]:
     # A password such as `postgres` is also part of ordinary names.
-    word = value.isalpha() and len(value) <= _LONGEST_WORD
+    word = value.isalpha() and value.islower() and len(value) <= _LONGEST_WORD
     start = -1
     while (start := text.find(value, start + 1)) >= 0:
         end = start + len(value)

@@ -9,6 +9,7 @@ from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.messages import MAIL, TYPES, names_a_type
 from coordinator.service import credentials, notices, sending
 from coordinator.service.context import Context
+from coordinator.service.mail import store
 from coordinator.store import imports
 from coordinator.store.ailang_mail import Foreign, read_mail
 from coordinator.store.database import Transaction
@@ -78,7 +79,11 @@ def _send(ctx: Context, mail: Foreign) -> None:
     caller = credentials.stand_down(ctx, ADMIN, sender) if working else ADMIN
     try:
         # The key makes a second try, after a crash, change nothing.
-        sending.send(ctx, caller, mail.draft, f"ailang:{mail.id}", force=True)
+        accepted = sending.accept(ctx, caller, mail.draft, f"ailang:{mail.id}", force=True)
+        if isinstance(accepted, sending.Work):
+            sending.send_work(ctx, accepted)
+        elif isinstance(outcome := store(ctx, [accepted])[0], Exception):
+            raise outcome
     except CoordinatorError as error:
         if isinstance(error, CouldNotRun) and not error.permanent:
             raise

@@ -51,6 +51,7 @@ messages = Table(
     Index("messages_inbox", "to_inbox", "seq"),
     Index("messages_sender", "from_agent", "seq"),
     _partial("messages_unread", "to_inbox", "seq", where="status = 'unread'"),
+    _partial("messages_unread_seq", "seq", where="status = 'unread'"),
     _partial("messages_leased", "leased_until", where="leased_until IS NOT NULL"),
     _partial("messages_sprint", "sprint_id", "step", where="sprint_id IS NOT NULL"),
     sqlite_autoincrement=True,

@@ -11,6 +11,10 @@ def upgrade() -> None:
     if op.get_bind().dialect.name == "postgresql":
         for column in ("id", "message_id"):
             op.alter_column("messages", column, type_=sa.Text(collation="C"))
+    unread = sa.text("status = 'unread'")
+    op.create_index(
+        "messages_unread_seq", "messages", ["seq"], sqlite_where=unread, postgresql_where=unread
+    )
     op.create_table(
         "spending",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),

@@ -374,6 +374,7 @@ CREATE UNIQUE INDEX messages_id ON messages (id);
 CREATE UNIQUE INDEX messages_message_id ON messages (message_id);
 CREATE INDEX messages_inbox ON messages (to_inbox, seq);
 CREATE INDEX messages_sender ON messages (from_agent, seq);
+CREATE INDEX messages_unread_seq ON messages (seq) WHERE status = 'unread';
 CREATE INDEX messages_unread ON messages (to_inbox, seq) WHERE status = 'unread';
 CREATE INDEX messages_leased ON messages (leased_until) WHERE leased_until IS NOT NULL;
 CREATE INDEX messages_sprint ON messages (sprint_id, step) WHERE sprint_id IS NOT NULL;
