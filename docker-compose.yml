@@ -2,6 +2,7 @@
 # docker compose up api worker        the profile `postgres`: an API process and two workers
 #
 # Put config.yaml in the folder that AILANG_CONFIG_DIR names. With none, the daemon is a relay.
+# Its `workspace` must be a git URL, or be left to the `forge`: no checkout is mounted.
 x-service: &service
   build: .
   init: true

@@ -42,12 +42,11 @@ def create_app(host: Host) -> FastAPI:
         },
     )
     app.state.host = host
+    app.add_middleware(Pages, ctx=host.ctx)
     app.add_middleware(Gate, host=host, admin_token=host.ctx.state.admin_token())
     # Routes are tried in order, and the first is the send.
     for module in (messages, system, sprints, digest, webhooks, metrics):
         app.include_router(module.router)
-    # Added last, so it comes before the gate: the pages have a sign-in of their own.
-    app.add_middleware(Pages, ctx=host.ctx)
     return app
 
 

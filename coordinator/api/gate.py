@@ -17,6 +17,7 @@ from coordinator.domain.access import ADMIN, Caller
 from coordinator.domain.documents import MAX_BYTES, check_size, decode, dump_json, parse_object
 from coordinator.domain.errors import BadInput, CoordinatorError, Unauthorized
 from coordinator.service import credentials
+from coordinator.web.app import is_page
 
 PUBLIC = ("/health", "/openapi.json")
 SIGNED = ("/github/webhook", "/gitea/webhook")
@@ -64,13 +65,16 @@ class Gate:
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             _check_head(scope)
+            if is_page(scope["path"]):
+                # The pages have a sign-in and a body limit of their own.
+                return await self._app(scope, receive, send)
             if scope["path"] in PUBLIC:
                 body = b""
             elif scope["path"] in SIGNED:
                 # A signature covers the very bytes.
                 body = await _read_body(scope, receive)
             else:
-                scope["caller"] = await self._caller(Headers(scope=scope))
+                scope["caller"] = await self._caller(scope)
                 body = _as_json(await _read_body(scope, receive))
                 # Whatever the client called it, the body is now plain JSON in UTF-8.
                 MutableHeaders(scope=scope)["content-type"] = "application/json"
@@ -86,8 +90,11 @@ class Gate:
 
         return await self._app(scope, replay, send)
 
-    async def _caller(self, headers: Headers) -> Caller:
+    async def _caller(self, scope: Scope) -> Caller:
+        headers = Headers(scope=scope)
         caller, agent = await self._authenticate(headers), unquote(headers.get("ailang-agent", ""))
+        if caller is not ADMIN:
+            scope["revocable"] = headers["authorization"].partition(" ")[2].strip()
         return credentials.stand_down(self._ctx, caller, agent) if agent else caller
 
     async def _authenticate(self, headers: Headers) -> Caller:

@@ -17,7 +17,8 @@ from fastapi.concurrency import run_in_threadpool
 from coordinator.api.batches import Batches
 from coordinator.api.limits import Busy, Limits
 from coordinator.domain.access import Caller
-from coordinator.service import mail
+from coordinator.domain.errors import Unauthorized
+from coordinator.service import credentials, mail
 from coordinator.service.context import Context
 from coordinator.service.letters import Sent
 
@@ -104,11 +105,23 @@ class Host:
             recheck.cancel()
             changed.clear()
             # A claim for a client that has left would hide a message for a whole lease.
-            if self.closing.is_set() or await request.is_disconnected():
+            if self.closing.is_set() or await has_left(request):
                 break
-            if found := await loop.run_in_executor(self._lookouts, look):
+            if found := await loop.run_in_executor(self._lookouts, self._look, request, look):
                 return found
         return None
+
+    def _look(self, request: Request, look: Callable[[], T]) -> T:
+        """A request can wait for longer than its token lasts."""
+        token = request.scope.get("revocable")
+        if token and credentials.recognise(self.ctx, [token]) == [None]:
+            raise Unauthorized("The token was revoked while this request waited.")
+        return look()
+
+
+async def has_left(request: Request) -> bool:
+    # Each look takes one event, and the first may be a body that the route had no use for.
+    return await request.is_disconnected() or await request.is_disconnected()
 
 
 async def host_of(request: Request) -> Host:

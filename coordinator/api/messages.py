@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
 from coordinator.api import schemas
-from coordinator.api.host import TheHost, Who, caller_of, host_of
+from coordinator.api.host import TheHost, Who, caller_of, has_left, host_of
 from coordinator.api.schemas import Count, MessagePage, MessageView
 from coordinator.domain.documents import dump_json
 from coordinator.domain.messages import MAIL, Draft, Status
@@ -19,6 +19,7 @@ router = APIRouter(prefix="/api", tags=["messages"])
 
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for something new.")]
 Lease = Annotated[float | None, Query(gt=0, le=86400, description="Seconds.")]
+Delivery = Annotated[int | None, Query(description="Refuse unless `deliveries` is still this.")]
 Position = Annotated[int | None, Query(ge=0, lt=2**63)]
 
 # A field that is not set is left out of a message.
@@ -89,6 +90,9 @@ async def claim(
     message = await host.wait_for(
         request, signals.inbox(inbox), wait, lambda: mailboxes.claim(host.ctx, caller, inbox, lease)
     )
+    if message and await has_left(request):
+        await run_in_threadpool(mailboxes.give_back, host.ctx, message)
+        message = None
     return MessageView.of(message) if message else Response(status_code=204)
 
 
@@ -115,15 +119,20 @@ def ack(host: TheHost, caller: Who, id: str) -> MessageView:
 
 
 @router.post("/messages/{id}/unack", **_MESSAGE)
-def unack(host: TheHost, caller: Who, id: str) -> MessageView:
-    return MessageView.of(mailboxes.unack(host.ctx, caller, id))
+def unack(host: TheHost, caller: Who, id: str, delivery: Delivery = None) -> MessageView:
+    return MessageView.of(mailboxes.unack(host.ctx, caller, id, delivery))
 
 
 @router.post("/messages/{id}/extend", **_MESSAGE)
 def extend(
-    host: TheHost, caller: Who, id: str, body: schemas.Extension, lease: Lease = None
+    host: TheHost,
+    caller: Who,
+    id: str,
+    body: schemas.Extension,
+    lease: Lease = None,
+    delivery: Delivery = None,
 ) -> MessageView:
-    return MessageView.of(mailboxes.extend(host.ctx, caller, id, lease or body.lease))
+    return MessageView.of(mailboxes.extend(host.ctx, caller, id, lease or body.lease, delivery))
 
 
 @router.post("/messages/{id}/forward", **_MESSAGE)

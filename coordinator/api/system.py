@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any
 
@@ -12,7 +13,7 @@ from fastapi.responses import StreamingResponse
 from coordinator import __version__
 from coordinator.api import schemas
 from coordinator.api.host import TheHost, Who
-from coordinator.domain.errors import Conflict
+from coordinator.domain.errors import Conflict, Unauthorized
 from coordinator.domain.times import timestamp
 from coordinator.service import credentials, views
 from coordinator.store import signals
@@ -71,7 +72,7 @@ async def events(
     host.require_room()
 
     async def stream(position: int) -> AsyncIterator[str]:
-        with host.waiting():
+        with host.waiting(), suppress(Unauthorized):
             yield ": connected\n\n"
             while not host.closing.is_set() and not await request.is_disconnected():
                 look = partial(views.events, host.ctx, caller, position, None)

@@ -19,10 +19,13 @@ def _tell(args: Args, verb: str, counts: copying.Counts) -> None:
 
 def back_up(args: Args) -> None:
     state = own_state()
-    if not (state.database.exists() or os.environ.get("AILANG_DATABASE_URL")):
+    if os.environ.get("AILANG_DATABASE_URL"):
+        with closing(open_database(state)) as db:
+            _tell(args, "Wrote", copying.back_up(db, Path(args.file)))
+    elif state.database.exists():
+        _tell(args, "Wrote", copying.back_up(state.database, Path(args.file)))
+    else:
         raise BadInput(f"There is no database in {state.path}. Check AILANG_STATE_DIR.")
-    with closing(open_database(state)) as db:
-        _tell(args, "Wrote", copying.back_up(db, Path(args.file)))
 
 
 def restore(args: Args) -> None:

@@ -27,6 +27,7 @@ class Connection(H11Protocol):
         self._host = host
         self._refused = False
         self._timer: asyncio.TimerHandle | None = None
+        self._stalled: asyncio.TimerHandle | None = None
         # The part of a request that the timer runs for.
         self._awaited: object = None
 
@@ -38,8 +39,20 @@ class Connection(H11Protocol):
             self._keep_time()
 
     def connection_lost(self, exc: Exception | None) -> None:
+        if self._stalled:
+            self._stalled.cancel()
         self._stop_timer()
         super().connection_lost(exc)
+
+    def pause_writing(self) -> None:
+        """A client that stops reading its reply gives up its place."""
+        super().pause_writing()
+        self._stalled = self.loop.call_later(self._host.limits.body_seconds, self.transport.abort)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        if self._stalled:
+            self._stalled.cancel()
 
     def data_received(self, data: bytes) -> None:
         if not self._refused:

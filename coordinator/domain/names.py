@@ -101,3 +101,8 @@ def default_branch(sprint: str) -> str:
 
 def report_name(sprint: str, round_number: int) -> str:
     return f"eval_{sprint}_round_{round_number}.json"
+
+
+def literal_glob(path: str) -> str:
+    """A glob for a path that may hold a glob's own characters, as `app/[id]/page.test.ts` does."""
+    return re.sub(r"[\\*?\[\]]|^[!#]", r"\\\g<0>", path)

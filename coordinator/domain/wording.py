@@ -5,6 +5,7 @@ from typing import Any
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.effects import Assign, Notify
+from coordinator.domain.names import literal_glob
 from coordinator.domain.report import Finding, HardFail, Report
 from coordinator.domain.sprint import Round, Sprint, State
 
@@ -79,7 +80,9 @@ def next_commands(sprint: Sprint) -> list[str]:
         commands.append(f"retry {name}")
         refused = {change.file for change in sprint.test_changes if change.status == "not_allowed"}
         if refused:
-            flags = " ".join(f"--allow-test-change {shlex.quote(file)}" for file in sorted(refused))
+            flags = " ".join(
+                f"--allow-test-change {shlex.quote(literal_glob(file))}" for file in sorted(refused)
+            )
             commands.append(f"retry {name} {flags}")
     if sprint.judged or not sprint.managed:
         commands.append(f"approve {name}{pinned}")

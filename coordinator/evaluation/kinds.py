@@ -73,7 +73,16 @@ def is_generated(content: bytes) -> bool:
     return b"\0" in content[:8000] or bool(_GENERATED_HEADER.search(content[:600]))
 
 
+def _is_pattern(glob: str) -> bool:
+    """As for git, one that is malformed matches nothing."""
+    try:
+        GitIgnoreSpec.from_lines([glob])
+    except (ValueError, re.error):
+        return False
+    return True
+
+
 def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
     """Matches as `.gitignore` does, but in any letter case."""
-    spec = GitIgnoreSpec.from_lines(glob.lower() for glob in globs)
+    spec = GitIgnoreSpec.from_lines(glob.lower() for glob in globs if _is_pattern(glob))
     return lambda path: spec.match_file(path.lower())

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from coordinator.domain.documents import check_size, read_document
+from coordinator.domain.documents import MAX_BYTES, check_size, read_document
 from coordinator.domain.errors import BadInput, CouldNotRun
 
 # Hooks may be part of the code under judgement, and these commands have the daemon's environment.
@@ -222,8 +222,31 @@ class Repository:
             )
         return changes
 
-    def diff(self, old: str, new: str) -> str:
-        return self.run("diff-tree", "-r", "-p", "-M", old, new).output.decode("utf-8", "replace")
+    def diff(self, old: str, new: str, *paths: str) -> str:
+        """One NUL byte makes git call a script binary, which must not hide it from a reviewer."""
+        command = ("diff-tree", "-r", "-M", old, new)
+        only = [f":(literal){path}" for path in paths]
+        text = self.run(*command, "-p", "--", *only).output.decode("utf-8", "replace")
+        if "\nBinary files " not in text:
+            return text
+        counted = self.run(*command, "--no-renames", "--numstat", "-z", "--", *only).output
+        records = counted.decode("utf-8", "replace").split("\0")
+        hidden = [
+            r[4:] for r in records if r.startswith("-\t-\t") and self._is_text(old, new, r[4:])
+        ]
+        if not hidden:
+            return text
+        rest = self.run(*command, "-p", "--", *only, *(f":(literal,exclude){p}" for p in hidden))
+        shown = self.run(*command, "-p", "--text", "--", *(f":(literal){p}" for p in hidden))
+        return (shown.output + rest.output).decode("utf-8", "replace")
+
+    def _is_text(self, old: str, new: str, path: str) -> bool:
+        entries = [self.entry(commit, path) for commit in (old, new)]
+        if entries[1] is None or any(e and (not e.is_file or e.size > MAX_BYTES) for e in entries):
+            return False
+        before, after = (self.blobs([e.blob])[e.blob] if e else b"\0" for e in entries)
+        readable = "\ufffd" not in after.decode("utf-8", "replace")
+        return b"\0" not in before or after.startswith(b"#!") or readable
 
     def commit_edits(self, parent: str, edits: Mapping[str, Edit | None], message: str) -> str:
         """A child of `parent`, on no branch. None deletes a path.

@@ -49,6 +49,22 @@ def claim(ctx: Context, caller: Caller, name: str, lease: float | None) -> Messa
     return None
 
 
+def give_back(ctx: Context, claimed: Message) -> None:
+    """Undo a claim that reached nobody. It was no try."""
+    with ctx.db.write() as tx:
+        message = inbox.find(tx, claimed.id)
+        if (message.status, message.leased_until) == ("unread", claimed.leased_until):
+            inbox.change(tx, message, leased_until=None, deliveries=message.deliveries - 1)
+            if (record := _awaiting(tx, message)) and message.deliveries == 1:
+                deadline = tx.now + ctx.settings.options.claim_timeout
+                sprints.annotate(tx, record.sprint.sprint_id, claimed=False, deadline=deadline)
+
+
+def _check_claim(message: Message, delivery: int | None) -> None:
+    if delivery not in (None, message.deliveries):
+        raise Conflict(f"{message.message_id} has been claimed again since that delivery.")
+
+
 def _awaiting(tx: Transaction, message: Message) -> sprints.Record | None:
     """The sprint that waits for an external agent's answer to this message."""
     record = sprints.find(tx, message.sprint_id) if message.sprint_id else None
@@ -85,9 +101,9 @@ def ack_all(ctx: Context, caller: Caller, name: str | None) -> int:
     return count
 
 
-def unack(ctx: Context, caller: Caller, reference: str) -> Message:
+def unack(ctx: Context, caller: Caller, reference: str, delivery: int | None = None) -> Message:
     with ctx.db.write() as tx:
-        message = _visible(tx, caller, reference)
+        _check_claim(message := _visible(tx, caller, reference), delivery)
         record = sprints.find(tx, message.sprint_id) if message.sprint_id else None
         if record and message.message_type in TYPES and message.step != record.sprint.step:
             raise Conflict(
@@ -101,9 +117,11 @@ def unack(ctx: Context, caller: Caller, reference: str) -> Message:
         )
 
 
-def extend(ctx: Context, caller: Caller, reference: str, lease: float | None) -> Message:
+def extend(
+    ctx: Context, caller: Caller, reference: str, lease: float | None, delivery: int | None = None
+) -> Message:
     with ctx.db.write() as tx:
-        message = _visible(tx, caller, reference)
+        _check_claim(message := _visible(tx, caller, reference), delivery)
         if message.leased_until is None or message.leased_until <= tx.now:
             raise Conflict(f"{message.message_id} is not under a lease. Claim it again.")
         return inbox.change(

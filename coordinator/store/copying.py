@@ -6,7 +6,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import Table, delete, func, insert, select, text, update
+from sqlalchemy import ColumnElement, Table, delete, func, insert, select, text, update
 
 from coordinator.domain.errors import BadInput, Conflict, CouldNotRun
 from coordinator.store import tables
@@ -16,11 +16,14 @@ from coordinator.store.sqlite import SQLite
 Counts = dict[str, int]
 
 _BATCH = 500
-_COUNTED = (tables.messages, tables.sprints, tables.reports)
+_COUNTED = (tables.messages, tables.sprints, tables.reports, tables.tokens)
 
 
-def back_up(db: Database, file: Path) -> Counts:
-    """One consistent moment of `db`, while others go on writing. The file is whole or absent."""
+def back_up(source: Database | Path, file: Path) -> Counts:
+    """One consistent moment, while others go on writing. The file is whole or absent.
+
+    A SQLite file is copied in the format that it has, so a backup before an upgrade is a way back.
+    """
     taken = Conflict(f"{file} exists, and a backup overwrites nothing. Name another file.")
     if os.path.lexists(file):
         raise taken
@@ -28,16 +31,18 @@ def back_up(db: Database, file: Path) -> Counts:
         raise BadInput(f"The folder {file.parent} does not exist.")
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".partial-") as folder:
         partial = Path(folder, "backup")
-        with (
-            closing(Database(SQLite(partial))) as copy,
-            db.read() as source,
-            copy.write() as target,
-        ):
-            _copy(source, target)
-            counts = _counts(target)
+        if isinstance(source, Path):
+            _duplicate(source, partial)
+        else:
+            with closing(Database(SQLite(partial))) as db, source.read() as tx, db.write() as copy:
+                _copy(tx, copy)
         with closing(sqlite3.connect(partial)) as plain:
             # One file, which can be read where it cannot be written.
             plain.execute("PRAGMA journal_mode=DELETE")
+            counts = {
+                t.name: plain.execute(f"SELECT count(*) FROM {t.name}").fetchone()[0]
+                for t in _COUNTED
+            }
         partial.chmod(0o600)
         if os.path.lexists(file):
             raise taken
@@ -56,10 +61,10 @@ def restore(db: Database, file: Path, scratch: Path) -> Counts:
             db.write() as target,
         ):
             if any((found := _counts(target)).values()):
+                held = ", ".join(f"{number} {name}" for name, number in found.items() if number)
                 raise Conflict(
-                    f"The database {db.backend.name} holds {found['messages']} messages and "
-                    f"{found['sprints']} sprints, and a restore overwrites nothing. Point "
-                    "AILANG_STATE_DIR or AILANG_DATABASE_URL at an empty one."
+                    f"The database {db.backend.name} holds {held}, and a restore overwrites "
+                    "nothing. Point AILANG_STATE_DIR or AILANG_DATABASE_URL at an empty one."
                 )
             for table in reversed(tables.metadata.sorted_tables):
                 target.db.execute(delete(table))
@@ -104,16 +109,33 @@ def _copy(source: Transaction, target: Transaction) -> None:
         rows = source.db.execute(select(table).execution_options(yield_per=_BATCH))
         for batch in rows.mappings().partitions():
             target.db.execute(insert(table), [dict(row) for row in batch])
-        if target.shared:
-            _continue_numbering(target, table)
+        if table.autoincrement_column is not None:
+            # Rows may have been cleaned up, and a follower must not meet their numbers again.
+            _number_from(target, table, _last_number(source, table))
 
 
-def _continue_numbering(tx: Transaction, table: Table) -> None:
-    if (column := table.autoincrement_column) is not None:
-        sequence = func.pg_get_serial_sequence(table.name, column.name)
-        tx.db.execute(
-            select(func.setval(sequence, func.coalesce(func.max(column), 0) + 1, text("false")))
+def _sequence(table: Table) -> ColumnElement[str]:
+    assert table.autoincrement_column is not None
+    return func.pg_get_serial_sequence(table.name, table.autoincrement_column.name)
+
+
+def _last_number(tx: Transaction, table: Table) -> int:
+    if tx.shared:
+        used = tx.db.scalar(select(func.pg_sequence_last_value(_sequence(table))))
+    else:
+        used = tx.db.scalar(
+            text("SELECT seq FROM sqlite_sequence WHERE name = :t"), {"t": table.name}
         )
+    return max(used or 0, tx.db.scalar(select(func.max(table.autoincrement_column))) or 0)
+
+
+def _number_from(tx: Transaction, table: Table, last: int) -> None:
+    if tx.shared:
+        tx.db.execute(select(func.setval(_sequence(table), last + 1, text("false"))))
+    else:
+        row = {"t": table.name, "last": last}
+        tx.db.execute(text("DELETE FROM sqlite_sequence WHERE name = :t"), row)
+        tx.db.execute(text("INSERT INTO sqlite_sequence VALUES (:t, :last)"), row)
 
 
 def _start_afresh(tx: Transaction) -> None:

@@ -198,15 +198,19 @@ def unread_counts(tx: Transaction) -> dict[str, int]:
     return dict(tx.db.execute(query).all())
 
 
-def remove_old(tx: Transaction, age: float, inbox: str | None, *, dry_run: bool) -> int:
-    """Unread mail and the messages of open sprints stay, whatever their age."""
+def done_with(tx: Transaction, age: float) -> ColumnElement[bool]:
+    """Never mail that is unread or was set aside, nor the messages of an open sprint."""
     open_sprints = select(sprints.c.sprint_id).where(sprints.c.state.in_(OPEN))
-    old = and_(
+    return and_(
         m.created_at <= tx.now - age,
         m.status != "unread",
+        or_(m.sprint_id.is_not(None), m.deliveries == 0, m.read_at.is_not(None)),
         or_(m.sprint_id.is_(None), m.sprint_id.not_in(open_sprints)),
-        *([m.to_inbox == inbox] if inbox else []),
     )
+
+
+def remove_old(tx: Transaction, age: float, inbox: str | None, *, dry_run: bool) -> int:
+    old = and_(done_with(tx, age), *([m.to_inbox == inbox] if inbox else []))
     if dry_run:
         return tx.db.execute(select(func.count()).select_from(messages).where(old)).scalar_one()
     return tx.db.execute(delete(messages).where(old)).rowcount

@@ -1,8 +1,9 @@
 """Drops what is old and done with. Reports, sprints, their history and unread mail always stay."""
 
-from sqlalchemy import delete, or_, select, update
+from sqlalchemy import delete, select, update
 
 from coordinator.domain.sprint import OPEN
+from coordinator.store import inbox
 from coordinator.store.database import Transaction
 from coordinator.store.tables import events, messages, runs, sprints
 
@@ -16,11 +17,7 @@ def expire(tx: Transaction, age: float) -> int:
     before = tx.now - age
     still_open = select(sprints.c.sprint_id).where(sprints.c.state.in_(OPEN))
     m, e, r = messages.c, events.c, runs.c
-    mail = select(m.seq).where(
-        m.created_at <= before,
-        m.status != "unread",
-        or_(m.sprint_id.is_(None), m.sprint_id.not_in(still_open)),
-    )
+    mail = select(m.seq).where(inbox.done_with(tx, age))
     notes = select(e.seq).where(e.at <= before, e.sprint_id.is_(None))
     logs = select(r.id).where(
         r.ended_at <= before, r.log != EXPIRED, r.sprint_id.not_in(still_open)

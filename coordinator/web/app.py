@@ -23,6 +23,10 @@ _FOLDERS = ("/sprints/", "/static/")
 Handler = Callable[[Visit], Response]
 
 
+def is_page(path: str) -> bool:
+    return path in _PATHS or path.startswith(_FOLDERS)
+
+
 class Pages:
     """Answers the pages' paths, and passes every other request on untouched."""
 
@@ -31,9 +35,7 @@ class Pages:
         self._pages = _application(ctx)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        ours = scope["type"] == "http" and (
-            scope["path"] in _PATHS or scope["path"].startswith(_FOLDERS)
-        )
+        ours = scope["type"] == "http" and is_page(scope["path"])
         await (self._pages if ours else self._rest)(scope, receive, send)
 
 

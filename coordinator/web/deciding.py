@@ -3,6 +3,7 @@
 from starlette.responses import RedirectResponse, Response
 
 from coordinator.domain.errors import BadInput, CoordinatorError
+from coordinator.domain.names import literal_glob
 from coordinator.service import decisions
 from coordinator.web import pages, phrases
 from coordinator.web.visit import Visit
@@ -28,7 +29,8 @@ def _act(visit: Visit) -> None:
         case "reject":
             decisions.reject(*whom, _feedback(visit), _rounds(visit), by=None, seen=seen)
         case "retry":
-            terms = decisions.NewTerms("reload" in form, tuple(form.getlist("allow")))
+            allowed = tuple(literal_glob(f"/{path}") for path in form.getlist("allow"))
+            terms = decisions.NewTerms("reload" in form, allowed)
             decisions.retry(*whom, _rounds(visit), by=None, new=terms, seen=seen)
         case _:
             raise BadInput("The decision must be approve, reject or retry.")

@@ -223,3 +223,15 @@ def test_a_base_that_is_being_rebased_is_not_moved(world, project, passed):
     project.git("-c", "sequence.editor=echo break >>", "rebase", "-qi", "HEAD^")
     assert "is being rebased" in world.decide("approve")["reason"]
     assert project.head() == before
+
+
+def test_a_nul_byte_hides_no_code_from_the_diff_and_a_bad_glob_breaks_nothing(world, project):
+    hidden = {"run.sh": b"#!/bin/sh\necho SECRET\n# \0\xff\n", "logo.png": b"\x89PNG\0\0\xff"}
+    world.manage(project, world.replaying(work() | hidden, {"more": "x"}))
+    world.submit()
+    world.work()
+    diff = world.get("/api/sprints/M-1/diff")["diff"]
+    assert "+echo SECRET" in diff and "b/logo.png differ" in diff and "+def double" in diff
+    world.decide("retry", allow_test_changes=["tests\\", "!"])
+    world.work()
+    assert world.standing() == ("awaiting_approval", 2)

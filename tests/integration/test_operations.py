@@ -156,3 +156,36 @@ def test_the_log_can_be_json(world, project):
         entries = [json.loads(line) for line in process.stderr]
     assert entries[0]["level"] == "warning" and "effort" in entries[0]["message"]
     assert {"sprint_id": "M-1", "job": "execute", "outcome": "done"}.items() <= entries[1].items()
+
+
+@pytest.mark.sqlite
+def test_a_backup_leaves_an_earlier_format_as_it_is(world):
+    world.state.create()
+    with closing(sqlite3.connect(world.state.database)) as db:
+        db.executescript((Path(__file__).parents[1] / "formats/0001.sql").read_text())
+    assert world.cli("coordinator", "backup", "b.db").code == 0
+    for file in (world.state.database, "b.db"):
+        with closing(sqlite3.connect(file)) as db:
+            assert db.execute("SELECT * FROM alembic_version").fetchall() == [("0001",)]
+
+
+@pytest.mark.parametrize("target", ["sqlite", "postgres"])
+def test_numbers_go_on_after_a_restore(world, monkeypatch, request, target):
+    sent = world.send("user", "Read and gone")
+    world.post(f"/api/messages/{sent['id']}/ack")
+    world.skip(1)
+    assert world.post("/api/messages/cleanup", older_than=0)["count"] == 1
+    world.cli("coordinator", "backup", "b.db")
+    url = request.getfixturevalue("postgres_server").create() if target == "postgres" else None
+    move_to(world, monkeypatch, url)
+    assert world.cli("coordinator", "restore", "b.db").code == 0
+    assert world.send("user", "New")["seq"] > sent["seq"]
+
+
+def test_mail_that_was_set_aside_outlives_retention(world):
+    world.configure(retention="1d", max_attempts=1)
+    sent = world.send("other", "Nobody has read this")
+    world.claim("other")
+    world.tick(3 * 86400)
+    Upkeep(world.ctx).retention()
+    assert world.get(f"/api/messages/{sent['id']}")["status"] == "archived"

@@ -2,6 +2,7 @@
 
 from coordinator.domain.documents import decode
 from coordinator.evaluation.subject import Subject
+from coordinator.repo.repository import GitError
 from coordinator.runners.model.tools import Tool, numbered, page_of
 
 
@@ -37,11 +38,11 @@ class Reading:
     def read_diff(self, path: str = "", page: int = 1) -> str:
         """Read what the work changed in one file or folder, or in all if `path` is empty."""
         subject = self.subject
-        only = ["--", f":(literal){path}"] if path and "\0" not in path else []
-        diff = self._repo.attempt(
-            "diff-tree", "-r", "-p", "-M", subject.fork, subject.commit, *only
-        )
-        return page_of(diff.text, page)
+        only = [path] if path and "\0" not in path else []
+        try:
+            return page_of(self._repo.diff(subject.fork, subject.commit, *only).strip(), page)
+        except GitError:
+            return "[No such path.]"
 
     def search(self, text: str, page: int = 1) -> str:
         """Find the lines of the judged commit that contain `text` exactly."""

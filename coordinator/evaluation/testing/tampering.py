@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass, field
 
 from coordinator.domain.documents import shorten
+from coordinator.domain.names import literal_glob
 from coordinator.domain.report import Finding, HardFail, TestChange
 from coordinator.evaluation.subject import Section, Subject
 from coordinator.evaluation.testing.assertions import asserts
@@ -126,7 +127,9 @@ def _weakened(suite: Suite, harness: Harness, own: SuiteRun, lost: Lost) -> Weak
     title = test.id if test else f"`{suite.command}`"
     if causes:
         files = ", ".join(file.path for file in causes[:5])
-        allow = " ".join(f"--allow-test-change {shlex.quote(file.path)}" for file in causes[:5])
+        allow = " ".join(
+            f"--allow-test-change {shlex.quote(literal_glob(file.path))}" for file in causes[:5]
+        )
         issue = f"With the base's {files}, {title} {lost.fate}"
         fix = (
             f"Restore {files}, and change the code so that the test passes. If the sprint needs"
