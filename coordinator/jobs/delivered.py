@@ -3,15 +3,19 @@
 import asyncio
 import logging
 import threading
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 from procrastinate import App, PsycopgConnector
 from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Status
+from psycopg_pool import AsyncConnectionPool
 
 from coordinator.domain.errors import CouldNotRun
-from coordinator.jobs.worker import Worker
+from coordinator.jobs.worker import HANDLERS, Worker
 from coordinator.queue import deliveries, leased
 from coordinator.service.context import Context
 from coordinator.store.postgres import Postgres
@@ -21,6 +25,7 @@ logger = logging.getLogger(__name__)
 # Procrastinate is told of a new job at once, but finds one that has become due by looking.
 _LOOK = 1.0
 _SWEEP = 5.0
+_RESTART = 0.5
 
 
 class DeliveredSlots:
@@ -42,8 +47,20 @@ class DeliveredSlots:
             asyncio.run(self._serve())
 
     async def _serve(self) -> None:
-        connector = PsycopgConnector(conninfo=self._conninfo, min_size=1, max_size=3, timeout=5)
-        app = App(connector=connector)
+        asyncio.get_running_loop().set_exception_handler(_unless_about_a_delivery)
+        # It connects when it is used, so a server that is away just now is only waited for.
+        pool: AsyncConnectionPool = AsyncConnectionPool(
+            self._conninfo,
+            # A process that froze in a transaction would keep its delivery from all the others.
+            configure=lambda connection: connection.set_autocommit(True),
+            min_size=1,
+            max_size=3,
+            timeout=5,
+            reconnect_timeout=5,
+            check=AsyncConnectionPool.check_connection,
+            open=False,
+        )
+        app = App(connector=PsycopgConnector(conninfo=self._conninfo))
 
         @app.task(name=deliveries.TASK)
         async def start(workspace: str, prompt: bool) -> None:
@@ -51,19 +68,33 @@ class DeliveredSlots:
                 self._threads, self._run, workspace, prompt
             )
 
-        async with app.open_async():
-            loops = [
-                asyncio.create_task(self._take(app, self._slots, (False, True))),
-                asyncio.create_task(self._take(app, 1, (True,))),
-                asyncio.create_task(self._sweep(app)),
-            ]
+        async with pool, app.open_async(pool):
+            # A Procrastinate worker that loses the server takes nothing more until all its jobs
+            # have ended, so each slot has its own.
+            slots = [*[(False, True)] * self._slots, (True,)]
+            steps = [(partial(self._take, app, kinds), _RESTART) for kinds in slots]
+            steps.append((partial(self._sweep, app), min(_SWEEP, self._ctx.settings.options.lease)))
+            loops = [asyncio.create_task(self._repeat(*step)) for step in steps]
             await asyncio.to_thread(self._closing.wait)
             for loop in loops:
                 loop.cancel()
             await asyncio.wait(loops)
 
+    async def _repeat(self, step: Callable[[], Awaitable[None]], pause: float) -> None:
+        while not self._closing.is_set():
+            try:
+                # Upkeep says that the server is away.
+                with suppress(ConnectorException, CouldNotRun):
+                    await step()
+            except Exception:
+                logger.exception("Taking deliveries failed, and goes on in a moment")
+            if not self._closing.is_set():
+                await asyncio.sleep(pause)
+
     def _run(self, workspace: str, prompt: bool) -> None:
-        reach = leased.Reach([workspace], leased.PROMPT_JOBS if prompt else None)
+        # Were it to start a job of the other queue, its own would be left with no delivery.
+        kinds = [kind for kind in HANDLERS if (kind in leased.PROMPT_JOBS) == prompt]
+        reach = leased.Reach([workspace], kinds)
         try:
             if not self._closing.is_set():
                 Worker(self._ctx, reach, self._url, self._closing).run_one()
@@ -72,38 +103,30 @@ class DeliveredSlots:
         except Exception:
             logger.exception("A worker failed, and goes on")
 
-    async def _take(self, app: App, slots: int, kinds: tuple[bool, ...]) -> None:
+    async def _take(self, app: App, kinds: tuple[bool, ...]) -> None:
+        """Ends when the server goes away."""
         workspaces = self._ctx.settings.workspaces
         lease = self._ctx.settings.options.lease
-        # Its worker ends when the server goes away, and is started again until that is back.
-        while not self._closing.is_set():
-            with suppress(ConnectorException):
-                await app.run_worker_async(
-                    queues=[deliveries.queue_of(w, prompt=p) for w in workspaces for p in kinds],
-                    concurrency=slots,
-                    fetch_job_polling_interval=_LOOK,
-                    delete_jobs="always",
-                    install_signal_handlers=False,
-                    update_heartbeat_interval=lease / 4,
-                    stalled_worker_timeout=lease,
-                )
-            await asyncio.sleep(0.5)
+        await app.run_worker_async(
+            queues=[deliveries.queue_of(w, prompt=p) for w in workspaces for p in kinds],
+            fetch_job_polling_interval=_LOOK,
+            delete_jobs="always",
+            install_signal_handlers=False,
+            update_heartbeat_interval=lease / 4,
+            stalled_worker_timeout=lease,
+        )
 
     async def _sweep(self, app: App) -> None:
         """Clear away the deliveries of dead workers, and replace any that were lost with them."""
         manager, lease = app.job_manager, self._ctx.settings.options.lease
-        while True:
-            with suppress(ConnectorException, CouldNotRun):
-                for stalled in await manager.get_stalled_jobs(seconds_since_heartbeat=lease):
-                    await manager.finish_job(stalled, Status.FAILED, delete_job=True)
-                if due := await asyncio.to_thread(self._due):
-                    under_way = {
-                        job.queue
-                        for job in await manager.list_jobs_async(status="todo")
-                        if job.scheduled_at is None
-                    }
-                    await asyncio.to_thread(self._redeliver, due, under_way)
-            await asyncio.sleep(min(_SWEEP, lease))
+        for stalled in await manager.get_stalled_jobs(seconds_since_heartbeat=lease):
+            # Another machine may have been quicker.
+            with suppress(ConnectorException):
+                await manager.finish_job(stalled, Status.FAILED, delete_job=True)
+        if due := await asyncio.to_thread(self._due):
+            waiting = await manager.list_jobs_async(status="todo")
+            under_way = {job.queue for job in waiting if job.scheduled_at is None}
+            await asyncio.to_thread(self._redeliver, due, under_way)
 
     def _due(self) -> list[leased.Job]:
         with self._ctx.db.read() as tx:
@@ -118,3 +141,9 @@ class DeliveredSlots:
             with self._ctx.db.write() as tx:
                 for job in lost:
                     deliveries.send(tx, job.workspace, job.run_at, prompt=job.prompt)
+
+
+def _unless_about_a_delivery(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """One that cannot be ticked off has been swept away already, or will be."""
+    if not isinstance(context.get("exception"), ConnectorException):
+        loop.default_exception_handler(context)
