@@ -6,6 +6,7 @@ rise in the order of commits, which is what lets a follower resume.
 
 import json
 import re
+import string
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -23,7 +24,7 @@ from coordinator.store.database import begun
 from coordinator.store.signals import Signals
 
 _CHANNEL = "ailang_coordinator"
-_WRITER_LOCK = 0x61696C616E67
+WRITER_LOCK = 0x61696C616E67
 # A restart of the server costs no run its result.
 _PATIENCE = 20
 # A process that freezes while it holds the lock is cut off, and the others go on.
@@ -49,6 +50,12 @@ class Postgres:
         if not (given and re.match(r"postgres(ql)?(\+\w+)?://", url)):
             # The value is not repeated, since it may hold a password.
             raise UsageError("AILANG_DATABASE_URL must look like postgresql://user@host/database.")
+        ports = str(given.get("port", "")).replace(",", "")
+        if "@" in f"{given.get('host')}{given.get('dbname')}" or ports.strip(string.digits):
+            # A part of the password has been read as something that errors would name.
+            raise UsageError(
+                "AILANG_DATABASE_URL cannot be read. Percent-encode any @ or / in its password."
+            )
         self.conninfo = make_conninfo("", **{**_DEFAULTS, **given})
         self.name = f"{given.get('dbname', '')} on {given.get('host', 'this machine')}".strip()
         self.engine = create_engine(
@@ -75,7 +82,7 @@ class Postgres:
                 time.sleep(0 if error.connection_invalidated else 0.2)
 
     def _begin(self, *, write: bool) -> tuple[Connection, float]:
-        lock = f"BEGIN; SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+        lock = f"BEGIN; SELECT pg_advisory_xact_lock({WRITER_LOCK})"
         connection = begun(self.engine, lock if write else "BEGIN ISOLATION LEVEL REPEATABLE READ")
         try:
             # Leases are compared on many machines, so they all go by the server's clock.
