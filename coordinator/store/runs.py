@@ -71,5 +71,7 @@ def remove(tx: Transaction, run_id: str) -> None:
 
 
 def finish(tx: Transaction, run_id: str, outcome: str, log: str) -> None:
-    _change(tx, run_id, ended_at=tx.now, outcome=outcome, log=log)
+    """A run ends once: a worker that comes back late does not rewrite how."""
+    query = update(runs).where(runs.c.id == run_id, runs.c.ended_at.is_(None))
+    tx.db.execute(query.values(ended_at=tx.now, outcome=outcome, log=log))
     tokens.revoke_run(tx, run_id)
