@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from coordinator.domain import events
-from coordinator.domain.errors import CouldNotRun, Postponed
+from coordinator.domain.errors import CouldNotRun, Interrupted, Postponed
 from coordinator.domain.sprint import Hold, HoldKind
 from coordinator.domain.times import spoken
 from coordinator.forge.interface import Merged, Pull
 from coordinator.jobs import combining
 from coordinator.jobs.pulls.publishing import CONTEXT
-from coordinator.jobs.pulls.sync import sync_now
+from coordinator.jobs.pulls.sync import sync
 from coordinator.jobs.run import Run
 from coordinator.service import branches
 from coordinator.store import publications
@@ -71,7 +71,10 @@ class PullMerge:
         run = self._run
         if run.sprint.merge_issued and self._pull().state != "merged":
             run.report(events.MergeLapsed())
-        sync_now(run.ctx, run.sprint.sprint_id)
+        # Whoever is at it may have read an older state, or be frozen for as long as its lease.
+        while not sync(run.ctx, run.sprint.sprint_id):
+            if run.shell.stop.wait(0.05):
+                raise Interrupted
         run.reload()
         pull = self._pull()
         if pull.base != self._base_branch:
