@@ -66,6 +66,15 @@ def clear_orphaned_folders(ctx: Context) -> None:
 def _clear_up(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> None:
     folder = ctx.state.runs / run.id
     end_processes(run.id, since=run.started_at)
+    try:
+        _empty(ctx, run, sprint)
+    except OSError as error:
+        # The sprint's next job waits for this, and must not wait for ever.
+        logger.warning("Cannot clear up %s, and will try again: %s", folder, error)
+
+
+def _empty(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> None:
+    folder = ctx.state.runs / run.id
     if harvest.has_work(folder):
         try:
             _salvage(ctx, run, sprint)
