@@ -28,7 +28,9 @@ _READY = "ready"
 
 _GATHER = r"""
 set -e
-rm -f .git/index.lock
+# Whatever held these has been ended, perhaps in the middle of a commit.
+rm -f .git/*.lock
+find .git/refs -type f -name '*.lock' -exec rm -f {} +
 # A repository inside the clone would be recorded as a pointer to nothing, so its files are taken.
 { git ls-files -o --exclude-standard | sed -n 's|/$||p'
   git ls-files -s | sed -n 's/^160000[^	]*	//p'; } | while IFS= read -r inner; do
