@@ -50,21 +50,21 @@ def test_a_commit_wakes_waiters_of_another_process_with_no_polling(world):
 
 
 @pytest.mark.parametrize(
-    ("command", "pasmarlin", "code", "said"),
+    ("command", "password", "code", "said"),
     [
         ("start", "marlinfish", 3, "cannot be used"),
         ("worker", "marlinfish", 3, "cannot be used"),
         ("start", "marlin/fish", 2, "Percent-encode"),
     ],
 )
-def test_a_database_out_of_reach_is_named_without_its_pasmarlin(
-    monkeypatch, command, pasmarlin, code, said
+def test_a_database_out_of_reach_is_named_without_its_password(
+    monkeypatch, command, password, code, said
 ):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         # `hostaddr` keeps even a misread URL on loopback.
         place = f"127.0.0.1:{closed.getsockname()[1]}/sprints?hostaddr=127.0.0.1"
-        monkeypatch.setenv("AILANG_DATABASE_URL", f"postgresql://ailang:{pasmarlin}@{place}")
+        monkeypatch.setenv("AILANG_DATABASE_URL", f"postgresql://ailang:{password}@{place}")
         refused = ailang("coordinator", command)
     assert (refused.code, refused.out) == (code, "") and said in refused.err
     assert not any(part in refused.err for part in ("marlin", "fish", "Traceback"))
