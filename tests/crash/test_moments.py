@@ -8,6 +8,7 @@ import pytest
 
 from coordinator.cli.client import Unreachable
 from coordinator.domain.access import ADMIN
+from coordinator.forge.github import GitHub
 from coordinator.jobs.worker import Worker
 from coordinator.queue.leased import Reach
 from coordinator.runners.holder import holding
@@ -57,6 +58,25 @@ def test_a_merge_that_waits_for_a_frozen_publisher_can_be_stopped(team, world):
         worker.close()
         eventually(lambda: not thread.is_alive())
     assert world.standing() == ("merging", 1)
+
+
+def test_a_moved_base_is_reported_also_if_the_publisher_sees_the_merge_first(
+    team, world, monkeypatch
+):
+    forge, number, merge = team.forge, team.run(), GitHub.merge
+
+    def merge_between_a_push_and_a_poll(*arguments):
+        team.push({"other.py": "X = 1\n"}, "main")
+        forge.settle(number)
+        outcome = merge(*arguments)
+        world.publish()
+        assert world.standing() == ("merged", 1)
+        return outcome
+
+    monkeypatch.setattr(GitHub, "merge", merge_between_a_push_and_a_poll)
+    team.approve(number)
+    assert "moved during the merge" in world.inbox("user")[-1]["payload"]
+    assert world.runs()[-1]["outcome"] == "done"
 
 
 def test_an_agent_cut_off_in_a_commit_leaves_locks_that_cost_no_work(world, project):

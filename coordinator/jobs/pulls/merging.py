@@ -6,15 +6,15 @@ from typing import NoReturn
 
 from coordinator.domain import events
 from coordinator.domain.errors import CouldNotRun, Interrupted, Postponed
-from coordinator.domain.sprint import Hold, HoldKind
+from coordinator.domain.sprint import Hold, HoldKind, State
 from coordinator.domain.times import spoken
 from coordinator.forge.interface import Merged, Pull
 from coordinator.jobs import combining
 from coordinator.jobs.pulls.publishing import CONTEXT
 from coordinator.jobs.pulls.sync import sync
 from coordinator.jobs.run import Run
-from coordinator.service import branches
-from coordinator.store import publications
+from coordinator.service import branches, notices
+from coordinator.store import publications, sprints
 
 _LONGEST_OUTAGE = 86400
 _LONGEST_REFUSAL = 7 * 86400
@@ -120,8 +120,7 @@ class PullMerge:
         )
         if isinstance(outcome, Merged):
             run.shell.log.line(f"{self._base_branch} is now at {outcome.commit}.")
-            event = events.Merged(outcome.commit, self._surprise(outcome.commit, tested))
-            combining.conclude(run, self._mirror, event)
+            self._conclude(events.Merged(outcome.commit, self._surprise(outcome.commit, tested)))
             return
         # The refusal may mean that the head has moved, or that someone else was quicker.
         self._open_pull()
@@ -131,6 +130,20 @@ class PullMerge:
         self._hold(
             "refusal", f"The forge refuses the merge for now: {outcome.reason}", _LONGEST_REFUSAL
         )
+
+    def _conclude(self, event: events.Merged) -> None:
+        run, sprint_id = self._run, self._run.sprint.sprint_id
+        try:
+            combining.conclude(run, self._mirror, event)
+        except Interrupted:
+            # A publisher often sees the merge first, but only this job knows what was tested.
+            with run.ctx.db.write() as tx:
+                if sprints.get(tx, sprint_id).sprint.state is not State.MERGED:
+                    raise
+                if event.note:
+                    notices.tell_user(tx, sprint_id, f"{sprint_id} is merged", event.note)
+            if self._mirror.resolve(event.commit):
+                self._mirror.release_merged(sprint_id, event.commit)
 
     def _surprise(self, merged: str, tested: str) -> str | None:
         """No forge lets a merge name its base, so a change just before it shows only now."""
