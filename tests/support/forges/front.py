@@ -142,13 +142,18 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _body(self):
         if self.headers.get("Transfer-Encoding") != "chunked":
-            return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            return self._read(int(self.headers.get("Content-Length", 0)))
         chunks = []
         while size := int(self.rfile.readline(), 16):
-            chunks.append(self.rfile.read(size))
+            chunks.append(self._read(size))
             self.rfile.readline()
         self.rfile.readline()
         return b"".join(chunks)
+
+    def _read(self, size):
+        if len(data := self.rfile.read(size)) < size:
+            raise ConnectionAbortedError("The client died in the middle of its request.")
+        return data
 
     def handle(self):
         # A client that was killed or gave up is no error of the server's.
