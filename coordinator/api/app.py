@@ -8,12 +8,13 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from coordinator import __version__
-from coordinator.api import digest, messages, sprints, system, webhooks
+from coordinator.api import digest, messages, metrics, sprints, system, webhooks
 from coordinator.api.gate import Gate, error_response
 from coordinator.api.host import Host
 from coordinator.api.schemas import Problem
 from coordinator.domain.errors import BadInput, CoordinatorError
 from coordinator.domain.yaml_documents import describe
+from coordinator.web.app import Pages
 
 
 class _App(FastAPI):
@@ -41,9 +42,12 @@ def create_app(host: Host) -> FastAPI:
         },
     )
     app.state.host = host
-    app.add_middleware(Gate, ctx=host.ctx, admin_token=host.ctx.state.admin_token())
-    for module in (system, messages, sprints, digest, webhooks):
+    app.add_middleware(Gate, host=host, admin_token=host.ctx.state.admin_token())
+    # Routes are tried in order, and the first is the send.
+    for module in (messages, system, sprints, digest, webhooks, metrics):
         app.include_router(module.router)
+    # Added last, so it comes before the gate: the pages have a sign-in of their own.
+    app.add_middleware(Pages, ctx=host.ctx)
     return app
 
 
