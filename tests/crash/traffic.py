@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from coordinator.cli.client import Unreachable, over_http
+from coordinator.cli.client import over_http
+from coordinator.domain.errors import CouldNotRun
 from tests.crash import plans
 from tests.forge.pulls import APPROVED, NEEDS
 from tests.support.world import Conversation
@@ -32,13 +33,13 @@ class Api(Conversation):
 
     def transport(self, *request):
         if not (url := self._stage.nodes[0].url):
-            raise Unreachable("It is starting.")
+            raise CouldNotRun("It is starting.")
         status, body = over_http(url)(*request)
         if status == 503:
-            raise Unreachable(body)
+            raise CouldNotRun(body)
         if status >= 400 and status != 409:
             self._ledger.errors.append(f"{request[0]} {request[1]}: {status} {body[:300]}")
-            raise Unreachable(body)
+            raise CouldNotRun(body)
         return status, body
 
     def request(self, method, path, body=None, token=None, headers=None, **query):
@@ -72,7 +73,7 @@ class Traffic:
     def _repeat(self, step, pause):
         while not self._closing.wait(pause):
             try:
-                with suppress(Unreachable):
+                with suppress(CouldNotRun):
                     if not step():
                         return
             except Exception as error:
