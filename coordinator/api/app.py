@@ -12,7 +12,7 @@ from coordinator.api import digest, messages, metrics, sprints, system, webhooks
 from coordinator.api.gate import Gate, error_response
 from coordinator.api.host import Host
 from coordinator.api.schemas import Problem
-from coordinator.domain.errors import BadInput, CoordinatorError
+from coordinator.domain.errors import BadInput, CoordinatorError, CouldNotRun
 from coordinator.domain.yaml_documents import describe
 from coordinator.web.app import Pages
 
@@ -38,6 +38,7 @@ def create_app(host: Host) -> FastAPI:
             CoordinatorError: _refused,
             RequestValidationError: _invalid,
             HTTPException: _no_route,
+            OSError: _could_not_run,
             Exception: _crashed,
         },
     )
@@ -64,6 +65,10 @@ async def _invalid(_request: Request, error: RequestValidationError) -> JSONResp
 async def _no_route(request: Request, error: HTTPException) -> JSONResponse:
     message = f"{error.detail}: {request.method} {request.url.path}. See /openapi.json."
     return JSONResponse({"error": message}, error.status_code, error.headers)
+
+
+async def _could_not_run(_request: Request, error: OSError) -> JSONResponse:
+    return error_response(CouldNotRun(f"{error.filename or 'A file'}: {error.strerror or error}."))
 
 
 async def _crashed(_request: Request, error: Exception) -> JSONResponse:

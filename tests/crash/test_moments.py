@@ -3,6 +3,7 @@
 import os
 import threading
 from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 
@@ -11,6 +12,7 @@ from coordinator.domain.access import ADMIN
 from coordinator.forge.github import GitHub
 from coordinator.jobs.worker import Worker
 from coordinator.queue.leased import Reach
+from coordinator.repo.workspace import Workspace
 from coordinator.runners.holder import holding
 from coordinator.service import decisions
 from coordinator.store import publications
@@ -125,3 +127,10 @@ def test_a_daemon_that_starts_where_it_cannot_work_says_so_and_exits(world, proj
     refused = ailang("coordinator", "start", "--port", "0", env=env)
     assert (refused.code, refused.out) == (3, "") and said in refused.err
     assert "Traceback" not in refused.err and not world.state.daemon_running()
+
+
+def test_a_request_that_meets_a_full_disk_could_not_run(world, project, monkeypatch):
+    world.manage(project)
+    monkeypatch.setattr(Workspace, "refresh", lambda *_, **__: Path("/dev/full").write_text("x"))
+    refused = world.submit()
+    assert refused.status == 503 and "No space left" in refused.error
