@@ -9,6 +9,7 @@ from typing import Protocol
 
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import DBAPIError, IntegrityError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from coordinator.domain.errors import CouldNotRun
 from coordinator.store import migrate
@@ -90,6 +91,8 @@ class Database:
                 connection.commit()
         except IntegrityError:
             raise
+        except PoolTimeout:
+            raise CouldNotRun(f"No connection to {self.backend.name} came free in time.") from None
         except DBAPIError as error:
             cause = " ".join(str(error.orig).split()).rstrip(".")
             raise CouldNotRun(
