@@ -82,13 +82,13 @@ class Havoc:
         draw, works = self._random, node.name != "daemon" or len(self._stage.nodes) == 1
         far = bool(self._stage.postgres) and draw.random() < 0.1
         fate = Fate(draw.random(), signal.SIGKILL, far=far)
-        kind, span = draw.random(), draw.uniform(0.3, 2) * len(self._stage.nodes)
+        kind, span = draw.random(), draw.uniform(2, 6)
         grace = draw.choice((0, draw.randrange(15), draw.randrange(40))) * works
         if self._freeze_next and works:
             self._freeze_next = False
             return replace(fate, signal=signal.SIGSTOP, chance=0.3, grace=grace), 20
         if kind < 0.7:
-            share = 1 + self.kills.total() // max(len(self.passed), 50)
+            share = 1 + self.points.total() // max(len(self.passed), 50)
             spared = frozenset(name for name, n in self.points.items() if n >= share)
             return replace(fate, chance=0.5, grace=grace, spared=spared), span
         if kind < 0.97:
