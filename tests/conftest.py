@@ -21,6 +21,33 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+# Whole files that take minutes. In `tests/forge`, so is whatever runs a sprint on the real Gitea.
+_SLOW = (
+    "trust/test_catalogue",
+    "crash/",
+    "cluster/",
+    "manual/test_docs",
+    "integration/test_openapi",
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests that take minutes")
+
+
+def _is_slow(item):
+    parameters = getattr(getattr(item, "callspec", None), "params", {})
+    on_gitea = "team" in item.fixturenames and parameters.get("forge") == "gitea"
+    in_slow_file = item.nodeid.removeprefix("tests/").startswith(_SLOW)
+    return on_gitea or in_slow_file or item.get_closest_marker("slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        config.hook.pytest_deselected(items=list(filter(_is_slow, items)))
+        items[:] = [item for item in items if not _is_slow(item)]
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch, database_url):
     for name in list(os.environ):

@@ -65,6 +65,7 @@ def test_a_label_from_before_the_verdict_does_not_count(team, world, forge, noti
     assert ["before the verdict" in note for note in team.notes(number)] == [True]
 
 
+@pytest.mark.slow
 def test_a_push_at_any_step_between_verdict_and_merge_is_never_merged(team, world, forge):
     """One sprint serves for every step: each push is judged and approved again."""
     number = team.run(options={"max_rounds": 60})

@@ -66,6 +66,7 @@ def test_webhooks_are_refused_when_no_secret_is_set(team, world, forge, variable
     assert refused.status == 403 and "webhook_secret_env" in refused.error
 
 
+@pytest.mark.slow
 def test_polling_a_hundred_idle_sprints_stays_far_under_the_rate_limit(
     world, project, github, monkeypatch
 ):

@@ -4,6 +4,9 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
+import venv
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -24,9 +27,32 @@ if _FOUND["cargo"] and shutil.which("rustup"):
         ["rustup", "which", "cargo"], capture_output=True, text=True
     ).stdout.strip()
 
+
+def _plain_python():
+    """A Python with pytest and nothing else. Each trial would load our own plugins, for seconds."""
+    home = Path(sys.prefix) / "plain-python"
+    if not home.exists():
+        draft = Path(tempfile.mkdtemp(dir=sys.prefix))
+        venv.create(draft, symlinks=True)
+        packages = next(draft.glob("lib/python*/site-packages"))
+        for name in ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py.py"):
+            (packages / name).symlink_to(Path(pytest.__file__).parents[1] / name)
+        script = draft / "bin/pytest"
+        script.write_text(
+            f"#!{home}/bin/python\nimport pytest\nraise SystemExit(pytest.console_main())\n"
+        )
+        for path in (draft, script):
+            path.chmod(0o755)
+        # Another test process may have been quicker.
+        with suppress(OSError):
+            draft.rename(home)
+    return home / "bin"
+
+
 PATH = os.pathsep.join(
     dict.fromkeys(
         [
+            str(_plain_python()),
             str(Path(sys.executable).parent),
             *(
                 str(Path(found).parent)
