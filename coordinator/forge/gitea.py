@@ -30,6 +30,7 @@ from coordinator.forge.shapes import (
     Named,
     NullIsEmpty,
     PullShape,
+    RepositoryShape,
     User,
     login_of,
     shorten,
@@ -101,6 +102,9 @@ class Gitea:
         if self._login is None:
             self._login = self._send("GET", "/user", "the scope read:user").read(User).login
         return self._login
+
+    def can_write(self) -> bool:
+        return self._send("GET", self._root, _REPOSITORY).read(RepositoryShape).permissions.push
 
     def members(self) -> list[str]:
         reply = self._send("GET", f"{self._root}/assignees", _REPOSITORY)

@@ -25,6 +25,7 @@ from coordinator.forge.shapes import (
     LabelShape,
     Named,
     PullShape,
+    RepositoryShape,
     User,
     login_of,
     shorten,
@@ -98,6 +99,9 @@ class GitHub:
             reply = self._send("GET", "/user", "access to the repository", expect=[403])
             self._login = "" if reply.status == 403 else reply.read(User).login
         return self._login
+
+    def can_write(self) -> bool:
+        return self._send("GET", self._root, _READ).read(RepositoryShape).permissions.push
 
     def members(self) -> list[str]:
         url = self._transport.url(f"{self._root}/assignees")

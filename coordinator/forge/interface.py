@@ -103,6 +103,9 @@ class Forge(Protocol):
     def login(self) -> str:
         """The token's own."""
 
+    def can_write(self) -> bool:
+        """Whether the token's login may. It says nothing of an app, which has none."""
+
     def members(self) -> list[str]:
         """The logins of those who work on the repository, as far as assigning and labelling go."""
 

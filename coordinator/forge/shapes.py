@@ -91,3 +91,11 @@ class CommentShape(Identified):
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+class _Rights(BaseModel):
+    push: bool = False
+
+
+class RepositoryShape(BaseModel):
+    permissions: _Rights = _Rights()

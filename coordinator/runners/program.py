@@ -77,7 +77,7 @@ def _converse(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Answ
         afresh = replace(going_on, session=None)
         stream, finished = _follow(shell, path, _request(shell, path, agent, afresh), recorder)
     going_on.meter(stream.usage, stream.session)
-    failure = exit_failure(agent.id, finished, briefing.timeout)
+    failure = exit_failure(shell, agent.id, finished, briefing.timeout)
     if finished.exit_code is not None and (reported := stream.failure(finished)):
         message = shell.log.secrets.mask(f"{agent.id}: {reported}")
         failure = CouldNotRun(message, permanent=reported.permanent, until=reported.until)

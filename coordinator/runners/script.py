@@ -20,7 +20,8 @@ def run_script(shell: Shell, name: str, command: str, briefing: Briefing) -> Ans
     shell.log.line(f"$ {command}")
     finished = run_briefed(shell, command, briefing)
     return Answer(
-        shell.log.secrets.mask_keys(finished.stdout), exit_failure(name, finished, briefing.timeout)
+        shell.log.secrets.mask_keys(finished.stdout),
+        exit_failure(shell, name, finished, briefing.timeout),
     )
 
 
@@ -60,13 +61,13 @@ def briefed(shell: Shell, briefing: Briefing) -> Shell:
     return replace(shell.granting(Access(readable=readable)), env=env)
 
 
-def exit_failure(name: str, finished: Finished, timeout: float) -> CouldNotRun | None:
+def exit_failure(shell: Shell, name: str, finished: Finished, timeout: float) -> CouldNotRun | None:
     """What the exit alone says."""
     if finished.ok:
         return None
     if finished.exit_code is None:
         return CouldNotRun(f"{name} did not finish within its timeout of {spoken(timeout)}.")
-    last_words = shorten(finished.tail(3), 300) or "no output"
+    last_words = shorten(shell.log.secrets.mask(finished.tail(3)), 300) or "no output"
     return CouldNotRun(
         f"{name} exited with {finished.exit_code}: {last_words}",
         permanent=finished.exit_code in CANNOT_START,

@@ -25,7 +25,7 @@ def _token(ctx: Context, route: Route, address: ForgeAddress, base: str) -> str:
     forge.required_checks(base, route.base_branch or "")
     ctx.forges.mirror(route).check_may_push(base)
     # Gitea lets a reader begin a push too.
-    if login and login not in forge.members():
+    if login and not forge.can_write():
         raise CouldNotRun(f"Give {login} the right to read and write {address.repo}.")
     forge.ensure_labels(all_labels(route))
     return f"{login or 'It'} can read pull requests and push to {address.repo}. The labels exist."

@@ -2,13 +2,14 @@
 
 import json
 import time
+from pathlib import Path
 
 import pytest
 
 from tests.support.daemon import daemon, eventually
 from tests.support.model import Status, read, shell
 from tests.support.programs import KEY, scripted_agent
-from tests.support.project import BAD, work
+from tests.support.project import BAD, Project, work
 from tests.support.toolchains import need
 
 pytestmark = pytest.mark.only_loopback
@@ -32,7 +33,9 @@ def opinion(**changes):
 @pytest.fixture(params=PROGRAMS)
 def program(request, model, monkeypatch):
     need("bwrap")
+    # Their own retries would only make the tests slow.
     monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "0")
+    Project(Path.home()).write({".gemini/settings.json": '{"general": {"maxAttempts": 2}}'})
     return {**scripted_agent(request.param, model, monkeypatch), "env": ["CLAUDE_CODE_MAX_RETRIES"]}
 
 
@@ -69,7 +72,7 @@ def test_a_fail_and_a_pass_with_a_resumed_executor_and_a_fresh_judge(
 
 
 def test_a_429_is_retried_then_escalated_and_spends_no_round(world, project, model, program):
-    model.steps = [429]
+    model.steps = [Status(429, headers={"retry-after-ms": 0})]
     world.manage(project, program, sandbox="required", max_attempts=2, retry_delay="30s")
     world.submit()
     world.work()

@@ -89,7 +89,7 @@ def test_a_push_at_any_step_between_verdict_and_merge_is_never_merged(team, worl
         assert forge.head("main") == main, f"merged with a push at request {step}"
         assert (sprint["state"], sprint["approval"]) == ("awaiting_approval", None)
         assert sprint["judged_commit"] == pushed[0] and forge.labels(number) == {NEEDS}
-    print("steps", step)
+    print(f"A push was injected before each of {step} requests.")
     assert step > 8 and world.sprint()["state"] == "merged"
     team.base_files()
     assert team.project.head("forge/main^{tree}") == team.project.head(f"{approved}^{{tree}}")

@@ -87,5 +87,6 @@ def test_polling_a_hundred_idle_sprints_stays_far_under_the_rate_limit(
     for _ in range(60):
         world.skip(60)
         publisher.run_due()
-    print("an hour:", len(github.requests), [r.status for r in github.requests].count(304))
+    unchanged = [request.status for request in github.requests].count(304)
+    print(f"In an hour: {len(github.requests)} requests, {unchanged} of them answered 304.")
     assert 60 <= len(github.requests) < 5000 / 5

@@ -17,6 +17,7 @@ _TOOLS = [
     "rm",
     "mkdir",
     "grep",
+    "find",
     "sed",
     "chmod",
     "sleep",

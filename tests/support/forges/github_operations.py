@@ -58,6 +58,9 @@ class Operations:
             raise Refusal(403, "Resource not accessible by integration")
         return user(self.who) | {"user_view_type": "private", "business_plus": False}
 
+    def repos_get(self):
+        return {"permissions": {"admin": False, "pull": True, "push": self.who != "reader"}}
+
     def issues_list_assignees(self):
         return [user(name) for name in PEOPLE]
 
