@@ -13,12 +13,22 @@ from tests.support.world import EXECUTOR
 
 
 def test_the_migrations_build_the_schema_that_the_code_uses(world):
+    def ours(name, kind, _parents):
+        return kind != "table" or not name.startswith("procrastinate_")
+
     with world.ctx.db.read() as tx:
-        assert compare_metadata(MigrationContext.configure(tx.db), metadata) == []
+        stored = MigrationContext.configure(tx.db, opts={"include_name": ours})
+        assert compare_metadata(stored, metadata) == []
+
+
+@pytest.mark.sqlite
+def test_a_commit_is_on_the_disk_before_it_returns(world):
+    with world.ctx.db.read() as tx:
         assert tx.db.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
         assert tx.db.exec_driver_sql("PRAGMA synchronous").scalar() == 2
 
 
+@pytest.mark.sqlite
 def test_a_newer_database_is_refused_untouched(world):
     world.send("user", "hi")
     world.close()
@@ -59,6 +69,7 @@ def test_a_file_that_is_already_there_is_kept_beside_the_report(world):
     ]
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize("revision", migrate.revisions())
 def test_what_each_format_stored_opens_whole(world, revision):
     """The dump is a database as that revision wrote it, and the JSON is what it showed then."""
