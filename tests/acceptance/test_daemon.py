@@ -93,6 +93,7 @@ def test_watch_prints_mail_as_it_arrives():
             watch.terminate()
 
 
+@pytest.mark.sqlite
 def test_a_second_daemon_refuses_and_names_the_first():
     with daemon() as first:
         second = ailang("coordinator", "start", "--port", "0")

@@ -15,7 +15,7 @@ def test_names_and_kinds_of_change_are_read_as_git_writes_them(project):
     odd = ['a b/é "q".txt', "x b/x", "back\\slash"]
     moved = (project.path / "test_add.py").read_text()
     files = dict.fromkeys(odd, "") | {"test_add.py": None, "z.py": moved, "Makefile": None}
-    found = changed(project, files | {"test_new.py": "new\n", "blob": b"\0\1"})
+    found = changed(project, files | {"test_new.py": "new\n", "blob": b"\0\xff"})
     assert set(found) == {*odd, "z.py", "Makefile", "test_new.py", "blob"}
     assert [name for name, file in found.items() if file.is_existing_test] == ["z.py"]
     assert next(iter(found.values())).remarks == ("renamed from test_add.py",)
