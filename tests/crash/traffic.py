@@ -55,6 +55,7 @@ class Traffic:
         self._forge = stage.forge
         self._random = random.Random(seed)
         self._open = []
+        self._tried = set()
         self._closing = threading.Event()
         self._threads = [
             threading.Thread(target=self._repeat, args=job, daemon=True)
@@ -95,10 +96,17 @@ class Traffic:
         # A daemon may not live to answer for all of them.
         for sprint_id in self._random.sample(self._open, len(self._open)):
             if sprint_id not in self.ledger.sprints:
-                assert self.api.submit(**plans.submission(sprint_id))["sprint_id"] == sprint_id
-                self.ledger.sprints[sprint_id] = Counter()
+                self._submit(sprint_id)
             self._attend(self.api.sprint(sprint_id))
         return self.growing or self._open
+
+    def _submit(self, sprint_id):
+        """If a reply was lost, the sprint may have moved on by now, and refuses the repeat."""
+        repeat = sprint_id in self._tried
+        self._tried.add(sprint_id)
+        reply = self.api.submit(**plans.submission(sprint_id))
+        assert (repeat and reply.status == 409) or reply["sprint_id"] == sprint_id
+        self.ledger.sprints[sprint_id] = Counter()
 
     def _attend(self, sprint):
         sprint_id, state = sprint["sprint_id"], sprint["state"]
