@@ -16,6 +16,7 @@ from sqlalchemy import insert, select
 from benchmarks.rig import MAIL, Bars, Client, Site, medians, ms, temporary_site, timed
 from coordinator.store import tables
 from coordinator.store.database import Database, Transaction
+from coordinator.store.sqlite import SQLite
 
 MESSAGES, SPRINTS, OPEN_SPRINTS, ROUNDS = 1_000_000, 10_000, 10, 100
 INBOXES = ("user", "sprint-executor", "sprint-evaluator", "coordinator")
@@ -60,7 +61,7 @@ def populate(site: Site, messages: int, sprints: int) -> None:
         client = daemon.connect()
         relay(client, "DONE")
         client.post("/api/sprints/DONE/approve")
-    database = Database(site.state.database)
+    database = Database(SQLite(site.state.database))
     with database.write() as tx:
         copy_sprint(tx, "DONE", sprints)
         for start in range(0, messages, CHUNK):
