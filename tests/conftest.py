@@ -33,19 +33,21 @@ _SLOW = (
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests that take minutes")
+    parser.addoption("--only-slow", action="store_true", help="run only those tests")
 
 
 def _is_slow(item):
     parameters = getattr(getattr(item, "callspec", None), "params", {})
-    on_gitea = "team" in item.fixturenames and parameters.get("forge") == "gitea"
+    on_gitea = "team" in getattr(item, "fixturenames", ()) and parameters.get("forge") == "gitea"
     in_slow_file = item.nodeid.removeprefix("tests/").startswith(_SLOW)
     return on_gitea or in_slow_file or item.get_closest_marker("slow")
 
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--slow"):
-        config.hook.pytest_deselected(items=list(filter(_is_slow, items)))
-        items[:] = [item for item in items if not _is_slow(item)]
+        slow = config.getoption("--only-slow")
+        config.hook.pytest_deselected(items=[i for i in items if bool(_is_slow(i)) != slow])
+        items[:] = [item for item in items if bool(_is_slow(item)) == slow]
 
 
 @pytest.fixture(autouse=True)
