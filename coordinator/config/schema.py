@@ -71,6 +71,13 @@ class Budget(Section):
     day_tokens: Annotated[int, Field(ge=0)] | None = None
 
 
+class GitIdentity(Section):
+    """The author of the commits that a sprint makes."""
+
+    name: Annotated[str, Field(min_length=1)]
+    email: Annotated[str, Field(min_length=1)]
+
+
 class Forge(Section):
     type: Literal["github", "gitea"]
     url: Annotated[str, Field(pattern=r"^https?://[^@?#\s]+$")] | None = None
@@ -173,6 +180,8 @@ class Coordinator(Section):
         Literal["auto", "required", "off"], BeforeValidator(lambda v: "off" if v is False else v)
     ] = "auto"
     budget: Budget = Budget()
+    # Default: the workspace's own.
+    git_identity: GitIdentity | None = None
     # For an agent with `invoke` type `skill` or `prompt` that names no provider.
     default_provider: str = "claude"
     forge: Forge | None = None

@@ -8,7 +8,7 @@ import shutil
 from dataclasses import dataclass
 
 from coordinator.evaluation.kinds import is_test
-from coordinator.evaluation.rules import Checks
+from coordinator.evaluation.rules import Checks, Rules
 from coordinator.repo.repository import Repository
 
 # Lock file, set-up command, and how to run a tool in what it installed.
@@ -60,6 +60,12 @@ class _Tree:
         return shutil.which(program, path=self.path) is not None
 
 
+def projects(repo: Repository, base: str, rules: Rules, search_path: str) -> dict[str, Checks]:
+    """The commands of each project, by the folder that they run in. The root, "", is first."""
+    inner = {folder: project.checks for folder, project in rules.projects.items()}
+    return {"": commands(repo, base, rules.checks, search_path), **inner}
+
+
 def commands(repo: Repository, base: str, configured: Checks, search_path: str) -> Checks:
     """Each command from the configuration, else from a `make` target, else from the project."""
     tree = _Tree(repo, base, search_path)
@@ -76,7 +82,9 @@ def commands(repo: Repository, base: str, configured: Checks, search_path: str) 
     return Checks(
         setup=choose("setup", ""),
         test=choose("test", "test"),
-        lint=choose("lint", "lint"),
+        lint=configured.lint if isinstance(configured.lint, list) else choose("lint", "lint"),
+        types=configured.types,
+        lock=configured.lock,
         file_sizes=choose("file_sizes", "check-file-sizes"),
         coverage=choose("coverage", ""),
         holdout=choose("holdout", ""),

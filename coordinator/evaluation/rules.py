@@ -35,23 +35,53 @@ class _Strict(BaseModel):
     def _known_keys(cls, fields: Any) -> Any:
         if not isinstance(fields, dict):
             return fields
-        for key in fields.keys() - cls.model_fields.keys():
-            known = ", ".join(cls.model_fields)
-            raise ValueError(
-                misspelt(key, cls.model_fields) or f"unknown key '{key}'. Use {known}."
-            )
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in fields.keys() - set(known):
+            raise ValueError(misspelt(key, known) or f"unknown key '{key}'. Use {', '.join(known)}.")
         return {key: value for key, value in fields.items() if value is not None}
 
 
+# One command, or several that each run by themselves.
+Commands = Text | list[Text]
+# The checks that read the code without running it. They share the points for lint.
+STATIC_CHECKS = ("lint", "types", "lock")
+
+
 class Checks(_Strict):
-    """None leaves a command to detection, and an empty one turns it off."""
+    """A project's commands. None leaves one to detection, and an empty one turns it off."""
 
     setup: Text | None = None
     test: Text | None = None
-    lint: Text | None = None
+    lint: Commands | None = None
+    types: Commands | None = None
+    lock: Commands | None = None
     file_sizes: Text | None = None
     coverage: Text | None = None
     holdout: Text | None = None
+
+    def static(self) -> list[tuple[str, str]]:
+        """The kind and the command of each lint, type and lock-file check."""
+        given = ((kind, getattr(self, kind) or []) for kind in STATIC_CHECKS)
+        return [
+            (kind, command.strip())
+            for kind, commands in given
+            for command in ([commands] if isinstance(commands, str) else commands)
+            if command.strip()
+        ]
+
+
+class Project(_Strict):
+    """A project in a folder of the repository. Its commands run in that folder."""
+
+    checks: Checks = Checks()
+
+    @field_validator("checks")
+    @classmethod
+    def _only_its_own(cls, checks: Checks) -> Checks:
+        for name in ("file_sizes", "coverage", "holdout"):
+            if getattr(checks, name) is not None:
+                raise ValueError(f"'{name}' is for the whole repository. Move it to `checks`.")
+        return checks
 
 
 class Docs(_Strict):
@@ -80,12 +110,20 @@ def _run_only(value: object) -> object:
 
 class Rules(_Strict):
     checks: Checks = Checks()
+    # By folder.
+    projects: dict[RepositoryPath, Annotated[Project, BeforeValidator(lambda v: v or {})]] = {}
+    # Globs of the ignored files in the workspace that each clone needs.
+    copied: Annotated[Names, Field(alias="copy")] = []
+    # Globs of further files that decide the verdict.
+    protected: Names = []
     timeout: Timeout = 1800
     env: dict[str, Text] = {}
     junit: RepositoryPath | None = None
     pass_score: Annotated[int, Field(ge=0, le=100)] = PASS_SCORE
     max_file_lines: Annotated[int, Field(ge=1)] = 800
     require_evidence: bool = False
+    # A new lint or type error fails the round, whatever the score.
+    require_clean: bool = False
     docs: Docs = Docs()
     evals: Annotated[Evals, BeforeValidator(_run_only)] = Evals()
 
