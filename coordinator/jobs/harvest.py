@@ -5,6 +5,7 @@ executor did, not with the daemon's environment.
 """
 
 import shlex
+import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,6 +26,14 @@ CLONE = "work"
 # Marks a clone as whole, and lists the commits that it began with. Committing a clone that is
 # half made or half removed would delete its missing files.
 _READY = "ready"
+
+_SETUP_CHANGES = r"""
+set -e
+cp .git/index .git/ailang-index
+export GIT_INDEX_FILE=.git/ailang-index
+git ls-files -z -m -o --exclude-standard | git update-index -z --add --remove --info-only --stdin
+git diff-index --cached -z HEAD > .git/ailang-setup
+"""
 
 _GATHER = r"""
 set -e
@@ -71,6 +80,19 @@ def place_clone(folder: Path, elsewhere: Path | None) -> Path:
 
 def mark_ready(folder: Path, *commits: str) -> None:
     (folder / _READY).write_text(" ".join(commits))
+
+
+def leave_out_setup_files(shell: Shell) -> None:
+    """Note what the set-up command changed in the clone, which is then not the executor's work.
+
+    Call it after `mark_ready` and before the agent starts. `shell` is the executor's, and may read
+    the workspace's `object_folders`.
+    """
+    clone = shell.folder / CLONE
+    finished = shell.run(_SETUP_CHANGES, clone, 600, logged=False)
+    if not finished.ok:
+        raise CouldNotRun(f"Cannot list what the set-up changed: {shorten(finished.tail(5), 400)}")
+    shutil.move(clone / ".git/ailang-setup", shell.folder / "setup-changes")
 
 
 def has_work(folder: Path) -> bool:

@@ -4,7 +4,6 @@ A clone borrows its source's objects and nothing else. A linked worktree would l
 it move the base branch, or plant a hook in the user's repository.
 """
 
-import re
 import shutil
 import stat
 from collections.abc import Mapping
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from coordinator.domain.errors import BadInput
 from coordinator.domain.names import REPORTS_FOLDER
+from coordinator.repo.junk import literal_pattern
 from coordinator.repo.repository import Repository, identity
 
 # What running the tests leaves behind is not work, even where the project forgot to ignore it.
@@ -69,8 +69,12 @@ class Checkout(Repository):
     def _exclude(self, *patterns: str) -> None:
         file = self.path / ".git/info/exclude"
         file.parent.mkdir(exist_ok=True)
-        with file.open("a", encoding="utf-8") as excluded:
+        with file.open("a", encoding="utf-8", errors="surrogateescape") as excluded:
             excluded.writelines(f"{pattern}\n" for pattern in patterns)
+
+    def exclude(self, *paths: str) -> None:
+        """Have `git add` pass over these untracked paths."""
+        self._exclude(*map(literal_pattern, paths))
 
     def put(self, path: str, data: bytes) -> None:
         file = self.path / path
@@ -84,7 +88,7 @@ class Checkout(Repository):
         """Write a file that `git add` and `git commit` will pass over."""
         self.put(path, text.encode())
         if self.attempt("update-index", "--skip-worktree", "--", path).status != 0:
-            self._exclude("/" + re.sub(r"([\\*?\[ ])", r"\\\1", path))
+            self.exclude(path)
 
     def merge(self, commit: str, message: str) -> list[str]:
         """Merge `commit` into HEAD. Returns the files that conflict."""

@@ -32,6 +32,11 @@ class Outcome:
     def text(self) -> str:
         return self.output.decode("utf-8", "replace").strip()
 
+    @property
+    def paths(self) -> list[str]:
+        """The output of a command with `-z`, as the file system names each path."""
+        return os.fsdecode(self.output).split("\0")[:-1]
+
 
 @dataclass(frozen=True)
 class Entry:

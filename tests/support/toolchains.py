@@ -13,13 +13,15 @@ import pytest
 
 # `.ci/tools` installs here what the machine lacks.
 TOOLS = Path(__file__).parents[2] / ".tools"
-_SEARCH = os.pathsep.join(
-    [str(TOOLS / "bin"), str(TOOLS / "node_modules/.bin"), os.environ["PATH"]]
-)
+_FOLDERS = ("bin", "node_modules/.bin", "python-tools/commands")
+_SEARCH = os.pathsep.join([*(str(TOOLS / folder) for folder in _FOLDERS), os.environ["PATH"]])
 REQUIRED = bool(os.environ.get("REQUIRE_TOOLS"))
 _FOUND = {
     name: shutil.which(name, path=_SEARCH)
-    for name in ("git", "make", "go", "node", "npm", "jest", "vitest", "cargo", "bwrap")
+    for name in (
+        *("git", "make", "go", "node", "npm", "jest", "vitest", "cargo", "uv", "tox", "yarn"),
+        *("bwrap", "git-lfs", "git-crypt", "gpg", "ssh-keygen"),
+    )
 }
 if _FOUND["cargo"] and shutil.which("rustup"):
     # rustup's own `cargo` would look for its toolchains in the test's empty home.

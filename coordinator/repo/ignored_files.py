@@ -1,0 +1,121 @@
+"""Files of the user's work tree that git does not carry and that the tests need, such as `.env`."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from coordinator.domain.errors import CouldNotRun
+from coordinator.repo.checkout import Checkout
+from coordinator.repo.junk import Junk
+from coordinator.repo.repository import Repository, read_inside
+
+# In the syntax of `.gitignore`. By its convention it selects only files that git ignores.
+INCLUDE_FILE = ".worktreeinclude"
+# In a checkout: the paths that were copied, each ended by NUL.
+COPIED_LIST = ".git/ailang/copied"
+
+_SMALL = 1 << 20
+_MOST_CANDIDATES = 200
+# A folder with more files than this is a build's output.
+_MOST_IN_A_FOLDER = 50
+_NEVER_NEEDED = re.compile(
+    r"(^|/)\.(ailang|idea|vscode|claude|codex|gemini|cache)/|\.(log|orig|rej|bak)$|~$"
+)
+_LIKELY = (
+    r"(^|/)\.env(\.test\w*)?$",
+    r"(^|/)\.env|\.env$",
+    r"local|secret|credential|settings|config|(^|/)\.\w+rc$",
+    r"test|fixture|version",
+    r"\.(ya?ml|toml|json|ini|cfg|conf|properties|pem|key|crt)$",
+    "",
+)
+
+
+def copy_ignored(workspace: Repository, checkout: Checkout, globs: Iterable[str]) -> list[str]:
+    """Copy the files that `globs` or `.worktreeinclude` select, so that they are never committed.
+
+    Returns their paths. A file that the checkout has already is left as it is.
+    """
+    copied = []
+    for path in selected_files(workspace, globs):
+        target = checkout.path / path
+        inside = target.parent.resolve().is_relative_to(checkout.path.resolve())
+        if os.path.lexists(target) or not inside:
+            continue
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(workspace.work_tree / path, target)
+        except OSError as error:
+            raise CouldNotRun(
+                f"Cannot copy {path} from {workspace.work_tree}: {error.strerror}. Repair the file,"
+                f" or take it out of `copy` and {INCLUDE_FILE}.",
+                permanent=True,
+            ) from None
+        copied.append(path)
+    if copied:
+        checkout.exclude(*copied)
+        (checkout.path / COPIED_LIST).parent.mkdir(exist_ok=True)
+        with (checkout.path / COPIED_LIST).open("ab") as listed:
+            listed.writelines(os.fsencode(path) + b"\0" for path in copied)
+    return copied
+
+
+def selected_files(workspace: Repository, globs: Iterable[str]) -> list[str]:
+    """The untracked files that match `globs`, and the ignored ones in `.worktreeinclude`."""
+    folder = workspace.work_tree
+    if not (folder / ".git").exists():
+        return []
+    tree = Repository(folder)
+    found = _matching(tree, [glob[1:] if glob.startswith("./") else glob for glob in globs])
+    lines = (read_inside(folder, INCLUDE_FILE) or "").splitlines()
+    if included := _matching(tree, [line for line in lines if line and line[0] != "#"]):
+        asked = b"".join(b"./" + os.fsencode(path) + b"\0" for path in included)
+        ignored = tree.attempt("check-ignore", "-z", "--stdin", stdin=asked).paths
+        found += [path.removeprefix("./") for path in ignored]
+    return sorted({path for path in found if (folder / path).is_file()})
+
+
+def _matching(tree: Repository, patterns: list[str]) -> list[str]:
+    """`.env` does not mean that of an installed package, unless a pattern names its folder."""
+    if not patterns:
+        return []
+    paths = tree.run("ls-files", "-zoi", *(f"--exclude={pattern}" for pattern in patterns)).paths
+    junk = _junk(tree.path, paths)
+    named = {part for pattern in patterns for part in pattern.split("/")}
+    return [path for path in paths if not (root := junk.root(path)) or Path(root).name in named]
+
+
+def _junk(folder: Path, paths: list[str]) -> Junk:
+    above = {parent for path in paths for parent in Path(path).parents}
+    markers = (parent / name for parent in above for name in ("pyvenv.cfg", "CACHEDIR.TAG"))
+    return Junk(str(marker) for marker in markers if (folder / marker).exists())
+
+
+def ignored_candidates(workspace: Repository) -> list[str]:
+    """The small untracked files that a failing test may be missing, the most likely first."""
+    folder = workspace.work_tree
+    if not (folder / ".git").exists():
+        return []
+    tree = Repository(folder)
+    paths = tree.run("ls-files", "-zo").paths
+    junk = Junk(paths, tree.run("ls-files", "-z").paths)
+    by_folder: dict[str, list[str]] = {}
+    for path in paths:
+        if not _NEVER_NEEDED.search(path) and not junk.root(path):
+            by_folder.setdefault(path.rpartition("/")[0], []).append(path)
+    found = [
+        path
+        for name, files in by_folder.items()
+        for path in files
+        if (len(files) <= _MOST_IN_A_FOLDER or not name)
+        and (folder / path).is_file()
+        and (folder / path).stat().st_size <= _SMALL
+    ]
+    return sorted(found, key=_likelihood)[:_MOST_CANDIDATES]
+
+
+def _likelihood(path: str) -> tuple[int, int, str]:
+    rank = next(n for n, pattern in enumerate(_LIKELY) if re.search(pattern, path, re.IGNORECASE))
+    return rank, path.count("/"), path
