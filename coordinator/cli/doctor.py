@@ -17,6 +17,8 @@ from coordinator.setup.diagnosis import Diagnosis
 from coordinator.setup.first_files import CONFIG_FILE, config_text, rules_text
 from coordinator.setup.survey import survey
 
+_INDENT = " " * 27
+
 
 def run_init(args: Args) -> None:
     root = repository_root(Path.cwd())
@@ -90,11 +92,14 @@ def run_doctor(args: Args) -> int:
 def _lines(diagnosis: Diagnosis) -> str:
     lead = f"{diagnosis.status:<8} {diagnosis.name:<17} "
     width = max(shutil.get_terminal_size((10_000, 24)).columns, 60)
-    return textwrap.fill(
-        diagnosis.detail,
+    first, *rest = diagnosis.detail.split("\n")
+    wrapped = textwrap.fill(
+        first,
         width,
         initial_indent=lead,
-        subsequent_indent=" " * 27,
+        subsequent_indent=_INDENT,
         break_long_words=False,
         break_on_hyphens=False,
     )
+    # Further lines are lists, output or text to copy, which wrapping would spoil.
+    return "\n".join([wrapped, *(f"{_INDENT}{line}".rstrip() for line in rest)])

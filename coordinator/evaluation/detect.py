@@ -1,165 +1,224 @@
 """The commands that judge a repository, worked out from its base branch."""
 
-import fnmatch
-import json
+import os
 import re
 import shlex
-import shutil
-from dataclasses import dataclass
 
-from coordinator.evaluation.kinds import is_test
+from coordinator.evaluation import subprojects
+from coordinator.evaluation.project_folder import ProjectFolder, is_inside, mapping
 from coordinator.evaluation.rules import Checks, Rules
 from coordinator.repo.repository import Repository
 
-# Lock file, set-up command, and how to run a tool in what it installed.
+# Lock file, set-up command, how to run a tool in what it installed, and the lock file's check.
 _PYTHON_LOCKS = (
-    ("uv.lock", "uv sync --frozen --all-extras", "uv run --no-sync "),
-    ("poetry.lock", "poetry install --no-interaction", "poetry run "),
-    ("pdm.lock", "pdm sync", "pdm run "),
-    ("Pipfile.lock", "pipenv sync --dev", "pipenv run "),
+    ("uv.lock", "uv sync --frozen --all-extras", "uv run --no-sync ", "uv lock --check"),
+    ("poetry.lock", "poetry install --no-interaction", "poetry run ", "poetry check --lock"),
+    ("pdm.lock", "pdm sync", "pdm run ", "pdm lock --check"),
+    ("Pipfile.lock", "pipenv sync --dev", "pipenv run ", "pipenv verify"),
 )
-_NODE_LOCKS = (
-    ("pnpm-lock.yaml", "pnpm install --frozen-lockfile", "pnpm"),
-    ("yarn.lock", "yarn install --frozen-lockfile", "yarn"),
-    ("bun.lock", "bun install --frozen-lockfile", "bun"),
-    ("package-lock.json", "npm ci --no-audit --no-fund", "npm"),
-)
-# The file that marks a kind of project, with its set-up, test and lint commands.
+# How each tool installs with a lock file, which it refuses if stale, and without one.
+_NODE_INSTALLS = {
+    "pnpm": ("install --frozen-lockfile", "install --no-lockfile"),
+    "yarn": ("install --frozen-lockfile", "install --no-lockfile"),
+    "berry": ("install --immutable", "install --no-immutable"),
+    "bun": ("install --frozen-lockfile", "install --no-save"),
+    "npm": ("ci --no-audit --no-fund", "install --no-audit --no-fund --no-package-lock"),
+}
+# The file that marks a kind of project, with its set-up and test commands.
 _PROJECTS = (
-    ("go.mod", None, "go test ./...", "go vet ./..."),
-    ("Cargo.toml", None, "cargo test --no-fail-fast", None),
-    ("gradlew", None, "./gradlew test", None),
-    ("pom.xml", None, "mvn -B test", None),
-    ("mix.exs", "mix deps.get", "mix test", None),
-    ("Package.swift", None, "swift test", None),
-    (".rspec", "bundle install", "bundle exec rspec", None),
-    ("phpunit.xml*", "composer install --no-interaction", "vendor/bin/phpunit", None),
-    ("*.sln", None, "dotnet test", None),
+    ("gradlew", None, "./gradlew test"),
+    ("pom.xml", None, "mvn -B test"),
+    ("mix.exs", "mix deps.get", "mix test"),
+    ("Package.swift", None, "swift test"),
+    (".rspec", "bundle install", "bundle exec rspec"),
+    ("phpunit.xml*", "composer install --no-interaction", "vendor/bin/phpunit"),
+    ("*.sln", None, "dotnet test"),
 )
-
-
-@dataclass(frozen=True)
-class _Tree:
-    repo: Repository
-    commit: str
-    path: str
-
-    def matching(self, pattern: str) -> list[str]:
-        depth = pattern.count("/")
-        names = (name for name in self.repo.files(self.commit) if name.count("/") == depth)
-        return [name for name in names if fnmatch.fnmatchcase(name, pattern)]
-
-    def text(self, *patterns: str) -> str:
-        files = self.repo.files(self.commit)
-        blobs = self.repo.blobs(
-            files[name].blob for p in patterns for name in self.matching(p) if files[name].is_file
-        )
-        return "\n".join(blob.decode("utf-8-sig", "replace") for blob in blobs.values())
-
-    def installed(self, program: str) -> bool:
-        return shutil.which(program, path=self.path) is not None
 
 
 def projects(repo: Repository, base: str, rules: Rules, search_path: str) -> dict[str, Checks]:
     """The commands of each project, by the folder that they run in. The root, "", is first."""
-    inner = {folder: project.checks for folder, project in rules.projects.items()}
-    return {"": commands(repo, base, rules.checks, search_path), **inner}
+    root = ProjectFolder(repo, base, search_path)
+    given = {"": rules.checks, **{path: p.checks for path, p in rules.projects.items()}}
+    discover = rules.checks.test is None and not rules.projects
+    if discover:
+        given |= {folder.path: Checks() for folder in subprojects.find(root)}
+    found = {path: in_folder(root.at(path), checks, list(given)) for path, checks in given.items()}
+    if discover and found[""].test:
+        # A missing toolchain must not stop a repository whose root can be tested. `doctor` warns.
+        return {path: c for path, c in found.items() if not path or _can_start(root, c.test)}
+    return found
 
 
 def commands(repo: Repository, base: str, configured: Checks, search_path: str) -> Checks:
+    """The commands of the root project."""
+    return projects(repo, base, Rules(checks=configured), search_path)[""]
+
+
+def in_folder(folder: ProjectFolder, configured: Checks, all_projects: list[str]) -> Checks:
     """Each command from the configuration, else from a `make` target, else from the project."""
-    tree = _Tree(repo, base, search_path)
-    targets = _make_targets(tree)
-    projects = [_python(tree), _node(tree), *_others(tree)]
+    inner = [p for p in all_projects if p != folder.path and is_inside(p, folder.path)]
+    others = _others(folder)
+    parts = [_python(folder, inner, bool(others)), _node(folder, configured, inner), *others]
 
     def choose(name: str, target: str) -> str | None:
         if (given := getattr(configured, name)) is not None:
             return str(given).strip() or None
-        if target in targets:
+        if target in folder.make_targets:
             return f"make {target}"
-        return " && ".join(filter(None, (getattr(found, name) for found in projects))) or None
+        return " && ".join(filter(None, (getattr(found, name) for found in parts))) or None
 
+    setup, test = choose("setup", ""), choose("test", "test")
+    # A lock file is checked only with a tool that is installed and that the project runs anyway.
+    used = set(re.findall(r"\w+", f"{setup} {test}"))
+    used |= {"go", "cargo"} if configured.test is None else set()
+    locks = [
+        command
+        for part in parts
+        for kind, command in part.static()
+        if kind == "lock" and (tool := command.split()[0]) in used and folder.installed(tool)
+    ]
     return Checks(
-        setup=choose("setup", ""),
-        test=choose("test", "test"),
+        setup=setup,
+        test=test,
         lint=configured.lint if isinstance(configured.lint, list) else choose("lint", "lint"),
         types=configured.types,
-        lock=configured.lock,
-        file_sizes=choose("file_sizes", "check-file-sizes"),
+        lock=one_or_several(locks) if configured.lock is None else configured.lock,
+        file_sizes=None if folder.path else choose("file_sizes", "check-file-sizes"),
         coverage=choose("coverage", ""),
         holdout=choose("holdout", ""),
     )
 
 
-def _make_targets(tree: _Tree) -> set[str]:
-    text = tree.text("GNUmakefile", "makefile", "Makefile")
-    included = re.findall(r"^-?include\s+(.+)", text, re.MULTILINE)
-    text += "\n" + tree.text(
-        *(word for line in included for word in re.findall(r"[\w./*-]+", line))
-    )
-    rules = re.findall(r"^([\w ./%-]+)::?(?![:=])", text, re.MULTILINE)
-    return {target for rule in rules for target in rule.split()}
+def one_or_several(found: list[str]) -> str | list[str] | None:
+    return found if len(found) > 1 else next(iter(found), None)
 
 
-def _others(tree: _Tree) -> list[Checks]:
-    found = {marker: rest for marker, *rest in _PROJECTS if tree.matching(marker)}
-    if "Cargo.toml" in found and tree.installed("cargo-clippy"):
-        found["Cargo.toml"][2] = "cargo clippy --all-targets --message-format short"
-    return [Checks(setup=setup, test=test, lint=lint) for setup, test, lint in found.values()]
+def _can_start(root: ProjectFolder, command: str | None) -> bool:
+    program = next((word for word in (command or "").split() if "=" not in word), "")
+    return not program or "/" in program or bool(root.installed(program))
 
 
-def _node(tree: _Tree) -> Checks:
-    try:
-        scripts = dict(json.loads(tree.text("package.json")).get("scripts") or {})
-    except (ValueError, TypeError, AttributeError):
+def _others(folder: ProjectFolder) -> list[Checks]:
+    found = []
+    if folder.has("go.mod"):
+        requires = re.search(r"^require\b", folder.text("go.mod"), re.MULTILINE)
+        tidy = "go mod tidy -diff" if requires or folder.has("go.sum") else None
+        found.append(Checks(test="go test ./...", lint="go vet ./...", lock=tidy))
+    if folder.has("Cargo.toml"):
+        manifest = folder.toml("Cargo.toml")
+        # With a package at the top of a workspace, cargo would test only that package.
+        workspace = mapping(manifest, "workspace")
+        partial = "package" in manifest and "members" in workspace
+        every = " --workspace" * (partial and "default-members" not in workspace)
+        clippy = f"cargo clippy{every} --all-targets --message-format short"
+        found.append(
+            Checks(
+                test=f"cargo test{every} --no-fail-fast",
+                lint=clippy if folder.installed("cargo-clippy") else None,
+                lock="cargo update --workspace --locked" if folder.has("Cargo.lock") else None,
+            )
+        )
+    return found + [Checks(setup=s, test=test) for mark, s, test in _PROJECTS if folder.has(mark)]
+
+
+def node_tool(folder: ProjectFolder) -> tuple[str, str]:
+    """The package manager (npm, pnpm, yarn, berry or bun), and the command that starts it."""
+    top = subprojects.node_workspace(folder) or folder
+    named = re.match(r"(npm|pnpm|yarn|bun)@(\d[\w.-]*)", str(top.package.get("packageManager")))
+    locked = [tool for lock, tool in subprojects.NODE_LOCKS.items() if top.has(lock)]
+    locked += ["pnpm"] * top.has("pnpm-workspace.yaml")
+    tool, version = named.groups() if named else (next(iter(locked), "npm"), "")
+    program = folder.installed(tool)
+    if tool == "yarn" and (
+        not version.startswith("1.") if version else "\n__metadata:" in top.text("yarn.lock")
+    ):
+        # Yarn 1 hands over to a release that the repository holds, and otherwise cannot install.
+        real = os.path.realpath(program or "")
+        classic = real.endswith(("yarn/bin/yarn.js", "yarn/bin/yarn")) and "corepack" not in real
+        if program and (not classic or "yarnPath" in top.text(".yarnrc.yml")):
+            return "berry", tool
+        return "berry", f"npx --yes --package @yarnpkg/cli-dist@{version or 4} yarn"
+    if program or tool == "npm":
+        return tool, tool
+    return tool, f"npx --yes {tool}@{version or _node_tool_version(top, tool)}"
+
+
+def _node_tool_version(top: ProjectFolder, tool: str) -> str:
+    """The major version that reads the lock file."""
+    found = re.match(r"lockfileVersion: '?(\d+)", top.text("pnpm-lock.yaml"))
+    return {"5": "7", "6": "8"}.get(found[1] if found else "", "10") if tool == "pnpm" else "1"
+
+
+def _node(folder: ProjectFolder, configured: Checks, inner: list[str]) -> Checks:
+    if not folder.package and not folder.has("pnpm-workspace.yaml"):
         return Checks()
-    locks = [(setup, tool) for lock, setup, tool in _NODE_LOCKS if tree.matching(lock)]
-    setup, tool = locks[0] if locks else (None, "npm")
-    has_tests = "no test specified" not in str(scripts.get("test", "no test specified"))
-    return Checks(
-        setup=setup,
-        test=f"{tool} run test" if has_tests else None,
-        lint=f"{tool} run lint" if "lint" in scripts else None,
-    )
+    kind, tool = node_tool(folder)
+    test, lint = (f"{tool} run {n}" if n in folder.scripts else None for n in ("test", "lint"))
+    if subprojects.node_workspace(folder):
+        return Checks(test=test, lint=lint)
+    own = [lock for lock, name in subprojects.NODE_LOCKS.items() if name == kind]
+    if folder.has(*(["yarn.lock"] if kind == "berry" else own)):
+        return Checks(setup=f"{tool} {_NODE_INSTALLS[kind][0]}", test=test, lint=lint)
+    lists = ("dependencies", "devDependencies", "workspaces")
+    packages = any(map(folder.package.get, lists)) or folder.has("pnpm-workspace.yaml")
+    if configured.test is None:
+        used = bool(test or lint or inner)
+    else:
+        used = bool(re.search(r"\b(np[mx]|pnpm|yarn|bun|node_modules)\b", configured.test))
+    setup = f"{tool} {_NODE_INSTALLS[kind][1]}" if packages and used else None
+    return Checks(setup=setup, test=test, lint=lint)
 
 
-def _python(tree: _Tree) -> Checks:
-    files = tree.repo.files(tree.commit)
-    tests = [n for n in files if re.search(r"(^|/)(tests?(_\w*)?|\w+_test)\.py$", n) and is_test(n)]
-    config = tree.text("pyproject.toml", "setup.cfg", "tox.ini", "requirements*.txt")
-    foreign = tree.matching("package.json") or _others(tree)
-    if foreign and not (config or tree.matching("setup.py")):
+def _python(folder: ProjectFolder, inner: list[str], foreign: bool) -> Checks:
+    config = folder.text("pyproject.toml", "setup.cfg", "tox.ini", "requirements*.txt")
+    if (foreign or folder.has("package.json")) and not (config or folder.has("setup.py")):
         return Checks()
-    locks = [(setup, run) for lock, setup, run in _PYTHON_LOCKS if tree.matching(lock)]
-    setup, run = locks[0] if locks else (None, "")
+    top = subprojects.uv_workspace(folder) or folder
+    lock_file, setup, run, lock = next(
+        (row for row in _PYTHON_LOCKS if top.has(row[0])), ("", "", "", "")
+    )
+    if lock_file == "uv.lock":
+        uv = mapping(top.pyproject, "tool", "uv")
+        setup = setup.removesuffix(" --all-extras") if "conflicts" in uv else setup
+        setup += " --all-packages" * ("workspace" in uv)
+    found = Checks(setup=setup or None, lock=lock or None) if top == folder else Checks()
+
+    def available(tool: str) -> bool:
+        return bool(folder.installed(tool) or (run and f'"{tool}"' in top.text(lock_file)))
+
     lint = None
-    if "[tool.ruff" in config or tree.matching("ruff.toml") or tree.matching(".ruff.toml"):
-        lint = f"{run}ruff check ." if run or tree.installed("ruff") else None
-    elif "[flake8]" in config or tree.matching(".flake8"):
-        lint = f"{run}flake8" if run or tree.installed("flake8") else None
-    if not tests:
-        return Checks(setup=setup, lint=lint)
+    if "[tool.ruff" in config or folder.has("ruff.toml", ".ruff.toml"):
+        lint = f"{run}ruff check --no-fix ." if available("ruff") else None
+    elif "[flake8]" in config or folder.has(".flake8"):
+        lint = f"{run}flake8" if available("flake8") else None
+    if not (tests := subprojects.python_tests(folder, inner)):
+        return found.model_copy(update={"lint": lint})
+    runner = _runner(folder, tests, config, run)
+    if runner.endswith("pytest") and not subprojects.pytest_paths(folder):
+        tested = (path for path in inner if subprojects.python_tests(folder.at(path), []))
+        runner += "".join(f" --ignore={shlex.quote(folder.relative(path))}" for path in tested)
     # The checkout comes first, or an editable install would put the user's copy under test.
-    roots = "$PWD:$PWD/src" if any(name.startswith("src/") for name in files) else "$PWD"
-    return Checks(
-        setup=setup,
-        test=f'PYTHONPATH="{roots}:$PYTHONPATH" {run}{_runner(tree, tests, config, run)}',
-        lint=lint,
-    )
+    roots = "$PWD:$PWD/src" if any(name.startswith("src/") for name in folder.files) else "$PWD"
+    test = f'PYTHONPATH="{roots}:$PYTHONPATH" {run}{runner}'
+    return found.model_copy(update={"test": test, "lint": lint})
 
 
-def _runner(tree: _Tree, tests: list[str], config: str, run: str) -> str:
-    files = tree.repo.files(tree.commit)
+def _runner(folder: ProjectFolder, tests: list[str], config: str, run: str) -> str:
+    files = folder.files
     named = "pytest" in config or any(n.endswith(("conftest.py", "pytest.ini")) for n in files)
     folders = {name.rpartition("/")[0] for name in tests}
     top = min(folders, key=len)
     discoverable = all(
-        folder == top or (folder.startswith(top) and f"{folder}/__init__.py" in files)
-        for folder in folders
+        name == top or (name.startswith(top) and f"{name}/__init__.py" in files) for name in folders
     )
-    plain = set(tests) <= set(tree.repo.files_with(tree.commit, "TestCase"))
-    if named or not (plain and discoverable):
-        return "pytest" if run or tree.installed("pytest") else "python3 -m pytest"
+    if (
+        named
+        or not discoverable
+        or not set(tests)
+        <= set(map(folder.relative, folder.repo.files_with(folder.commit, "TestCase")))
+    ):
+        return "pytest" if run or folder.installed("pytest") else "python3 -m pytest"
     start = f" -s {shlex.quote(top)}" if top else ""
     package = " -t ." if top and f"{top}/__init__.py" in files else ""
     pattern = " -p '*test*.py'" if any(name.endswith("_test.py") for name in tests) else ""
