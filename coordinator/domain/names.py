@@ -11,6 +11,7 @@ USER = "user"
 COORDINATOR = "coordinator"
 EXECUTOR = "sprint-executor"
 EVALUATOR = "sprint-evaluator"
+MAIN_LINES = ("dev", "main", "master", "trunk")
 SPRINTS_FOLDER = ".ailang/state/sprints"
 REPORTS_FOLDER = ".ailang/state/evaluations"
 

@@ -37,7 +37,9 @@ class _Strict(BaseModel):
             return fields
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in fields.keys() - set(known):
-            raise ValueError(misspelt(key, known) or f"unknown key '{key}'. Use {', '.join(known)}.")
+            raise ValueError(
+                misspelt(key, known) or f"unknown key '{key}'. Use {', '.join(known)}."
+            )
         return {key: value for key, value in fields.items() if value is not None}
 
 

@@ -9,7 +9,7 @@ from coordinator.config.places import user_cache, write_atomically
 from coordinator.config.settings import Pair, Settings
 from coordinator.domain import names
 from coordinator.domain.documents import dump_json
-from coordinator.domain.errors import BadInput, Conflict
+from coordinator.domain.errors import BadInput, Conflict, CouldNotRun
 from coordinator.domain.messages import Located
 from coordinator.domain.report import Report
 from coordinator.domain.times import timestamp
@@ -91,23 +91,45 @@ def evaluate_here(
 def _commits(workspace: Workspace, request: Request) -> tuple[str, str, str]:
     """The base's name, its commit, and the commit to judge. CI often has only `origin/` refs."""
 
-    def find(name: str) -> str:
-        for revision in (f"refs/heads/{name}", f"refs/remotes/origin/{name}", name):
-            if commit := workspace.resolve(revision):
-                return commit
-        raise BadInput(f"The branch {name} does not exist here. Fetch it, or name another.")
+    def find(name: str) -> str | None:
+        revisions = (f"refs/heads/{name}", f"refs/remotes/origin/{name}", name)
+        return next(filter(None, map(workspace.resolve, revisions)), None)
 
+    branch = request.located.branch or workspace.current_branch()
     remote = [
         ref.removeprefix("refs/remotes/origin/") for ref in workspace.refs("refs/remotes/origin")
     ]
+    known = {*workspace.heads(), *remote}
     configured = request.base or (request.pair.merge_branch if request.pair else None)
-    base_branch = configured or workspace.default_branch([*workspace.heads(), *remote])
-    if base_branch is None:
-        raise BadInput("No base branch was found. Fetch it, and name it with --base.")
-    branch = request.located.branch or workspace.current_branch()
+    # The branch under judgement is taken for the default branch only if it has such a name.
+    base_branch = configured or workspace.default_branch(
+        known - ({branch or ""} - _main_lines(workspace))
+    )
+    base = find(base_branch) if base_branch else None
+    if base_branch is None or base is None:
+        name = base_branch or "BASE"
+        missing = f"The base branch {name} does not exist" if base_branch else "No base branch is"
+        raise CouldNotRun(
+            f"{missing} in this checkout. Fetch it with `git fetch origin "
+            f"{name}:refs/remotes/origin/{name}`, and name it with --base.",
+            permanent=True,
+        )
     if branch == base_branch:
         raise BadInput(
             f"{branch} is the base branch. Switch to the sprint's branch, or use --branch or"
             " --base."
         )
-    return base_branch, find(base_branch), find(branch or "HEAD")
+    # Not through `find`, which would take `origin/HEAD` for it.
+    commit = find(branch) if branch else workspace.resolve("HEAD")
+    if commit is None:
+        raise BadInput(f"The branch {branch} does not exist here. Fetch it, or name another.")
+    try:
+        workspace.fork_point(base, commit)
+    except BadInput as error:
+        raise CouldNotRun(str(error), permanent=True) from None
+    return base_branch, base, commit
+
+
+def _main_lines(workspace: Workspace) -> set[str]:
+    origin = workspace.attempt("symbolic-ref", "-q", "refs/remotes/origin/HEAD").text
+    return {*names.MAIN_LINES, origin.removeprefix("refs/remotes/origin/")}

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from coordinator.domain.errors import BadInput, CouldNotRun
+from coordinator.domain.names import MAIN_LINES
 from coordinator.repo.repository import GitError, Repository, read_inside
 
 KEPT = "refs/ailang/kept"
@@ -54,10 +55,7 @@ class Workspace(Repository):
         """A sprint's work lands on its branch with no approval, so that must be no one else's."""
         heads = self.heads()
         if branch in (
-            "dev",
-            "main",
-            "master",
-            "trunk",
+            *MAIN_LINES,
             self.default_branch(heads.keys() - {self.current_branch(), "dev"}),
         ):
             raise BadInput(

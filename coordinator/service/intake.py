@@ -17,6 +17,7 @@ from coordinator.domain.messages import (
 from coordinator.domain.sprint import OPEN, Sprint, State, Work
 from coordinator.domain.sprint_file import read_dependencies
 from coordinator.repo import papers
+from coordinator.repo.upstream import behind_warnings
 from coordinator.repo.workspace import Workspace
 from coordinator.service.context import Context
 from coordinator.store import sprints
@@ -102,7 +103,11 @@ def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
         _with_paths(sprint, payload, contract),
         events.Submitted(),
         contract,
-        warnings=[*contract.warnings, *papers.rules_warnings(workspace, base)],
+        warnings=[
+            *contract.warnings,
+            *papers.rules_warnings(workspace, base),
+            *behind_warnings(workspace, sprint.route.base_branch or "", base),
+        ],
     )
 
 

@@ -1,0 +1,26 @@
+"""Compares a local base branch with its upstream, as that was last fetched."""
+
+import shlex
+
+from coordinator.repo.workspace import Workspace
+
+
+def behind_warnings(workspace: Workspace, branch: str, base: str) -> list[str]:
+    """A warning if the upstream of `branch` has commits that `base` lacks. Nothing is fetched."""
+    tracked = workspace.run("for-each-ref", "--format=%(upstream)", f"refs/heads/{branch}").text
+    upstream = tracked or f"refs/remotes/origin/{branch}"
+    theirs = workspace.resolve(upstream)
+    if theirs is None or workspace.is_ancestor(theirs, base):
+        return []
+    count = int(workspace.run("rev-list", "--count", f"{base}..{theirs}").text)
+    name = upstream.removeprefix("refs/remotes/").removeprefix("refs/heads/")
+    if not workspace.is_ancestor(base, theirs):
+        fix = f"The two have diverged, so merge {name} into {branch}, or rebase {branch} onto it."
+    elif workspace.has_work_tree and workspace.current_branch() == branch:
+        fix = f"Update it with `git merge --ff-only {shlex.quote(name)}`."
+    else:
+        fix = f"Update it with `git fetch . {shlex.quote(f'{name}:{branch}')}`."
+    return [
+        f"{branch} in {workspace.name} is {count} commit{'s' * (count != 1)} behind {name}, and "
+        f"sprints are built on {branch} and merged into it. {fix}"
+    ]
