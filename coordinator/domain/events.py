@@ -61,6 +61,31 @@ class BranchMoved(Event):
 
 
 @dataclass(frozen=True)
+class BaseRewritten(Event):
+    """The base has dropped a commit that judged work builds on."""
+
+    name = "base_rewritten"
+    reason: str
+
+
+@dataclass(frozen=True)
+class Replayed(Event):
+    """The sprint's own commits are now on the rewritten base, without those that it dropped."""
+
+    name = "replayed"
+    work: Work
+    dropped: tuple[str, ...]
+    reason: str
+
+
+@dataclass(frozen=True)
+class ReplayConflicted(Event):
+    name = "replay_conflicted"
+    reason: str
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True)
 class Rechecked(Event):
     name = "rechecked"
 

@@ -7,7 +7,8 @@ What always holds:
 
 1. `round` only rises, and only in `_open_round`, which never takes it past `max_rounds`.
 2. `max_rounds` only rises, and only for a person: in `_grant`, on `reject` and `retry`.
-3. Each round gets at most one report.
+3. Each round has at most one report. It is replaced only when the base has been rewritten, and the
+   round's work is judged again.
 4. `merging` is entered only with an approval of `commit`, which a verdict covers. Whatever changes
    `commit` withdraws the approval.
 5. What could not run spends attempts, never a round.
@@ -21,7 +22,7 @@ from coordinator.domain import events, wording
 from coordinator.domain.effects import Effect, Enqueue, JobKind, Redeliver, StoreReport
 from coordinator.domain.errors import Conflict
 from coordinator.domain.names import same_commit
-from coordinator.domain.report import Finding, Report
+from coordinator.domain.report import Finding, HardFail, Report
 from coordinator.domain.sprint import (
     NEEDS_PERSON,
     OPEN,
@@ -119,6 +120,7 @@ def _grant(sprint: Sprint, rounds: int) -> Sprint:
 
 
 def _pin(sprint: Sprint, work: Work) -> Sprint:
+    sprint = sprint.building_on(work.fork_point)
     if work.empty:
         # The base may hold such a commit already, and the sprint would look merged.
         work = Work(branch=work.branch)
@@ -126,6 +128,7 @@ def _pin(sprint: Sprint, work: Work) -> Sprint:
         branch=work.branch or sprint.branch,
         commit=work.commit,
         fingerprint=work.fingerprint,
+        unfinished=work.unfinished,
         seen_commits=_seen(sprint, work.commit),
         judged=False,
         verdict=None,
@@ -146,7 +149,9 @@ def _earlier(sprint: Sprint, work: Work) -> Round | None:
     return same[0] if same else None
 
 
-def _record(sprint: Sprint, report: Report, head: str | None) -> Move:
+def _record(sprint: Sprint, report: Report, head: str | None, *, judged: bool = True) -> Move:
+    # Replayed work is judged in the round that it had, and its new result takes that one's place.
+    sprint = sprint.but(rounds=sprint.rounds[: sprint.round - 1])
     report = report.model_copy(
         update={
             "evaluation_round": sprint.round,
@@ -164,11 +169,12 @@ def _record(sprint: Sprint, report: Report, head: str | None) -> Move:
         findings=report.feedback,
         test_changes=report.test_changes,
         unproven=sum(c.basis == "claimed" and c.met for c in report.acceptance_criteria),
+        all_shown=report.all_shown,
     )
     sprint = sprint.but(
         rounds=(*sprint.rounds, outcome),
         judged_commit=sprint.commit,
-        judged=sprint.commit is not None,
+        judged=judged and sprint.commit is not None,
         commit=head,
         seen_commits=_seen(sprint, head),
         verdict=None,
@@ -247,6 +253,28 @@ def _branch_moved(sprint: Sprint, event: events.BranchMoved, now: str) -> Move:
     if after.state is EVALUATING and (event.work.empty or (earlier and earlier.result == "fail")):
         return _nothing_new(after, event.work, now)
     return after, effects
+
+
+def _base_rewritten(sprint: Sprint, event: events.BaseRewritten, now: str) -> Move:
+    """The job that this starts replays the work before it tests or judges anything."""
+    sprint = sprint.but(approval=None, judged=False, rechecking=sprint.last_passed)
+    return _start(sprint, EVALUATING)
+
+
+def _replayed(sprint: Sprint, event: events.Replayed, now: str) -> Move:
+    sprint = _pin(sprint, event.work).but(dropped=event.dropped)
+    return _nothing_new(sprint, event.work, now) if event.work.empty else _start(sprint, EVALUATING)
+
+
+def _replay_conflicted(sprint: Sprint, event: events.ReplayConflicted, now: str) -> Move:
+    if sprint.spent >= sprint.round:
+        sprint = sprint.but(guidance=event.findings, rechecking=False, verdict=None)
+        return _open_round(sprint, IMPLEMENTING, event.reason)
+    fail = HardFail(condition="merge_conflict", details=event.reason)
+    report = sprint.blank_report(now).model_copy(
+        update={"hard_fails": (fail,), "feedback": event.findings, "notes": event.reason}
+    )
+    return _record(sprint, report, sprint.commit, judged=False)
 
 
 def _rechecked(sprint: Sprint, event: events.Rechecked, now: str) -> Move:
@@ -388,6 +416,9 @@ TRANSITIONS = (
     Transition((EVALUATING,), events.Evaluated, _evaluated, (AWAITING, *_NEXT_ROUND)),
     Transition((EVALUATING,), events.Rechecked, _rechecked, (AWAITING,)),
     Transition((AWAITING, MERGING), events.BranchMoved, _branch_moved, (EVALUATING, *_NEXT_ROUND)),
+    Transition((AWAITING, MERGING), events.BaseRewritten, _base_rewritten, (EVALUATING,)),
+    Transition((EVALUATING,), events.Replayed, _replayed, (EVALUATING, *_NEXT_ROUND)),
+    Transition((EVALUATING,), events.ReplayConflicted, _replay_conflicted, _NEXT_ROUND),
     Transition((EVALUATING, MERGING), events.SentBack, _sent_back, _NEXT_ROUND),
     Transition((IMPLEMENTING, EVALUATING), events.Blocked, _blocked, (ESCALATED,)),
     *(Transition((s,), events.AttemptFailed, _attempt_failed, (s, ESCALATED)) for s in WORKING),

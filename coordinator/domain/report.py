@@ -98,3 +98,13 @@ class Report(Value):
     @property
     def passed(self) -> bool:
         return self.result == "pass"
+
+    @property
+    def all_shown(self) -> bool:
+        """Whether every criterion is met, verified or judged, and undisputed by the evaluator."""
+        theirs = (self.evaluator_report or {}).get("acceptance_criteria")
+        disputed = isinstance(theirs, list) and any(
+            isinstance(criterion, dict) and criterion.get("met") is False for criterion in theirs
+        )
+        shown = [c.met and c.basis in ("verified", "judged") for c in self.acceptance_criteria]
+        return bool(shown) and all(shown) and not disputed

@@ -85,6 +85,10 @@ class Work(Value):
     fingerprint: str | None = None
     # Nothing differs from the base.
     empty: bool = False
+    # The last commit that it shares with the base.
+    fork_point: str | None = None
+    # Features that are not marked as done, and have no criterion that could show it.
+    unfinished: tuple[str, ...] = ()
 
 
 class Round(Value):
@@ -99,6 +103,8 @@ class Round(Value):
     hard_fails: tuple[str, ...]
     findings: tuple[Finding, ...]
     unproven: int = 0
+    # Every criterion is met, and verified or judged. None if an earlier release stored the round.
+    all_shown: bool | None = None
     test_changes: tuple[TestChange, ...] = ()
 
 
@@ -149,6 +155,13 @@ class Sprint(Value):
     # Whether a verdict covers `commit`. Nothing else can be approved.
     judged: bool = False
     seen_commits: tuple[str, ...] = ()
+    # Commits of the base that its work may build on. Should the base drop one, so must the work.
+    built_on: tuple[str, ...] = ()
+    # Where its branch was at submission, if it had work on it already.
+    submitted_head: str | None = None
+    # What the last replay of its work left out, newest first.
+    dropped: tuple[str, ...] = ()
+    unfinished: tuple[str, ...] = ()
     rounds: tuple[Round, ...] = ()
     # An evaluator agent's verdict, while the built-in checks confirm it.
     verdict: Verdict | None = None
@@ -171,6 +184,10 @@ class Sprint(Value):
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+    def building_on(self, commit: str | None) -> Self:
+        known = commit is None or commit in self.built_on
+        return self if known else self.but(built_on=(*self.built_on, commit))
 
     @property
     def managed(self) -> bool:
@@ -200,12 +217,13 @@ class Sprint(Value):
 
     @property
     def merges_by_policy(self) -> bool:
-        """Only a pass that rests on no claim, and on no change to a test."""
+        """Only a pass that shows every criterion, finishes every feature and changes no test."""
         return (
             self.route.auto_merge
             and self.managed
             and self.last_passed
-            and not (self.attended or self.rounds[-1].unproven or self.test_changes)
+            and bool(self.rounds[-1].all_shown)
+            and not (self.attended or self.unfinished or self.test_changes)
         )
 
     @property

@@ -133,6 +133,12 @@ def approval_request(sprint: Sprint) -> Notify:
         opening.append(f"The commit to approve is {sprint.commit}.")
     if last.unproven:
         opening.append(f"Criteria that rest on the executor's word alone: {last.unproven}.")
+    if sprint.route.auto_merge and last.all_shown is False:
+        opening.append("`auto_merge` needs every criterion to be met, and verified or judged.")
+    if sprint.unfinished:
+        opening.append(f"Features that are not marked as done: {', '.join(sprint.unfinished)}.")
+    if sprint.dropped:
+        opening.append(f"{base_rewritten(sprint, sprint.dropped)} The work no longer holds that.")
     title = f"{sprint.route.needs_label}: {sprint.sprint_id} passed with {last.score}/100"
     return Notify(title, _notice(sprint, "approval_request", opening))
 
@@ -185,6 +191,32 @@ def conflicts(sprint: Sprint, files: list[str]) -> tuple[Finding, ...]:
             category="merge",
             issue=f"This file conflicts with what {base} has gained since.",
             suggestion=f"Merge {base} into the branch, and resolve the conflict.",
+            severity="high",
+        )
+        for file in files[:50]
+    )
+
+
+def base_rewritten(sprint: Sprint, dropped: tuple[str, ...]) -> str:
+    more = f" and {len(dropped) - 5} more" if len(dropped) > 5 else ""
+    commits = ", ".join(commit[:12] for commit in dropped[:5])
+    base = sprint.route.base_branch
+    return f"{base} was rewritten to drop {commits}{more}, which the work built on."
+
+
+def replay_conflicts(
+    sprint: Sprint, dropped: tuple[str, ...], files: tuple[str, ...]
+) -> tuple[Finding, ...]:
+    base = sprint.route.base_branch
+    return tuple(
+        Finding(
+            file=file,
+            category="merge",
+            issue=f"{base_rewritten(sprint, dropped)} Without that, this file conflicts.",
+            suggestion=(
+                f"Run `git rebase --onto {base} {dropped[0][:12]}` on the branch, and resolve the "
+                f"conflict without bringing back what was dropped. Merging {base} is not enough."
+            ),
             severity="high",
         )
         for file in files[:50]

@@ -2,14 +2,19 @@
 
 from coordinator.domain import events
 from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.report import Report
+from coordinator.domain.sprint import POLICY
 from coordinator.jobs import combining
 from coordinator.jobs.pulls.merging import PullMerge
 from coordinator.jobs.run import Run
 from coordinator.service import branches
+from coordinator.store import reports
 
 
 def merge(run: Run) -> None:
     route = run.sprint.route
+    if _policy_lacks_evidence(run):
+        return run.report(events.Withdrawn("Not every criterion is met, and verified or judged."))
     if route.forge:
         return PullMerge(run).merge()
     tested: dict[str, str] = {}
@@ -31,3 +36,12 @@ def merge(run: Run) -> None:
             run.shell.log.line(f"{route.base_branch} is now at {result}.")
             return combining.conclude(run, workspace, events.Merged(result))
     raise CouldNotRun(f"{route.base_branch} moved each time that the merge was tested.")
+
+
+def _policy_lacks_evidence(run: Run) -> bool:
+    """An earlier release let `auto_merge` approve a pass with a criterion that was not met."""
+    sprint = run.sprint
+    if not sprint.approval or sprint.approval.by != POLICY or sprint.merge_issued:
+        return False
+    with run.ctx.db.read() as tx:
+        return not Report.model_validate(reports.get(tx, sprint.sprint_id, sprint.spent)).all_shown

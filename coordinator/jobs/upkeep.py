@@ -11,6 +11,7 @@ from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.sprint import OPEN, Sprint, State
 from coordinator.jobs import recovery
 from coordinator.jobs.sleep import SleepWatch
+from coordinator.repo.mirror import Mirror
 from coordinator.service import branches, hints, mailboxes, report_files
 from coordinator.service.context import Context
 from coordinator.store import retention, sprints
@@ -87,7 +88,9 @@ class Upkeep:
         for sprint in found:
             location = sprint.route.workspace
             elsewhere = bool(sprint.route.forge or is_url(location or ""))
-            if location and sprint.commit and elsewhere == remote:
+            # An external executor may merge in a base that only this look will ever have seen.
+            unseen = elsewhere and sprint.route.executor.kind == "external"
+            if location and (sprint.commit or unseen) and elsewhere == remote:
                 groups.setdefault(location, []).append(sprint)
         for group in groups.values():
             try:
@@ -104,6 +107,8 @@ class Upkeep:
             if base and self._compared.get(sprint.sprint_id) != seen:
                 # Noted first, so one sprint whose branch cannot be read holds up no other.
                 self._compared[sprint.sprint_id] = seen
+                if isinstance(workspace, Mirror):
+                    workspace.note_base(sprint.route.base_branch or "", base)
                 if sprint.route.forge is None:
                     branches.reconcile(self._ctx, sprint, workspace, base)
                 elif branches.observe(self._ctx, workspace, sprint, base):

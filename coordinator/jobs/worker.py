@@ -9,6 +9,7 @@ from coordinator.domain import events
 from coordinator.domain.effects import JobKind
 from coordinator.domain.errors import CoordinatorError, CouldNotRun, Interrupted, Postponed
 from coordinator.jobs import combining, evaluate, execute, harvest, merge, recovery
+from coordinator.jobs.replaying import before_executing, before_judging
 from coordinator.jobs.run import Run
 from coordinator.jobs.sleep import SleepWatch
 from coordinator.jobs.watch import Watch
@@ -20,11 +21,11 @@ from coordinator.store import runs, signals, sprints
 logger = logging.getLogger(__name__)
 
 HANDLERS: dict[JobKind, Callable[[Run], None]] = {
-    "execute": execute.execute,
+    "execute": before_executing(execute.execute),
     "restore_doc": execute.restore_doc,
-    "ask_evaluator": evaluate.ask_evaluator,
-    "evaluate": evaluate.evaluate,
-    "recheck": combining.recheck,
+    "ask_evaluator": before_judging(evaluate.ask_evaluator),
+    "evaluate": before_judging(evaluate.evaluate),
+    "recheck": before_judging(combining.recheck),
     "merge": merge.merge,
 }
 # A job that another process added sends no signal.

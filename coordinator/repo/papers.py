@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from coordinator.domain import names
 from coordinator.domain.contract import Contract, Paper, Progress
 from coordinator.domain.documents import dump_json
-from coordinator.domain.errors import BadInput
+from coordinator.domain.errors import BadInput, TooLarge
 from coordinator.domain.messages import Located
 from coordinator.domain.sprint import Work
 from coordinator.domain.sprint_file import read_sprint_file
@@ -143,12 +144,31 @@ def describe_work(
         rules.blob if rules else None,
         contract.granted,
     ]
-    changes = workspace.changes(workspace.fork_point(base, commit), commit)
+    fork_point = workspace.fork_point(base, commit)
+    changes = workspace.changes(fork_point, commit)
     return Work(
         commit=commit,
         fingerprint=hashlib.sha256(dump_json(judged_by).encode()).hexdigest(),
         empty=only_paperwork(contract, changes),
+        fork_point=fork_point,
+        unfinished=_unfinished(workspace, contract, progress, commit),
     )
+
+
+def _unfinished(
+    workspace: Workspace, contract: Contract, progress: Progress, commit: str
+) -> tuple[str, ...]:
+    """The features that no criterion stands for, and that the executor has not marked as done."""
+    fixed, paper = contract.sprint_file(), contract.sprint
+    if not (fixed and paper):
+        return ()
+    covered = {criterion.feature_id for criterion in fixed.criteria}
+    with suppress(BadInput, TooLarge):
+        text = progress.get(paper.path) if paper.loose else workspace.document(commit, paper.path)
+        covered |= {
+            f.id for f in read_sprint_file(text or paper.text, paper.path).features if f.done
+        }
+    return tuple(feature.id for feature in fixed.features if feature.id not in covered)
 
 
 def only_paperwork(contract: Contract, changes: list[Change]) -> bool:

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from coordinator.domain.errors import BadInput, CouldNotRun
 from coordinator.domain.names import MAIN_LINES
-from coordinator.repo.repository import GitError, Repository, read_inside
+from coordinator.repo.repository import GitError, Repository, identity, read_inside
 
 KEPT = "refs/ailang/kept"
+# In a mirror, the reflog of each ref here lists the heads that a base branch was seen at.
+_SEEN_BASES = "refs/ailang/bases"
 
 
 class Workspace(Repository):
@@ -50,6 +52,18 @@ class Workspace(Repository):
             "`merge_branch`.",
             permanent=True,
         )
+
+    def note_base(self, branch: str, head: str) -> None:
+        """For a mirror, whose branches have no reflog. Another job may be noting it just now."""
+        self.attempt(
+            "update-ref", "--create-reflog", f"{_SEEN_BASES}/{branch}", head, env=identity()
+        )
+
+    def former_heads(self, branch: str) -> set[str]:
+        """The commits that `branch` has been at, as far as a reflog tells."""
+        refs = (f"refs/heads/{branch}", f"{_SEEN_BASES}/{branch}")
+        logs = (self.attempt("rev-list", "--walk-reflogs", ref, "--").text for ref in refs)
+        return {commit for log in logs for commit in log.split()}
 
     def check_sprint_branch(self, branch: str) -> None:
         """A sprint's work lands on its branch with no approval, so that must be no one else's."""

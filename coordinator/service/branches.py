@@ -3,16 +3,17 @@
 import tempfile
 from pathlib import Path
 
-from coordinator.domain import events, names
+from coordinator.domain import events, names, wording
 from coordinator.domain.contract import Contract, Progress
 from coordinator.domain.sprint import Sprint, State, Work
 from coordinator.repo import papers
 from coordinator.repo.checkout import Checkout
+from coordinator.repo.replay import Rewrite, find_rewrite
 from coordinator.repo.workspace import Workspace
 from coordinator.service import report_files
 from coordinator.service.context import Context
 from coordinator.service.transitions import apply
-from coordinator.store import sprints
+from coordinator.store import reports, sprints
 
 
 def work_at(
@@ -29,13 +30,31 @@ def observe(ctx: Context, workspace: Workspace, sprint: Sprint, base: str) -> ev
         return None
     if workspace.is_ancestor(sprint.commit, base):
         return events.Merged(base)
+    if sprint.state not in (State.AWAITING_APPROVAL, State.MERGING):
+        return None
     head = workspace.heads().get(sprint.branch or "", sprint.commit)
-    if head == sprint.commit or sprint.state not in (State.AWAITING_APPROVAL, State.MERGING):
+    if head == sprint.commit:
+        if rewrite := rewrite_of(ctx, workspace, sprint, base, head):
+            return events.BaseRewritten(wording.base_rewritten(sprint, rewrite.dropped))
         return None
     with ctx.db.read() as tx:
         terms = sprints.contract(tx, sprint.sprint_id)
     work = work_at(workspace, sprint, terms, base, head)
     return events.BranchMoved(work, _only_brings_in_base(workspace, sprint.commit, head, base))
+
+
+def rewrite_of(
+    ctx: Context, workspace: Workspace, sprint: Sprint, base: str, commit: str
+) -> Rewrite | None:
+    """None unless `commit` builds on a commit that the sprint's base has dropped."""
+    with ctx.db.read() as tx:
+        judged_on = [
+            reports.get(tx, sprint.sprint_id, outcome.number).get("base_commit")
+            for outcome in sprint.rounds
+        ]
+    built_on = [*sprint.built_on, *filter(None, judged_on)]
+    own = [*sprint.seen_commits, *filter(None, [sprint.submitted_head])]
+    return find_rewrite(workspace, sprint.route.base_branch or "", base, commit, built_on, own)
 
 
 def _only_brings_in_base(workspace: Workspace, commit: str, head: str, base: str) -> bool:

@@ -66,7 +66,10 @@ class Context:
     def base(self, route: Route, *, strictly: bool = False) -> tuple[Workspace, str]:
         """The workspace, and the commit that its merge branch is at now."""
         workspace = self.workspace(route, strictly=strictly)
-        return workspace, workspace.base_head(route.base_branch or "")
+        base = workspace.base_head(route.base_branch or "")
+        if isinstance(workspace, Mirror):
+            workspace.note_base(route.base_branch or "", base)
+        return workspace, base
 
     def reports_folder(self, route: Route) -> Path:
         folder = Path(route.workspace) if route.workspace and not is_url(route.workspace) else None

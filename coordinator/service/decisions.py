@@ -68,6 +68,11 @@ def approve(
                 "`retry` gives it a round" if sprint.state in NEEDS_PERSON else "It is judged first"
             )
             raise machine.refusal(sprint, f"Its branch has moved to {head[:12]}. {then}.")
+        happened = branches.observe(ctx, workspace, sprint, base)
+        if isinstance(happened, events.BaseRewritten):
+            branches.reconcile(ctx, sprint, workspace, base)
+            then = "Its own commits are replayed and judged again, and then need your approval."
+            raise machine.refusal(_load(ctx, sprint_id), f"{happened.reason} {then}")
     # Even with no commit named, the approval is for the one that was current when it was given.
     _decide(ctx, sprint_id, events.Approved(by, commit or sprint.commit), by, seen)
 

@@ -87,18 +87,21 @@ def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
         return Intake(_with_paths(sprint, payload, None), events.Submitted())
     workspace, base = ctx.base(sprint.route)
     workspace.check_sprint_branch(branch or "")
+    head = workspace.heads().get(branch or "")
+    if head and not workspace.is_ancestor(head, base):
+        sprint = sprint.but(submitted_head=head)
     contract = papers.snapshot(
         workspace,
         payload,
         base,
-        workspace.heads().get(branch or ""),
+        head,
         submitted=True,
         sprint_text=None if payload.sprint is None else dump_json(payload.sprint, indent=2) + "\n",
     )
     if not contract.criteria():
         raise BadInput(contract.no_criteria())
     file = contract.sprint_file()
-    sprint = sprint.but(branch=branch, depends_on=file.depends_on if file else ())
+    sprint = sprint.but(branch=branch, depends_on=file.depends_on if file else ()).building_on(base)
     return Intake(
         _with_paths(sprint, payload, contract),
         events.Submitted(),

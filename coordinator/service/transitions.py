@@ -97,7 +97,7 @@ def _entry(before: Sprint, sprint: Sprint, event: events.Event, by: str) -> dict
         "commit": sprint.commit,
         "detail": sprint.reason or getattr(event, "reason", getattr(event, "feedback", None)),
     }
-    if sprint.spent > before.spent:
+    if sprint.rounds != before.rounds:
         outcome = sprint.rounds[-1]
         entry["outcome"] = outcome.model_dump(include={"number", "result", "score", "hard_fails"})
     if isinstance(event, events.Approved) and sprint.approval:

@@ -1,8 +1,8 @@
-"""Reports. A row is never changed; its file is derived from it."""
+"""Reports. A file is derived from its row."""
 
 from typing import Any
 
-from sqlalchemy import false, insert, select, update
+from sqlalchemy import delete, false, insert, select, update
 
 from coordinator.domain.errors import NotFound
 from coordinator.domain.report import Report
@@ -13,7 +13,9 @@ r = reports.c
 
 
 def add(tx: Transaction, report: Report) -> None:
+    """A round that was judged again, on a rewritten base, keeps only its new report."""
     key = {"sprint_id": report.sprint_id, "round": report.evaluation_round}
+    tx.db.execute(delete(reports).filter_by(**key))
     tx.db.execute(
         insert(reports), {**key, "written": False, "report": report.model_dump(mode="json")}
     )

@@ -66,6 +66,9 @@ def any_event(sprint, random):
         events.Evaluated: evaluated,
         events.BranchMoved: lambda: events.BranchMoved(work(), base_only=random.random() < 0.3),
         events.SentBack: lambda: events.SentBack("conflict", (Finding(issue="conflict"),)),
+        events.BaseRewritten: lambda: events.BaseRewritten("reset"),
+        events.Replayed: lambda: events.Replayed(work(), ("6" * 40,), "reset"),
+        events.ReplayConflicted: lambda: events.ReplayConflicted("reset", (Finding(issue="x"),)),
         events.DocRestored: lambda: events.DocRestored("8" * 40),
         events.Blocked: lambda: events.Blocked("stuck"),
         events.AttemptFailed: lambda: events.AttemptFailed(
@@ -88,7 +91,8 @@ def any_event(sprint, random):
     }
     rows = [row for row in TRANSITIONS if sprint.state in row.sources or random.random() < 0.1]
     if not sprint.managed:
-        rows = [row for row in rows if row.event not in (events.BranchMoved, events.Merged)]
+        rewrites = (events.BaseRewritten, events.Replayed, events.ReplayConflicted)
+        rows = [r for r in rows if r.event not in (events.BranchMoved, events.Merged, *rewrites)]
     rows = rows or TRANSITIONS
     weights = [0.1 if row.event in (events.Merged, events.Cancelled) else 1 for row in rows]
     kind = random.choices(rows, weights)[0].event
@@ -103,16 +107,22 @@ class Witness:
         self.reports = []
         self.judged = set()
         self.approved = None
+        self.rewritten = False
 
     def see(self, before, event, after, wanted):
+        self.rewritten |= isinstance(event, events.BaseRewritten | events.Replayed)
         if isinstance(event, events.Rejected | events.Retried):
             self.allowed = max(self.allowed, len(self.reports) + event.rounds)
         for effect in wanted:
             if isinstance(effect, effects.StoreReport):
                 report = effect.report
-                self.reports.append(report.evaluation_round)
+                if not (self.rewritten and self.reports[-1:] == [report.evaluation_round]):
+                    self.reports.append(report.evaluation_round)
+                self.rewritten = False
                 self.judged |= {report.commit, getattr(event, "head", None)} - {None}
                 assert not (report.passed and report.hard_fails)
+        if after.state is State.IMPLEMENTING:
+            assert after.round == len(self.reports) + 1
         if isinstance(event, events.Rechecked):
             self.judged.add(before.commit)
         if isinstance(event, events.Approved):
@@ -121,7 +131,7 @@ class Witness:
         elif (
             after.commit != before.commit
             or after.state is State.IMPLEMENTING
-            or isinstance(event, events.Withdrawn)
+            or isinstance(event, events.Withdrawn | events.BaseRewritten)
         ):
             self.approved = None
 

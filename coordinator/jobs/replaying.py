@@ -1,0 +1,100 @@
+"""Keeps a commit that the base has dropped out of the sprints that were built on it."""
+
+from collections.abc import Callable
+
+from coordinator.domain import events, markdown, wording
+from coordinator.jobs.run import Run
+from coordinator.repo.replay import Conflicts, Replay, Rewrite
+from coordinator.repo.repository import identity
+from coordinator.repo.workspace import Workspace
+from coordinator.service import branches
+from coordinator.store import sprints
+
+Handler = Callable[[Run], None]
+
+
+def before_executing(execute: Handler) -> Handler:
+    """Notes the base that the executor gets, and replays its branch first if that is possible.
+
+    A conflict is left until the executor has handed in, since it may resolve that by itself.
+    """
+
+    def handler(run: Run) -> None:
+        workspace, base = run.ctx.base(run.sprint.route)
+        with run.ctx.db.write() as tx:
+            before = run.current(tx)
+            run.sprint = before.building_on(base)
+            sprints.save(tx, before, run.sprint)
+        head = workspace.heads().get(run.sprint.branch or "")
+        if head and (rewrite := branches.rewrite_of(run.ctx, workspace, run.sprint, base, head)):
+            _replay_branch(run, workspace, base, head, rewrite)
+        execute(run)
+
+    return handler
+
+
+def before_judging(judge: Handler) -> Handler:
+    """Work that holds a dropped commit is replayed, and is judged by the job that follows."""
+
+    def handler(run: Run) -> None:
+        sprint, commit = run.sprint, run.sprint.commit or ""
+        workspace, base = run.ctx.base(sprint.route)
+        rewrite = branches.rewrite_of(run.ctx, workspace, sprint, base, commit)
+        if rewrite is None:
+            return judge(run)
+        replayed = _replay_branch(run, workspace, base, commit, rewrite)
+        cause = wording.base_rewritten(sprint, rewrite.dropped)
+        if isinstance(replayed, Conflicts):
+            findings = wording.replay_conflicts(sprint, rewrite.dropped, replayed.files)
+            reason = (
+                f"{cause} Without that, the work conflicts in {', '.join(replayed.files[:10])}."
+            )
+            return run.report(events.ReplayConflicted(reason, findings))
+        work = branches.work_at(workspace, sprint, (run.contract, run.progress), base, replayed)
+        reason = f"{cause} The sprint's own commits were replayed, and are judged again."
+        return run.report(events.Replayed(work, rewrite.dropped, reason))
+
+    return handler
+
+
+def _replay_branch(
+    run: Run, workspace: Workspace, base: str, commit: str, rewrite: Rewrite
+) -> str | Conflicts:
+    """The replayed commit. The branch moves to it, unless someone has pushed meanwhile."""
+    sprint, branch = run.sprint, run.sprint.branch or ""
+    papers = {paper.path for paper in run.contract.papers}
+    papers |= set(filter(None, map(markdown.implemented_path, papers)))
+    replay = Replay(workspace, run.shell.folder / "replay", base, papers)
+    steps = replay.trees(commit, rewrite)
+    if isinstance(steps, Conflicts):
+        return steps
+    head = workspace.heads().get(branch)
+    # This job may have moved the branch already, and died before it could say so.
+    if (
+        head
+        and workspace.tree(head) == (steps[-1][0] if steps else workspace.tree(base))
+        and not branches.rewrite_of(run.ctx, workspace, sprint, base, head)
+    ):
+        return head
+    replayed = base
+    for tree, old in steps:
+        replayed = _commit_like(replay, old, tree, replayed)
+    workspace.fetch_from(replay.clone.path, sprint.sprint_id, replayed)
+    kept = workspace.keep(sprint.sprint_id, commit)
+    run.reload()
+    workspace.advance(branch, commit, replayed)
+    run.shell.log.line(
+        f"{wording.base_rewritten(sprint, rewrite.dropped)} The work is now {replayed}, and its "
+        f"earlier form is kept as {kept}."
+    )
+    return replayed
+
+
+def _commit_like(replay: Replay, old: str, tree: str, parent: str) -> str:
+    """A commit of `tree` with the author and the message of `old`."""
+    form = "--format=%an%x00%ae%x00%aI%x00%B"
+    shown = replay.clone.run("log", "-1", "--no-show-signature", form, old).text
+    name, email, date, message = shown.split("\0", 3)
+    author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
+    arguments = ("commit-tree", "--no-gpg-sign", "-p", parent, tree)
+    return replay.clone.run(*arguments, stdin=f"{message}\n".encode(), env=identity() | author).text

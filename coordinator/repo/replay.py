@@ -1,0 +1,126 @@
+"""Finds commits that a base has dropped, and replays a branch's own commits without them."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from coordinator.repo.checkout import Checkout
+from coordinator.repo.repository import Repository, identity
+from coordinator.repo.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """The commits of a branch that its base lacks, each group newest first."""
+
+    # The base once held these.
+    dropped: tuple[str, ...]
+    own: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Conflicts:
+    files: tuple[str, ...]
+
+
+def _outside(repo: Repository, base: str, tips: Iterable[str]) -> list[str]:
+    """The history of `tips` that `base` lacks. A tip that git has pruned is passed over."""
+    lines = "".join(f"{tip}\n" for tip in (*tips, f"^{base}")).encode()
+    listed = repo.run("rev-list", "--topo-order", "--ignore-missing", "--stdin", stdin=lines)
+    return listed.text.split()
+
+
+def find_rewrite(
+    workspace: Workspace,
+    base_branch: str,
+    base: str,
+    commit: str,
+    built_on: Iterable[str],
+    handed_in: Iterable[str],
+) -> Rewrite | None:
+    """None unless `commit` builds on a commit that the base had and no longer has.
+
+    `built_on` are commits that are known to have been the base's, and the reflog adds others.
+    """
+    on_branch = _outside(workspace, base, [commit])
+    logged = set(_outside(workspace, base, workspace.former_heads(base_branch)))
+    # Work that was committed on the base by mistake, and then moved to its branch, is still work.
+    if moved := logged & {commit, *handed_in}:
+        logged -= set(_outside(workspace, base, moved))
+    former = logged.union(_outside(workspace, base, built_on))
+    dropped = tuple(each for each in on_branch if each in former)
+    own = tuple(each for each in on_branch if each not in former)
+    return Rewrite(dropped, own) if dropped else None
+
+
+class Replay:
+    """Builds the replayed commits in a private clone, and moves no branch."""
+
+    def __init__(self, workspace: Workspace, folder: Path, base: str, papers: Collection[str]):
+        """`papers` are the sprint's own files, which stay also if a dropped commit added them."""
+        self._base = base
+        self._papers = papers
+        self.clone = Checkout.create(workspace, folder, base)
+
+    def trees(self, commit: str, rewrite: Rewrite) -> list[tuple[str, str]] | Conflicts:
+        """For each commit to make on the base, its tree and the old commit that it stands for.
+
+        The branch's whole change decides the result. Its commits stay apart if they add up to
+        that, which they do not if a merge among them resolved a conflict or made an edit.
+        """
+        if not rewrite.own:
+            return []
+        start = self._start(rewrite)
+        whole = start if isinstance(start, Conflicts) else self._apply(self._base, start, commit)
+        if isinstance(whole, Conflicts):
+            return whole
+        steps, head = [], self._base
+        for old in reversed(rewrite.own):
+            parents = self.clone.run("rev-parse", f"{old}^@").text.split()
+            if len(parents) != 1:
+                continue
+            tree = self._apply(head, parents[0], old)
+            if isinstance(tree, Conflicts):
+                break
+            if tree != self.clone.tree(head):
+                steps.append((tree, old))
+                head = self._commit(tree, head)
+        if self.clone.tree(head) == whole:
+            return steps
+        return [(whole, steps[0][1] if steps else rewrite.own[-1])]
+
+    def _start(self, rewrite: Rewrite) -> str | Conflicts:
+        """A commit that holds all that the branch took from the base, old or new, and no more."""
+        parents = self.clone.run("rev-parse", *(f"{own}^@" for own in rewrite.own)).text.split()
+        taken = set(parents) - set(rewrite.own)
+        first, *others = self.clone.run("merge-base", "--independent", *sorted(taken)).text.split()
+        self._reset(first)
+        for other in others:
+            if files := self.clone.merge(other, "Trial"):
+                return Conflicts(tuple(files))
+        return self.clone.head()
+
+    def _apply(self, onto: str, old: str, new: str) -> str | Conflicts:
+        """The tree of `onto` with the change from `old` to `new`."""
+        self._reset(onto)
+        change = self._commit(self.clone.tree(new), old)
+        picked = ("cherry-pick", "--no-commit", change)
+        if self.clone.attempt(*picked, env=identity()).status != 0:
+            listed = self.clone.run("diff", "--name-only", "-z", "--diff-filter=U")
+            unmerged = listed.text.split("\0")[:-1]
+            if not unmerged:
+                self.clone.run(*picked, env=identity())
+            kept = [p for p in unmerged if p in self._papers and not self.clone.entry(onto, p)]
+            if files := tuple(path for path in unmerged if path not in kept):
+                return Conflicts(files)
+            paths = (f":(literal){path}" for path in kept)
+            self.clone.run("reset", "-q", new, "--", *paths)
+        return self.clone.run("write-tree").text
+
+    def _reset(self, commit: str) -> None:
+        self.clone.run("reset", "-q", "--hard", commit)
+        self.clone.run("clean", "-qfdx")
+
+    def _commit(self, tree: str, parent: str) -> str:
+        arguments = ("--no-gpg-sign", "-p", parent, "-m", "Trial", tree)
+        return self.clone.run("commit-tree", *arguments, env=identity()).text

@@ -1,0 +1,108 @@
+"""What `auto_merge` approves, and what it leaves to a person."""
+
+import json
+
+import pytest
+from sqlalchemy import select
+
+from coordinator.domain import events
+from coordinator.domain.sprint import POLICY
+from coordinator.service.transitions import apply
+from coordinator.store import sprints, tables
+from tests.support.project import BRANCH, SPRINT, sprint_file, work
+
+SHOWN = "test_double passes"
+
+
+def two_features(done, second):
+    features = json.loads(sprint_file(done, [SHOWN]))["features"]
+    return sprint_file(done, features=[*features, {"id": "F2", **second}])
+
+
+def run(world, project, planned, finished, evaluator=None, jobs=50):
+    before = project.commit({SPRINT: planned})
+    world.manage(project, world.replaying(work() | {SPRINT: finished}), evaluator, auto_merge=True)
+    world.submit()
+    world.work(jobs)
+    return before
+
+
+def assert_waits_for_a_person(world, project, before):
+    assert (world.sprint()["state"], project.head()) == ("awaiting_approval", before)
+    return world.payloads("user")[-1]["summary"]
+
+
+def test_a_pass_with_every_criterion_verified_merges(world, project):
+    done = {"passes": True, "completed": "2026-03-26", "notes": "Done."}
+    run(world, project, two_features(False, {}), two_features(True, done))
+    assert (world.sprint()["state"], world.sprint()["approval"]["by"]) == ("merged", POLICY)
+
+
+@pytest.mark.parametrize(
+    ("second", "said"),
+    [
+        ({"acceptance_criteria": ["Halving works"]}, "every criterion"),
+        ({}, "not marked as done: F2"),
+    ],
+)
+def test_one_of_two_features_is_not_enough(world, project, second, said):
+    before = run(world, project, two_features(False, second), two_features(True, second))
+    assert said in assert_waits_for_a_person(world, project, before)
+
+
+@pytest.mark.parametrize("rules", ["pass_score: 70", "require_evidence: true"])
+def test_a_claim_is_not_enough(world, project, rules):
+    project.write({".ailang/evaluation.yaml": rules})
+    before = run(world, project, sprint_file(False), sprint_file(True))
+    assert "every criterion" in assert_waits_for_a_person(world, project, before)
+
+
+@pytest.mark.parametrize(
+    ("second", "met", "state"),
+    [
+        ("test_add passes", True, "merged"),
+        ("test_add passes", False, "awaiting_approval"),
+        ("Halving works", True, "awaiting_approval"),
+    ],
+)
+def test_an_evaluator_agents_pass_is_not_enough(world, project, second, met, state):
+    files = [two_features(done, {"acceptance_criteria": [second]}) for done in (False, True)]
+    run(world, project, *files, evaluator={"invoke": {"type": "external"}})
+    report = {"acceptance_criteria": [{"criterion": second, "met": met}]}
+    assert world.verdict(1, "pass", 100, report=report).status == 201
+    world.work()
+    assert (world.sprint()["state"], world.sprint()["scores"]) == (state, [100])
+
+
+def as_the_first_release_stored_it(world):
+    with world.ctx.db.write() as tx:
+        data = tx.db.scalar(select(tables.sprints.c.data))
+        del data["rounds"][0]["all_shown"]
+        sprints.annotate(tx, "M-1", data=data)
+
+
+@pytest.mark.parametrize("then", ["recheck", "merge"])
+def test_a_round_of_the_first_release_does_not_merge_with_an_unmet_criterion(world, project, then):
+    second = {"acceptance_criteria": ["Halving works"]}
+    before = run(world, project, two_features(False, second), two_features(True, second))
+    as_the_first_release_stored_it(world)
+    if then == "merge":
+        with world.ctx.db.write() as tx:
+            apply(
+                world.ctx, tx, sprints.get(tx, "M-1").sprint, events.Approved(POLICY, None), POLICY
+            )
+    else:
+        before = project.commit({"other.txt": "x"})
+        with project.on(BRANCH) as branch:
+            branch.git("merge", "-q", "main")
+    world.tick()
+    world.work()
+    assert_waits_for_a_person(world, project, before)
+
+
+def test_a_sound_approval_by_the_first_release_still_merges(world, project):
+    run(world, project, sprint_file(False, [SHOWN]), sprint_file(True, [SHOWN]), jobs=2)
+    assert world.sprint()["state"] == "merging"
+    as_the_first_release_stored_it(world)
+    world.work()
+    assert world.sprint()["state"] == "merged"
