@@ -1,13 +1,14 @@
 """The package and build caches, which stay writable inside the sandbox."""
 
 import shutil
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-_NAMED_BY = (
+CACHE_VARIABLES = (
     *("GOCACHE", "GOMODCACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR", "npm_config_cache"),
-    *("YARN_CACHE_FOLDER", "CCACHE_DIR", "SCCACHE_DIR"),
+    *("YARN_CACHE_FOLDER", "COREPACK_HOME", "CCACHE_DIR", "SCCACHE_DIR"),
 )
 
 
@@ -19,16 +20,22 @@ def package_caches(env: Mapping[str, str]) -> Iterator[Path]:
     cargo = Path(env.get("CARGO_HOME") or home / ".cargo")
     go = Path(env.get("GOPATH", "").partition(":")[0] or home / "go")
     data = Path(env.get("XDG_DATA_HOME") or home / ".local/share")
+    state = Path(env.get("XDG_STATE_HOME") or home / ".local/state")
+    macos = [home / "Library/Caches"] if sys.platform == "darwin" else []
+    pnpm = Path(env.get("PNPM_HOME") or (home / "Library" if macos else data) / "pnpm")
     by_program = {
         "sh": [
             Path(env.get("XDG_CACHE_HOME") or home / ".cache"),
-            *(Path(env[name]) for name in _NAMED_BY if env.get(name, "").startswith("/")),
+            *macos,
+            *(Path(env[name]) for name in CACHE_VARIABLES if env.get(name, "").startswith("/")),
         ],
         "pipenv": [data / "virtualenvs"],
-        "pdm": [data / "pdm", home / ".local/state/pdm"],
+        "pdm": [data / "pdm", state / "pdm"],
+        # A project may ask for a version of Python or pnpm that is not installed yet.
+        "uv": [Path(env.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python")],
         "hatch": [data / "hatch/env"],
         "npm": [home / ".npm"],
-        "pnpm": [data / "pnpm/store"],
+        "pnpm": [pnpm / "store", pnpm / ".tools"],
         "yarn": [home / ".yarn/berry"],
         "bun": [home / ".bun/install/cache"],
         "go": [go / "pkg"],

@@ -4,8 +4,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 from pydantic import BaseModel
+
+from coordinator.runners.environment import URL_LOGIN
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -38,6 +41,10 @@ class Secrets:
     def __init__(self) -> None:
         self._values: frozenset[str] = frozenset()
         self.add(value for name, value in os.environ.items() if _SECRET_NAME.search(name))
+        for login in URL_LOGIN.findall(" ".join(os.environ.values())):
+            password = login.split(":", 1)[-1]
+            # With what stands around it, a short password is long enough to be looked for.
+            self.add([password, unquote(password), *([f"://{login}@"] if ":" in login else [])])
 
     def add(self, values: Iterable[str]) -> None:
         # Output is masked a line at a time, so a secret of several lines is too.
