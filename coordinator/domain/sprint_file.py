@@ -11,6 +11,10 @@ from coordinator.domain.errors import BadInput
 _COLLECTIONS = ("features", "milestones", "phases", "sessions", "progress", "tasks")
 _CRITERIA = ("acceptance_criteria", "criteria")
 _WORDING = ("criterion", "description", "desc", "text", "name", "title")
+_PROSE = (
+    *("title", "name", "goal", "goals", "objective", "summary", "description", "desc", "text"),
+    *("details", "context"),
+)
 _DONE = re.compile(r"\W*(complete|completed|done|passed|implemented|finished|merged)\W*", re.I)
 
 
@@ -35,6 +39,8 @@ class Feature:
     has_notes: bool
     criteria: tuple[Criterion, ...]
     tasks: tuple[Criterion, ...]
+    # All that the file says in prose about the feature.
+    description: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,8 @@ class SprintFile:
     criteria: tuple[Criterion, ...]
     empty_velocity: bool
     warnings: tuple[str, ...]
+    # All that the file says in prose about the sprint as a whole.
+    task: str = ""
 
 
 def read_sprint_file(text: str, source: str) -> SprintFile:
@@ -78,6 +86,7 @@ def read_sprint_file(text: str, source: str) -> SprintFile:
         criteria=stated or tuple(c for feature in features for c in _in_place_of_criteria(feature)),
         empty_velocity=_empty_velocity(fields),
         warnings=_warnings(features, stated),
+        task=_prose(fields),
     )
 
 
@@ -133,8 +142,13 @@ def _features(collection: object) -> tuple[Feature, ...]:
             criteria=_criteria(item, name, done)
             + tuple(c for task in tasks for c in _criteria(task, name, _claim(task, done))),
             tasks=tuple(_criterion(task, name, done) for task in tasks),
+            description=_prose(item),
         )
     return tuple(features.values())
+
+
+def _prose(item: dict[str, Any]) -> str:
+    return "\n\n".join(dict.fromkeys(filter(None, (first_text(item, key) for key in _PROSE))))
 
 
 def _criteria(owner: dict[str, Any], feature_id: str, done: bool) -> tuple[Criterion, ...]:

@@ -1,5 +1,7 @@
 """Clean checkouts in which a repository's commands run."""
 
+import os
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -9,12 +11,23 @@ from pathlib import Path
 from coordinator.domain.documents import printable
 from coordinator.domain.times import spoken
 from coordinator.evaluation import detect
+from coordinator.evaluation.python_packages import FIND_INSTALLED, python_packages
 from coordinator.evaluation.rules import Rules, load_rules
 from coordinator.repo.checkout import Checkout
+from coordinator.repo.ignored_files import copy_ignored
 from coordinator.repo.repository import Repository
+from coordinator.runners.environment import mirror_logins, without_mirror_logins
 from coordinator.runners.output import KEPT, LARGEST_REPORT
 from coordinator.runners.process import Finished, Shell
 from coordinator.runners.sandbox import Access
+
+# These choose a toolchain's version, and many people keep them out of git.
+_VERSION_FILES = (".python-version", ".tool-versions", ".nvmrc", ".node-version")
+
+
+def in_folder(folder: str, command: str) -> str:
+    """A project's command, as it is typed at the repository's root."""
+    return f"cd {shlex.quote(folder)} && {command}" if folder else command
 
 
 class Bench:
@@ -33,16 +46,24 @@ class Bench:
         self.base_branch = base_branch
         self.shell = shell.granting(Access(readable=repo.object_folders))
         self.rules = rules or load_rules(repo, base)
-        self.env = {"CI": "true", **self.rules.env}
+        self.env = {"CI": "true", **mirror_logins(), **self.rules.env}
         self.search_path = self.env.get("PATH", shell.env["PATH"])
-        self.commands = detect.commands(repo, base, self.rules.checks, self.search_path)
+        # Each project's commands, by the folder that they run in. The root is "".
+        self.projects = detect.projects(repo, base, self.rules, self.search_path)
+        self.commands = self.projects[""]
         self._sites: dict[str, Site] = {}
         self._trees: dict[str, str] = {}
+        self._packages: dict[str, dict[str, str]] = {}
 
     def tree(self, commit: str) -> str:
         if commit not in self._trees:
             self._trees[commit] = self.repo.tree(commit)
         return self._trees[commit]
+
+    def packages(self, commit: str) -> dict[str, str]:
+        if commit not in self._packages:
+            self._packages[commit] = python_packages(self.repo.files(commit))
+        return self._packages[commit]
 
     def at(self, commit: str) -> "Site":
         """The checkout of `commit`, made and set up on first use."""
@@ -53,10 +74,24 @@ class Bench:
     def fresh(self, commit: str, purpose: str) -> "Site":
         path = self.shell.folder / f"{purpose}-{commit[:12]}"
         Checkout.create(self.repo, path, commit, {self.base_branch: self.base})
-        site = Site(self, commit, path)
-        if self.commands.setup:
-            site.setup = site.run(self.commands.setup)
+        return self.set_up(path, commit)
+
+    def set_up(self, path: Path, commit: str, shell: Shell | None = None) -> "Site":
+        """Make the checkout of `commit` at `path` ready for the projects' commands."""
+        site = Site(self, commit, path, shell or self.shell)
+        copy_ignored(self.repo, Checkout(path), [*_VERSION_FILES, *self.rules.copied])
+        for folder, checks in self.projects.items():
+            if checks.setup and not (finished := site.within(folder).run(checks.setup)).ok:
+                site.failed_setup = FailedSetup(in_folder(folder, checks.setup), finished)
+                return site
+        for folder in self.projects:
+            site.added[folder] = site.within(folder).virtual_environment()
+            site.added[folder] |= site.within(folder).import_path()
         return site
+
+    def project_of(self, path: str) -> str:
+        """The folder of the innermost project that holds `path`."""
+        return max((f for f in self.projects if path.startswith(f"{f}/")), key=len, default="")
 
     def ending(self, exit_code: int | None) -> str:
         if exit_code is None:
@@ -64,28 +99,82 @@ class Bench:
         return f"exited with {exit_code}"
 
 
+@dataclass(frozen=True)
+class FailedSetup:
+    command: str
+    finished: Finished
+
+
 @dataclass
 class Site:
     bench: Bench
     commit: str
     path: Path
-    setup: Finished | None = None
+    shell: Shell
+    # The project whose commands run here, and to whose folder their output's paths are relative.
+    folder: str = ""
+    failed_setup: FailedSetup | None = None
+    # The variables that set-up has made necessary, for each project.
+    added: dict[str, dict[str, str]] = field(default_factory=dict)
     # What commands may reach here, beyond the checkout.
     access: Access = field(default_factory=Access)
+
+    def within(self, folder: str) -> "Site":
+        return replace(self, folder=folder) if folder != self.folder else self
+
+    @property
+    def own_variables(self) -> dict[str, str]:
+        """The variables that make the project's toolchain and environment work in this checkout."""
+        # mise reads a folder's settings only once they are trusted, and each checkout is new.
+        trusted = {"MISE_TRUSTED_CONFIG_PATHS": str(self.path.resolve())}
+        return trusted | self.added.get("", {}) | self.added.get(self.folder, {})
+
+    @property
+    def env(self) -> dict[str, str]:
+        return {**self.shell.env, **self.bench.env, **self.own_variables}
 
     def run(
         self, command: str, env: Mapping[str, str] | None = None, *, whole_output: bool = False
     ) -> Finished:
-        bench = self.bench
-        bench.shell.log.line(f"[{self.commit[:12]}] $ {command}")
-        finished = bench.shell.granting(self.access).run(
-            command,
+        self.shell.log.line(f"[{self.commit[:12]}] $ {in_folder(self.folder, command)}")
+        # The whole checkout stays writable, since a project may build the one beside it.
+        enter = f"cd {shlex.quote('./' + self.folder)} || exit\n" if self.folder else ""
+        finished = self.shell.granting(self.access).run(
+            enter + command,
             self.path,
-            bench.rules.timeout,
-            {**bench.env, **(env or {})},
+            self.bench.rules.timeout,
+            {**self.env, **(env or {})},
             kept=LARGEST_REPORT // 2 if whole_output else KEPT,
         )
-        return replace(finished, output=self.relative(printable(finished.output)))
+        # Excerpts are cut from this, and half of a password could no longer be recognised.
+        output = without_mirror_logins(printable(finished.output))
+        return replace(finished, output=self.relative(output))
+
+    def ask(self, command: str | list[str]) -> Finished:
+        """Run a command of our own at the checkout's root, and keep it out of the log."""
+        return self.shell.run(command, self.path, self.bench.rules.timeout, self.env, logged=False)
+
+    def virtual_environment(self) -> dict[str, str]:
+        """The variables that activate the project's `.venv`, if set-up has made one."""
+        marker = f"{self.folder}/.venv/pyvenv.cfg".lstrip("/")
+        if marker in self.bench.repo.files(self.commit) or not (self.path / marker).is_file():
+            return {}
+        venv = self.path.resolve() / self.folder / ".venv"
+        return {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin{os.pathsep}{self.env['PATH']}"}
+
+    def import_path(self) -> dict[str, str]:
+        """A PYTHONPATH that puts this checkout's packages before copies installed elsewhere."""
+        if not (packages := self.packages):
+            return {}
+        asked = self.ask(shlex.join(["python3", "-c", FIND_INSTALLED, *packages]))
+        installed = [packages[name] for name in asked.stdout.split() if name in packages]
+        folders = [str((self.path.resolve() / place).parent) for place in installed]
+        folders += filter(None, [self.env.get("PYTHONPATH")])
+        return {"PYTHONPATH": os.pathsep.join(dict.fromkeys(folders))} if installed else {}
+
+    @property
+    def packages(self) -> dict[str, str]:
+        return self.bench.packages(self.commit)
 
     @cached_property
     def _roots(self) -> list[str]:
@@ -106,11 +195,13 @@ class Site:
 
     def locate(self, name: str) -> str | None:
         """The tracked file that a tool means by `name`, which may be relative to a subfolder."""
-        name = name.removeprefix("./")
-        if name in self.bench.repo.files(self.commit):
-            return name
+        name, files = name.removeprefix("./"), self.bench.repo.files(self.commit)
+        for path in (os.path.normpath(Path(self.folder, name)), name):
+            if path in files:
+                return path
         namesakes = self._by_file_name.get(name.rpartition("/")[2], ())
-        return next((path for path in namesakes if path.endswith(f"/{name}")), None)
+        found = [path for path in namesakes if path.endswith(f"/{name}")]
+        return min(found, key=lambda p: self.bench.project_of(p) != self.folder, default=None)
 
     @contextmanager
     def holding(self, sources: Mapping[str, bytes]) -> Iterator[None]:

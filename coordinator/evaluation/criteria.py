@@ -4,8 +4,7 @@ from coordinator.domain.documents import dump_json
 from coordinator.domain.report import CriterionResult, Finding, HardFail
 from coordinator.domain.rubric import POINTS
 from coordinator.domain.sprint_file import Criterion
-from coordinator.evaluation.evidence import Evidence
-from coordinator.evaluation.subject import Section, Subject, line_of
+from coordinator.evaluation.subject import Evidence, Section, Subject, line_of
 
 
 def score_criteria(

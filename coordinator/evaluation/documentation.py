@@ -1,5 +1,7 @@
 """Phase 5: changelog, examples and the design doc's status. A kind that the base lacks is free."""
 
+from collections.abc import Iterable
+
 from coordinator.domain import markdown
 from coordinator.domain.report import Finding
 from coordinator.domain.rubric import POINTS
@@ -8,6 +10,11 @@ from coordinator.evaluation.rules import Docs
 from coordinator.evaluation.subject import Section, Subject
 
 _EACH = 5
+
+
+def first_match(globs: list[str], files: Iterable[str]) -> str | None:
+    """The file with the shortest path among those that match."""
+    return min(filter(matcher(globs), files), key=len, default=None)
 
 
 def check_documentation(docs: Docs, subject: Subject) -> Section:
@@ -34,7 +41,7 @@ def check_documentation(docs: Docs, subject: Subject) -> Section:
         ),
     ):
         matches = matcher(globs)
-        existing = min(filter(matches, subject.repo.files(subject.fork)), key=len, default=None)
+        existing = first_match(globs, subject.repo.files(subject.fork))
         touched = any(change.path and matches(change.path) for change in subject.changes)
         # None: the kind does not apply.
         section.details[key] = touched if existing or touched else None

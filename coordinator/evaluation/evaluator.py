@@ -10,6 +10,7 @@ from coordinator.evaluation.artifacts import check_artifacts
 from coordinator.evaluation.bench import Bench
 from coordinator.evaluation.coverage import check_coverage
 from coordinator.evaluation.criteria import score_criteria
+from coordinator.evaluation.criterion_checks import CriterionChecks
 from coordinator.evaluation.documentation import check_documentation
 from coordinator.evaluation.evidence import Examiner
 from coordinator.evaluation.gate.outcome import check_evals
@@ -17,11 +18,12 @@ from coordinator.evaluation.gate.running import Crew
 from coordinator.evaluation.holdout import check_holdout
 from coordinator.evaluation.judge.hearing import Heard, Hearing, Weighed
 from coordinator.evaluation.judge.opinion import Judge
-from coordinator.evaluation.lint import check_lint
+from coordinator.evaluation.lint import changed_lint_scripts, check_lint
 from coordinator.evaluation.quality import check_quality
 from coordinator.evaluation.rules import Rules
 from coordinator.evaluation.subject import Section, Subject
 from coordinator.evaluation.terms import check_terms
+from coordinator.evaluation.testing.code_under_test import check_code_is_tested
 from coordinator.evaluation.testing.harness import Harness
 from coordinator.evaluation.testing.own_run import BaseRepaired, check_tests
 from coordinator.evaluation.testing.suite import Suite
@@ -49,6 +51,15 @@ class Means:
 
 def evaluate(subject: Subject, means: Means, timestamp: str) -> Report:
     """Judge `subject` in a clean checkout. Raises `CouldNotRun` when there is no verdict."""
+    try:
+        return _evaluate_on_a_sound_base(subject, means, timestamp)
+    except CouldNotRun as error:
+        # The reason may quote what a check printed.
+        error.args = (means.shell.log.secrets.mask(str(error)),)
+        raise
+
+
+def _evaluate_on_a_sound_base(subject: Subject, means: Means, timestamp: str) -> Report:
     try:
         return _evaluate(subject, means, timestamp)
     except BaseRepaired as error:
@@ -79,7 +90,8 @@ def _evaluate(subject: Subject, means: Means, timestamp: str) -> Report:
     own = check_tests(
         suite, subject.commit, subject.fork, {t.name for t in harness.written}, fresh=fresh
     )
-    examiner = Examiner(suite, subject, harness, own)
+    checks = CriterionChecks(suite, subject, harness, own.run)
+    examiner = Examiner(suite, subject, harness, own, checks)
     weighed = [(criterion, examiner.weigh(criterion)) for criterion in criteria]
     parts = {
         "work": _is_work(subject),
@@ -91,9 +103,14 @@ def _evaluate(subject: Subject, means: Means, timestamp: str) -> Report:
         "coverage": check_coverage(bench, subject, own.run),
     }
     tampering = Tampering() if own.broken else check_tampering(suite, subject, harness, own.run)
+    if not (own.broken or tampering.is_plain):
+        parts["code"] = check_code_is_tested(suite, subject, own.run)
     gate = check_evals(bench, subject, criteria, means.crew)
     parts["evals"] = gate.section
-    tampering.changes += gate.changes
+    # What a check says of a file is more than the replay knows.
+    said = {change.file for change in checks.changes}
+    tampering.changes = [change for change in tampering.changes if change.file not in said]
+    tampering.changes += [*checks.changes, *changed_lint_scripts(harness), *gate.changes]
     weighed = [(criterion, gate.weigh(criterion, evidence)) for criterion, evidence in weighed]
     settled = tampering.is_plain or any(part.hard_fails for part in parts.values())
     gate.insist(settled=settled or any(evidence.decisive for _, evidence in weighed))

@@ -3,12 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
-from coordinator.domain.documents import shorten
-from coordinator.domain.report import Basis
 from coordinator.domain.sprint_file import Criterion
 from coordinator.evaluation import kinds
+from coordinator.evaluation.criterion_checks import CriterionChecks
 from coordinator.evaluation.references import References, read_references
-from coordinator.evaluation.subject import Subject
+from coordinator.evaluation.subject import Evidence, Subject
 from coordinator.evaluation.testing.assertions import asserts
 from coordinator.evaluation.testing.definitions import Unit, units
 from coordinator.evaluation.testing.harness import Harness
@@ -18,28 +17,18 @@ from coordinator.evaluation.testing.suite import Suite
 from coordinator.evaluation.testing.switches import is_switched_off
 
 
-@dataclass(frozen=True)
-class Evidence:
-    basis: Basis
-    text: str
-    fix: str = ""
-    # A failed check, or a named test that is missing or asserts nothing, fails the round by itself.
-    decisive: bool = False
-    file: str | None = None
-    line: int | None = None
-
-
 @dataclass
 class Examiner:
     suite: Suite
     subject: Subject
     harness: Harness
     own: OwnRun
+    checks: CriterionChecks
     _mentions: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def weigh(self, criterion: Criterion) -> Evidence:
         if criterion.check:
-            return self._check(criterion.check)
+            return self.checks.run(criterion.check)
         if not criterion.claimed:
             contract = self.subject.contract
             mark = (
@@ -61,15 +50,6 @@ class Examiner:
             "This repository requires evidence. Make the test that the criterion names fail without"
             " the change; if it names none, declare `blocked` so that a person can reword it.",
         )
-
-    def _check(self, command: str) -> Evidence:
-        bench = self.suite.bench
-        finished = bench.at(self.subject.commit).run(command)
-        if finished.ok:
-            return Evidence("verified", f"`{command}` exited with 0.")
-        output = shorten(finished.tail(8), 500)
-        text = f"`{command}` {bench.ending(finished.exit_code)}{f': {output}' if output else '.'}"
-        return Evidence("failed", text, f"Make `{command}` exit 0.", decisive=True)
 
     def _file(self, path: str, named: References) -> Evidence:
         subject = self.subject
@@ -128,7 +108,12 @@ class Examiner:
             return Evidence(
                 "failed", f"The test {name} is switched off.", "Make it run.", True, file
             )
-        if run.results and not any(result.status == "passed" for result in results):
+        if not results and self.suite.project_of(file or "") not in (*run.reporting, None):
+            return Evidence(
+                "claimed",
+                f"{name} is in {file}, but the test command does not say which tests ran.",
+            )
+        if not any(result.status == "passed" for result in results):
             problem = f"The test {name} {'was skipped' if results else 'did not run'}."
             return Evidence("failed", problem, f"Make `{self.suite.command}` run it.", True, file)
         is_new = any(test.is_new and test.name == name for test in self.harness.written)
@@ -140,14 +125,7 @@ class Examiner:
             return Evidence(
                 "claimed", f"{name} passes without the change too, so it does not show it."
             )
-        return Evidence(
-            "verified",
-            (
-                f"{name} in {file} ran and passed."
-                if results
-                else f"{name} is in {file}, and the suite passes."
-            ),
-        )
+        return Evidence("verified", f"{name} in {file} ran and passed.")
 
     def _definitions(self, name: str) -> list[tuple[Unit, list[Unit]]]:
         """Each test of that name, with its file. In Python a later one replaces an earlier."""

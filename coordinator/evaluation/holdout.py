@@ -61,7 +61,10 @@ def _run(suite: Suite, commit: str, command: str, folder: Path | None) -> SuiteR
     """In a checkout of its own, since the command may copy the tests into it."""
     site = suite.bench.fresh(commit, "holdout")
     site.access = Access(readable=(folder,) if folder else ())
-    run = suite.run_in(site, command, env={"AILANG_HOLDOUT_DIR": str(folder)} if folder else None)
+    env = {"AILANG_HOLDOUT_DIR": str(folder)} if folder else None
+    run = suite.machine.confirmed(
+        lambda: suite.run_in(site, command, env=env), lambda run: run.outcome in ("red", "hung")
+    )
     remove_tree(site.path)
     return run
 

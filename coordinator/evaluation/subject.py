@@ -7,7 +7,7 @@ from typing import Any
 from coordinator.domain import markdown
 from coordinator.domain.contract import Contract, Paper, Progress
 from coordinator.domain.errors import BadInput, TooLarge
-from coordinator.domain.report import Finding, HardFail
+from coordinator.domain.report import Basis, Finding, HardFail
 from coordinator.domain.sprint_file import Criterion, SprintFile, read_sprint_file
 from coordinator.repo.repository import Change, Repository
 
@@ -62,6 +62,19 @@ class Subject:
     def claims(self) -> list[Criterion]:
         copy = self.sprint_file if isinstance(self.sprint_file, SprintFile) else None
         return self.contract.claims(copy, self.current(self.contract.design_doc))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What is known about one criterion."""
+
+    basis: Basis
+    text: str
+    fix: str = ""
+    # A failed check, or a named test that is missing or asserts nothing, fails the round by itself.
+    decisive: bool = False
+    file: str | None = None
+    line: int | None = None
 
 
 @dataclass

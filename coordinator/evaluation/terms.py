@@ -12,7 +12,7 @@ from coordinator.domain.report import Finding, HardFail
 from coordinator.domain.sprint_file import SprintFile
 from coordinator.evaluation import detect, kinds
 from coordinator.evaluation.bench import Bench
-from coordinator.evaluation.rules import Evals, Rules, load_rules
+from coordinator.evaluation.rules import STATIC_CHECKS, Checks, Evals, Rules, load_rules
 from coordinator.evaluation.subject import Section, Subject
 from coordinator.repo.papers import RULES_FILE
 from coordinator.runners.prompts import OVERRIDES
@@ -74,12 +74,23 @@ def _rules(bench: Bench, subject: Subject) -> list[str]:
     except CouldNotRun:
         return ["it cannot be read"]
     before, after = (
-        detect.commands(subject.repo, subject.fork, r.checks, bench.search_path) for r in (old, new)
+        detect.projects(subject.repo, subject.fork, r, bench.search_path) for r in (old, new)
     )
     commands = [
-        f"checks.{name}" for name, command in before if command and getattr(after, name) != command
+        f"projects.{folder}.checks.{name}" if folder else f"checks.{name}"
+        for folder, checks in before.items()
+        for name in _dropped(checks, after.get(folder, Checks()))
     ]
     return [f"`{key}` is loosened or replaced" for key in (*commands, *_loosened(old, new))]
+
+
+def _dropped(old: Checks, new: Checks) -> list[str]:
+    """The names of the commands that no longer run. A static check may be joined by others."""
+    static = [kind for kind, command in old.static() if (kind, command) not in new.static()]
+    others = [
+        n for n, given in old if given and n not in STATIC_CHECKS and getattr(new, n) != given
+    ]
+    return list(dict.fromkeys((*others, *static)))
 
 
 def _keeps(old: Evals, new: Evals) -> bool:
@@ -93,6 +104,9 @@ def _loosened(old: Rules, new: Rules) -> list[str]:
         "pass_score": new.pass_score < old.pass_score,
         "max_file_lines": new.max_file_lines > old.max_file_lines,
         "require_evidence": old.require_evidence and not new.require_evidence,
+        "require_clean": old.require_clean and not new.require_clean,
+        "protected": old.protected != [g for g in new.protected if g in old.protected or "!" in g],
+        "copy": bool(set(new.copied) - set(old.copied)),
         "junit": old.junit is not None and new.junit != old.junit,
         "env": any(
             old.env.get(name) != new.env.get(name)

@@ -1,12 +1,14 @@
 """Whether the repository's own checks work on its base, where and how they will be run."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from coordinator.config.schema import Agent
 from coordinator.config.settings import Pair
 from coordinator.domain.contract import Contract
-from coordinator.domain.documents import shorten
-from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.documents import dump_json
+from coordinator.domain.errors import CoordinatorError, CouldNotRun
+from coordinator.domain.names import literal_glob
 from coordinator.domain.sprint import Route
 from coordinator.evals.casting import Casting
 from coordinator.evals.eval_file import SUFFIX, read_eval
@@ -14,15 +16,17 @@ from coordinator.evaluation.bench import Bench
 from coordinator.evaluation.gate.running import cast
 from coordinator.evaluation.gate.selection import Selection
 from coordinator.evaluation.holdout import holdout_command
+from coordinator.evaluation.lint import StaticCheck, StaticRun, run_static_check, static_checks
+from coordinator.evaluation.missing_inputs import missing_files, missing_inputs
 from coordinator.evaluation.rules import Rules
 from coordinator.evaluation.subject import Subject
+from coordinator.evaluation.testing.code_under_test import is_noticed
+from coordinator.evaluation.testing.results import SuiteRun
 from coordinator.evaluation.testing.suite import Suite
 from coordinator.repo.papers import RULES_FILE, rules_warnings
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.process import Shell
 from coordinator.setup.diagnosis import Diagnosis, tried
-
-_MISSING = ("not found", "No such file", "No module named")
 
 
 def rules_file(workspace: Workspace, base: str, route: Route) -> Diagnosis:
@@ -43,37 +47,108 @@ def rules_file(workspace: Workspace, base: str, route: Route) -> Diagnosis:
 def commands(
     workspace: Workspace, base: str, route: Route, shell: Shell, *, quick: bool
 ) -> Iterator[Diagnosis]:
+    """Runs each project's set-up, tests and static checks in a clean checkout of the base."""
     bench = Bench(workspace, base, route.base_branch or "", shell)
-    yield (tests := tried("tests", lambda: _tests(Suite(bench, None), quick=quick)))
-    if quick or tests.status == "problem" or bench.commands.lint is None:
+    for diagnosis in _commands(bench, quick=quick):
+        yield replace(diagnosis, detail=shell.log.secrets.mask(diagnosis.detail))
+
+
+def _commands(bench: Bench, *, quick: bool) -> Iterator[Diagnosis]:
+    try:
+        suite = Suite(bench, None)
+        site = None if quick else bench.at(bench.base)
+    except CoordinatorError as error:
+        yield Diagnosis("tests", "problem", str(error))
         return
-    finished = bench.at(base).run(bench.commands.lint)
-    said = f"`{bench.commands.lint}` {bench.ending(finished.exit_code)}"
-    if finished.ok:
-        yield Diagnosis("lint", "ok", f"`{bench.commands.lint}` is clean.")
-    elif finished.exit_code is None or any(sign in finished.tail(3) for sign in _MISSING):
-        cause = shell.log.secrets.mask(shorten(finished.tail(3), 300))
-        yield Diagnosis("lint", "problem", f"{said}: {cause} Install it, or set `checks.lint`.")
-    else:
-        yield Diagnosis("lint", "ok", f"{said}. Findings that the base has cost a sprint nothing.")
+    if site is None:
+        yield Diagnosis("tests", "ok", f"`{suite.command}` was not run.")
+        return
+    runs = {}
+    for folder in suite.commands:
+        runs[folder] = run = suite.run_project(site, folder)
+        yield _tests(suite, folder, run)
+        if site.failed_setup:
+            return
+    for check in static_checks(bench):
+        yield _static(bench, check, run_static_check(site, check))
+    for folder, run in runs.items():
+        if run.outcome == "green":
+            yield _code_under_test(suite, folder, run)
 
 
-def _tests(suite: Suite, *, quick: bool) -> str:
+def _tests(suite: Suite, folder: str, run: SuiteRun) -> Diagnosis:
     bench = suite.bench
-    if quick:
-        return f"`{suite.command}` was not run."
-    run = suite.run(bench.base)
+    if run.outcome == "green" and run.results:
+        return Diagnosis("tests", "ok", f"`{run.command}`: {len(run.having('passed'))} tests pass.")
     if run.outcome == "green":
-        counted = f"{len(run.having('passed'))} tests pass"
-        detail = counted if run.results else "it exits 0, and gives no result for each test"
-        return f"`{suite.command}`: {detail}."
-    failing = ", ".join(result.id for result in run.having("failed")[:5])
-    cause = bench.shell.log.secrets.mask(shorten(failing or run.tail[-400:], 400))
+        return Diagnosis(
+            "tests",
+            "warning",
+            f"`{run.command}` exits 0, but gives no result for each test, so no test can verify a"
+            " criterion. Have it write JUnit XML.",
+        )
     ending = "found no test" if run.outcome == "empty" else bench.ending(run.exit_code)
-    raise CouldNotRun(
-        f"In a clean checkout of {bench.base_branch}, `{run.command}` {ending}: {cause} Repair it,"
-        f" or set `checks.setup` and `checks.test` in {RULES_FILE}. A variable that it needs goes"
-        " in the evaluator's `env`."
+    what = "the set-up " if run.outcome == "no_setup" else ""
+    failing = [
+        f"{result.id}: {result.message}" if result.title else result.message
+        for result in run.having("failed")[:5]
+    ]
+    lines = [
+        f"In a clean checkout of {bench.base_branch}, {what}`{run.command}` {ending}:",
+        *(f"  {line}" for line in failing or run.tail.split("\n")),
+        _fix(suite, folder, run),
+    ]
+    return Diagnosis("tests", "problem", "\n".join(lines))
+
+
+def _fix(suite: Suite, folder: str, run: SuiteRun) -> str:
+    """What makes a failing base pass. Ignored files are tried, and variables only named."""
+    bench = suite.bench
+    if files := missing_files(bench, run):
+        copied = [*bench.rules.copied, *(f"/{literal_glob(file).lstrip('/')}" for file in files)]
+        rules = bench.rules.model_copy(update={"copied": copied})
+        trial = Suite(Bench(bench.repo, bench.base, bench.base_branch, bench.shell, rules), None)
+        if trial.run_project(trial.bench.fresh(bench.base, "copied"), folder).outcome == "green":
+            return (
+                f"It passes with your {', '.join(files)}, which git does not carry. Add"
+                f" `copy: {dump_json(files)}` to {RULES_FILE}, and commit that."
+            )
+    return missing_inputs(bench, run) or (
+        f"Repair it, or set `checks.setup` and `checks.test` in {RULES_FILE}. A variable that it"
+        " needs goes in the evaluator's `env`."
+    )
+
+
+def _static(bench: Bench, check: StaticCheck, run: StaticRun) -> Diagnosis:
+    if run.ok:
+        return Diagnosis(check.kind, "ok", f"`{check}` is clean.")
+    ending = "rewrites files" if run.finished.ok else bench.ending(run.finished.exit_code)
+    output = "".join(f"\n  {line}" for line in run.finished.tail(10).split("\n"))
+    if run.cannot_run:
+        fix = f"Install it in `checks.setup`, or set `checks.{check.kind}`."
+        return Diagnosis(check.kind, "problem", f"`{check}` {ending}:{output}\n{fix}")
+    if check.kind != "lock" and any(diagnostic.file for diagnostic in run.found):
+        detail = f"`{check}` {ending}. Findings that the base has cost a sprint nothing."
+        return Diagnosis(check.kind, "ok", detail)
+    fix = (
+        "Until it passes on the base, it may miss what a sprint breaks. Repair that, or remove it."
+    )
+    return Diagnosis(check.kind, "warning", f"`{check}` {ending}:{output}\n{fix}")
+
+
+def _code_under_test(suite: Suite, folder: str, run: SuiteRun) -> Diagnosis:
+    name = "code under test"
+    try:
+        noticed = is_noticed(suite, suite.bench.base, folder, run)
+    except CouldNotRun as error:
+        return Diagnosis(name, "problem", str(error))
+    if noticed:
+        return Diagnosis(name, "ok", f"`{run.command}` fails when the checkout's source is broken.")
+    return Diagnosis(
+        name,
+        "warning",
+        f"`{run.command}` passes even with every source file broken, so a pass will show little."
+        " Set `checks.test` to a command that runs the code.",
     )
 
 

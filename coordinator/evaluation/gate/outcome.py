@@ -8,11 +8,10 @@ from coordinator.domain.sprint_file import Criterion
 from coordinator.evals.results import SCRIPTED, Result
 from coordinator.evaluation.base_copies import is_steering
 from coordinator.evaluation.bench import Bench
-from coordinator.evaluation.evidence import Evidence
 from coordinator.evaluation.gate.protection import check_protected
 from coordinator.evaluation.gate.running import Crew, Runner
 from coordinator.evaluation.gate.selection import Selection
-from coordinator.evaluation.subject import Section, Subject
+from coordinator.evaluation.subject import Evidence, Section, Subject
 
 _STRENGTH = ("claimed", "judged", "verified")
 _LONGEST_REASON = 800

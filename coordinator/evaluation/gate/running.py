@@ -127,11 +127,10 @@ class Runner:
         return clone
 
     def _set_up(self, shell: Shell, clone: Checkout) -> None:
-        bench = self.bench
-        if command := bench.commands.setup:
-            finished = shell.run(command, clone.path, bench.rules.timeout, bench.env)
-            if not finished.ok:
-                raise CouldNotRun(f"The set-up `{command}` {bench.ending(finished.exit_code)}.")
+        site = self.bench.set_up(clone.path, self.selection.subject.commit, shell)
+        if failed := site.failed_setup:
+            ending = self.bench.ending(failed.finished.exit_code)
+            raise CouldNotRun(f"The set-up `{failed.command}` {ending}.")
 
     def _shadows(self, suite: str) -> list[str]:
         """A suite's own folder comes first on its path."""

@@ -8,10 +8,9 @@ from coordinator.domain.documents import dump_json, shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.report import DesignFidelity, Finding
 from coordinator.domain.sprint_file import Criterion
-from coordinator.evaluation.evidence import Evidence
 from coordinator.evaluation.judge.opinion import Citation, Judge, Opinion, Question, Ruling
 from coordinator.evaluation.judge.reading import Reading
-from coordinator.evaluation.subject import Subject
+from coordinator.evaluation.subject import Evidence, Subject
 from coordinator.evaluation.testing.tampering import Weakened
 from coordinator.runners.prompts import Prompts
 
@@ -50,12 +49,11 @@ class Hearing:
             if contract.design_doc and contract.origin != "executor"
             else ""
         )
-        described = (
-            [sprint.description, *(feature.title for feature in sprint.features)] if sprint else []
+        task = (
+            [sprint.task, *(feature.description for feature in sprint.features)] if sprint else []
         )
-        self._design = (
-            contract.design_doc.text if contract.design_doc else "\n".join(filter(None, described))
-        )
+        task += [contract.design_doc.text] if contract.design_doc else []
+        self._design = "\n\n".join(dict.fromkeys(filter(None, task)))
 
     def hold(self, judge: Judge) -> Heard:
         opinion = judge(self._question())

@@ -9,11 +9,10 @@ from coordinator.domain.contract import Contract, Paper
 from coordinator.domain.documents import dump_json
 from coordinator.domain.names import default_sprint_path
 from coordinator.evals.suite import Actor, Files, Transcript
-from coordinator.evaluation.evidence import Evidence
 from coordinator.evaluation.judge.hearing import Hearing
 from coordinator.evaluation.judge.model import ModelJudge
 from coordinator.evaluation.judge.reading import Reading
-from coordinator.evaluation.subject import Subject
+from coordinator.evaluation.subject import Evidence, Subject
 from coordinator.repo.repository import Edit, Repository, identity
 from coordinator.runners.recorder import Recorder
 

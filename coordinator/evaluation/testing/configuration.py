@@ -6,7 +6,8 @@ import tomllib
 from typing import Any
 
 _SHARED = (
-    r"(GNUmakefile|[Mm]akefile|[^/]+\.mk|[Jj]ustfile|Taskfile\.ya?ml|tox\.ini|noxfile\.py|\.npmrc)"
+    r"(GNUmakefile|[Mm]akefile|[^/]+\.mk|[Jj]ustfile|Taskfile\.ya?ml|tox\.ini|noxfile\.py|\.npmrc"
+    r"|\.?tox\.toml|\.?mise\.toml)"
 )
 _MANIFESTS = r"(pyproject\.toml|setup\.cfg|package\.json|Cargo\.toml)"
 _TESTS = re.compile(
@@ -19,11 +20,15 @@ _TESTS = re.compile(
 _LINT = re.compile(
     rf"(^|/)({_SHARED}|{_MANIFESTS}|\.?ruff\.toml|\.flake8|\.?pylintrc|\.?mypy\.ini|\.eslint[^/]+|eslint\.config\.\w+"
     r"|\.prettier[^/]+|biome\.jsonc?|\.golangci\.\w+|staticcheck\.conf|\.?clippy\.toml|\.pre-commit-config\.yaml"
-    r"|\.ignore)$|^(ruff|flake8)\.py$"
+    r"|tsconfig[^/]*\.json|pyrightconfig\.json|\.?ty\.toml|\.isort\.cfg|\.?rustfmt\.toml|\.oxlintrc[^/]*"
+    r"|\.ignore)$|^(ruff|flake8|mypy|black)\.py$"
 )
-_TOOLS = ("pytest", "coverage", "ruff", "mypy", "pylint", "flake8", "tox")
+_TOOLS = (
+    *("pytest", "coverage", "ruff", "mypy", "pylint", "flake8", "tox"),
+    *("black", "isort", "pyright", "ty"),
+)
 _SECTION = re.compile(rf"\[+\s*((tool[.:])?({'|'.join(_TOOLS)})|lints|test|.*pytest11)\b")
-_PACKAGE_KEYS = ("scripts", "jest", "vitest", "mocha", "ava", "c8", "nyc", "eslintConfig")
+_PACKAGE_KEYS = ("scripts", "jest", "vitest", "mocha", "ava", "c8", "nyc", "eslintConfig", "xo")
 
 
 def configures_tests(path: str) -> bool:

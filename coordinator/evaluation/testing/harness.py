@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from coordinator.evaluation import kinds
+from coordinator.evaluation.check_scripts import CheckScripts
 from coordinator.evaluation.subject import Subject
 from coordinator.evaluation.syntax import functions
 from coordinator.evaluation.testing import configuration
@@ -35,6 +36,7 @@ class Harness:
         self._subject = subject
         self._repo = subject.repo
         self.is_allowed = kinds.matcher(subject.contract.allowed_test_changes)
+        self.is_protected = kinds.matcher(suite.bench.rules.protected)
         self._old, self._new = self._repo.files(subject.fork), self._repo.files(subject.commit)
         self.paths = sorted(
             {p for change in subject.changes for p in (change.old_path, change.path) if p}
@@ -198,10 +200,28 @@ class Harness:
         return self._tree(self._subject.fork, contents)
 
     def with_base_lint(self) -> str:
-        """The work with the base's lint configuration."""
-        paths = [
-            p for p in self.paths if configuration.configures_lint(p) and not self.is_allowed(p)
-        ]
+        """The work with the base's configuration and scripts for the static checks."""
+        scripts = self.lint_scripts
+        return self.with_base_copies(
+            path
+            for path in self.paths
+            if configuration.configures_lint(path) or self.is_protected(path) or path in scripts
+            if not self.is_allowed(path)
+        )
+
+    @cached_property
+    def lint_scripts(self) -> set[str]:
+        """The base's scripts that the static checks run."""
+        scripts = CheckScripts(self._repo, self._subject.fork)
+        return {
+            path
+            for folder, checks in self._suite.bench.projects.items()
+            for _, command in checks.static()
+            for path in scripts.of(command, folder)
+        }
+
+    def with_base_copies(self, paths: Iterable[str]) -> str:
+        """The work with the base's copy of each file. A manifest keeps the work's dependencies."""
         pairs = self._read(paths).items()
         wanted = {path: (configuration.restored(path, old, new), new) for path, (old, new) in pairs}
         return self._tree(

@@ -18,11 +18,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from coordinator.evaluation.testing.readers import Reader
-from coordinator.evaluation.testing.results import Result
+from coordinator.evaluation.testing.results import Import, Result
 from coordinator.runners.output import LARGEST_REPORT
 
 _HOOKS = Path(__file__).with_name("hooks")
-_LAUNCHED = ("go", "cargo", "node", "python", "python3", "pytest")
+_LAUNCHED = ("go", "cargo", "node", "python", "python3", "pytest", "tox")
 
 
 @dataclass
@@ -35,11 +35,21 @@ class Instruments:
     def results(self, reader: Reader, output: str) -> Iterator[Result]:
         yield from reader.junit(self.piped.decode("utf-8", "replace"))
         for pattern, read in (("*.jsonl", reader.lines), ("*.json", reader.jest)):
-            for file in sorted(self.folder.glob(pattern)):
-                if file.is_file() and not file.is_symlink():
-                    yield from read(read_report(file))
+            for text in self._written(pattern):
+                yield from read(text)
+        for text in self._written("*.go-events"):
+            yield from reader.go_events(text)
         yield from reader.go(output)
         yield from reader.cargo(output)
+
+    def imports(self, reader: Reader) -> tuple[Import, ...]:
+        found = (each for text in self._written("*.imports") for each in reader.imports(text))
+        return tuple(dict.fromkeys(found))
+
+    def _written(self, pattern: str) -> Iterator[str]:
+        for file in sorted(self.folder.glob(pattern)):
+            if file.is_file() and not file.is_symlink():
+                yield read_report(file)
 
 
 def read_report(file: Path) -> str:
@@ -49,9 +59,15 @@ def read_report(file: Path) -> str:
 
 @contextmanager
 def instrumented(
-    parent: Path, env: Mapping[str, str], names: Collection[str] | None
+    parent: Path,
+    env: Mapping[str, str],
+    names: Collection[str] | None,
+    packages: Mapping[str, Path] | None = None,
 ) -> Iterator[Instruments]:
-    """`env` is what the command would have had. With `names`, only those tests are asked for."""
+    """`env` is what the command would have had. With `names`, only those tests are asked for.
+
+    `packages` has the checkout's Python packages, whose imports are recorded.
+    """
     folder = Path(tempfile.mkdtemp(prefix="results-", dir=parent))
     pipe = folder / "junit"
     os.mkfifo(pipe)
@@ -62,6 +78,9 @@ def instrumented(
         "PATH": f"{_launchers(folder, env['PATH'])}{os.pathsep}{env['PATH']}",
         "PYTHONPATH": os.pathsep.join(filter(None, (str(_HOOKS), env.get("PYTHONPATH")))),
     }
+    if packages:
+        places = {name: str(place) for name, place in packages.items()}
+        (folder / "packages").write_text(json.dumps(places), encoding="utf-8")
     if names is not None:
         added["AILANG_TEST_NAMES"] = json.dumps(sorted(names))
         added["AILANG_TEST_PATTERN"] = "|".join(
@@ -72,6 +91,7 @@ def instrumented(
             " or ".join(n for n in sorted(names) if re.fullmatch(r"test\w*", n)) or "None",
         ]
     added["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} {shlex.join(pytest)}"
+    added["AILANG_TEST_ADDOPTS"] = shlex.join(pytest)
     instruments = Instruments(folder, added)
     with _draining(pipe, instruments.piped):
         yield instruments

@@ -1,5 +1,6 @@
 """Phase 2, tests: the branch's own suite. What the base fails alike is never blamed on the work."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -7,11 +8,14 @@ from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.report import Finding, HardFail
 from coordinator.domain.rubric import POINTS
+from coordinator.evaluation.missing_inputs import missing_inputs
 from coordinator.evaluation.subject import Section
+from coordinator.evaluation.testing.code_under_test import require_own_imports
 from coordinator.evaluation.testing.results import Result, SuiteRun, merged
 from coordinator.evaluation.testing.suite import Suite
 
 _LISTED = 50
+_PORT_TAKEN = re.compile(r"(?i)address (already )?in use|EADDRINUSE|port is already allocated")
 
 
 class BaseRepaired(CouldNotRun):
@@ -33,6 +37,8 @@ def check_tests(
 ) -> OwnRun:
     """Test `commit`; `before` tells whose a failure is. `written` names the work's tests."""
     run = suite.run(commit) if fresh else suite.result(commit)
+    run = _with_free_ports(suite, commit, before, run)
+    require_own_imports(suite, commit, before, run)
     run, flaky = _without_flakes(suite, commit, before, run, written)
     failing = run.having("failed")
     if run.outcome == "green":
@@ -67,6 +73,24 @@ def _details(run: SuiteRun, flaky: list[str], failing: list[Result]) -> dict[str
     }
 
 
+def _with_free_ports(suite: Suite, commit: str, before: str, run: SuiteRun) -> SuiteRun:
+    """An agent's own test run, or a server of the user's, may hold a port that a test needs."""
+
+    def lacks_a_port(run: SuiteRun) -> bool:
+        said = [run.tail, *(result.message for result in (*run.having("failed"), *run.errors))]
+        return run.outcome != "green" and any(map(_PORT_TAKEN.search, said))
+
+    if not lacks_a_port(run):
+        return run
+    if lacks_a_port(earlier := suite.run(before)):
+        raise CouldNotRun(
+            f"`{earlier.command}` needs a port that another program holds, on"
+            f" {suite.bench.base_branch} too, so the work was not judged. Stop that program, or let"
+            f" the test take any free port. Output: {shorten(earlier.tail[-300:], 300)}"
+        )
+    return suite.run(commit)
+
+
 def _without_flakes(
     suite: Suite, commit: str, before: str, run: SuiteRun, written: Collection[str]
 ) -> tuple[SuiteRun, list[str]]:
@@ -83,9 +107,7 @@ def _without_flakes(
     if run.outcome != "red" or not failing or not all(map(is_existing, failing)):
         return run, []
     # The work's own tests run too: if one of them disturbs another, that is no flake.
-    again = suite.run_in(
-        suite.bench.at(commit), suite.command, {*written, *(r.name for r in failing)}
-    )
+    again = suite.run(commit, {*written, *(result.name for result in failing)})
     if not {result.id for result in failing} <= {result.id for result in again.having("passed")}:
         return run, []
     reported = {result.name for result in run.results}
@@ -137,7 +159,8 @@ def _blame(
         raise BaseRepaired(problem)
     raise CouldNotRun(
         f"{problem} The base branch {bench.base_branch} does the same, so the work was not judged. "
-        f"Repair the base, then retry. Output: {shorten(earlier.tail[-500:], 500)}",
+        f"{missing_inputs(bench, earlier) or 'Repair the base, then retry.'} "
+        f"Output: {shorten(earlier.tail[-500:], 500)}",
         # A set-up may only have lost its network.
         permanent=run.outcome != "no_setup",
     )

@@ -6,6 +6,7 @@ test fails at its first statement, so the run costs little more than starting th
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 
 from coordinator.evaluation import kinds
 from coordinator.evaluation.subject import Subject
@@ -85,9 +86,23 @@ def _plant(suite: Suite, commit: str, targets: Targets) -> Probe:
             planted |= {(path, unit.name or "") for unit, _ in chosen}
     if not planted:
         return Probe([], swallowed=False, conclusive=False)
-    site = suite.bench.at(commit)
+    site, names = suite.bench.at(commit), {name for _, name in planted}
+    # One project's failure must not cover for another that swallows its own.
+    folders = {suite.project_of(path) for path in sources}.intersection(suite.commands)
     with site.holding(sources):
-        run = suite.run_in(site, suite.command, {name for _, name in planted})
+        found = [
+            _read(suite.machine.shared(partial(suite.run_project, site, folder, names)), planted)
+            for folder in suite.commands
+            if folder in folders or not folders
+        ]
+    return Probe(
+        [result for each in found for result in each.survivors],
+        any(each.swallowed for each in found),
+        any(each.conclusive for each in found),
+    )
+
+
+def _read(run: SuiteRun, planted: set[tuple[str, str]]) -> Probe:
     seen = [result for result in run.results if (result.group, result.name) in planted]
     # A test of the same name may have come from elsewhere: inherited, or made in a loop.
     failed = {(result.group, result.name) for result in seen if result.status == "failed"}

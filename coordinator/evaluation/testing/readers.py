@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from coordinator.domain.documents import printable, shorten
 from coordinator.evaluation.testing.failures import places, read_failures
 from coordinator.evaluation.testing.inventory import Inventory
-from coordinator.evaluation.testing.results import Result, Status
+from coordinator.evaluation.testing.results import Import, Result, Status
 
 _GO = re.compile(r"^ *--- (PASS|FAIL|SKIP): (\S+) \(|^(?:ok|FAIL) *\t(\S+)", re.MULTILINE)
 _CARGO = re.compile(r"^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)\b", re.MULTILINE)
@@ -135,6 +135,28 @@ class Reader:
                     file or match[3], title, name, _STATUS.get(word, "skipped"), details
                 )
             pending, start = [], match.end()
+
+    def go_events(self, text: str) -> Iterator[Result]:
+        """What `go test -json` prints. Its packages take turns, so each is put together first."""
+        printed: dict[str, list[str]] = {}
+        for line in text.split("\n"):
+            with suppress(*_MISSHAPEN):
+                event = json.loads(line)
+                printed.setdefault(event["Package"], []).append(str(event["Output"]))
+        for lines in printed.values():
+            yield from self.go("".join(lines))
+
+    def imports(self, text: str) -> Iterator[Import]:
+        """What our hook for Python writes when a process ends."""
+        for line in text.split("\n"):
+            with suppress(*_MISSHAPEN):
+                entry = json.loads(line)
+                yield Import(
+                    place=self.relative(entry["place"]),
+                    origin=self.relative(entry["origin"]),
+                    loaded=tuple(map(self.relative, entry["loaded"])),
+                    differing=tuple(map(self.relative, entry["differing"])),
+                )
 
     def cargo(self, output: str) -> Iterator[Result]:
         found = _CARGO.findall(output)

@@ -26,6 +26,19 @@ class Result(Value):
         return f"{self.group}::{self.title}"
 
 
+class Import(Value):
+    """Where one process of a run found one of the repository's Python packages."""
+
+    # The package's folder or file in the repository.
+    place: str
+    # The folder or file that was imported. It is relative if it lies in the checkout.
+    origin: str
+    # The checkout's files that the process loaded, or loaded a copy of.
+    loaded: tuple[str, ...]
+    # The checkout's files that are missing or different at `origin`.
+    differing: tuple[str, ...]
+
+
 class SuiteRun(Value):
     outcome: Outcome
     command: str
@@ -36,6 +49,9 @@ class SuiteRun(Value):
     errors: tuple[Result, ...] = ()
     # Whether only some tests were asked for.
     narrowed: bool = False
+    imports: tuple[Import, ...] = ()
+    # The folders of the projects whose command gave a result for each test.
+    reporting: tuple[str, ...] = ()
 
     def having(self, status: Status) -> list[Result]:
         return [result for result in self.results if result.status == status]
@@ -53,3 +69,20 @@ def merged(results: Iterable[Result], *, exit_ok: bool) -> tuple[Result, ...]:
         if known is None or order.index(result.status) > order.index(known.status):
             by_id[result.id] = result
     return tuple(by_id.values())
+
+
+def combined(runs: list[SuiteRun], command: str) -> SuiteRun:
+    """Several projects' runs as one. The one that went worst speaks for all."""
+    if len(runs) == 1:
+        return runs[0]
+    order = ("no_setup", "hung", "red", "empty", "green")
+    worst = min(runs, key=lambda run: order.index(run.outcome))
+    parts = {
+        name: tuple(item for run in runs for item in getattr(run, name))
+        for name in ("results", "errors", "imports", "reporting")
+    }
+    if worst.outcome == "green":
+        return worst.model_copy(
+            update={**parts, "command": command, "tail": "\n".join(run.tail for run in runs)}
+        )
+    return worst.model_copy(update=parts)

@@ -1,11 +1,13 @@
 """Which of the changed files are tests, what tests lean on, or configuration."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 from coordinator.evaluation import kinds
+from coordinator.evaluation.check_scripts import CheckScripts
 from coordinator.evaluation.subject import Subject
 from coordinator.evaluation.testing import configuration
 from coordinator.evaluation.testing.suite import Suite
@@ -27,8 +29,9 @@ class Roles:
 
     def of(self, path: str) -> Role | None:
         """None for the product's own files."""
+        is_script = path in self._scripts or (path in self._recipe_words and _SCRIPT.search(path))
         if configuration.configures_tests(path) or (
-            path in self._recipe_words and _SCRIPT.search(path) and not kinds.holds_tests(path)
+            (is_script or self._is_protected(path)) and not kinds.holds_tests(path)
         ):
             return "configuration"
         if kinds.holds_tests(path):
@@ -36,6 +39,17 @@ class Roles:
         if kinds.is_test(path):
             return "support" if _TEST_FOLDER.search(path) or not self._product_uses(path) else None
         return "support" if self._is_test_data(path) or self._loses_an_assertion(path) else None
+
+    @cached_property
+    def _is_protected(self) -> Callable[[str], bool]:
+        return kinds.matcher(self.suite.bench.rules.protected)
+
+    @cached_property
+    def _scripts(self) -> set[str]:
+        """The scripts that the projects' test commands run, outside the folders of tests."""
+        scripts = CheckScripts(self.subject.repo, self.subject.fork)
+        each = (scripts.of(command, folder) for folder, command in self.suite.commands.items())
+        return {path for found in each for path in found if not kinds.is_test(path)}
 
     @cached_property
     def _recipe_words(self) -> set[str]:

@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -14,12 +15,13 @@ from coordinator import __version__
 from coordinator.config.places import write_atomically
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import CouldNotRun
-from coordinator.evaluation.bench import Bench, Site
+from coordinator.evaluation.bench import Bench, Site, in_folder
+from coordinator.evaluation.machine_lock import MachineLock
 from coordinator.evaluation.testing.failures import nothing_ran, read_failures
 from coordinator.evaluation.testing.instruments import instrumented, read_report
 from coordinator.evaluation.testing.inventory import Inventory
 from coordinator.evaluation.testing.readers import Reader
-from coordinator.evaluation.testing.results import Outcome, Result, SuiteRun, merged
+from coordinator.evaluation.testing.results import Outcome, Result, SuiteRun, combined, merged
 from coordinator.repo.papers import RULES_FILE
 from coordinator.runners.process import Finished
 from coordinator.runners.sandbox import Access
@@ -35,14 +37,18 @@ Names = Collection[str] | None
 
 class Suite:
     def __init__(self, bench: Bench, cache: Path | None) -> None:
-        if bench.commands.test is None:
+        # Each project's test command, by its folder.
+        self.commands = {f: checks.test for f, checks in bench.projects.items() if checks.test}
+        if not self.commands:
             raise CouldNotRun(
                 f"No test command was found on {bench.base_branch}. Add a `test` target to its "
                 f"Makefile, or set `checks.test` in {RULES_FILE}, and commit it there.",
                 permanent=True,
             )
         self.bench = bench
-        self.command = bench.commands.test
+        each = [in_folder(folder, command) for folder, command in self.commands.items()]
+        self.command = " && ".join(f"({command})" for command in each) if each[1:] else each[0]
+        self.machine = MachineLock(cache, bench.shell.stop, bench.shell.log.line)
         self._cache = cache
         self._inventories: dict[str, Inventory] = {}
         self._runs: dict[str, SuiteRun] = {}
@@ -61,18 +67,45 @@ class Suite:
         return run
 
     def run(self, commit: str, names: Names = None) -> SuiteRun:
-        run = self.run_in(self.bench.at(commit), self.command, names)
+        attempt = partial(self._run_projects, self.bench.at(commit), names)
+        run = self.machine.confirmed(attempt, lambda run: run.outcome in ("red", "hung"))
         self._remember(self._key(commit, names if run.narrowed else None), run)
         return run
+
+    def _run_projects(self, site: Site, names: Names) -> SuiteRun:
+        runs = [self.run_project(site, folder, names) for folder in self._having(site, names)]
+        # A project may have none of the tests that were asked for.
+        ran = [run for run in runs if not (run.narrowed and run.outcome == "empty")]
+        return combined(ran or runs, self.command)
+
+    def _having(self, site: Site, names: Names) -> list[str]:
+        """The folders of the projects that may hold one of the named tests."""
+        known = self.inventory(site.commit).by_name
+        if site.failed_setup:
+            return [*self.commands][:1]
+        if len(self.commands) == 1 or not names or not all(name in known for name in names):
+            return [*self.commands]
+        paths = [path for name in names for path in known[name]]
+        holding = [f for f in self.commands if not f or any(p.startswith(f"{f}/") for p in paths)]
+        return holding or [*self.commands]
+
+    def project_of(self, path: str) -> str | None:
+        """The folder of the innermost project with a test command that holds `path`."""
+        holding = [f for f in self.commands if not f or path.startswith(f"{f}/")]
+        return max(holding, key=len, default=None)
+
+    def run_project(self, site: Site, folder: str, names: Names = None) -> SuiteRun:
+        return self.run_in(site.within(folder), self.commands[folder], names)
 
     def run_in(
         self, site: Site, command: str, names: Names = None, env: dict[str, str] | None = None
     ) -> SuiteRun:
-        if site.setup and not site.setup.ok:
-            return _summary("no_setup", self.bench.commands.setup or "", site.setup, site, ())
+        if failed := site.failed_setup:
+            return _summary("no_setup", failed.command, failed.finished, site, ())
         names = _worth_choosing(names)
         shell, before = self.bench.shell, self._junit_files(site)
-        with instrumented(shell.folder, {**shell.env, **self.bench.env}, names) as instruments:
+        packages = {name: site.path.resolve() / place for name, place in site.packages.items()}
+        with instrumented(shell.folder, site.env, names, packages) as instruments:
             watched = replace(site, access=site.access + Access(writable=(instruments.folder,)))
             finished = watched.run(command, {**instruments.env, **(env or {})}, whole_output=True)
         if "unrecognized arguments: --junitxml" in finished.output:
@@ -86,17 +119,23 @@ class Suite:
         results = merged(found, exit_ok=finished.ok)
         run = _summary(
             _outcome(finished, results, narrowed=names is not None),
-            command,
+            in_folder(site.folder, command),
             finished,
             site,
             results,
         )
-        return run.model_copy(update={"narrowed": names is not None})
+        return run.model_copy(
+            update={
+                "narrowed": names is not None,
+                "imports": instruments.imports(reader),
+                "reporting": (site.folder,) if results else (),
+            }
+        )
 
     def _junit_files(self, site: Site) -> set[tuple[Path, int]]:
         """The files that may be JUnit reports, each with the time it was last written."""
         if named := self.bench.rules.junit:
-            files = list(site.path.glob(named))
+            files = [*site.path.glob(named), *(site.path / site.folder).glob(named)]
         else:
             tracked, files = self.bench.repo.files(site.commit), []
             for folder, subfolders, names in os.walk(site.path):
@@ -108,13 +147,8 @@ class Suite:
     def _key(self, commit: str, names: Names) -> str:
         bench = self.bench
         parts = [
-            *(
-                __version__,
-                bench.tree(commit),
-                self.command,
-                bench.commands.setup,
-                bench.rules.junit,
-            ),
+            *(__version__, bench.tree(commit), self.command, bench.rules.junit, bench.rules.copied),
+            [checks.setup for checks in bench.projects.values()],
             *(sorted({**bench.shell.env, **bench.env}.items()), names and sorted(names)),
         ]
         return hashlib.sha256(dump_json(parts).encode(errors="replace")).hexdigest()
@@ -133,7 +167,8 @@ class Suite:
     def _remember(self, key: str, run: SuiteRun) -> None:
         self._runs[key] = run
         # A failure may be the machine's, and someone may be about to repair that.
-        if self._cache is None or run.outcome != "green" or run.having("failed"):
+        stale = any(found.differing for found in run.imports)
+        if self._cache is None or run.outcome != "green" or run.having("failed") or stale:
             return
         with suppress(OSError):
             write_atomically(self._cache / f"{key}.json", run.model_dump_json())

@@ -26,23 +26,64 @@ results=$AILANG_TEST_RESULTS/$program-$$
 
 case $program in
 go)
-    [ "${1:-}" = test ] || exec "$real" "$@"
-    shift
-    inside test -v ${only:+"-run=^($only)\$"} "$@"
+    # -C must come first, before or after the word `test`.
+    folder=. subcommand=
+    while [ $# -gt 0 ]; do
+        case $1 in
+        -C | --C) [ $# -gt 1 ] && folder=$2 && shift ;;
+        -C=* | --C=*) folder=${1#*=} ;;
+        test) [ -z "$subcommand" ] || break; subcommand=test ;;
+        *) break ;;
+        esac
+        shift
+    done
+    [ "$folder" = . ] || cd -- "$folder" || exit
+    [ -n "$subcommand" ] || exec "$real" "$@"
+    set -- test -v ${only:+"-run=^($only)\$"} "$@"
+    has '-json*' "$@" || has '--json*' "$@" || inside "$@"
+    # The events often go to a file or to a program that prints a summary.
+    { (inside "$@"); echo $? >"$results.status"; } | tee "$results.go-events"
+    exit "$(cat "$results.status")"
     ;;
 cargo)
-    [ "${1:-}" = test ] || exec "$real" "$@"
-    shift
-    has --no-fail-fast "$@" || set -- --no-fail-fast "$@"
+    has test "$@" || has t "$@" || exec "$real" "$@"
+    # Quiet output has a dot for each test, and no name.
+    subcommand= separated= eager=
+    has --no-fail-fast "$@" || eager=yes
+    for word; do
+        shift
+        case $word in
+        -q | --quiet) continue ;;
+        terse | --format=terse) [ -z "$separated" ] || word=${word%terse}pretty ;;
+        --) separated=yes ;;
+        esac
+        set -- "$@" "$word"
+        case $subcommand:$word in
+        :test | :t) subcommand=test; set -- "$@" ${eager:+--no-fail-fast} ;;
+        :[a-z]*) subcommand=other ;;
+        esac
+    done
+    [ "$subcommand" = test ] || exec "$real" "$@"
     if [ -n "$only" ]; then
-        has -- "$@" || set -- "$@" --
+        [ -n "$separated" ] || set -- "$@" --
         set -f
         # shellcheck disable=SC2046
         set -- "$@" $(printf %s "$only" | tr '|' ' ')
     fi
-    inside test "$@"
+    export CARGO_TERM_QUIET=false
+    inside "$@"
     ;;
 node)
+    case ${1:-} in
+    */yarn | */yarnpkg | */yarn*.js | */yarn*.cjs | */corepack | */corepack.js)
+        export AILANG_TEST_NODE="$0"
+        exec "$real" --require "$AILANG_TEST_HOOKS/yarn.cjs" "$@"
+        ;;
+    */mocha | */_mocha | */mocha.js)
+        export AILANG_TEST_MOCHA="$1"
+        inside "$@" --require "$AILANG_TEST_HOOKS/mocha.cjs" ${only:+"--grep=($only)\$"}
+        ;;
+    esac
     if has '*/jest' "$@" || has '*/jest.js' "$@"; then
         inside "$@" --json "--outputFile=$results.json" ${only:+"--testNamePattern=($only)\$"}
     elif has '*/vitest' "$@" || has '*/vitest.mjs' "$@"; then
@@ -67,6 +108,11 @@ node)
     launchers=${0%/*}
     PATH=${PATH%%"$launchers":*}${PATH#*"$launchers":}
     export PYTHONPATH
+    # pipx starts its programs with -E, which would keep our hook out of tox.
+    if [ "$program" = tox ] && read -r python option <"$real" && [ "$option" = -E ]; then
+        set -- "$real" "$@"
+        real=${python#??}
+    fi
     [ -n "$only" ] || exec "$real" "$@"
     # 5 is "no tests ran", which is no failure when only some were asked for.
     "$real" "$@"

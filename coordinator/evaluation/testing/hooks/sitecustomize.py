@@ -1,6 +1,7 @@
-"""Loaded by the Python of the project under test, to record each result of `unittest`.
+"""Loaded by the Python of the project under test, for what no option or variable can ask.
 
-unittest has no option or variable for that. This runs in any Python from 3.6 on, outside our
+It records each result of `unittest` and where the project's packages were imported from, and it
+carries our variables through tox and nox. This runs in any Python from 3.6 on, outside our
 environment, so it imports nothing of ours and its annotations are quoted.
 """
 
@@ -10,6 +11,77 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+
+def _append(path: str, entry: object) -> None:
+    import json
+
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    os.write(descriptor, (json.dumps(entry) + "\n").encode())
+    os.close(descriptor)
+
+
+def _record_imports(folder: str) -> None:
+    """Say where each of the checkout's packages came from, and how that copy differs."""
+    import json
+    from pathlib import Path
+
+    def same(ours: Path, theirs: Path) -> bool:
+        return theirs.is_file() and ours.read_bytes() == theirs.read_bytes()
+
+    modules = [(name, getattr(m, "__dict__", {})) for name, m in sys.modules.copy().items()]
+    for package, path in json.loads(Path(folder, "packages").read_text("utf-8")).items():
+        place = Path(path)
+        origins: dict[Path, list[str]] = {}
+        for name, fields in modules:
+            if name.partition(".")[0] != package or not fields.get("__file__"):
+                continue
+            file = Path(fields["__file__"]).resolve()
+            depth = name.count(".") + (file.stem == "__init__")
+            origin = file.parents[depth - 1] if 0 < depth < len(file.parents) else file
+            if origin.name == place.name:
+                origins.setdefault(origin, []).append(str(place / file.relative_to(origin)))
+        for origin, loaded in origins.items():
+            files = [] if origin == place else [place] if place.is_file() else place.rglob("*.py")
+            differing = [str(f) for f in files if not same(f, origin / f.relative_to(place))]
+            entry = {"place": path, "origin": str(origin), "loaded": loaded, "differing": differing}
+            _append(folder + "/" + str(os.getpid()) + ".imports", entry)
+
+
+def _record_imports_at_exit(folder: str) -> None:
+    import atexit
+
+    def record() -> None:
+        from contextlib import suppress
+
+        # A test may read what this process prints, so nothing that goes wrong here is shown.
+        with suppress(Exception):
+            _record_imports(folder)
+
+    if os.access(folder + "/packages", os.R_OK):
+        atexit.register(record)
+
+
+def _carry_our_variables() -> None:
+    """tox and nox give their commands an environment of their own making."""
+    import subprocess
+
+    ours = {name: value for name, value in os.environ.items() if name.startswith("AILANG_TEST_")}
+    popen: Any = subprocess.Popen
+    start = popen.__init__
+
+    def start_with_ours(process: "Any", *arguments: "Any", **options: "Any") -> None:
+        if options.get("env") is not None:
+            env = options["env"] = {**options["env"], **ours}
+            for name, own, between in (
+                ("PYTHONPATH", ours["AILANG_TEST_HOOKS"], os.pathsep),
+                ("PYTEST_ADDOPTS", ours["AILANG_TEST_ADDOPTS"], " "),
+            ):
+                if own not in env.get(name, ""):
+                    env[name] = between.join(filter(None, (own, env.get(name))))
+        start(process, *arguments, **options)
+
+    popen.__init__ = start_with_ours
 
 
 def _watch_unittest(folder: str) -> None:
@@ -27,10 +99,7 @@ def _watch_unittest(folder: str) -> None:
             "status": status,
             "details": details,
         }
-        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
-        descriptor = os.open(folder + "/unittest-" + str(os.getpid()) + ".jsonl", flags, 0o600)
-        os.write(descriptor, (json.dumps(entry) + "\n").encode())
-        os.close(descriptor)
+        _append(folder + "/unittest-" + str(os.getpid()) + ".jsonl", entry)
 
     def watch(method: str, status: str) -> None:
         original = getattr(unittest.TextTestResult, method)
@@ -73,7 +142,11 @@ def _load_the_projects_own() -> None:
 
 _arguments = getattr(sys, "orig_argv", ["", "test"])[1:]
 _folder = os.environ.get("AILANG_TEST_RESULTS")
-_is_pytest = any(word.rpartition("/")[2] == "pytest" for word in _arguments)
-if _folder and not _is_pytest and any("test" in word.rpartition("/")[2] for word in _arguments):
-    _watch_unittest(_folder)
+_words = [word.rpartition("/")[2] for word in _arguments]
+if _folder and next((word for word in _words if word[:1] != "-"), "") in ("tox", "nox"):
+    _carry_our_variables()
+elif _folder:
+    _record_imports_at_exit(_folder)
+    if "pytest" not in _words and any("test" in word for word in _words):
+        _watch_unittest(_folder)
 _load_the_projects_own()

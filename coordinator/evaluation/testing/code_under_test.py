@@ -1,0 +1,208 @@
+"""Shows by running that the tests use this checkout's source, and no copy of it from elsewhere.
+
+A Python process says what it imported. For all else, source is broken and the tests must notice.
+"""
+
+import re
+from collections.abc import Collection
+from functools import partial
+from pathlib import Path
+
+from coordinator.domain.documents import shorten
+from coordinator.domain.errors import CouldNotRun
+from coordinator.evaluation import detect, kinds
+from coordinator.evaluation.bench import in_folder
+from coordinator.evaluation.rules import Checks
+from coordinator.evaluation.subject import Section, Subject
+from coordinator.evaluation.testing.configuration import configures_lint, configures_tests
+from coordinator.evaluation.testing.results import Import, SuiteRun
+from coordinator.evaluation.testing.suite import Suite
+from coordinator.repo.papers import RULES_FILE
+from coordinator.repo.repository import Edit
+
+_MARK = "ailang_planted_error"
+# Each is valid syntax that fails on loading. A linter that quotes the line does not print the mark.
+_PLANTED = {
+    "python": '\nraise RuntimeError("ailang_planted" + "_error")\n',
+    "javascript": '\nthrow new Error("ailang_planted" + "_error");\n',
+    "go": f"\nvar _ = {_MARK}\n",
+    "rust": '\ncompile_error!(concat!("ailang_planted", "_error"));\n',
+}
+_NOT_CODE = b") broken on purpose, to see whether a test notices (\n"
+_FIX = (
+    f"In {RULES_FILE}, let `checks.setup` install the checkout itself, for Python into a `.venv` of"
+    " its own, and let `checks.test` build and use only what is in the checkout."
+)
+
+
+def is_source(path: str) -> bool:
+    configuration = configures_tests(path) or configures_lint(path)
+    return kinds.is_code(path) and not (kinds.is_test(path) or configuration)
+
+
+def require_own_imports(suite: Suite, commit: str, before: str, run: SuiteRun) -> None:
+    """Raise if the run imported a package that the work changed from a copy without the change."""
+    old, new = (suite.bench.repo.files(each) for each in (before, commit))
+    _require_imports(suite, run, {path for path in new if new[path] != old.get(path)})
+
+
+def _require_imports(suite: Suite, run: SuiteRun, changed: Collection[str]) -> None:
+    workspace = suite.bench.repo.work_tree.resolve()
+    stale = [each for each in run.imports if any(path in changed for path in each.differing)]
+    current = {each.place for each in run.imports if each not in stale}
+
+    def counts(each: Import) -> bool:
+        # A tool that the command starts may depend on a released copy, and that harms no test.
+        return each.place not in current or Path(each.origin) == workspace / each.place
+
+    if found := next(filter(counts, stale), None):
+        raise CouldNotRun(
+            f"`{run.command}` imports {found.place} from {found.origin}, and not from the checkout"
+            f" that is being judged, so its result says nothing about the work. {_FIX}",
+            permanent=True,
+        )
+
+
+def check_code_is_tested(suite: Suite, subject: Subject, own: SuiteRun) -> Section:
+    """Raise unless the tests run this checkout's code. Notes the changed files that none loads."""
+    files = subject.repo.files(subject.commit)
+    changed = [c.path for c in subject.changes if c.path and files[c.path].is_file]
+    by_project: dict[str | None, list[str]] = {}
+    for path in filter(is_source, changed):
+        by_project.setdefault(suite.project_of(path), []).append(path)
+    unloaded = by_project.pop(None, [])
+    for folder, paths in by_project.items():
+        unloaded += _unloaded(suite, subject.commit, folder or "", paths, own)
+    _require_a_command(suite, subject, unloaded)
+    names = shorten(", ".join(unloaded), 300)
+    return Section(
+        notes=[f"No test was seen to load these changed files: {names}"] if names else []
+    )
+
+
+def _unloaded(suite: Suite, commit: str, folder: str, paths: list[str], own: SuiteRun) -> list[str]:
+    """Those of a project's changed files that its tests do not load."""
+    current = [each for each in own.imports if not set(paths).intersection(each.differing)]
+    loaded = {path for each in current for path in each.loaded}
+    imported = [p for p in paths if any(f"{p}/".startswith(f"{e.place}/") for e in current)]
+    watched = [path for path in imported if path.endswith(".py")]
+    unloaded, rest = [p for p in watched if p not in loaded], [p for p in paths if p not in watched]
+    run = _run_with_planted_errors(suite, commit, folder, rest, own) if rest else None
+    if run is None or _shows_the_mark(run):
+        return unloaded
+    if not any(suite.project_of(each.place) == folder for each in current):
+        is_noticed(suite, commit, folder, own)
+    plantable = [path for path in rest if kinds.language(path) and not path.endswith(".d.ts")]
+    return unloaded + (plantable if run.outcome in ("green", "empty") else [])
+
+
+def _run_with_planted_errors(
+    suite: Suite, commit: str, folder: str, paths: list[str], own: SuiteRun
+) -> SuiteRun:
+    """Asks for one test only. A runner loads or compiles all the files to find it."""
+    site = suite.bench.at(commit)
+    sources = {
+        path: (site.path / path).read_bytes() + _PLANTED[language].encode()
+        if language
+        else _NOT_CODE
+        for path in paths
+        for language in [kinds.language(path)]
+        if site.owns(site.path / path)
+    }
+    known = suite.inventory(commit).by_name
+    passed = [r.name for r in own.having("passed") if suite.project_of(r.group) == folder]
+    # A runner is asked for a test by the name that its source spells out.
+    names = [name for name in passed if name in known][:1] or None
+    with site.holding(sources):
+        return suite.machine.shared(partial(suite.run_project, site, folder, names))
+
+
+def _shows_the_mark(run: SuiteRun) -> bool:
+    messages = (result.message for result in (*run.results, *run.errors))
+    return run.outcome != "green" and any(_MARK in text for text in (run.tail, *messages))
+
+
+def is_noticed(suite: Suite, commit: str, folder: str, own: SuiteRun) -> bool:
+    """Whether a project's tests fail once all of its source is broken.
+
+    Raises if they pass although they use that source, since they then have it from elsewhere.
+    """
+    bench = suite.bench
+    files = [
+        path
+        for path, entry in bench.repo.files(commit).items()
+        if entry.is_file and suite.project_of(path) == folder and kinds.is_code(path)
+    ]
+    sources, tests = list(filter(is_source, files)), list(filter(kinds.is_test, files))
+    site = bench.at(commit)
+
+    def run_without(paths: list[str]) -> SuiteRun:
+        with site.holding(dict.fromkeys(paths, _NOT_CODE)):
+            return suite.machine.shared(partial(suite.run_project, site, folder))
+
+    run = run_without(sources)
+    if run.outcome != "green":
+        _require_imports(suite, run, sources)
+        return True
+    if any(checks.setup for checks in bench.projects.values()):
+        # Set-up may have built or installed the source, and the tests may use only that.
+        broken = bench.repo.commit_edits(commit, dict.fromkeys(sources, Edit(_NOT_CODE)), "Trial")
+        run = suite.machine.shared(partial(suite.run_project, bench.at(broken), folder))
+        if run.outcome != "green":
+            return True
+    _require_imports(suite, run, sources)
+    if _names_the_workspace(suite, commit, folder) or (
+        _use_the_project(suite, commit, folder, tests, sources)
+        and (folder in own.reporting or run_without(tests).outcome != "green")
+    ):
+        raise CouldNotRun(
+            f"`{in_folder(folder, suite.commands[folder])}` passes even with every source file of"
+            f" the checkout broken, so it tests a copy from elsewhere, or an old build. {_FIX}",
+            permanent=True,
+        )
+    return False
+
+
+def _names_the_workspace(suite: Suite, commit: str, folder: str) -> bool:
+    repo = suite.bench.repo
+    place = str(repo.work_tree)
+    files = filter(kinds.is_test, repo.files_with(commit, place))
+    return place in suite.commands[folder] or any(
+        (*files, *filter(configures_tests, repo.files_with(commit, place)))
+    )
+
+
+def _use_the_project(
+    suite: Suite, commit: str, folder: str, tests: list[str], sources: list[str]
+) -> bool:
+    """Whether a test imports something that bears the name of a source file or of its folder."""
+    repo = suite.bench.repo
+    names = {part.partition(".")[0] for path in sources for part in path.split("/")}
+    names |= {"dist", "build", "lib"} if sources else set()
+    for name in filter(None, [repo.read(commit, f"{folder}/package.json".lstrip("/"))]):
+        names |= {found.decode() for found in re.findall(rb'"name"\s*:\s*"[^"]*?([\w-]+)"', name)}
+    blobs = repo.blobs(repo.files(commit)[path].blob for path in tests[:200])
+    imports = re.findall(
+        r"(?m)(?:\b(?:import|from|require|use|source)\b|^\s*\. )(.*)",
+        b"\n".join(blobs.values()).decode("utf-8", "replace"),
+    )
+    return any(names.intersection(re.findall(r"[\w-]+", line)) for line in imports) or any(
+        re.search(r"""["']\.\./?["']""", line) for line in imports
+    )
+
+
+def _require_a_command(suite: Suite, subject: Subject, unloaded: list[str]) -> None:
+    """Raise if a changed file that no test loads lies in a project whose tests nothing runs."""
+    bench = suite.bench
+    unset = bench.rules.model_copy(update={"checks": Checks(), "projects": {}})
+    found = detect.projects(bench.repo, bench.base, unset, bench.search_path) if unloaded else {}
+    for folder, checks in found.items():
+        inside = [path for path in unloaded if path.startswith(f"{folder}/")]
+        ran = any(r.group.startswith(f"{folder}/") for r in suite.result(subject.commit).results)
+        if inside and checks.test and folder not in bench.projects and not ran:
+            raise CouldNotRun(
+                f"The work changes {inside[0]}, but no command runs the tests of {folder}/. Add"
+                f" `projects: {{{folder}: {{}}}}` to {RULES_FILE}, and retry. To leave it untested"
+                ' on purpose, give it `checks: {test: ""}` there.',
+                permanent=True,
+            )
