@@ -9,6 +9,7 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.markers import Markers, read_markers
 from coordinator.domain.messages import BlockedNotice, Payload, Role, read_fields, read_payload
 from coordinator.evaluation.rules import load_rules
+from coordinator.jobs.clone_setup import ReadyClone
 from coordinator.jobs.directives import directed
 from coordinator.jobs.memory import Memory
 from coordinator.jobs.run import Run
@@ -45,14 +46,23 @@ class Reply:
 
 
 def launch(
-    run: Run, role: Role, clone: Path, workspace: Workspace, base: str, memory: Memory | None = None
+    run: Run,
+    role: Role,
+    clone: Path,
+    workspace: Workspace,
+    base: str,
+    memory: Memory | None = None,
+    ready: ReadyClone | None = None,
 ) -> Reply:
     sprint, party = run.sprint, run.sprint.route.party(role)
     agent, run_id = run.agent(party), run.shell.task_id
     prompts = Prompts(partial(workspace.document, base))
-    task = role_prompt(prompts, role, sprint, run.contract, load_rules(workspace, base).pass_score)
+    pass_score = load_rules(workspace, base).pass_score
+    facts = ready.facts if ready else None
+    task = role_prompt(prompts, role, sprint, run.contract, pass_score, facts)
     prompt = directed(agent, prompts, task, _placeholders(run, role))
     shell = run.shell_for(party).granting(Access(readable=workspace.object_folders))
+    shell = replace(shell, env={**shell.env, **(ready.variables if ready else {})})
     tab = run.open_tab(agent)
     with run.ctx.db.write() as tx:
         token = tokens.issue(tx, Caller("run", party.id, party.inbox, run_id, sprint.sprint_id))

@@ -55,15 +55,45 @@ class Prompts:
             ) from None
 
 
+@dataclass(frozen=True)
+class ProjectFacts:
+    """What an executor is told about its clone, and about how its work will be checked."""
+
+    # Each command that has set the clone up, and each that will judge it, after what it is for.
+    setup: tuple[str, ...] = ()
+    checks: tuple[tuple[str, str], ...] = ()
+    # How the set-up ended, if it failed.
+    setup_failure: str = ""
+    # The folders of the projects whose `.venv` is not the one on PATH.
+    other_environments: tuple[str, ...] = ()
+    # For each criterion, what the evaluator will do about it.
+    verification: tuple[str, ...] = ()
+    require_evidence: bool = False
+    require_clean: bool = False
+    protected: tuple[str, ...] = ()
+    # The files to which documentation points are tied. None where the project has no such file.
+    changelog: str | None = None
+    example: str | None = None
+
+
 def role_prompt(
-    prompts: Prompts, role: Role, sprint: Sprint, contract: Contract, pass_score: int
+    prompts: Prompts,
+    role: Role,
+    sprint: Sprint,
+    contract: Contract,
+    pass_score: int,
+    project: ProjectFacts | None = None,
 ) -> str:
+    sprint_file = contract.sprint_file()
     return prompts.render(
         role,
         sprint=sprint,
         contract=contract,
+        task=sprint_file.task if sprint_file else "",
+        features=sprint_file.features if sprint_file else (),
         criteria=contract.criteria(),
         findings=[*sprint.guidance, *(finding for finding, _ in sprint.open_findings())],
         points=POINTS,
         pass_score=pass_score,
+        project=project or ProjectFacts(),
     )
