@@ -10,12 +10,20 @@ from coordinator.cli.arguments import Args
 from coordinator.cli.in_process import open_context
 from coordinator.cli.terminal import StatusLine, say, show, table
 from coordinator.config.places import repository_root, write_atomically
+from coordinator.domain.documents import printable
 from coordinator.domain.errors import UsageError
+from coordinator.evaluation.rules import Checks
 from coordinator.repo.papers import RULES_FILE
 from coordinator.setup.checkup import Checkup
 from coordinator.setup.diagnosis import Diagnosis
-from coordinator.setup.first_files import CONFIG_FILE, config_text, rules_text
-from coordinator.setup.survey import survey
+from coordinator.setup.first_files import (
+    CONFIG_FILE,
+    REPORTS_IGNORE_FILE,
+    REPORTS_IGNORE_TEXT,
+    config_text,
+    rules_text,
+)
+from coordinator.setup.survey import Survey, survey
 
 _INDENT = " " * 27
 
@@ -30,15 +38,11 @@ def run_init(args: Args) -> None:
     files = {CONFIG_FILE: config_text(found, approvers), RULES_FILE: rules_text(found)}
     written = [n for n, text in files.items() if write_atomically(root / n, text, replace=False)]
     kept = [name for name in files if name not in written]
-    checks = found.checks.model_dump(exclude_none=True)
+    write_atomically(root / REPORTS_IGNORE_FILE, REPORTS_IGNORE_TEXT, replace=False)
     forge = found.forge and f"{found.forge.repo} on {found.forge.type}"
     rows = [
         ("Base branch:", found.base_branch),
-        *(
-            (f"{name.capitalize()}:", checks.get(name, "none found"))
-            for name in ("setup", "test", "lint")
-            if name in checks or name != "setup"
-        ),
+        *_check_rows(found),
         ("Agents:", ", ".join(found.providers) or f"none found: name yours in {CONFIG_FILE}"),
         *(
             [("Forge:", f"{forge}{'' if approvers else ', off until you name its approvers'}")]
@@ -62,11 +66,32 @@ def run_init(args: Args) -> None:
         "written": written,
         "kept": kept,
         "base_branch": found.base_branch,
-        "checks": checks,
+        "checks": _as_json(found.checks),
+        "projects": {p.folder: {"checks": _as_json(p.checks)} for p in found.plan.projects[1:]},
+        "not_run": found.plan.not_run,
         "providers": found.providers,
         "forge": found.forge and found.forge.model_dump(),
     }
     show(args, result, "\n  ".join([f"{table(rows)}\n\nNext:", *steps]))
+
+
+def _as_json(checks: Checks) -> dict[str, str]:
+    """Each check as one string, which is what scripts that read `--json` expect."""
+    given = checks.model_dump(exclude_none=True).items()
+    return {name: c if isinstance(c, str) else " && ".join(c) for name, c in given if c}
+
+
+def _check_rows(found: Survey) -> list[tuple[str, str]]:
+    rows = []
+    for project in found.plan.projects:
+        checks, place = project.checks, f" in {project.folder}" if project.folder else ""
+        commands = [("setup", checks.setup), ("test", checks.test), *checks.static()]
+        rows += [(f"{name.capitalize()}{place}:", text) for name, text in commands if text]
+    for name in ("Test", "Lint"):
+        if not any(label.startswith(name) for label, _ in rows):
+            rows.append((f"{name}:", "none found"))
+    rows += [("Not run:", sentence) for sentence in found.plan.not_run]
+    return [(label, " ".join(printable(text).split("\n"))) for label, text in rows]
 
 
 def run_doctor(args: Args) -> int:

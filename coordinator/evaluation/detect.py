@@ -46,7 +46,7 @@ def projects(repo: Repository, base: str, rules: Rules, search_path: str) -> dic
     found = {path: in_folder(root.at(path), checks, list(given)) for path, checks in given.items()}
     if discover and found[""].test:
         # A missing toolchain must not stop a repository whose root can be tested. `doctor` warns.
-        return {path: c for path, c in found.items() if not path or _can_start(root, c.test)}
+        return {path: c for path, c in found.items() if not path or can_start(root, c.test)}
     return found
 
 
@@ -55,16 +55,18 @@ def commands(repo: Repository, base: str, configured: Checks, search_path: str) 
     return projects(repo, base, Rules(checks=configured), search_path)[""]
 
 
-def in_folder(folder: ProjectFolder, configured: Checks, all_projects: list[str]) -> Checks:
+def in_folder(
+    folder: ProjectFolder, configured: Checks, all_projects: list[str], *, make: bool = True
+) -> Checks:
     """Each command from the configuration, else from a `make` target, else from the project."""
     inner = [p for p in all_projects if p != folder.path and is_inside(p, folder.path)]
-    others = _others(folder)
+    others = other_languages(folder)
     parts = [_python(folder, inner, bool(others)), _node(folder, configured, inner), *others]
 
     def choose(name: str, target: str) -> str | None:
         if (given := getattr(configured, name)) is not None:
             return str(given).strip() or None
-        if target in folder.make_targets:
+        if make and target in folder.make_targets:
             return f"make {target}"
         return " && ".join(filter(None, (getattr(found, name) for found in parts))) or None
 
@@ -94,12 +96,13 @@ def one_or_several(found: list[str]) -> str | list[str] | None:
     return found if len(found) > 1 else next(iter(found), None)
 
 
-def _can_start(root: ProjectFolder, command: str | None) -> bool:
+def can_start(root: ProjectFolder, command: str | None) -> bool:
     program = next((word for word in (command or "").split() if "=" not in word), "")
     return not program or "/" in program or bool(root.installed(program))
 
 
-def _others(folder: ProjectFolder) -> list[Checks]:
+def other_languages(folder: ProjectFolder) -> list[Checks]:
+    """The commands of each language in the folder other than Python and JavaScript."""
     found = []
     if folder.has("go.mod"):
         requires = re.search(r"^require\b", folder.text("go.mod"), re.MULTILINE)
@@ -150,23 +153,29 @@ def _node_tool_version(top: ProjectFolder, tool: str) -> str:
     return {"5": "7", "6": "8"}.get(found[1] if found else "", "10") if tool == "pnpm" else "1"
 
 
+def node_setup(folder: ProjectFolder) -> str | None:
+    """The command that installs a JavaScript project's packages. A workspace's member has none."""
+    lists = ("dependencies", "devDependencies", "workspaces")
+    if subprojects.node_workspace(folder) or not folder.has("package.json", "pnpm-workspace.yaml"):
+        return None
+    kind, tool = node_tool(folder)
+    manager = "yarn" if kind == "berry" else kind
+    if folder.has(*(lock for lock, name in subprojects.NODE_LOCKS.items() if name == manager)):
+        return f"{tool} {_NODE_INSTALLS[kind][0]}"
+    packages = any(map(folder.package.get, lists)) or folder.has("pnpm-workspace.yaml")
+    return f"{tool} {_NODE_INSTALLS[kind][1]}" if packages else None
+
+
 def _node(folder: ProjectFolder, configured: Checks, inner: list[str]) -> Checks:
     if not folder.package and not folder.has("pnpm-workspace.yaml"):
         return Checks()
-    kind, tool = node_tool(folder)
+    tool = node_tool(folder)[1]
     test, lint = (f"{tool} run {n}" if n in folder.scripts else None for n in ("test", "lint"))
-    if subprojects.node_workspace(folder):
-        return Checks(test=test, lint=lint)
-    own = [lock for lock, name in subprojects.NODE_LOCKS.items() if name == kind]
-    if folder.has(*(["yarn.lock"] if kind == "berry" else own)):
-        return Checks(setup=f"{tool} {_NODE_INSTALLS[kind][0]}", test=test, lint=lint)
-    lists = ("dependencies", "devDependencies", "workspaces")
-    packages = any(map(folder.package.get, lists)) or folder.has("pnpm-workspace.yaml")
     if configured.test is None:
         used = bool(test or lint or inner)
     else:
         used = bool(re.search(r"\b(np[mx]|pnpm|yarn|bun|node_modules)\b", configured.test))
-    setup = f"{tool} {_NODE_INSTALLS[kind][1]}" if packages and used else None
+    setup = node_setup(folder) if used or folder.has(*subprojects.NODE_LOCKS) else None
     return Checks(setup=setup, test=test, lint=lint)
 
 

@@ -1,20 +1,35 @@
-"""The two files that `init` writes."""
+"""The files that `init` writes."""
 
 import json
 import re
 
+import yaml
+
+from coordinator.domain.documents import printable, shorten
+from coordinator.domain.names import REPORTS_FOLDER
+from coordinator.evaluation.rules import STATIC_CHECKS
+from coordinator.setup.project_commands import ProjectCommands
 from coordinator.setup.survey import Survey
 
 CONFIG_FILE = ".ailang/config.yaml"
+# It ignores itself too, so that reports never show in `git status` and nothing needs committing.
+REPORTS_IGNORE_FILE = f"{REPORTS_FOLDER}/.gitignore"
+REPORTS_IGNORE_TEXT = "*\n"
+# These print tokens and no cost.
+_UNPRICED = ("codex", "gemini")
 
 
-def _scalar(text: str) -> str:
-    """Plain where YAML reads it as written, since people will edit it."""
-    plain = re.fullmatch(r"[A-Za-z./][\w./&=:,()$ -]*", text) and not re.search(r": |[: ]$", text)
-    word = (
-        text.lower() in ("true", "false", "yes", "no", "on", "off", "null") or text[1:2].isdigit()
+def scalar(text: str) -> str:
+    """`text` as one line of YAML. It is plain where that reads the same, for people to edit."""
+    style = None if text.isprintable() else '"'
+    line = yaml.safe_dump([text], default_style=style, allow_unicode=True, width=float("inf"))
+    return line.removeprefix("- ").rstrip("\n")
+
+
+def _comment(text: str) -> str:
+    return "# " + shorten(
+        re.sub(r"\s+", " ", "".join(filter(str.isprintable, printable(text)))), 200
     )
-    return text if plain and not word else json.dumps(text, ensure_ascii=False)
 
 
 def _unless(active: object, lines: list[str], indent: int) -> list[str]:
@@ -25,19 +40,23 @@ def config_text(found: Survey, approvers: list[str]) -> str:
     executor = found.providers[0] if found.providers else "claude"
     # A judge from another maker shares fewer of the executor's blind spots.
     judge = found.providers[1] if len(found.providers) > 1 else executor
+    budget = "sprint_usd: 20, day_usd: 100"
+    if {executor, judge} & set(_UNPRICED):
+        budget = "sprint_tokens: 20000000, day_tokens: 100000000"
     lines = [
         "# Who works on this repository. `ailang coordinator doctor` tries all of it.",
         "coordinator:",
-        f"  merge_branch: {_scalar(found.base_branch)}",
-        "  # budget: {sprint_usd: 20, day_usd: 100}",
+        f"  merge_branch: {scalar(found.base_branch)}",
+        "  # No agent is started once one of these is used up.",
+        f"  budget: {{{budget}}}",
     ]
     if forge := found.forge:
         block = [
             "forge:",
             f"  type: {forge.type}",
-            *([f"  url: {_scalar(forge.url)}"] if forge.url else []),
-            f"  repo: {_scalar(forge.repo)}",
-            f"  approvers: [{', '.join(map(_scalar, approvers or ['your-login']))}]",
+            *([f"  url: {scalar(forge.url)}"] if forge.url else []),
+            f"  repo: {scalar(forge.repo)}",
+            f"  approvers: [{', '.join(map(json.dumps, approvers or ['your-login']))}]",
         ]
         lines += [f"  # For pull requests. The token goes in {forge.type.upper()}_TOKEN."]
         lines += _unless(approvers, block, 2)
@@ -56,17 +75,36 @@ def config_text(found: Survey, approvers: list[str]) -> str:
 
 
 def rules_text(found: Survey) -> str:
-    checks = found.checks.model_dump(include={"setup", "test", "lint", "file_sizes"})
+    root, *inner = found.plan.projects
     lines = [
-        (
-            "# How work on this repository is judged. Only the base branch's copy counts, so"
-            " commit it."
-        ),
+        "# How work on this repository is judged. Only the base branch's copy counts: commit it.",
         "checks:",
-        *(f"  {name}: {_scalar(command)}" for name, command in checks.items() if command),
-        *([] if checks["test"] else ["  # test: make test   # none was found, and one is needed"]),
-        *([] if checks["lint"] else ["  # lint: make lint"]),
+        *(f"  {line}" for line in _checks(root)),
+    ]
+    if not any(project.checks.test for project in found.plan.projects):
+        lines.append("  # test: make test   # none was found, and one is needed")
+    lines += ["projects:"] * bool(inner)
+    for project in inner:
+        lines += [f"  {scalar(project.folder)}:", "    checks:"]
+        lines += [f"      {line}" for line in _checks(project)]
+    lines += [
+        "require_clean: true   # a new lint, type or lock-file error fails the round",
         "pass_score: 70",
         "# require_evidence: true   # a criterion that is only claimed is then not met",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _checks(project: ProjectCommands) -> list[str]:
+    def line(lead: str, command: str) -> str:
+        origin = project.origins.get(command)
+        return f"{lead} {scalar(command)}" + (f"   {_comment(origin)}" if origin else "")
+
+    lines = []
+    for name in ("setup", "test", *STATIC_CHECKS, "file_sizes"):
+        given = getattr(project.checks, name)
+        if isinstance(given, list):
+            lines += [f"{name}:", *(line("  -", command) for command in given)]
+        elif given is not None:
+            lines.append(line(f"{name}:", given))
+    return lines
