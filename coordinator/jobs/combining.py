@@ -6,6 +6,7 @@ from coordinator.domain.sprint import Sprint
 from coordinator.evaluation.bench import Bench
 from coordinator.evaluation.testing.own_run import check_tests
 from coordinator.evaluation.testing.suite import Suite
+from coordinator.jobs import sprint_commits
 from coordinator.jobs.run import Run
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.workspace import Workspace
@@ -33,7 +34,7 @@ def combine(run: Run, workspace: Workspace, base: str, commit: str) -> str | eve
     if conflicts := clone.merge(commit, merge_message(sprint)):
         reason = f"The work conflicts with {sprint.route.base_branch}."
         return events.SentBack(reason, wording.conflicts(sprint, conflicts))
-    result = clone.head()
+    result = sprint_commits.author(run.ctx.settings, workspace, sprint).reissue(clone, clone.head())
     workspace.fetch_from(clone.path, sprint.sprint_id, result)
     return _test(run, workspace, base, result) or result
 

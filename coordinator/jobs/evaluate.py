@@ -13,11 +13,13 @@ from coordinator.evaluation import evaluator
 from coordinator.evaluation.base_copies import use_base_instructions, use_base_scripts
 from coordinator.evaluation.gate.running import Crew
 from coordinator.evaluation.judge.choice import judge_of
+from coordinator.evaluation.rules import load_rules
 from coordinator.evaluation.subject import Subject
-from coordinator.jobs import agents
+from coordinator.jobs import agents, left_out, sprint_commits
 from coordinator.jobs.run import Run
 from coordinator.repo import design_doc, papers
 from coordinator.repo.checkout import Checkout
+from coordinator.repo.ignored_files import copy_ignored
 from coordinator.repo.repository import read_inside
 from coordinator.repo.workspace import Workspace
 
@@ -48,6 +50,8 @@ def evaluate(run: Run) -> None:
         report = sprint.verdict.onto(report, party.id)
     if report.passed and any(finding.category == "merge" for finding in sprint.guidance):
         report = _unless_it_still_conflicts(run, subject, report)
+    saved = left_out.saved_folder(run.ctx.state.runs, sprint.sprint_id)
+    report = left_out.add_to_report(report, workspace, base, subject.commit, saved)
     head = _move_doc(run, workspace, subject) if report.passed else subject.commit
     run.report(events.Evaluated(report, head), party.id)
 
@@ -67,13 +71,14 @@ def _unless_it_still_conflicts(run: Run, subject: Subject, report: Report) -> Re
 
 def _move_doc(run: Run, workspace: Workspace, subject: Subject) -> str:
     doc = run.contract.design_doc
-    moved = doc and design_doc.move_commit(
+    draft = doc and design_doc.move_commit(
         workspace, subject.commit, doc, subject.current(doc) or doc.text
     )
-    if not moved:
+    if not draft:
         return subject.commit
     if not run.is_wanted():
         raise Interrupted
+    moved = sprint_commits.author(run.ctx.settings, workspace, run.sprint).reissue(workspace, draft)
     workspace.keep(subject.sprint_id, moved)
     workspace.refresh()
     # If someone has pushed meanwhile, the branch stays theirs, and is found to have moved.
@@ -93,11 +98,12 @@ def ask_evaluator(run: Run) -> None:
     use_base_scripts(run.agent(party), workspace, base, clone)
     if run.agent(party).provider:
         use_base_instructions(workspace, base, commit, clone)
+    copy_ignored(workspace, clone, load_rules(workspace, base).copied)
     reply = agents.launch(run, "evaluator", clone.path, workspace, base)
     if reply.blocked:
         run.report(events.Blocked(reply.blocked), party.id)
         return
-    verdict = _verdict(reply, clone)
+    verdict = _verdict(reply, clone, partial(workspace.document, commit))
     if reply.failure and (verdict is None or verdict.result == "pass"):
         raise reply.failure
     if verdict is None:
@@ -108,7 +114,7 @@ def ask_evaluator(run: Run) -> None:
     run.report(events.VerdictGiven(sprint.round, verdict), party.id)
 
 
-def _verdict(reply: agents.Reply, clone: Checkout) -> Verdict | None:
+def _verdict(reply: agents.Reply, clone: Checkout, committed: papers.Source) -> Verdict | None:
     """A message and markers for the same round are one verdict, so they must agree."""
     sent = [payload.verdict() for payload in reply.payloads() if isinstance(payload, Graded)]
     printed = reply.markers.verdict()
@@ -122,9 +128,7 @@ def _verdict(reply: agents.Reply, clone: Checkout) -> Verdict | None:
         relative = names.repository_path(path.removeprefix(f"{clone.path}/"))
         # A file that came with the commit is the executor's, not the evaluator's.
         text = read_inside(clone.path, relative)
-        report = (
-            parse_object(text, path) if text and text != clone.document("HEAD", relative) else None
-        )
+        report = parse_object(text, path) if text and text != committed(relative) else None
     except (BadInput, TooLarge):
         report = None
     return given[0].model_copy(update={"report": report})

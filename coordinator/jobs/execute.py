@@ -6,15 +6,22 @@ from coordinator.domain import events
 from coordinator.domain.contract import Progress
 from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.sprint import State
-from coordinator.jobs import agents, harvest
+from coordinator.evaluation.rules import load_rules
+from coordinator.jobs import agents, harvest, left_out, sprint_commits
 from coordinator.jobs.memory import Memory
 from coordinator.jobs.run import Run
 from coordinator.repo import design_doc, papers
+from coordinator.repo.authorship import Author
 from coordinator.repo.checkout import Checkout
-from coordinator.repo.repository import identity
+from coordinator.repo.ignored_files import copy_ignored
+from coordinator.repo.repository import GitError
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.process import Shell
+from coordinator.runners.sandbox import Access
 from coordinator.store import inbox, sprints
+
+# In a partial clone, `git log -p` works this many commits back without the remote.
+_HISTORY = 50
 
 
 def restore_doc(run: Run) -> None:
@@ -32,7 +39,10 @@ def _restore(run: Run, workspace: Workspace, base: str) -> None:
     head = workspace.heads().get(branch)
     if not (head and doc and any(outcome.result == "pass" for outcome in run.sprint.rounds)):
         return
-    if restored := design_doc.restore_commit(workspace, head, base, doc):
+    if draft := design_doc.restore_commit(workspace, head, base, doc):
+        author = sprint_commits.author(run.ctx.settings, workspace, run.sprint)
+        restored = author.reissue(workspace, draft)
+        workspace.keep(run.sprint.sprint_id, restored)
         run.report(events.DocRestored(restored))
         workspace.advance(branch, head, restored)
 
@@ -47,19 +57,19 @@ def execute(run: Run) -> None:
     memory = Memory.of(run.ctx.state, sprint.sprint_id, run.agent(executor))
     place = harvest.place_clone(run.shell.folder, memory.place_for_clone() if memory else None)
     clone = Checkout.create(workspace, place, start or base, branches, on=branch)
-    for key, value in (("name", "GIT_AUTHOR_NAME"), ("email", "GIT_AUTHOR_EMAIL")):
-        clone.run("config", f"user.{key}", identity(executor.id)[value])
-    papers.place(clone, run.contract, run.progress)
-    shell = run.shell_for(executor)
+    author = sprint_commits.author(run.ctx.settings, workspace, sprint, executor.id)
+    shell = run.shell_for(executor).granting(Access(readable=workspace.object_folders))
+    _prepare(run, workspace, base, clone, author)
+    harvest.leave_out_setup_files(shell)
     harvest.mark_ready(run.shell.folder, base, start or base)
     try:
         reply = agents.launch(run, "executor", clone.path, workspace, base, memory)
     except Exception:
         with suppress(CoordinatorError):
-            _bring_back(run, shell, workspace, clone, start)
+            _bring_back(run, shell, workspace, clone, start, author)
         raise
     try:
-        commit, progress = _bring_back(run, shell, workspace, clone, start)
+        collected, progress = _bring_back(run, shell, workspace, clone, start, author)
     except CoordinatorError as error:
         if not reply.blocked:
             raise
@@ -69,19 +79,42 @@ def execute(run: Run) -> None:
     if reply.failure:
         raise reply.failure
     work = papers.describe_work(
-        workspace, run.contract, progress, run.ctx.base(sprint.route)[1], commit
+        workspace, run.contract, progress, run.ctx.base(sprint.route)[1], collected.commit
     )
+    if work.empty and (reason := _only_left_out(collected.left)):
+        return run.report(events.Blocked(reason), executor.id)
     carrier = reply.sent.get("implementation_complete")
     return run.report(events.HandedOff(work, from_run=True), executor.id, carrier)
 
 
+def _prepare(run: Run, workspace: Workspace, base: str, clone: Checkout, author: Author) -> None:
+    """Give the clone what its agent needs. Afterwards the daemon runs no git there."""
+    author.try_signing(clone)
+    clone.run("config", "--", "user.name", author.name)
+    clone.run("config", "--", "user.email", author.email)
+    # Old versions of files are a convenience, and the remote may be out of reach.
+    with suppress(GitError):
+        workspace.fetch_missing(clone.head(), _HISTORY)
+    papers.place(clone, run.contract, run.progress)
+    copy_ignored(workspace, clone, load_rules(workspace, base).copied)
+
+
+def _only_left_out(left: left_out.LeftOut) -> str | None:
+    """An empty round gets no report that could name these files, so a person is told."""
+    named = [left_out.sentence(*item) for item in left.named() if item[1] not in ("junk", "setup")]
+    if not named:
+        return None
+    return f"All the work was left out, and is in {left.saved}. {' '.join(named[:10])}"
+
+
 def _bring_back(
-    run: Run, shell: Shell, workspace: Workspace, clone: Checkout, start: str | None
-) -> tuple[str, Progress]:
+    run: Run, shell: Shell, workspace: Workspace, clone: Checkout, start: str | None, author: Author
+) -> tuple[harvest.Collected, Progress]:
     """Whatever way the run ended, its work goes onto the branch, where the next one finds it."""
     sprint_id, branch = run.sprint.sprint_id, run.sprint.branch or ""
     with harvest.keeping_the_clone_on_failure(run.shell.folder):
-        commit = harvest.collect(shell, workspace, run.sprint)
+        collected = harvest.collect(shell, workspace, run.sprint, run.contract, author)
+    commit = collected.commit
     progress = papers.progress_in_clone(clone, run.contract)
     with run.ctx.db.write() as tx:
         if sprints.get(tx, sprint_id).sprint.state is not State.CANCELLED:
@@ -95,4 +128,4 @@ def _bring_back(
             f"Someone pushed to {branch} during the run. The run's work is kept as "
             f"{workspace.keep(sprint_id, commit)}, and the next attempt starts from the push."
         )
-    return commit, progress
+    return collected, progress

@@ -4,20 +4,29 @@ The clone's configuration is the executor's and can name programs, so git runs t
 executor did, not with the daemon's environment.
 """
 
+import os
 import shlex
 import shutil
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coordinator.domain import names
+from coordinator.domain.contract import Contract
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.sprint import Sprint
-from coordinator.repo.checkout import remove_tree
-from coordinator.repo.repository import NO_HOOKS, identity
+from coordinator.jobs import left_out, sprint_commits
+from coordinator.jobs.clean_history import BeforeAgent, History, read_differences
+from coordinator.jobs.left_out import LeftOut
+from coordinator.repo.authorship import Author, CannotSign
+from coordinator.repo.checkout import Checkout, remove_tree
+from coordinator.repo.clone_settings import USER_EXCLUDES
+from coordinator.repo.junk import Junk, is_cache
+from coordinator.repo.repository import NO_HOOKS, Repository, identity
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.process import Shell
 from coordinator.runners.sandbox import Access
@@ -27,16 +36,55 @@ CLONE = "work"
 # half made or half removed would delete its missing files.
 _READY = "ready"
 
-_SETUP_CHANGES = r"""
+# In the run's folder: the lists that `leave_out_setup_files` made.
+_BEFORE = "before-agent"
+
+# The scripts below write their lists, whose entries end with NUL, into this folder of the clone.
+_LISTS = ".git/ailang"
+_GIT = (
+    *("git", "--git-dir=.git", *NO_HOOKS),
+    *("-c", "commit.gpgsign=false", "-c", "core.quotePath=false", "-c", "core.safecrlf=false"),
+)
+_PREAMBLE = f"""
 set -e
-cp .git/index .git/ailang-index
-export GIT_INDEX_FILE=.git/ailang-index
-git ls-files -z -m -o --exclude-standard | git update-index -z --add --remove --info-only --stdin
-git diff-index --cached -z HEAD > .git/ailang-setup
+git() {{ command {shlex.join(_GIT)} "$@"; }}
+lists={_LISTS}
+user_excludes={USER_EXCLUDES}
+mkdir -p $lists
 """
 
-_GATHER = r"""
-set -e
+_LIST_UNTRACKED = r"""
+git ls-files -z -o --exclude-per-directory=.gitignore > $lists/untracked
+# Each submodule's path, after a slash, and then its new files.
+submodules() {
+    git -C "$1" ls-files -s | sed -n 's/^160000[^	]*	//p' | while IFS= read -r inner; do
+        printf '/%s\0' "$1/$inner"
+        if [ -e "$1/$inner/.git" ]; then
+            git -C "$1/$inner" ls-files -z -o --exclude-standard
+            submodules "$1/$inner"
+        elif [ -d "$1/$inner" ]; then
+            (cd "$1/$inner" && find . ! -type d -print0)
+        fi
+    done
+}
+submodules . > $lists/in-submodules
+"""
+
+# A new index has every file read again, so one that git would only convert counts as changed too.
+_LIST_CHANGED = r"""
+export GIT_INDEX_FILE="$PWD/$lists/index"
+git read-tree HEAD
+git ls-files -z -m -o --exclude-standard > $lists/changed-paths
+git update-index -z --add --remove --replace --info-only --stdin < $lists/changed-paths
+git diff-index --cached -z HEAD > $lists/changed
+"""
+
+_LIST_ADDABLE = r"""
+git -c core.excludesFile=$user_excludes ls-files -z -o --exclude-standard > $lists/addable
+git ls-files -z -o --exclude-standard ':(attr:filter=lfs)' > $lists/for-lfs
+"""
+
+_TIDY = r"""
 # Whatever held these has been ended, perhaps in the middle of a commit.
 rm -f .git/*.lock
 find .git/refs -type f -name '*.lock' -exec rm -f {} +
@@ -54,21 +102,35 @@ find .git/refs -type f -name '*.lock' -exec rm -f {} +
         exit 1
     fi
 done
+"""
+
+# Standard input lists the new files to commit.
+_COMMIT = r"""
 unresolved=$(git diff --name-only --diff-filter=U | while IFS= read -r file; do
     grep -lsE -e '^(<<<<<<<|>>>>>>>) ' -- "$file" || true
 done)
-echo "before $(git rev-parse HEAD)"
-git add -A
+echo "before $(git rev-parse HEAD)" > $lists/tips
+git add -u
+git update-index -z --add --remove --replace --stdin
 if [ -n "$unresolved" ]; then
     # Conflict markers are not work. The attempt is kept, off the branch.
-    echo "aside $(git commit-tree -p HEAD -m "$message" "$(git write-tree)")"
+    echo "aside $(git commit-tree -p HEAD -m "$message" "$(git write-tree)")" >> $lists/tips
     [ ! -d .git/rebase-merge ] && [ ! -d .git/rebase-apply ] || git rebase --abort
 elif [ -e .git/MERGE_HEAD ] || ! git diff --cached --quiet; then
-    git commit -q -m "$message"
+    git commit -q --cleanup=whitespace -m "$message"
 fi
-echo "HEAD $(git rev-parse HEAD)"
-git for-each-ref --format='%(refname) %(objectname)' refs/heads refs/stash
+echo "HEAD $(git rev-parse HEAD)" >> $lists/tips
+git for-each-ref --format='%(refname) %(objectname)' refs/heads refs/stash >> $lists/tips
+cat $lists/tips
+{ sed 's/.* //' $lists/tips; printf '^%s\n' $given; } |
+    git pack-objects -q --revs --local --window=0 --compression=0 --stdout > $lists/pack
 """
+
+
+@dataclass(frozen=True)
+class Collected:
+    commit: str
+    left: LeftOut
 
 
 def place_clone(folder: Path, elsewhere: Path | None) -> Path:
@@ -83,16 +145,15 @@ def mark_ready(folder: Path, *commits: str) -> None:
 
 
 def leave_out_setup_files(shell: Shell) -> None:
-    """Note what the set-up command changed in the clone, which is then not the executor's work.
+    """Note how the clone differs from its commit, so that this is not taken for the agent's work.
 
-    Call it after `mark_ready` and before the agent starts. `shell` is the executor's, and may read
-    the workspace's `object_folders`.
+    Call it after the set-up and before `mark_ready`. `shell` is the executor's, and may read the
+    workspace's `object_folders`.
     """
-    clone = shell.folder / CLONE
-    finished = shell.run(_SETUP_CHANGES, clone, 600, logged=False)
-    if not finished.ok:
-        raise CouldNotRun(f"Cannot list what the set-up changed: {shorten(finished.tail(5), 400)}")
-    shutil.move(clone / ".git/ailang-setup", shell.folder / "setup-changes")
+    _run(shell, _LIST_UNTRACKED + _LIST_CHANGED)
+    (shell.folder / _BEFORE).mkdir(exist_ok=True)
+    for name in ("untracked", "in-submodules", "changed"):
+        shutil.copyfile(_written(shell, name), shell.folder / _BEFORE / name)
 
 
 def has_work(folder: Path) -> bool:
@@ -109,7 +170,9 @@ def discard(folder: Path) -> None:
 def keeping_the_clone_on_failure(folder: Path) -> Iterator[None]:
     try:
         yield
-    except CoordinatorError as error:
+    except CannotSign:
+        raise
+    except (CoordinatorError, OSError) as error:
         kept = folder.with_name(f"unsaved-{folder.name}")
         (folder / _READY).unlink(missing_ok=True)
         with suppress(OSError):
@@ -118,49 +181,146 @@ def keeping_the_clone_on_failure(folder: Path) -> Iterator[None]:
         raise CouldNotRun(message, permanent=True) from None
 
 
-def collect(shell: Shell, workspace: Workspace, sprint: Sprint) -> str:
-    """Commit what was left, and keep every commit that the executor made. Returns its result."""
+def _run(shell: Shell, script: str, stdin: Path | None = None) -> str:
+    """Run a script in the clone. Who makes a commit there is settled later, by the daemon."""
     clone = shell.folder / CLONE
-    options = [
-        "--git-dir=.git",
-        *NO_HOOKS,
-        "-c",
-        "commit.gpgsign=false",
-        "-c",
-        "core.quotePath=false",
-    ]
-    message = shlex.quote(f"{sprint.sprint_id}: work of round {sprint.round}")
-    script = f'git() {{ command git {shlex.join(options)} "$@"; }}\nmessage={message}\n{_GATHER}'
-    unstoppable = replace(shell, stop=threading.Event()).granting(Access(workspace.object_folders))
-    finished = unstoppable.run(script, clone, 600, identity(sprint.route.executor.id), logged=False)
+    finished = shell.run(_PREAMBLE + script, clone, 1800, identity(), stdin, logged=False)
     if not finished.ok:
-        raise CouldNotRun(shorten(finished.tail(5), 400))
-    lines = (line.rpartition(" ") for line in finished.stdout.strip().split("\n"))
-    tips = {ref: names.commit(commit) for ref, _, commit in lines}
+        raise CouldNotRun(shorten(finished.tail(5), 400) or "Git did not finish in the clone.")
+    return finished.stdout
+
+
+def _written(shell: Shell, name: str) -> Path:
+    """A file that a script wrote. The daemon must not follow a link of the agent's from there."""
+    clone = (shell.folder / CLONE).resolve()
+    file = clone / _LISTS / name
+    if file.resolve() != file or (file.exists() and not file.is_file()):
+        raise CouldNotRun(f"{_LISTS}/{name} is not a regular file.")
+    return file
+
+
+def _entries(file: Path) -> list[str]:
+    return os.fsdecode(file.read_bytes()).split("\0")[:-1] if file.exists() else []
+
+
+def _in_submodules(file: Path) -> Iterator[str]:
+    submodule = ""
+    for entry in _entries(file):
+        if entry.startswith("/"):
+            submodule = entry.removeprefix("/./")
+        else:
+            yield f"{submodule}/{entry.removeprefix('./')}"
+
+
+def _before_agent(shell: Shell) -> BeforeAgent:
+    folder = shell.folder / _BEFORE
+    return BeforeAgent(
+        read_differences(_entries(folder / "changed")),
+        frozenset((*_entries(folder / "untracked"), *_in_submodules(folder / "in-submodules"))),
+        frozenset(_entries(_written(shell, "copied"))),
+    )
+
+
+def _files_to_add(shell: Shell, tracked: set[str], before: BeforeAgent, left: LeftOut) -> list[str]:
+    """The untracked files, less those that their name or size is enough to leave out."""
+    untracked = _entries(_written(shell, "untracked"))
+    addable, for_lfs = (set(_entries(_written(shell, name))) for name in ("addable", "for-lfs"))
+    in_submodules = set(_in_submodules(_written(shell, "in-submodules")))
+    junk = Junk([*untracked, *in_submodules], tracked)
+    wanted = []
+    refused: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for path in (*untracked, *sorted(in_submodules)):
+        if before.had_repository_around(path) or path in before.copied:
+            continue
+        if root := junk.root(path):
+            refused[root, "junk"].append(path)
+        elif path in in_submodules:
+            refused[path, "submodule"].append(path)
+        elif path not in addable:
+            refused[path, "excluded"].append(path)
+        elif left.size(path) > left_out.HUGE and path not in for_lfs:
+            refused[path, "huge"].append(path)
+        else:
+            wanted.append(path)
+    for (name, reason), paths in refused.items():
+        if not (is_cache(name) or before.had(name)):
+            left.add(name, reason, paths)
+    return wanted
+
+
+def collect(
+    shell: Shell, workspace: Workspace, sprint: Sprint, contract: Contract, author: Author
+) -> Collected:
+    """Commit what was left, and keep every commit that the executor made. Returns its result."""
+    shell = replace(shell, stop=threading.Event()).granting(Access(workspace.object_folders))
     given = (shell.folder / _READY).read_text().split()
-    if fresh := {commit for ref, commit in tips.items() if ref != "before"} - set(given):
-        workspace.fetch_from(clone, sprint.sprint_id, *fresh)
-    result = _result(workspace, tips, f"refs/heads/{sprint.branch}", given)
-    for commit in fresh - {result}:
-        if not workspace.is_ancestor(commit, result):
-            shell.log.line(
-                f"Not on the branch, but kept: {workspace.keep(sprint.sprint_id, commit)}"
-            )
-    return result
+    saved = left_out.saved_folder(shell.folder.parent, sprint.sprint_id) / shell.task_id
+    left, before = LeftOut(shell.folder / CLONE, saved), _before_agent(shell)
+    _run(shell, _TIDY + _LIST_UNTRACKED + _LIST_ADDABLE)
+    tracked = {path for commit in given for path in workspace.files(commit)}
+    wanted = _files_to_add(shell, tracked, before, left)
+    tips = _commit(shell, wanted, sprint_commits.message(sprint, contract), given)
+    staging = _stage(shell, workspace, given[0])
+    history = History(staging, author, given, before, left)
+    made = {commit for ref, commit in tips.items() if ref != "before"}
+    cleaned = history.clean(made, tips["HEAD"] if tips["HEAD"] != tips["before"] else None)
+    draft = cleaned[_result(staging, tips, f"refs/heads/{sprint.branch}", given)]
+    for path, reason in left.named():
+        shell.log.line(left_out.sentence(path, reason))
+    if saved.exists():
+        shell.log.line(f"Copies of what was left out are in {saved}.")
+
+    def bring(commit: str) -> str:
+        staging.run("update-ref", f"refs/heads/{commit}", commit)
+        workspace.fetch_from(staging.path, sprint.sprint_id, commit)
+        return commit
+
+    def keep(commit: str) -> str:
+        return workspace.keep(sprint.sprint_id, bring(commit))
+
+    for commit in set(cleaned.values()) - set(given):
+        if not staging.is_ancestor(commit, draft):
+            shell.log.line(f"Not on the branch, but kept: {keep(commit)}")
+    try:
+        result = history.finish(draft)
+    except CannotSign as error:
+        message = f"The work is kept unsigned, as {keep(draft)}. {error}"
+        raise CannotSign(message, permanent=True) from None
+    return Collected(result if result in given else bring(result), left)
 
 
-def _result(workspace: Workspace, tips: dict[str, str], branch: str, given: list[str]) -> str:
+def _commit(shell: Shell, files: list[str], message: str, given: list[str]) -> dict[str, str]:
+    """Commit the changes and the new `files`. Returns where each of the clone's refs then is."""
+    listed = shell.folder / "files-to-add"
+    listed.write_bytes(b"".join(os.fsencode(path) + b"\0" for path in files))
+    variables = f"message={shlex.quote(message)}\ngiven={shlex.quote(' '.join(given))}\n"
+    printed = _run(shell, variables + _COMMIT, listed)
+    lines = (line.rpartition(" ") for line in printed.strip().split("\n"))
+    return {ref: names.commit(commit) for ref, _, commit in lines}
+
+
+def _stage(shell: Shell, workspace: Workspace, base: str) -> Checkout:
+    """A repository of the daemon's own, with the objects that the clone has packed."""
+    remove_tree(shell.folder / "staging")
+    staging = Checkout.without_files(workspace, shell.folder / "staging", base)
+    pack = staging.path.absolute() / ".git/objects/pack/pack-executor.pack"
+    shutil.move(_written(shell, "pack"), pack)
+    staging.run("index-pack", str(pack))
+    return staging
+
+
+def _result(repo: Repository, tips: dict[str, str], branch: str, given: list[str]) -> str:
     """HEAD, unless the executor only went there to look, and its work is on a branch."""
 
     def made(commit: str) -> bool:
-        return commit not in given and not any(workspace.is_ancestor(commit, g) for g in given)
+        return commit not in given and not any(repo.is_ancestor(commit, g) for g in given)
 
     head, before = tips["HEAD"], tips["before"]
     own = tips.get(branch, head)
-    follows = own in (head, before) or workspace.is_ancestor(own, before)
+    follows = own in (head, before) or repo.is_ancestor(own, before)
     if follows and made(head):
         return head
-    if made(before) and not workspace.is_ancestor(before, own):
+    if made(before) and not repo.is_ancestor(before, own):
         return head
     if made(own):
         return own

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import OPEN, Sprint
-from coordinator.jobs import harvest
+from coordinator.jobs import harvest, sprint_commits
 from coordinator.queue import leased
 from coordinator.repo import papers
 from coordinator.repo.checkout import Checkout, remove_tree
@@ -46,8 +46,7 @@ def close_abandoned_runs(ctx: Context, job: leased.Job | None = None) -> None:
             if (run.sprint_id == job.sprint_id if job else run.sprint_id not in queued)
         ]
     for run, sprint in abandoned:
-        log = read_live_log(ctx.state.runs / run.id)[0] or run.log
-        _clear_up(ctx, run, sprint)
+        log = _clear_up(ctx, run, sprint) or run.log
         with ctx.db.write() as tx:
             runs.finish(tx, run.id, "lost with its worker", log)
 
@@ -63,36 +62,47 @@ def clear_orphaned_folders(ctx: Context) -> None:
                 _clear_up(ctx, run, sprint)
 
 
-def _clear_up(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> None:
+def _clear_up(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> str:
+    """Returns the run's log, to which salvaging its work may have added."""
     folder = ctx.state.runs / run.id
     end_processes(run.id, since=run.started_at)
+    log = read_live_log(folder)[0]
     try:
-        _empty(ctx, run, sprint)
+        log += _empty(ctx, run, sprint)
     except OSError as error:
         # The sprint's next job waits for this, and must not wait for ever.
         logger.warning("Cannot clear up %s, and will try again: %s", folder, error)
+    return log
 
 
-def _empty(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> None:
+def _empty(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> str:
     folder = ctx.state.runs / run.id
+    said = ""
     if harvest.has_work(folder):
+        log = Log(folder)
         try:
-            _salvage(ctx, run, sprint)
+            _salvage(ctx, run, sprint, log)
         except CoordinatorError as error:
             logger.warning(
                 "%s: the work of %s is not on its branch: %s", run.sprint_id, run.id, error
             )
+            log.line(str(error))
+        said = log.text()
     harvest.discard(folder)
+    return said
 
 
-def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> None:
+def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint, log: Log) -> None:
     folder = ctx.state.runs / run.id
+    with ctx.db.read() as tx:
+        contract, _ = sprints.contract(tx, sprint.sprint_id)
     with harvest.keeping_the_clone_on_failure(folder):
         sandbox = sandbox_for(ctx.settings, ctx.state)
-        shell = Shell(run.id, folder, Log(folder), minimal_environment(), sandbox=sandbox)
+        shell = Shell(run.id, folder, log, minimal_environment(), sandbox=sandbox)
         # The work is made safe here first; a remote may be out of reach.
         workspace = ctx.locate(sprint.route)
-        commit = harvest.collect(shell, workspace, sprint)
+        author = sprint_commits.author(ctx.settings, workspace, sprint, sprint.route.executor.id)
+        commit = harvest.collect(shell, workspace, sprint, contract, author).commit
     workspace.refresh()
     head = workspace.heads().get(sprint.branch or "")
     workspace.keep(sprint.sprint_id, commit)
@@ -100,8 +110,6 @@ def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> None:
     awaited = sprint.step == run.step and not run.ended_at
     if awaited and (head is None or workspace.is_ancestor(head, commit)):
         workspace.advance(sprint.branch or "", head, commit)
-        with ctx.db.read() as tx:
-            contract, _ = sprints.contract(tx, sprint.sprint_id)
         progress = papers.progress_in_clone(Checkout(folder / harvest.CLONE), contract)
         with ctx.db.write() as tx:
             sprints.save_progress(tx, sprint.sprint_id, progress)

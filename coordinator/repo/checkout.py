@@ -1,27 +1,32 @@
 """Private clones.
 
-A clone borrows its source's objects and nothing else. A linked worktree would let whatever runs in
-it move the base branch, or plant a hook in the user's repository.
+A clone borrows its source's objects, and has the user's filters, line endings and excludes. A
+linked worktree would let whatever runs in it move the base branch, or plant a hook in the user's
+repository.
 """
 
+import os
 import shutil
 import stat
 from collections.abc import Mapping
 from pathlib import Path
 
 from coordinator.domain.errors import BadInput
-from coordinator.domain.names import REPORTS_FOLDER
-from coordinator.repo.junk import literal_pattern
-from coordinator.repo.repository import Repository, identity
+from coordinator.repo import clone_settings, junk, lfs, ref_case
+from coordinator.repo.repository import GitError, Outcome, Repository, identity, require_git
 
-# What running the tests leaves behind is not work, even where the project forgot to ignore it.
-_LITTER = (
-    *("__pycache__/", "*.pyc", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".venv/"),
-    *("node_modules/", ".DS_Store", f"/{REPORTS_FOLDER}/"),
-)
+# The user's shell may have turned the download of LFS files off for other purposes.
+_WITH_CONTENT = {"GIT_LFS_SKIP_SMUDGE": "0"}
 
 
 class Checkout(Repository):
+    def __init__(self, path: Path, source: Repository | None = None) -> None:
+        super().__init__(path)
+        # The workspace, also for a clone of a clone. It fetches whatever is missing.
+        self._origin: Repository | None = source._origin if isinstance(source, Checkout) else source
+        if source:
+            self.work_tree = source.work_tree
+
     @classmethod
     def create(
         cls,
@@ -31,30 +36,74 @@ class Checkout(Repository):
         branches: Mapping[str, str] | None = None,
         on: str | None = None,
     ) -> "Checkout":
-        """A clone at `commit` that has `branches`, and is `on` one of them or else detached."""
-        path.mkdir(parents=True)
-        clone = cls(path)
-        hashing = "sha256" if len(commit) == 64 else "sha1"
-        clone.run("init", "-q", "--template=", f"--object-format={hashing}")
-        dot_git = path / ".git"
-        (dot_git / "objects/info/alternates").write_bytes(bytes(source.git_dir / "objects") + b"\n")
-        if (source.git_dir / "shallow").exists():
-            shutil.copy(source.git_dir / "shallow", dot_git)
+        """A clone at `commit` that has `branches`, and is `on` one of them or else detached.
+
+        Raises `GitError` unless every file of the commit is there.
+        """
+        clone = cls.without_files(source, path, commit)
+        for head in dict.fromkeys((commit, *(branches or {}).values())):
+            source.fetch_missing(head)
+        if not isinstance(source, Checkout):
+            lfs.download(source, commit)
         refs = source.refs("refs/tags")
+        if clone.is_on("core.ignorecase"):
+            for tag in ref_case.clashing(refs):
+                del refs[tag]
         for name, head in (branches or {}).items():
             refs |= {f"refs/heads/{name}": head, f"refs/remotes/origin/{name}": head}
         commands = "".join(f"create {ref} {target}\n" for ref, target in refs.items())
         clone.run("update-ref", "--stdin", stdin=commands.encode())
-        with (dot_git / "config").open("a") as config:
-            # `origin` is the clone itself, so a script's habitual push succeeds and moves nothing.
-            config.write(
-                '[remote "origin"]\n\turl = .\n\tfetch = +refs/heads/*:refs/remotes/origin/*\n'
-            )
-            config.write("[commit]\n\tgpgsign = false\n[gc]\n\tauto = 0\n")
-        clone._exclude(*_LITTER)
-        clone.run("checkout", "-q", *([on] if on else ["--detach", commit]), "--")
+        clone._write_excludes(source, commit)
+        target = [on] if on else ["--detach", commit]
+        clone._verify(commit, clone.attempt("checkout", "-q", *target, "--", env=_WITH_CONTENT))
         clone._borrow_submodules(source, commit)
         return clone
+
+    @classmethod
+    def without_files(cls, source: Repository, path: Path, commit: str) -> "Checkout":
+        """A clone with no refs and nothing checked out. `commit` is any commit of `source`."""
+        require_git()
+        path.mkdir(parents=True)
+        clone = cls(path, source)
+        hashing = "sha256" if len(commit) == 64 else "sha1"
+        files = {"GIT_DEFAULT_REF_FORMAT": "files"}
+        clone.run("init", "-q", "--template=", f"--object-format={hashing}", env=files)
+        dot_git, origin = path / ".git", clone._origin or source
+        for folder in ("info", "ailang"):
+            (dot_git / folder).mkdir(exist_ok=True)
+        borrowed = [source.git_dir / "objects", origin.git_dir / "objects"]
+        if origin.lfs_store != origin.git_dir / "lfs":
+            # Git LFS looks for content only in a folder `lfs` beside borrowed objects.
+            borrowed.append(dot_git.absolute() / "ailang/objects")
+            borrowed[-1].mkdir()
+            (dot_git / "ailang/lfs").symlink_to(origin.lfs_store)
+        lines = (bytes(folder) + b"\n" for folder in dict.fromkeys(borrowed))
+        (dot_git / "objects/info/alternates").write_bytes(b"".join(lines))
+        if (source.git_dir / "shallow").exists():
+            shutil.copy(source.git_dir / "shallow", dot_git)
+        with (dot_git / "config").open("ab") as config:
+            config.write(os.fsencode(clone_settings.config_text(origin, path)))
+        for name, data in clone_settings.personal_files(origin).items():
+            (path / name).write_bytes(data)
+        return clone
+
+    def _write_excludes(self, source: Repository, commit: str) -> None:
+        """What running the tests leaves is not work, even where the project does not ignore it."""
+        ours = "".join(f"{line}\n" for line in junk.exclude_patterns(source.files(commit)))
+        theirs = (self.path / clone_settings.USER_EXCLUDES).read_bytes()
+        (self.path / clone_settings.ALL_EXCLUDES).write_bytes(os.fsencode(ours) + theirs)
+
+    def _verify(self, commit: str, outcome: Outcome) -> None:
+        """Git can exit with 0 although it could not write some files."""
+        missing = self.run("ls-files", "-z", "--deleted").paths
+        if outcome.status != 0 or missing:
+            lacks = f" It lacks {len(missing)} files, such as {missing[0]}." if missing else ""
+            raise GitError(
+                f"No complete checkout of {commit[:12]} can be made from {self.work_tree}.{lacks}"
+                f" Repair what keeps git from checking it out there: {outcome.problem}"
+            )
+        # These are hard links, through which a command could damage the workspace's copies.
+        remove_tree(self.path / ".git/lfs/objects")
 
     def _borrow_submodules(self, source: Repository, commit: str) -> None:
         if not (self.path / ".gitmodules").exists():
@@ -66,15 +115,10 @@ class Checkout(Repository):
                 (self.path / name).rmdir()
                 Checkout.create(theirs, self.path / name, entry.blob)
 
-    def _exclude(self, *patterns: str) -> None:
-        file = self.path / ".git/info/exclude"
-        file.parent.mkdir(exist_ok=True)
-        with file.open("a", encoding="utf-8", errors="surrogateescape") as excluded:
-            excluded.writelines(f"{pattern}\n" for pattern in patterns)
-
     def exclude(self, *paths: str) -> None:
         """Have `git add` pass over these untracked paths."""
-        self._exclude(*map(literal_pattern, paths))
+        with (self.path / ".git/info/exclude").open("ab") as excluded:
+            excluded.writelines(os.fsencode(junk.literal_pattern(path)) + b"\n" for path in paths)
 
     def put(self, path: str, data: bytes) -> None:
         file = self.path / path
@@ -92,13 +136,21 @@ class Checkout(Repository):
 
     def merge(self, commit: str, message: str) -> list[str]:
         """Merge `commit` into HEAD. Returns the files that conflict."""
-        arguments = ("merge", "-q", "--no-ff", "--no-verify-signatures", "-m", message, commit)
-        if self.attempt(*arguments, env=identity()).status == 0:
-            return []
-        unmerged = self.run("diff", "--name-only", "-z", "--diff-filter=U").text.split("\0")[:-1]
-        if not unmerged:
-            self.run(*arguments, env=identity())
-        return unmerged
+        if self._origin and self._origin.resolve(commit):
+            forks = self.attempt("merge-base", "--all", "HEAD", commit).text.split()
+            for needed in (commit, *forks):
+                self._origin.fetch_missing(needed)
+            lfs.download(self._origin, commit)
+        outcome = self.attempt(
+            *("merge", "-q", "--no-ff", "--no-verify-signatures", "-m", message, commit),
+            env=identity() | _WITH_CONTENT,
+        )
+        if outcome.status != 0:
+            if unmerged := self.run("diff", "--name-only", "-z", "--diff-filter=U").text:
+                return unmerged.split("\0")[:-1]
+            raise GitError(f"git merge failed in {self.path}: {outcome.problem}")
+        self._verify(commit, outcome)
+        return []
 
     def head(self) -> str:
         return self.run("rev-parse", "HEAD").text

@@ -11,6 +11,9 @@ def move_commit(repo: Repository, commit: str, doc: Paper, text: str) -> str | N
     target = markdown.implemented_path(doc.path)
     if target is None or repo.entry(commit, target):
         return None
+    if doc.path in repo.filters(commit):
+        # What git holds of it is encrypted, or a pointer, and has no status to set.
+        return None
     data = repo.read(commit, doc.path)
     if data is None and (not doc.loose or _ignored(repo, target)):
         return None

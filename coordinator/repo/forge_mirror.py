@@ -35,6 +35,8 @@ def authorizing(url: str, header: str) -> dict[str, str]:
 
 
 class ForgeMirror(Mirror):
+    _seen = _THEIRS
+
     def __init__(
         self, path: Path, url: str, env: dict[str, str], folder: Workspace | None, *, shared: bool
     ) -> None:
@@ -72,10 +74,11 @@ class ForgeMirror(Mirror):
 
     def _seed(self) -> bool:
         """The forge has never answered. The user's checkout knows what it had."""
-        if not (self._folder and self._folder.refs("refs/remotes/origin")):
+        known = self._folder.refs("refs/remotes/origin") if self._folder else {}
+        if not (self._folder and known):
             return False
         if not (self.path / "HEAD").exists():
-            self._create(self._folder.default_branch(self._folder.heads()))
+            self._create(self._folder.default_branch(self._folder.heads()), known.popitem()[1])
         theirs = f"+refs/remotes/origin/*:{_THEIRS}/*"
         self.run("fetch", "-q", "--update-shallow", "--", str(self._folder.path), theirs, TAGS)
         self.run("update-ref", "-d", f"{_THEIRS}/HEAD")

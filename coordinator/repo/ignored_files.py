@@ -39,7 +39,7 @@ def copy_ignored(workspace: Repository, checkout: Checkout, globs: Iterable[str]
     Returns their paths. A file that the checkout has already is left as it is.
     """
     copied = []
-    for path in selected_files(workspace, globs):
+    for path in _selected(workspace, globs):
         target = checkout.path / path
         inside = target.parent.resolve().is_relative_to(checkout.path.resolve())
         if os.path.lexists(target) or not inside:
@@ -62,29 +62,35 @@ def copy_ignored(workspace: Repository, checkout: Checkout, globs: Iterable[str]
     return copied
 
 
-def selected_files(workspace: Repository, globs: Iterable[str]) -> list[str]:
+def _selected(workspace: Repository, globs: Iterable[str]) -> list[str]:
     """The untracked files that match `globs`, and the ignored ones in `.worktreeinclude`."""
-    folder = workspace.work_tree
-    if not (folder / ".git").exists():
-        return []
-    tree = Repository(folder)
-    found = _matching(tree, [glob[1:] if glob.startswith("./") else glob for glob in globs])
-    lines = (read_inside(folder, INCLUDE_FILE) or "").splitlines()
-    if included := _matching(tree, [line for line in lines if line and line[0] != "#"]):
+    found = matching(workspace, globs)
+    lines = (read_inside(workspace.work_tree, INCLUDE_FILE) or "").splitlines()
+    if included := matching(workspace, [line for line in lines if line and line[0] != "#"]):
         asked = b"".join(b"./" + os.fsencode(path) + b"\0" for path in included)
-        ignored = tree.attempt("check-ignore", "-z", "--stdin", stdin=asked).paths
-        found += [path.removeprefix("./") for path in ignored]
-    return sorted({path for path in found if (folder / path).is_file()})
+        ignored = workspace.user_repository.attempt("check-ignore", "-z", "--stdin", stdin=asked)
+        found += [path.removeprefix("./") for path in ignored.paths]
+    return sorted(set(found))
 
 
-def _matching(tree: Repository, patterns: list[str]) -> list[str]:
-    """`.env` does not mean that of an installed package, unless a pattern names its folder."""
-    if not patterns:
+def matching(workspace: Repository, globs: Iterable[str]) -> list[str]:
+    """The untracked files of the user's work tree that match `globs`.
+
+    `.env` does not mean that of an installed package, unless a glob names the package's folder.
+    """
+    folder = workspace.work_tree
+    patterns = [glob[1:] if glob.startswith("./") else glob for glob in globs]
+    if not (patterns and (folder / ".git").exists()):
         return []
-    paths = tree.run("ls-files", "-zoi", *(f"--exclude={pattern}" for pattern in patterns)).paths
-    junk = _junk(tree.path, paths)
+    options = (f"--exclude={pattern}" for pattern in patterns)
+    paths = workspace.user_repository.run("ls-files", "-zoi", *options).paths
+    junk = _junk(folder, paths)
     named = {part for pattern in patterns for part in pattern.split("/")}
-    return [path for path in paths if not (root := junk.root(path)) or Path(root).name in named]
+    return [
+        path
+        for path in paths
+        if (not (root := junk.root(path)) or Path(root).name in named) and (folder / path).is_file()
+    ]
 
 
 def _junk(folder: Path, paths: list[str]) -> Junk:

@@ -2,12 +2,14 @@
 
 import fcntl
 import hashlib
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from coordinator.repo.repository import without_credentials
+from coordinator.repo import lfs, ref_case
+from coordinator.repo.repository import GitError, Remote, require_git, without_credentials
 from coordinator.repo.workspace import KEPT, Workspace
 
 # A server that has stopped answering must not hold the lock for long.
@@ -24,6 +26,9 @@ def mirror_path(mirrors: Path, identity: str) -> Path:
 class Mirror(Workspace):
     """A branch moves by a push."""
 
+    # Where the remote's branches are, as they were last seen.
+    _seen = "refs/heads"
+
     def __init__(
         self, path: Path, url: str, env: Mapping[str, str] | None = None, *, shared: bool = False
     ) -> None:
@@ -36,6 +41,9 @@ class Mirror(Workspace):
     @property
     def name(self) -> str:
         return without_credentials(self._url)
+
+    def remote(self) -> Remote:
+        return Remote(self._url, is_url=True, env=self._env)
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
@@ -58,16 +66,53 @@ class Mirror(Workspace):
 
     def _fetch(self, into: str) -> None:
         if not (self.path / "HEAD").exists():
-            asked = self.run("ls-remote", "--symref", "--", self._url, "HEAD", env=self._env)
-            words = asked.text.split()
-            self._create(words[1] if words[:1] == ["ref:"] else None)
-        heads = f"+refs/heads/*:{into}/*"
-        kept = [f"+{KEPT}/*:{_THEIR_KEPT}/*"] if self._shared else []
-        self.run("fetch", "-q", "--prune", "--", self._url, heads, TAGS, *kept, env=self._env)
+            self._create_like_remote()
+        try:
+            self._fetch_refs(into)
+        except GitError:
+            if self.refs():
+                raise
+            # It was made while the remote was empty, and so perhaps for the wrong hash function.
+            self._create_like_remote()
+            self._fetch_refs(into)
+
+    def _fetch_refs(self, into: str) -> None:
+        wanted = [f"+refs/heads/*:{into}/*", TAGS]
+        wanted += [f"+{KEPT}/*:{_THEIR_KEPT}/*"] if self._shared else []
+        if self.is_on("core.ignorecase"):
+            head, theirs = self._list_remote()
+            had = (ref.replace(into, "refs/heads", 1) for ref in self.refs(into, "refs/tags"))
+            wanted += [f"^{ref}" for ref in ref_case.clashing(theirs, [head or "", *had])]
+        self.run("fetch", "-q", "--prune", "--no-tags", "--", self._url, *wanted, env=self._env)
+
+    def _list_remote(self) -> tuple[str | None, dict[str, str]]:
+        """The remote's default branch, and its branches and tags."""
+        patterns = ("HEAD", "refs/heads/*", "refs/tags/*")
+        text = self.run("ls-remote", "--symref", "--", self._url, *patterns, env=self._env).text
+        head = re.search(r"^ref: (\S+)\tHEAD$", text, re.MULTILINE)
+        found = re.findall(r"^(\w+)\t(refs/(?:heads|tags)/[^^\n]+)$", text, re.MULTILINE)
+        return head[1] if head else None, {ref: commit for commit, ref in found}
+
+    def _create_like_remote(self) -> None:
+        head, theirs = self._list_remote()
+        self._create(head, next(iter(theirs.values()), ""))
+
+    def _create(self, head: str | None, commit: str) -> None:
+        """`commit` is any of the remote's. Its length tells the hash function."""
+        require_git()
+        for name in ("HEAD", "config"):
+            (self.path / name).unlink(missing_ok=True)
+        self.run(
+            *("init", "-q", "--bare", "--template="),
+            f"--object-format={'sha256' if len(commit) == 64 else 'sha1'}",
+            *([f"--initial-branch={head.removeprefix('refs/heads/')}"] if head else []),
+            env={"GIT_DEFAULT_REF_FORMAT": "files"},
+        )
 
     def keep(self, sprint_id: str, commit: str) -> str:
         ref = super().keep(sprint_id, commit)
         if self._shared and not self.refs(ref.replace(KEPT, _THEIR_KEPT, 1)):
+            self._upload_lfs_files(commit)
             self.run("push", "-q", "--", self._url, f"+{commit}:{ref}", env=self._env)
         return ref
 
@@ -77,12 +122,13 @@ class Mirror(Workspace):
             deletions = (f":{ref.replace(_THEIR_KEPT, KEPT, 1)}" for ref in theirs)
             self.attempt("push", "-q", "--", self._url, *deletions, env=self._env)
 
-    def _create(self, head: str | None) -> None:
-        branch = [f"--initial-branch={head.removeprefix('refs/heads/')}"] if head else []
-        self.run("init", "-q", "--bare", "--template=", *branch)
+    def _upload_lfs_files(self, commit: str) -> None:
+        """The hook that does this in the user's checkout does not run here."""
+        lfs.upload(self, self._url, self._env, commit, self.refs(self._seen).values())
 
     def _push(self, branch: str, old: str | None, new: str) -> None:
         ref = f"refs/heads/{branch}"
+        self._upload_lfs_files(new)
         lease = f"--force-with-lease={ref}:{old or ''}"
         self.run("push", "-q", lease, "--", self._url, f"{new}:{ref}", env=self._env)
 

@@ -5,17 +5,19 @@ import re
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from coordinator.domain.documents import MAX_BYTES, check_size, read_document
+from coordinator.domain.documents import MAX_BYTES, check_size, read_document, shorten
 from coordinator.domain.errors import BadInput, CouldNotRun
 
 # Hooks may be part of the code under judgement, and these commands have the daemon's environment.
 NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false")
 _TIMEOUT = 900
+# The first that takes configuration from the environment, which is how a forge's token reaches it.
+LOWEST_GIT = (2, 31)
 
 
 class GitError(CouldNotRun):
@@ -36,6 +38,19 @@ class Outcome:
     def paths(self) -> list[str]:
         """The output of a command with `-z`, as the file system names each path."""
         return os.fsdecode(self.output).split("\0")[:-1]
+
+    @property
+    def problem(self) -> str:
+        """What git complained of, on one line of bounded length."""
+        return shorten(without_credentials(" ".join(self.errors.split())), 2000)
+
+
+@dataclass(frozen=True)
+class Remote:
+    # The name of a configured remote, or a URL.
+    address: str
+    is_url: bool = False
+    env: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -79,9 +94,10 @@ def without_credentials(text: str) -> str:
 class Repository:
     def __init__(self, path: Path) -> None:
         self.path = path
-        # Where its files, and so its submodules, are checked out.
+        # The user's checkout, with their submodules and settings. A mirror or a clone may have one.
         self.work_tree = path
         self._trees: dict[str, dict[str, Entry]] = {}
+        self._complete: set[tuple[str, int]] = set()
 
     def attempt(
         self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
@@ -93,6 +109,9 @@ class Repository:
         except ImportError:
             raise CouldNotRun("git is not on PATH. Install it.", permanent=True) from None
         execute: Any = Git(os.sep).execute
+        # `safe.bareRepository` guards against a bare repository that is entered by accident.
+        bare = (self.path / "HEAD").is_file() and not (self.path / ".git").exists()
+        options = (*NO_HOOKS, *(("-c", "safe.bareRepository=all") if bare else ()))
         with ExitStack() as stack:
             source = None
             if stdin is not None:
@@ -100,7 +119,7 @@ class Repository:
                 source.write(stdin)
                 source.seek(0)
             result = execute(
-                ["git", "-C", str(self.path), *NO_HOOKS, *args],
+                ["git", "-C", str(self.path), *options, *args],
                 istream=source,
                 env={"GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", **(env or {})},
                 with_extended_output=True,
@@ -118,8 +137,7 @@ class Repository:
     ) -> Outcome:
         outcome = self.attempt(*args, stdin=stdin, env=env)
         if outcome.status != 0:
-            problem = without_credentials(" ".join(outcome.errors.split()))
-            raise GitError(f"git {args[0]} failed in {self.path}: {problem}")
+            raise GitError(f"git {args[0]} failed in {self.path}: {outcome.problem}")
         return outcome
 
     @cached_property
@@ -135,7 +153,103 @@ class Repository:
             if (borrowed := folder / "info/alternates").is_file():
                 lines = os.fsdecode(borrowed.read_bytes()).splitlines()
                 found += {(folder / line).resolve() for line in lines if line} - set(found)
-        return (*found, self.git_dir / "modules", self.work_tree / ".git/modules")
+        stores = [self.lfs_store, *(folder.with_name("lfs") for folder in found)]
+        # A filter starts in the user's work tree.
+        filtering = [self.work_tree, self.user_repository.git_dir] if self.own_filters else []
+        modules = (self.git_dir / "modules", self.work_tree / ".git/modules")
+        return (*found, *modules, *dict.fromkeys(stores), *filtering)
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """Git's configuration here, from all its sources. Sections and names are in lower case."""
+        entries = (entry.partition("\n") for entry in self.run("config", "-z", "--list").paths)
+        return {key: value if given else "true" for key, given, value in entries}
+
+    def is_on(self, key: str) -> bool:
+        return self.settings.get(key, "").lower() not in ("", "false", "no", "off", "0")
+
+    @cached_property
+    def user_repository(self) -> "Repository":
+        return self if self.work_tree == self.path else Repository(self.work_tree)
+
+    @property
+    def user_settings(self) -> dict[str, str]:
+        return self.user_repository.settings
+
+    @property
+    def own_filters(self) -> list[str]:
+        """The content filters that the user has configured, other than Git LFS."""
+        keys = (key for key, command in self.user_settings.items() if command)
+        found = (re.fullmatch(r"filter\.(.+)\.(clean|smudge|process)", key) for key in keys)
+        return sorted({match[1] for match in found if match} - {"lfs"})
+
+    @property
+    def lfs_store(self) -> Path:
+        return self.git_dir / (self.settings.get("lfs.storage") or "lfs")
+
+    def remote(self) -> Remote | None:
+        """Where this repository downloads from."""
+        names = self.run("remote").text.split()
+        return Remote("origin" if "origin" in names else names[0]) if names else None
+
+    @cached_property
+    def promisors(self) -> list[str]:
+        """The remotes that hold what a partial clone lacks. Empty for a complete repository."""
+        found = (re.fullmatch(r"remote\.(.+)\.promisor", key) for key in self.settings)
+        names = [match[1] for match in found if match and self.is_on(match[0])]
+        first = self.settings.get("extensions.partialclone")
+        return list(dict.fromkeys([*names, first] if first else names))
+
+    def fetch_missing(self, commit: str, history: int = 1) -> None:
+        """In a partial clone, fetch the files of `commit`, or of its last `history` commits."""
+        if not self.promisors or (commit, history) in self._complete:
+            return
+        listing = ("rev-list", "--objects", "--no-object-names", "--missing=print")
+        asked: list[str] = []
+        cause = ""
+        # A missing folder hides the files in it until it has been fetched.
+        while missing := re.findall(
+            r"^\?(\w+)", self.run(*listing, f"--max-count={history}", commit, "--").text, re.M
+        ):
+            if missing == asked:
+                raise GitError(
+                    f"{self.path} is a partial clone that lacks files of {commit[:12]}, and cannot"
+                    f" fetch them. Make its remote {self.promisors[0]} reachable for the daemon"
+                    f" without a prompt, or use a complete clone. {cause}".strip()
+                )
+            asked, cause = missing, self._fetch_objects(missing)
+        self._complete.add((commit, history))
+
+    def _fetch_objects(self, ids: list[str]) -> str:
+        """Fetch in one go what git would fetch one by one. Returns git's complaint, if any."""
+        for remote in self.promisors:
+            outcome = self.attempt(
+                *("-c", "fetch.negotiationAlgorithm=noop", "fetch", "-q", "--no-tags"),
+                *("--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no"),
+                *("--filter=blob:none", "--stdin", "--", remote),
+                stdin="".join(f"{each}\n" for each in ids).encode(),
+            )
+            if outcome.status == 0:
+                break
+        return outcome.problem
+
+    def filters(self, commit: str) -> dict[str, str]:
+        """The name of the content filter of each file of `commit` that has one."""
+        files = [path for path, entry in self.files(commit).items() if entry.is_file]
+        personal = (self.git_dir / "info/attributes").exists()
+        if not (personal or any(path.endswith(".gitattributes") for path in files)):
+            return {}
+        with tempfile.TemporaryDirectory() as folder:
+            env = {"GIT_INDEX_FILE": str(Path(folder) / "index"), "GIT_WORK_TREE": folder}
+            env["GIT_DIR"] = str(self.git_dir)
+            self.run("read-tree", "--no-sparse-checkout", commit, env=env)
+            asked = "".join(f"{path}\0" for path in files).encode()
+            found = self.run(
+                "check-attr", "--cached", "-z", "--stdin", "filter", stdin=asked, env=env
+            )
+        fields = found.output.decode("utf-8", "replace").split("\0")
+        named = zip(fields[:-1:3], fields[2::3], strict=True)
+        return {path: name for path, name in named if name not in ("unspecified", "unset", "set")}
 
     def resolve(self, revision: str) -> str | None:
         found = self.attempt(
@@ -175,6 +289,7 @@ class Repository:
 
     def files(self, commit: str) -> dict[str, Entry]:
         if commit not in self._trees:
+            self.fetch_missing(commit)
             self._trees[commit] = self._list(commit, "-r")
         return self._trees[commit]
 
@@ -187,6 +302,8 @@ class Repository:
         for record in self.run("ls-tree", "-lz", commit, *args).output.split(b"\0")[:-1]:
             details, _, name = record.partition(b"\t")
             mode, _, blob, size = details.decode().split()
+            if not size.isdigit() and mode not in ("160000", "040000"):
+                raise self._lacks(blob)
             entries[name.decode("utf-8", "replace")] = Entry(
                 mode, blob, int(size.replace("-", "0"))
             )
@@ -198,10 +315,22 @@ class Repository:
         found, at = {}, 0
         while at < len(output):
             start = output.index(b"\n", at) + 1
-            blob, _, size = output[at:start].decode().split()
+            blob, *_, size = output[at:start].decode().split()
+            if not size.isdigit():
+                raise self._lacks(blob)
             found[blob] = output[start : start + int(size)]
             at = start + int(size) + 1
         return found
+
+    def sizes(self, ids: Iterable[str]) -> dict[str, int]:
+        """The size of each of `ids` that is a blob."""
+        wanted = "".join(f"{each}\n" for each in dict.fromkeys(ids)).encode()
+        text = self.run("cat-file", "--batch-check", stdin=wanted).text if wanted else ""
+        return {blob: int(size) for blob, size in re.findall(r"^(\w+) blob (\d+)", text, re.M)}
+
+    def _lacks(self, blob: str) -> GitError:
+        fix = "Make its remote reachable." if self.promisors else "`git fsck` shows the damage."
+        return GitError(f"{self.path} lacks the content of a file, the object {blob}. {fix}")
 
     def read(self, commit: str, path: str) -> bytes | None:
         """A regular file of at most 1 MiB. A link is not followed."""
@@ -279,9 +408,24 @@ class Repository:
         ).text
 
     def files_with(self, commit: str, word: str) -> list[str]:
+        self.fetch_missing(commit)
         found = self.attempt("grep", "-lIzF", "--no-color", "-e", word, commit, "--").output
         names = found.decode("utf-8", "replace").split("\0")[:-1]
         return [name.removeprefix(f"{commit}:") for name in names]
+
+
+def require_git() -> str:
+    """Git's version. Raises `CouldNotRun` if it is too old."""
+    return _checked_version(os.environ.get("PATH"))
+
+
+@cache
+def _checked_version(_search_path: str | None) -> str:
+    version = Repository(Path(os.sep)).run("version").text.removeprefix("git version ")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < LOWEST_GIT:
+        lowest = ".".join(map(str, LOWEST_GIT))
+        raise CouldNotRun(f"git {version} is too old. Install {lowest} or later.", permanent=True)
+    return version
 
 
 def read_inside(folder: Path, path: str) -> str | None:

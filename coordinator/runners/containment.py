@@ -1,16 +1,20 @@
 """Chooses the sandbox that the configuration asks for, and what it hides."""
 
 import os
-from collections.abc import Iterable
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from coordinator.config.places import StateFolder, user_cache
-from coordinator.config.settings import Settings
+from coordinator.config.settings import Settings, is_url
 from coordinator.domain.errors import CouldNotRun
 from coordinator.runners.program import logins
 from coordinator.runners.sandbox import Sandbox, find_sandbox, why_unavailable
 
+PLATFORM: str = sys.platform
 # With these an agent could push to the base, or approve its own pull request.
 _CREDENTIALS = (
     *(".ssh", ".gnupg", ".git-credentials", ".config/git/credentials", ".netrc"),
@@ -32,14 +36,27 @@ def why_uncontained(settings: Settings) -> str | None:
     return why_unavailable(os.environ.get("PATH"))
 
 
+def how_to_contain(settings: Settings) -> str:
+    """What to do about the reason that `why_uncontained` gives."""
+    if PLATFORM == "linux" and settings.options.sandbox == "off":
+        return "Set `sandbox: auto`."
+    if PLATFORM != "linux":
+        fix = "To have one, run the coordinator in a Linux virtual machine or container."
+    elif shutil.which("bwrap"):
+        fix = "Let this user create user namespaces, which bubblewrap needs."
+    else:
+        fix = "Install bubblewrap."
+    required = settings.options.sandbox == "required"
+    return fix + " To go without, set `sandbox: auto`." * required
+
+
 def sandbox_for(
     settings: Settings, state: StateFolder, also: Iterable[Path] = ()
 ) -> Sandbox | None:
     if reason := why_uncontained(settings):
         if settings.options.sandbox == "required":
             raise CouldNotRun(
-                f"`sandbox` is required, but {reason}. Install bubblewrap, or use `auto`.",
-                permanent=True,
+                f"`sandbox` is required, but {reason}. {how_to_contain(settings)}", permanent=True
             )
         return None
     # Only what exists can be hidden, and this one lies among the caches, which are writable.
@@ -47,6 +64,21 @@ def sandbox_for(
         user_cache().mkdir(parents=True, exist_ok=True)
     holdouts = (pair.holdout_dir for pair in settings.pairs if pair.holdout_dir)
     personal = (Path.home() / name for name in _CREDENTIALS)
-    return find_sandbox(
-        (state.path, user_cache(), *holdouts, *also, *personal, *logins(os.environ))
-    )
+    keys = (*logins(os.environ), *_signing_keys(settings))
+    return find_sandbox((state.path, user_cache(), *holdouts, *also, *personal, *keys))
+
+
+def _signing_keys(settings: Settings) -> Iterator[Path]:
+    """Where the keys that sign commits are, or can be used from, beyond the usual folders."""
+    for name in ("GNUPGHOME", "SSH_AUTH_SOCK"):
+        if os.environ.get(name):
+            yield Path(os.environ[name])
+    for place in {pair.workspace for pair in settings.pairs if pair.workspace}:
+        folder = Path(os.sep if is_url(place) else place)
+        with suppress(OSError):
+            asked = ["git", "config", "--type=path", "user.signingkey"]
+            printed = subprocess.run(asked, cwd=folder, capture_output=True).stdout
+            # Given the public key, ssh-keygen signs with the private one beside it.
+            key = folder / os.fsdecode(printed).removesuffix("\n").removesuffix(".pub")
+            if key.is_file():
+                yield key

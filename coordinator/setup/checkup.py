@@ -10,11 +10,23 @@ from coordinator.evals.casting import Casting
 from coordinator.evaluation.rules import Rules, load_rules
 from coordinator.jobs.notifying import targets
 from coordinator.jobs.scratch import scratch_shell
-from coordinator.runners.containment import UNPROTECTED, sandbox_for, why_uncontained
+from coordinator.runners.containment import (
+    UNPROTECTED,
+    how_to_contain,
+    sandbox_for,
+    why_uncontained,
+)
 from coordinator.runners.launch import equipped
 from coordinator.service import routing
 from coordinator.service.context import Context
-from coordinator.setup import agent_checks, base_checks, forge_checks
+from coordinator.setup import (
+    agent_checks,
+    base_checks,
+    ci_checks,
+    forge_checks,
+    repository_checks,
+    workspace_checks,
+)
 from coordinator.setup.diagnosis import Diagnosis, tried
 from coordinator.store.ailang_mail import read_mail
 
@@ -36,6 +48,7 @@ class Checkup:
                 " merged. `ailang coordinator init` sets a repository up.",
             )
             return
+        yield (git := repository_checks.git())
         yield (sandbox := _sandbox(settings))
         if settings.options.notify:
             yield tried(
@@ -44,7 +57,7 @@ class Checkup:
         if file := settings.followed(self._ctx.state.ailang_mail):
             yield tried("AILANG's mail", lambda: f"{file} has {len(read_mail(file))} messages.")
         for pair in settings.pairs:
-            if pair.workspace and sandbox.status != "problem":
+            if pair.workspace and "problem" not in (git.status, sandbox.status):
                 yield from self._pair(pair)
 
     def _pair(self, pair: Pair) -> Iterator[Diagnosis]:
@@ -57,11 +70,20 @@ class Checkup:
             yield Diagnosis("workspace", "problem", str(error))
             return
         yield Diagnosis("workspace", "ok", f"{workspace.name}, merging into {route.base_branch}.")
+        yield from workspace_checks.diagnoses(ctx, route, workspace, base)
         yield base_checks.rules_file(workspace, base, route)
         sandbox = sandbox_for(ctx.settings, ctx.state)
+        identity = ctx.settings.options.git_identity
+        checkout, *others = repository_checks.diagnoses(
+            workspace, base, rules, identity, contained=sandbox is not None
+        )
+        yield from (checkout, *others)
+        if checkout.status == "problem":
+            return
         with scratch_shell(sandbox=sandbox) as shell:
             checks = equipped(shell, pair.evaluator)
             yield from base_checks.commands(workspace, base, route, checks, quick=self._quick)
+        yield from ci_checks.diagnoses(workspace, base, rules)
         yield from base_checks.holdout(rules, pair)
         agents = {agent.id: agent for agent in (pair.executor, pair.evaluator)}
         if rules.evals.run:
@@ -94,9 +116,8 @@ class Checkup:
 
 def _sandbox(settings: Settings) -> Diagnosis:
     if reason := why_uncontained(settings):
-        fix = "Set `sandbox: auto`." if settings.options.sandbox == "off" else "Install bubblewrap."
         required = settings.options.sandbox == "required"
-        detail = f"There is none: {reason}. {UNPROTECTED} {fix}"
+        detail = f"There is none: {reason}. {UNPROTECTED} {how_to_contain(settings)}"
         return Diagnosis("sandbox", "problem" if required else "warning", detail)
     return Diagnosis(
         "sandbox",

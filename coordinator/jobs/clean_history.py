@@ -1,0 +1,255 @@
+"""Remakes an executor's commits without what must not be committed, and as the user's own.
+
+This happens in a staging repository of the daemon's, so that the workspace never holds an object
+that was left out.
+"""
+
+import os
+import posixpath
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from coordinator.domain.documents import MAX_BYTES
+from coordinator.domain.errors import CouldNotRun
+from coordinator.jobs import secret_files
+from coordinator.jobs.left_out import HUGE, LeftOut
+from coordinator.repo import lfs
+from coordinator.repo.authorship import Author, Commit, read_commits
+from coordinator.repo.junk import Junk, folders_of, is_cache
+from coordinator.repo.repository import Repository
+
+_LOCK_FILE = re.compile(r"(\.lockb?|-lock\.(json|yaml)|go\.sum)$")
+_MANIFESTS = ("pyproject.toml", "package.json", "Cargo.toml", "go.mod", "Pipfile", "Gemfile")
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Of one path. Each side is a mode and an object id, which are zeros where there is no file."""
+
+    old: str
+    new: str
+
+    @property
+    def added(self) -> bool:
+        return self.old.startswith("000000")
+
+    @property
+    def deleted(self) -> bool:
+        return self.new.startswith("000000")
+
+    @property
+    def blob(self) -> str | None:
+        """The new content, if the path is a regular file."""
+        return self.new.split()[1] if self.new.startswith("100") else None
+
+
+def read_differences(fields: list[str]) -> dict[str, Difference]:
+    """From git's raw diff format, split at NUL."""
+    found = {}
+    for details, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old, new, _ = details.removeprefix(":").split()
+        found[path] = Difference(f"{old_mode} {old}", f"{new_mode} {new}")
+    return found
+
+
+@dataclass(frozen=True)
+class BeforeAgent:
+    """How the clone differed from its commit when the agent started."""
+
+    changed: Mapping[str, Difference] = field(default_factory=dict)
+    # Whatever no `.gitignore` covers. A repository inside the clone ends with a slash.
+    untracked: frozenset[str] = frozenset()
+    copied: frozenset[str] = frozenset()
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return {folder for path in self.untracked for folder in folders_of(path)}
+
+    def had(self, path: str) -> bool:
+        return path in self.untracked or path in self._folders
+
+    def had_repository_around(self, path: str) -> bool:
+        return any(folder in self.untracked for folder in folders_of(f"{path}/"))
+
+
+class History:
+    def __init__(
+        self,
+        staging: Repository,
+        author: Author,
+        given: list[str],
+        before: BeforeAgent,
+        left: LeftOut,
+    ) -> None:
+        """`given` is the base, and then the commit that the executor started from."""
+        self._staging = staging
+        self._author = author
+        self._workspace = author.workspace
+        self._given = given
+        self._before = before
+        self._left = left
+        self._trees = [self._workspace.files(commit) for commit in given]
+        theirs = self._workspace.refs("refs/heads", "refs/tags", "refs/remotes").values()
+        self._not_known = [f"^{commit}" for commit in {*given, *theirs}]
+
+    def _made(self, *tips: str) -> dict[str, Commit]:
+        """The commits that are the executor's, parents first."""
+        return read_commits(self._staging, [*tips, *self._not_known], "--reverse", "--topo-order")
+
+    def clean(self, tips: set[str], automatic: str | None) -> dict[str, str]:
+        """An unsigned version of each of `tips`. `automatic` was made for the executor."""
+        cleaned: dict[str, str] = {}
+        unsigned = replace(self._author, signs=False)
+        for name, commit in self._made(*tips).items():
+            parents = tuple(dict.fromkeys(cleaned.get(each, each) for each in commit.parents))
+            draft = self._as_the_users(replace(commit, parents=parents))
+            tree = self._clean_tree(name, draft, deliberate=name != automatic)
+            only_left_out = (
+                tree != commit.tree and len(parents) == 1 and tree == self._staging.tree(parents[0])
+            )
+            cleaned[name] = (
+                parents[0]
+                if only_left_out
+                else unsigned.write(self._staging, replace(draft, tree=tree))
+            )
+        return {tip: cleaned.get(tip, tip) for tip in tips}
+
+    def finish(self, tip: str) -> str:
+        """The cleaned `tip` as it goes onto the branch: signed, and naming what was left out."""
+        final: dict[str, str] = {}
+        for name, commit in self._made(tip).items():
+            parents = tuple(final.get(each, each) for each in commit.parents)
+            message = self._left.with_trailers(commit.message) if name == tip else commit.message
+            wanted = replace(commit, parents=parents, message=message)
+            done = wanted == commit and not self._author.signs
+            final[name] = name if done else self._author.write(self._staging, wanted)
+        return final.get(tip, tip)
+
+    def _as_the_users(self, commit: Commit) -> Commit:
+        """A colleague stays the author of a commit of theirs that was rebased or picked."""
+        own, author = self._author.own(commit), commit.author
+        if own.author == author:
+            return own
+        by_them = ("--branches", "--remotes", "--tags", "-F", f"--author=<{author.email}>")
+        theirs = read_commits(self._workspace, [], *by_them).values()
+        return replace(own, author=author) if any(c.author == author for c in theirs) else own
+
+    def _clean_tree(self, name: str, commit: Commit, *, deliberate: bool) -> str:
+        changes = self._changes(commit)
+        restored = dict(self._set_up(changes, commit.message, deliberate=deliberate))
+        changes = {path: change for path, change in changes.items() if path not in restored}
+        for (shown, reason), paths in self._refused(name, changes).items():
+            if not (is_cache(shown) or (reason == "junk" and self._before.had(shown))):
+                for path in self._left.add(shown, reason, paths):
+                    self._save_from_history(path, changes[path])
+            restored |= {path: changes.pop(path).old for path in paths}
+        self._take_lfs_content(name, changes)
+        if not restored:
+            return commit.tree
+        lines = "".join(f"{entry}\t{path}\0" for path, entry in restored.items())
+        self._staging.run("read-tree", commit.tree)
+        self._staging.run("update-index", "-z", "--index-info", stdin=os.fsencode(lines))
+        return self._staging.run("write-tree").text
+
+    def _changes(self, commit: Commit) -> dict[str, Difference]:
+        """What the commit has that neither a parent, the base nor the branch had."""
+        first, *others = (
+            read_differences(self._staging.run("diff-tree", "-r", "-z", parent, commit.tree).paths)
+            for parent in commit.parents or [self._staging.run("mktree", stdin=b"").text]
+        )
+        return {
+            path: change
+            for path, change in first.items()
+            if all(path in other for other in others)
+            and not any(path in tree and tree[path].blob == change.blob for tree in self._trees)
+        }
+
+    def _set_up(
+        self, changes: Mapping[str, Difference], message: str, *, deliberate: bool
+    ) -> Iterator[tuple[str, str]]:
+        """Each change that was there before the agent, with what its path had until then."""
+        junk = Junk(changes, self._tracked)
+        for path, change in changes.items():
+            earlier = self._before.changed.get(path)
+            if change.added and self._before.had_repository_around(path):
+                yield path, change.old
+            elif earlier and earlier.new == change.new and not self._is_wanted(path, message):
+                if (deliberate or not earlier.added) and not junk.root(path):
+                    self._left.add(path, "setup", [])
+                yield path, earlier.old
+
+    def _is_wanted(self, path: str, message: str) -> bool:
+        """The message names it, or it is a lock file that follows an earlier round's manifest."""
+        if path in message and re.search(rf"(?<![\w./-]){re.escape(path)}(?!\.?[\w/-])", message):
+            return True
+        if not (_LOCK_FILE.search(path) and path in self._trees[-1]):
+            return False
+        start = self._given[-1]
+        earlier = self._workspace.changes(self._workspace.fork_point(self._given[0], start), start)
+        return any(posixpath.basename(change.path or "") in _MANIFESTS for change in earlier)
+
+    @cached_property
+    def _tracked(self) -> set[str]:
+        return {path for tree in self._trees for path in tree}
+
+    def _refused(
+        self, name: str, changes: Mapping[str, Difference]
+    ) -> dict[tuple[str, str], list[str]]:
+        """The paths to leave out, by the file or folder to name and the reason."""
+        written = {path: change for path, change in changes.items() if not change.deleted}
+        gone = {(posixpath.basename(p), c.old) for p, c in changes.items() if c.deleted}
+        moved = {p for p, c in written.items() if (posixpath.basename(p), c.new) in gone}
+        junk = Junk((path for path in written if written[path].added), self._tracked)
+        refused: dict[tuple[str, str], list[str]] = defaultdict(list)
+        files = {}
+        for path, change in written.items():
+            if change.added and path in self._before.copied:
+                refused[path, "copied"].append(path)
+            elif change.added and (root := junk.root(path)):
+                refused[root, "junk"].append(path)
+            elif change.blob and path not in moved:
+                files[path] = change
+        refused |= {(path, reason): [path] for path, reason in self._unfit(name, files)}
+        return {key: paths for key, paths in refused.items() if not moved.issuperset(paths)}
+
+    def _unfit(self, name: str, files: Mapping[str, Difference]) -> Iterator[tuple[str, str]]:
+        """The files that their content keeps out, each with the reason."""
+        blobs = {path: change.blob or "" for path, change in files.items()}
+        sizes = self._staging.sizes(blobs.values())
+        locked = "git-crypt" not in self._workspace.own_filters
+        filters = self._staging.filters(name) if locked and files else {}
+        encrypted = {path for path in files if filters.get(path, "").startswith("git-crypt")}
+        read = [
+            p for p in files if p in encrypted or (files[p].added and sizes[blobs[p]] <= MAX_BYTES)
+        ]
+        contents = self._staging.blobs(blobs[path] for path in read)
+        for path, blob in blobs.items():
+            content = contents.get(blob, b"")
+            was_huge = any(path in tree and tree[path].size > HUGE for tree in self._trees)
+            if sizes[blob] > HUGE and not was_huge:
+                yield path, "huge"
+            elif path in encrypted and content and not content.startswith(secret_files.ENCRYPTED):
+                yield path, "unencrypted"
+            elif files[path].added and secret_files.is_secret(path, content):
+                yield path, "secret"
+
+    def _save_from_history(self, path: str, change: Difference) -> None:
+        """For a file that a later commit deleted, or that is on another branch."""
+        if change.blob and (target := self._left.place_for(path)):
+            unpacked = self._staging.run("unpack-file", change.blob).text
+            shutil.move(self._staging.path / unpacked, target)
+
+    def _take_lfs_content(self, name: str, changes: Mapping[str, Difference]) -> None:
+        blobs = {path: change.blob for path, change in changes.items() if change.blob}
+        oids = lfs.pointers(self._staging, blobs.values())
+        known = {entry.blob for tree in self._trees for entry in tree.values()} if oids else set()
+        for path, blob in blobs.items():
+            if blob not in oids or blob in known:
+                continue
+            taken = lfs.take(self._workspace, oids[blob], self._left.clone / ".git/lfs")
+            if not taken and self._staging.filters(name).get(path) == "lfs":
+                raise CouldNotRun(f"{path} points to Git LFS content that the clone does not have.")

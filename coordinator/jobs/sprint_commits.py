@@ -1,0 +1,43 @@
+"""The author of a sprint's commits, and the message of the one that is made for its executor."""
+
+import re
+
+from coordinator.config.settings import Settings
+from coordinator.domain.contract import Contract
+from coordinator.domain.documents import printable, shorten
+from coordinator.domain.sprint import Sprint
+from coordinator.repo.authorship import Author
+from coordinator.repo.workspace import KEPT, Workspace
+
+_LONGEST_SUBJECT = 72
+
+
+def author(
+    settings: Settings, workspace: Workspace, sprint: Sprint, fallback: str = "ailang-coordinator"
+) -> Author:
+    """`fallback` names the author where the user has no identity."""
+    earlier = (f"{KEPT}/{sprint.sprint_id}/", f"refs/heads/{sprint.branch}")
+    return Author.of(workspace, settings.options.git_identity, fallback, earlier)
+
+
+def message(sprint: Sprint, contract: Contract) -> str:
+    task = printable(_task(contract)).strip() or f"Implement sprint {sprint.sprint_id}"
+    first = re.split(r"\n|(?<=[a-z]{3}\.) (?=[A-Z])", task)[0].strip().removesuffix(".")
+    subject = shorten(first, _LONGEST_SUBJECT)
+    paragraphs = [subject]
+    if subject != task.removesuffix("."):
+        paragraphs.append(task[:4000])
+    if sprint.round > 1:
+        paragraphs.append(f"This answers the feedback on round {sprint.round - 1}.")
+    return "\n\n".join([*paragraphs, f"Sprint: {sprint.sprint_id}"])
+
+
+def _task(contract: Contract) -> str:
+    """The sprint's description, or else the design doc's title, or else its features' titles."""
+    file = contract.sprint_file()
+    if file and file.description:
+        return file.description
+    doc = contract.design_doc.text if contract.design_doc else ""
+    if title := re.search(r"^# +(\S.*)", doc, re.MULTILINE):
+        return title[1]
+    return "; ".join(feature.title for feature in (file.features if file else ()) if feature.title)

@@ -1,0 +1,112 @@
+"""Git LFS: a commit holds a small pointer, and the content travels beside git."""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from coordinator.repo.repository import GitError, Repository
+
+_POINTER = re.compile(
+    rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\s"
+)
+_LONGEST_POINTER = 1024
+_REMOTE = "ailang-lfs"
+_AT_ONCE = 200
+
+
+def is_installed() -> bool:
+    return shutil.which("git-lfs") is not None
+
+
+def downloads_by_itself(repo: Repository) -> bool:
+    """False after `git lfs install --skip-smudge`, whose user chooses what to download."""
+    return "--skip" not in repo.user_settings.get("filter.lfs.smudge", "")
+
+
+def object_path(store: Path, oid: str) -> Path:
+    return store / "objects" / oid[:2] / oid[2:4] / oid
+
+
+def pointers(repo: Repository, blobs: Iterable[str]) -> dict[str, str]:
+    """For each of `blobs` that is a pointer, the id of its content."""
+    small = [blob for blob, size in repo.sizes(blobs).items() if size < _LONGEST_POINTER]
+    matches = {blob: _POINTER.match(data) for blob, data in repo.blobs(small).items()}
+    return {blob: match[1].decode() for blob, match in matches.items() if match}
+
+
+def take(repo: Repository, oid: str, store: Path) -> bool:
+    """Copy content from another `store`, unless it is damaged. Returns whether `repo` has it."""
+    source, target = object_path(store, oid), object_path(repo.lfs_store, oid)
+    if target.exists() or not source.is_file():
+        return target.exists()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=repo.lfs_store) as folder:
+            draft = Path(shutil.copyfile(source, Path(folder) / oid))
+            with draft.open("rb") as content:
+                if hashlib.file_digest(content, "sha256").hexdigest() != oid:
+                    return False
+                os.fsync(content.fileno())
+            draft.rename(target)
+    except OSError as error:
+        raise GitError(f"Cannot store a Git LFS file in {repo.lfs_store}: {error}.") from None
+    return True
+
+
+def _lacking(repo: Repository, oids: Iterable[str]) -> set[str]:
+    """Those that neither `repo` nor the user's checkout has."""
+    theirs = repo.user_repository.lfs_store
+    return {oid for oid in set(oids) if not take(repo, oid, theirs)}
+
+
+def download(repo: Repository, commit: str) -> None:
+    """Get the content of each LFS file of `commit`, but for those that the user does without."""
+    files = repo.files(commit)
+    stored = [path for path, name in repo.filters(commit).items() if name == "lfs"]
+    if not (stored and is_installed()):
+        return
+    oids = pointers(repo, (files[path].blob for path in stored))
+    if not (lacking := _lacking(repo, oids.values())) or not downloads_by_itself(repo):
+        return
+    cause = "It has no remote to download from."
+    if remote := repo.remote():
+        name, options = (
+            (_REMOTE, _naming(remote.address)) if remote.is_url else (remote.address, ())
+        )
+        for key in ("lfs.fetchinclude", "lfs.fetchexclude"):
+            options += ("-c", f"{key}={repo.user_settings.get(key, '')}")
+        outcome = repo.attempt(*options, "lfs", "fetch", name, commit, env=remote.env)
+        if outcome.status == 0:
+            return
+        cause = outcome.problem
+    first = next((path for path in stored if oids.get(files[path].blob) in lacking), stored[0])
+    raise GitError(
+        f"{repo.work_tree} lacks the content of the Git LFS file {first}, and cannot download it."
+        f" Run `git lfs fetch` there, or have its author run `git lfs push --all`. {cause}"
+    )
+
+
+def upload(
+    repo: Repository, url: str, env: Mapping[str, str], commit: str, known: Iterable[str]
+) -> None:
+    """Send the content of the LFS files that `commit` has gained since the commits `known`."""
+    if not (repo.lfs_store.exists() or repo.user_repository.lfs_store.exists()):
+        return
+    asked = "".join([f"{commit}\n", *(f"^{each}\n" for each in known)]).encode()
+    listed = repo.run("rev-list", "--objects", "--no-object-names", "--stdin", stdin=asked)
+    oids = set(pointers(repo, listed.text.split()).values())
+    # What we never had was pushed by someone else.
+    ours = sorted(oids - _lacking(repo, oids))
+    for start in range(0, len(ours), _AT_ONCE):
+        command = ("lfs", "push", "--object-id", _REMOTE, *ours[start : start + _AT_ONCE])
+        outcome = repo.attempt(*_naming(url), "-c", "lfs.locksverify=false", *command, env=env)
+        if outcome.status != 0:
+            raise GitError(f"The Git LFS files cannot be uploaded: {outcome.problem}")
+
+
+def _naming(url: str) -> tuple[str, ...]:
+    return ("-c", f"remote.{_REMOTE}.url={url}")
