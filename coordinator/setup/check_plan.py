@@ -174,6 +174,8 @@ class Planner:
                 earlier = [*self._running, *(p for one, _ in chosen for p in one.programs)]
                 if done and (languages <= done | {""} or "" in done):
                     continue
+                if re.search(r"(environment|session) \S*(doc|bench|e2e)", step.command.origin):
+                    continue
                 if not is_covered(step, earlier, self.root):
                     chosen.append((_without_job_variables(step, job), job))
         return chosen

@@ -17,8 +17,8 @@ from coordinator.setup.python_environment import TOOLS, PythonEnvironment
 # Variables that steer CI, colour or reports, or may hold a credential.
 _CI_VARIABLE = re.compile(
     r"^(CI|PATH|HOME|OS|PYTHON|SKIP|TERM|GO111MODULE|GOPATH|GOPROXY|CARGO_INCREMENTAL)$"
-    r"|^(CI|GITHUB|PIP|UV|POETRY|PDM|HATCH|NPM|YARN|PNPM|COREPACK|COVERAGE|COVERALLS|RUFF)_"
-    r"|^(TOX|NOX)|COLOR|VERSION|CACHE|TOKEN|_HOME$|_PYTHON$|^PYTHON_LATEST",
+    r"|^(CI|GITHUB|PIP|UV|POETRY|PDM|HATCH|NPM|YARN|PNPM|COREPACK|COVERALLS|RUFF)_"
+    r"|^(TOX|NOX)|COLOR|COVERAGE|VIRTUALENV|VERSION|CACHE|TOKEN|_HOME$|_PYTHON$|^PYTHON_LATEST",
     re.IGNORECASE,
 )
 # Options that write reports. The evaluator asks for its own.
@@ -100,7 +100,7 @@ class ProjectCommands:
         if [tool.name for tool in step.tools] == ["gofmt"] and not step.task and "gofmt" in text:
             # This form names the files, so that new findings can be told from the base's.
             return f"! gofmt{' -s' * ('-s' in step.tools[0].words)} -l . | grep -v ^vendor/"
-        if shell.is_block(text):
+        if shell.is_block(text) or re.search(r"<\(|\[\[ ", text):
             return f"bash -ec {shlex.quote(text)}"
         feed, separator, text = text.rpartition("| xargs -0r ")
         # Without `pipefail`, a pipe into a formatter of results would hide the exit code.

@@ -1,10 +1,12 @@
 """The set-up command that gives a Python project's checks their packages, inside the checkout."""
 
+import os
 import re
 import shlex
 import sys
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from coordinator.evaluation import subprojects
 from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
@@ -73,19 +75,19 @@ class PythonEnvironment:
 
     def setup(self) -> list[str]:
         commands = self._with_pip() if self.manager == "pip" else self._with_manager()
-        if tools := shlex.join(_one_of_each(self.tools)):
-            if self.manager == "uv":
-                return [
-                    *commands,
-                    f"uv venv -q --allow-existing {TOOLS}",
-                    f"uv pip install -q -p {TOOLS} {tools}",
-                ]
-            return [
-                *commands,
-                f"{self._python} -m venv {TOOLS}",
-                f"{TOOLS}/bin/pip install -q {tools}",
-            ]
-        return commands
+        return commands + self._virtual_environment(TOOLS, [_one_of_each(self.tools)])
+
+    def _virtual_environment(self, path: str, installs: list[list[str]]) -> list[str]:
+        """The commands that make one at `path`, given pip's arguments for each installation."""
+        create, install = f"{self._python} -m venv {path}", f"{path}/bin/pip install -q"
+        if self.manager == "uv" or (self.folder.installed("uv") and not _pip_has_own_index()):
+            # uv takes seconds where pip takes a minute. A recipe that calls pip must find one.
+            seed = " --seed" * (path != TOOLS)
+            python = f" -p {self._python}" * (self.manager != "uv")
+            create = f"uv venv -q --allow-existing{seed}{python} {path}"
+            install = f"uv pip install -q -p {path}"
+        lines = [f"{install} {shlex.join(arguments)}" for arguments in installs if arguments]
+        return [create, *lines] if lines else []
 
     @cached_property
     def _extras(self) -> dict[str, list[str]]:
@@ -164,12 +166,11 @@ class PythonEnvironment:
         calls = [self._lists(need) for need in reversed(self.needs)]
         calls = [call for at, call in enumerate(calls) if call not in calls[at + 1 :]]
         calls.append([*last, *_one_of_each(named)])
-        installs = [f".venv/bin/pip install -q {shlex.join(call)}" for call in calls if call]
-        return [f"{self._python} -m venv .venv", *installs] if installs else []
+        return self._virtual_environment(".venv", calls)
 
     def _with_manager(self) -> list[str]:
         every, extras, groups = self._asked()
-        if not every or subprojects.uv_workspace(self.folder):
+        if not (every or self.tools) or subprojects.uv_workspace(self.folder):
             return []
         folder, uv = self.folder, mapping(self.folder.pyproject, "tool", "uv")
         pip = f"{self.runner}python -m pip install -q"
@@ -196,8 +197,18 @@ class PythonEnvironment:
         # What the lock file has keeps the version that it has there.
         locked = folder.text(*_MANAGERS, "pyproject.toml").lower()
         named = [p for p in _one_of_each(every) if name_of(p) and f'"{name_of(p)}"' not in locked]
-        more = [*named, *self._lists(tuple(every))]
+        # Beside a lock file, lists of requirements are mostly its groups, exported.
+        more = [*named, *([] if groups or extras else self._lists(tuple(every)))]
         return [shlex.join(words), *([f"{pip} {shlex.join(more)}"] if more else [])]
+
+
+def _pip_has_own_index() -> bool:
+    """Whether pip is set to use a mirror or a private index, which uv would not know of."""
+    names = ("/etc/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf")
+    files = (Path(name).expanduser() for name in (*names, os.environ.get("PIP_CONFIG_FILE", "")))
+    settings = b"".join(f.read_bytes() for f in files if f.is_file() and os.access(f, os.R_OK))
+    variables = ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS")
+    return b"index-url" in settings.replace(b"_", b"-") or any(map(os.environ.get, variables))
 
 
 def _one_of_each(packages: list[str]) -> list[str]:

@@ -33,6 +33,8 @@ def commands(folder: ProjectFolder, call: Command, arguments: list[str]) -> Iter
             default += [] if "default=False" in marks else [name]
     asked = re.search(r"(?:^| )(?:-[se]|--sessions?)[ =]((?:[^-\s]\S* ?)+)", " ".join(arguments))
     names = (asked[1] if asked else call.env.get("NOXSESSION", "")).split()
+    if names and names[0].startswith("$"):
+        names = []
     for given in names or constants.get("nox.options.sessions", default):
         name = given if given in sessions else re.split(r"-(?=\d|pypy|\$)|\(", given)[0]
         if name in sessions:

@@ -44,7 +44,7 @@ _INSTALL = re.compile(
 _NOISE = re.compile(
     r"(echo|printf|ls|cat|pwd|set|env|which|source|\.|export|exit|true|false|:|\[\[?|test|mkdir|rm"
     r"|cp|mv|ln|chmod|touch|tee|sed|awk|grep|jq|find|sort|head|tail|wc|tr|cut|xargs|for|cd|date"
-    r"|command|type|sleep|uname|unset|trap|diff|tar|unzip|rimraf|git|pip|coveralls|codecov"
+    r"|[<>]|command|type|sleep|uname|unset|trap|diff|tar|unzip|rimraf|git|pip|coveralls|codecov"
     r"|coverage(?!.*fail-under)|go (env|version|tool cover|list|clean)|\S+ (config|env|cache|self)"
     r"|\S+ (--version|-V+|-v|version)$|pre-commit install)( |$)"
 )

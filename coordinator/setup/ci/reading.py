@@ -111,6 +111,7 @@ class Reader:
         for command in map(wrappers.in_its_folder, shell.split(script)):
             if re.search(r"\|\|\s*(true|:|exit 0|echo\b[^;&]*)\s*$", command.text):
                 continue
+            command = replace(command, text=wrappers.without_alias(self.root, command))
             inner = self._inner(command) if depth else None
             if inner is None:
                 yield command
@@ -229,7 +230,12 @@ def _with_own_tool(command: Command, words: list[str]) -> Command:
     launcher = " ".join(words[:at])
     if not re.search(r"\b(uvx|uv tool run|pipx run)\b", launcher) or not words[at:]:
         return command
-    name = programs.program("", words).words[0]
+    started = programs.program("", words)
+    if started.kind == "test" or re.search(r"\b(coverage|python)\b", launcher):
+        # Tests need the project's own environment, and a module's name is not a package's.
+        more = requirements.of_arguments(re.findall(r"--with[ =](\S+)", launcher))
+        return replace(command, packages=(*command.packages, ".", *more))
+    name = started.words[0]
     own = re.findall(r"--(?:from|spec)[ =](\S+)", launcher)
     own = own or [words[at].removesuffix("@latest").replace("@", "==")]
     packages = requirements.of_arguments([*own, *re.findall(r"--with[ =](\S+)", launcher)])

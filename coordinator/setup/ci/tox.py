@@ -98,7 +98,8 @@ def _environments(sections: dict[str, dict[str, str]], words: list[str], chosen:
     chosen = ",".join(re.findall(r"(?:^| )-e[ =]?(\S+)", line)) or chosen
     mapped = (sections.get("gh-actions") or sections.get("gh") or {}).get("python", "")
     if chosen and chosen != "ALL":
-        names = ["py"] if "$" in chosen else _names(chosen)
+        computed = ["py"] if re.search(r"(^|\W)py|python", chosen) else default
+        names = computed if "$" in chosen else _names(chosen)
     elif label := re.search(r"(?:^| )-m (\S+)", line):
         given = re.search(
             rf"{re.escape(label[1])}\s*=(.*)", sections.get("tox", {}).get("labels", "")

@@ -5,7 +5,7 @@ import re
 import shlex
 from dataclasses import replace
 
-from coordinator.evaluation import subprojects
+from coordinator.evaluation import detect, subprojects
 from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import programs, shell
 from coordinator.setup.ci.command import Command
@@ -34,6 +34,16 @@ def in_its_folder(command: Command) -> Command:
             folder = shell.joined(command.folder, shell.unquoted(found[1]))
             return replace(command, text=command.text.replace(found[0], "", 1), folder=folder)
     return command
+
+
+def without_alias(root: ProjectFolder, command: Command) -> str:
+    """`nr test` and `node --run test` as the project's own package manager would be asked."""
+    found = re.match(r"(nr|node --run|nci|ni)( |$)", command.text)
+    if not found:
+        return command.text
+    manager = detect.node_tool(root.at(command.folder))[0].replace("berry", "yarn")
+    verb = "install" if found[1] in ("ni", "nci") else "run"
+    return f"{manager} {verb}{command.text.removeprefix(found[1])}"
 
 
 def started(root: ProjectFolder, command: Command) -> list[Program]:
