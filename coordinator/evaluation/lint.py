@@ -120,6 +120,9 @@ def score_static_checks(bench: Bench, subject: Subject, commit: str) -> Section:
     section = Section(min(part.points for part in each), details=details)
     for part in each:
         section.absorb(part)
+    if refused := section.hard_fails:
+        said = " ".join(fail.details for fail in refused)
+        section.hard_fails = [refused[0].model_copy(update={"details": said})]
     worst = min(each, key=lambda part: part.points)
     section.details |= {
         "lint_clean": not section.findings,
@@ -153,7 +156,7 @@ def _score(bench: Bench, subject: Subject, commit: str, check: StaticCheck) -> S
             found = [Diagnostic(None, None, ending)]
     errors = not run.ok and not all(diagnostic.warning for diagnostic in found)
     refused = bool(found) and not run.ok and (bench.rules.require_clean or check.kind == "lock")
-    fix = "Update the lock file and commit it" if check.kind == "lock" else "Fix it"
+    fix = "Update the lock file and commit it" if check.kind == "lock" else "Correct it"
     findings = [
         Finding(
             file=diagnostic.file,

@@ -210,3 +210,9 @@ def test_code_that_dodges_the_holdout_fails_it(trial, tmp_path, dodge):
         )
     )
     assert conditions(trial.evaluate("--holdout-dir", tmp_path / "held")) == ["holdout_failed"]
+
+
+def test_the_cases_of_one_failing_assertion_are_one_finding(trial):
+    trial.create(case(PYTEST, "", regress(PYTEST)))
+    issues = [f["issue"] for f in trial.evaluate()["feedback"] if f["function"] == "test_zero"]
+    assert len(issues) == 1 and issues[0].endswith("(2 cases of this test fail here.)")

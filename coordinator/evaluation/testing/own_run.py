@@ -152,9 +152,7 @@ def _blame(
         ]
     if new or earlier is None or (not failing and earlier.outcome != run.outcome):
         explained = [result for result in new if result.message] or new
-        return [failure_finding(run.command, result) for result in explained[:_LISTED]] or [
-            _whole(problem, run)
-        ]
+        return _findings(run.command, explained)[:_LISTED] or [_whole(problem, run)]
     if before != bench.base and suite.result(bench.base).outcome == "green":
         raise BaseRepaired(problem)
     raise CouldNotRun(
@@ -173,6 +171,20 @@ def _problem(suite: Suite, run: SuiteRun, failing: list[Result]) -> str:
     named = f", failing {shorten(', '.join(titles), 200)}" if titles else ""
     what = "The set-up " if run.outcome == "no_setup" else ""
     return f"{what}`{run.command}` {suite.bench.ending(run.exit_code)}{named}."
+
+
+def _findings(command: str, failures: list[Result]) -> list[Finding]:
+    """One finding for each failing assertion, however many cases of a test reach it."""
+    alike: dict[object, list[Result]] = {}
+    for failure in failures:
+        place = (failure.file, failure.line, failure.name) if failure.line else failure
+        alike.setdefault(place, []).append(failure)
+    findings = []
+    for first, *others in alike.values():
+        finding = failure_finding(command, first)
+        more = f" ({len(others) + 1} cases of this test fail here.)" if others else ""
+        findings.append(finding.model_copy(update={"issue": finding.issue + more}))
+    return findings
 
 
 def failure_finding(command: str, failure: Result) -> Finding:
