@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from coordinator import __version__
-from coordinator.api import digest, messages, metrics, sprints, system, webhooks
+from coordinator.api import digest, messages, metrics, repositories, sprints, system, webhooks
 from coordinator.api.gate import Gate, error_response
 from coordinator.api.host import Host
 from coordinator.api.schemas import Problem
@@ -46,7 +46,7 @@ def create_app(host: Host) -> FastAPI:
     app.add_middleware(Pages, ctx=host.ctx)
     app.add_middleware(Gate, host=host, admin_token=host.ctx.state.admin_token())
     # Routes are tried in order, and the first is the send.
-    for module in (messages, system, sprints, digest, webhooks, metrics):
+    for module in (messages, system, sprints, digest, repositories, webhooks, metrics):
         app.include_router(module.router)
     return app
 

@@ -35,6 +35,10 @@ class Daemon:
     workers: int
     started_at: float
     stop: Callable[[], None]
+    # Starts and stops what the context's settings now ask for.
+    settings_changed: Callable[[], None] = lambda: None
+    # The only sprints whose jobs it takes, if it is the daemon of `sprint run`.
+    only: set[str] | None = None
 
 
 class Host:

@@ -49,7 +49,7 @@ async def send(
     )
     accepted = sending.accept(host.ctx, caller, draft, idempotency_key, force=body.force)
     if isinstance(accepted, sending.Work):
-        sent = await run_in_threadpool(sending.send_work, host.ctx, accepted)
+        sent = await run_in_threadpool(sending.send_work, host.ctx, accepted, body.origin)
     else:
         sent = await host.mail.submit(accepted)
     reply = MessageView.of(sent.message, sent.warnings).model_dump_json(exclude_none=True)

@@ -8,6 +8,7 @@ from coordinator.domain.fields import Branch, Commit, Duration, Mailbox, SprintI
 from coordinator.domain.messages import MAIL, Message, Status
 from coordinator.domain.times import timestamp
 from coordinator.service.credentials import Kind
+from coordinator.service.origins import Origin
 from coordinator.service.views import SprintView
 
 Label = Annotated[str, Field(max_length=1000)]
@@ -18,7 +19,28 @@ class Problem(BaseModel):
     error: str
 
 
-class NewMessage(BaseModel):
+FilePath = Annotated[str, Field(max_length=4096, pattern=r"^/[^\x00]*$")]
+
+
+class Placed(BaseModel):
+    """Where the caller is, so that nothing happens in another repository by mistake."""
+
+    folder: Label | None = Field(None, description="The repository that the caller is in.")
+    remotes: list[Label] = Field(
+        default_factory=list, description="Its remotes, for a caller on another machine."
+    )
+    config: Label | None = Field(None, description="The configuration file that the caller named.")
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.folder, tuple(self.remotes), self.config)
+
+
+class RepositoryPath(BaseModel):
+    path: FilePath
+
+
+class NewMessage(Placed):
     inbox: Mailbox
     content: str | dict[str, Any] | list[Any]
     title: Label | None = None
@@ -89,7 +111,7 @@ class Count(BaseModel):
     count: int
 
 
-class Decision(BaseModel):
+class Decision(Placed):
     by: Mailbox | None = Field(None, description="The person's name, with the admin token.")
 
 
@@ -100,7 +122,6 @@ class Submission(Decision):
     sprint: dict[str, Any] | str | None = Field(None, description="The sprint file's content.")
     sprint_json_path: Label | None = None
     design_doc_path: Label | None = None
-    folder: Label | None = Field(None, description="The repository that the caller is in.")
 
 
 class SubmittedSprint(SprintView):

@@ -10,11 +10,12 @@ from coordinator.api.messages import Position, Wait
 from coordinator.api.schemas import SprintList, SubmittedSprint
 from coordinator.domain.access import Caller
 from coordinator.domain.documents import parse_object
-from coordinator.domain.errors import BadInput
+from coordinator.domain.errors import BadInput, Conflict
 from coordinator.domain.sprint import NEEDS_PERSON, State
 from coordinator.jobs import worker
 from coordinator.jobs.pulls.sync import catch_up
 from coordinator.queue.leased import PROMPT_JOBS
+from coordinator.repo.repository import without_credentials
 from coordinator.service import decisions, run_logs, submitting, views
 from coordinator.service.views import SprintView
 from coordinator.store import signals
@@ -50,7 +51,7 @@ def submit(
         "branch_name": body.branch,
         "sprint": content,
     }
-    sent = submitting.submit(host.ctx, caller, fields, body.agent, body.folder, body.by)
+    sent = submitting.submit(host.ctx, caller, fields, body.agent, body.origin, body.by)
     response.status_code = 201 if sent.created else 200
     view = views.sprint(host.ctx, caller, sprint_id)
     return SubmittedSprint(**dict(view), warnings=sent.warnings)
@@ -93,30 +94,53 @@ def diff(host: TheHost, caller: Who, id: str) -> dict[str, Any]:
 
 
 def _decided(host: Host, caller: Caller, sprint_id: str) -> SprintView:
-    """With no daemon, nobody else would merge or publish.
+    """With no daemon, or only that of `sprint run`, nobody else would merge or publish.
 
     The design doc is always back before the reply.
     """
-    worker.run_now(host.ctx, sprint_id, ("restore_doc",) if host.daemon else PROMPT_JOBS)
+    attended = host.daemon and host.daemon.only is None
+    worker.run_now(host.ctx, sprint_id, ("restore_doc",) if attended else PROMPT_JOBS)
     if not host.daemon:
         catch_up(host.ctx, sprint_id)
     return views.sprint(host.ctx, caller, sprint_id)
 
 
+@router.post("/api/sprints/{id}/run")
+def run(host: TheHost, caller: Who, id: str, body: schemas.Placed) -> SprintView:
+    """Have this daemon take the sprint's jobs, also if it was started for another sprint alone."""
+    caller.require_person("run a sprint")
+    ctx = host.ctx
+    sprint = decisions.check_origin(ctx, caller, id, body.origin)
+    place = sprint.route.workspace
+    unserved = place and place not in ctx.settings.workspaces and not ctx.db.shared
+    if unserved and sprint.state in (State.IMPLEMENTING, State.EVALUATING):
+        raise Conflict(
+            f"The daemon does not serve {without_credentials(place or '')}, where {id} is. Run "
+            "`ailang coordinator add` there."
+        )
+    if host.daemon and host.daemon.only is not None:
+        host.daemon.only.add(id)
+        ctx.db.signals.publish_all()
+    return views.sprint(ctx, caller, id)
+
+
 @router.post("/api/sprints/{id}/approve")
 def approve(host: TheHost, caller: Who, id: str, body: schemas.Approve) -> SprintView:
+    decisions.check_origin(host.ctx, caller, id, body.origin)
     decisions.approve(host.ctx, caller, id, body.commit, body.by)
     return _decided(host, caller, id)
 
 
 @router.post("/api/sprints/{id}/reject")
 def reject(host: TheHost, caller: Who, id: str, body: schemas.Reject) -> SprintView:
+    decisions.check_origin(host.ctx, caller, id, body.origin)
     decisions.reject(host.ctx, caller, id, body.feedback, body.rounds, body.by)
     return _decided(host, caller, id)
 
 
 @router.post("/api/sprints/{id}/retry")
 def retry(host: TheHost, caller: Who, id: str, body: schemas.Retry) -> SprintView:
+    decisions.check_origin(host.ctx, caller, id, body.origin)
     terms = decisions.NewTerms(body.reload_sprint, tuple(body.allow_test_changes))
     decisions.retry(host.ctx, caller, id, body.rounds, body.by, terms)
     return _decided(host, caller, id)
@@ -124,5 +148,6 @@ def retry(host: TheHost, caller: Who, id: str, body: schemas.Retry) -> SprintVie
 
 @router.post("/api/sprints/{id}/cancel")
 def cancel(host: TheHost, caller: Who, id: str, body: schemas.Decision) -> SprintView:
+    decisions.check_origin(host.ctx, caller, id, body.origin)
     decisions.cancel(host.ctx, caller, id, body.by)
     return _decided(host, caller, id)

@@ -40,6 +40,7 @@ def status(host: TheHost, caller: Who) -> dict[str, Any]:
         "pid": daemon and daemon.pid,
         "workers": daemon and daemon.workers,
         "started_at": daemon and timestamp(daemon.started_at),
+        "only": sorted(daemon.only) if daemon and daemon.only is not None else None,
         **views.status(host.ctx, caller),
     }
 

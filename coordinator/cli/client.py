@@ -47,7 +47,7 @@ class Client(NamedTuple):
     def get(self, path: str, **query: object) -> Any:
         return self.request("GET", path, query)
 
-    def post(self, path: str, **body: object) -> Any:
+    def post(self, path: str, /, **body: object) -> Any:
         return self.request("POST", path, body=body)
 
     def request(
@@ -175,6 +175,8 @@ def connect(config: str | None, earlier: Client | None = None) -> Client:
         return Client(to_own_daemon(daemon["url"]), token or state.admin_token(), daemon["url"])
     if earlier and earlier.url is None:
         return earlier
-    from coordinator.cli.in_process import open_context, serve_in_process
+    from coordinator.cli.in_process import open_serving_context, serve_in_process
 
-    return Client(serve_in_process(open_context(config)), token or state.admin_token(), None)
+    return Client(
+        serve_in_process(open_serving_context(config)), token or state.admin_token(), None
+    )

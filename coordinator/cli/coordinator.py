@@ -8,6 +8,7 @@ from coordinator.cli import render
 from coordinator.cli.arguments import Args, Group, argument, count, flag, positive, text
 from coordinator.cli.client import Client, connect, segment
 from coordinator.cli.following import follow_logs
+from coordinator.cli.origin import note_other_repository, origin_fields
 from coordinator.cli.terminal import say, say_json, show, table, warn
 from coordinator.config.places import StateFolder
 from coordinator.domain import times
@@ -68,6 +69,27 @@ def start(args: Args) -> None:
     from coordinator.cli.foreground import serve
 
     serve(args)
+
+
+_REPOSITORY = argument(
+    "path", "a repository or a configuration file (default: this repository)", nargs="?"
+)
+
+
+@group.command("add", _REPOSITORY)
+def add(args: Args) -> None:
+    """Have the daemon serve another repository too, with that one's own configuration."""
+    from coordinator.cli import repositories
+
+    repositories.add(args)
+
+
+@group.command("remove", _REPOSITORY)
+def remove(args: Args) -> None:
+    """Stop serving a repository that was added. Nothing in it is changed."""
+    from coordinator.cli import repositories
+
+    repositories.remove(args)
 
 
 @group.command(
@@ -204,7 +226,10 @@ def person(args: Args) -> str | None:
 
 def _decide(args: Args, action: str, **body: Any) -> tuple[Client, dict[str, Any]]:
     client = connect(args.config)
-    sprint = client.post(f"{sprint_path(args.id)}/{action}", by=person(args), **body)
+    sprint = client.post(
+        f"{sprint_path(args.id)}/{action}", by=person(args), **origin_fields(client, args), **body
+    )
+    note_other_repository(sprint)
     show(args, sprint, render.standing(sprint))
     return client, sprint
 

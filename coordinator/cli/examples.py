@@ -23,6 +23,8 @@ EXAMPLES = {
     "coordinator init": "--approver your-login",
     "coordinator doctor": "--quick",
     "coordinator start": "--workers 4",
+    "coordinator add": "~/src/website",
+    "coordinator remove": "~/src/website",
     "coordinator worker": "--workers 2 --log-format json",
     "coordinator stop": "",
     "coordinator status": "--json",

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from coordinator.cli.arguments import Args
 from coordinator.cli.client import Client, connect
-from coordinator.cli.in_process import open_context
+from coordinator.cli.in_process import open_serving_context
 from coordinator.cli.logs import start_logging
 from coordinator.cli.terminal import say, say_json
 from coordinator.daemon.server import running
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 def _prepare(config: str | None, level: int, log_format: str = "text") -> Context:
     if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
-    ctx = open_context(config)
+    ctx = open_serving_context(config)
     secrets = Secrets()
     secrets.add(ctx.secrets())
     start_logging(level, secrets, as_json=log_format == "json")
@@ -76,7 +76,7 @@ def serve(args: Args) -> None:
 
 @contextmanager
 def some_daemon(config: str | None, workers: int) -> Iterator[Client]:
-    """The running daemon, or else this process as one on a spare port."""
+    """The running daemon, or else this process as one that runs only the sprints it is asked to."""
     client = connect(config)
     with ExitStack() as stack:
         if client.url is None:
@@ -88,7 +88,7 @@ def some_daemon(config: str | None, workers: int) -> Iterator[Client]:
                 )
             # Another command may have become the daemon just now, and then that one serves.
             with suppress(Conflict):
-                _, stopped = stack.enter_context(running(ctx, "127.0.0.1", 0, workers))
+                _, stopped = stack.enter_context(running(ctx, "127.0.0.1", 0, workers, only=set()))
                 leaving = threading.Event()
                 threading.Thread(target=_interrupt_on, args=(stopped, leaving), daemon=True).start()
                 stack.callback(leaving.set)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from coordinator.cli.arguments import Args
-from coordinator.cli.in_process import open_context, own_state
+from coordinator.cli.in_process import open_serving_context, own_state
 from coordinator.cli.terminal import show
 from coordinator.service.importing import import_history
 
@@ -13,7 +13,7 @@ from coordinator.service.importing import import_history
 def run_import(args: Args) -> None:
     state = own_state()
     file = Path(args.file).expanduser() if args.file else state.ailang_mail
-    with closing(open_context(args.config)) as ctx:
+    with closing(open_serving_context(args.config)) as ctx:
         done = import_history(ctx, file)
     left = done.left_for_the_daemon
     note = f" Newer ones, left for the daemon that follows it: {left}." if left else ""

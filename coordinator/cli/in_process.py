@@ -14,6 +14,12 @@ from coordinator.service.context import Context
 
 
 def open_context(config: str | None) -> Context:
+    """For a command that looks at one configuration file, such as `doctor`."""
+    return Context.open(find_config(config), StateFolder.from_environment(), alone=True)
+
+
+def open_serving_context(config: str | None) -> Context:
+    """For a daemon, or a command in its place. It has the added repositories too."""
     return Context.open(find_config(config), StateFolder.from_environment())
 
 

@@ -75,7 +75,12 @@ def send(args: Args) -> None:
         args.idempotency_key, safe="".join(map(chr, range(32, 127)))
     )
     headers = {"Idempotency-Key": key.strip()} if key else None
-    message = connect(args.config).request("POST", "/api/messages", body=body, headers=headers)
+    client = connect(args.config)
+    if client.local and "sprint_id" in content:
+        from coordinator.cli.origin import origin_fields
+
+        body |= origin_fields(client, args)
+    message = client.request("POST", "/api/messages", body=body, headers=headers)
     for warning in message.get("warnings", ()):
         warn(warning)
     if args.github:

@@ -13,10 +13,11 @@ from coordinator.cli.arguments import Args, Group, argument, positive, text
 from coordinator.cli.client import Client, Refused, Unreachable, connect
 from coordinator.cli.coordinator import BY, WORKERS, person, sprint_path
 from coordinator.cli.following import LogTail
+from coordinator.cli.origin import origin_fields
 from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
 from coordinator.cli.targets import Target, read_target
 from coordinator.cli.terminal import StatusLine, aside, say, show, table, warn
-from coordinator.config.places import StateFolder, repository_root
+from coordinator.config.places import StateFolder, git_folder, repository_root
 from coordinator.domain import names
 from coordinator.domain.errors import BadInput, UsageError
 
@@ -41,8 +42,8 @@ def _submit(client: Client, args: Args, target: Target) -> Any:
         sprint=target.content,
         agent=args.agent,
         branch=args.branch,
-        folder=str(root or Path.cwd()) if client.local else None,
         by=person(args),
+        **origin_fields(client, args, root),
     )
     for warning in sprint["warnings"]:
         warn(warning)
@@ -82,6 +83,11 @@ def submit(args: Args) -> None:
         warn("No workspace is configured, so the sprint is relayed to an agent elsewhere.", "note")
     elif client.url is None:
         warn("No daemon is running. `ailang coordinator start` sets the sprint going.", "note")
+    elif client.get("/status").get("only") is not None:
+        warn(
+            "The daemon is that of a `sprint run`, so this sprint needs a `sprint run` too.",
+            "note",
+        )
 
 
 def follow(
@@ -144,17 +150,30 @@ def _submit_unless_known(client: Client, args: Args, target: Target) -> None:
             raise
         if client.get("/status")["mode"] == "relay":
             raise UsageError(
-                f"The daemon at {client.url} has no workspace. Restart it with this configuration."
+                f"The daemon at {client.url} has no workspace. Run `ailang coordinator add` here."
             ) from None
         known = _submit(client, args, target)
+        _ask_to_run(client, target, {})
     else:
         _check_is_the_one_meant(client, known, target)
+        # Every repository's file has the standard name, so that one says nothing of the place.
+        named = args.agent == known["executor"] and args.agent != names.EXECUTOR
+        _ask_to_run(client, target, {} if named else origin_fields(client, args, target.root))
         warn(
             "It was submitted before, so it goes on from where it stands, with that snapshot.",
             "note",
         )
     if "to claim its work" in (known["waiting_for"] or ""):
         aside(render.standing(known))
+
+
+def _ask_to_run(client: Client, target: Target, origin: dict[str, Any]) -> None:
+    try:
+        client.post(f"{sprint_path(target.sprint_id)}/run", **origin)
+    except Refused as error:
+        # A daemon of the first release has no such route, and runs every sprint.
+        if error.status != 404:
+            raise
 
 
 def _check_is_the_one_meant(client: Client, known: Any, target: Target) -> None:
@@ -167,11 +186,16 @@ def _check_is_the_one_meant(client: Client, known: Any, target: Target) -> None:
         and has_its_own
         and workspace
         and workspace[0] == "/"
-        and workspace != str(root)
+        and root
+        and git_folder(Path(workspace)) != git_folder(root)
     )
     if workspace is None or elsewhere:
         where = f"in {workspace}" if workspace else "that is relayed, with no workspace"
-        raise BadInput(f"The id {target.sprint_id} is taken by a sprint {where}. Choose another.")
+        served = str(root) in client.get("/status")["workspaces"]
+        add = "" if served else " `ailang coordinator add` has the daemon serve this repository."
+        raise BadInput(
+            f"The id {target.sprint_id} is taken by a sprint {where}. Choose another.{add}"
+        )
 
 
 @group.command(

@@ -18,6 +18,7 @@ class StateFolder:
         self.daemon_lock = path / "daemon.lock"
         self.daemon_address = path / "daemon.json"
         self.token_file = path / "admin.token"
+        self.repositories = path / "repositories.json"
         self.reports = path / "evaluations"
         self.runs = path / "runs"
         self.mirrors = path / "mirrors"
@@ -122,6 +123,42 @@ def repository_root(start: Path) -> Path | None:
     return next((folder for folder in (start, *start.parents) if _is_root(folder)), None)
 
 
+def git_folder(root: Path) -> Path | None:
+    """The git folder that all worktrees of the repository at `root` share. None if it is none."""
+    folder = root / ".git"
+    with suppress(OSError, ValueError):
+        if folder.is_file():
+            folder = root / os.fsdecode(folder.read_bytes()).removeprefix("gitdir:").strip()
+        elif not folder.is_dir():
+            folder = root
+        if (folder / "commondir").is_file():
+            folder /= os.fsdecode((folder / "commondir").read_bytes()).strip()
+        return folder.resolve() if (folder / "HEAD").exists() else None
+    return None
+
+
+def main_checkout(root: Path) -> Path:
+    """The checkout that a linked worktree belongs to, and otherwise `root` itself."""
+    folder = git_folder(root)
+    return folder.parent if folder and folder.name == ".git" and (root / ".git").is_file() else root
+
+
+def config_in(root: Path) -> Path | None:
+    """A repository's own file. A linked worktree that has none uses its main checkout's."""
+    files = (folder / ".ailang" / "config.yaml" for folder in (root, main_checkout(root)))
+    return next((file for file in files if file.is_file()), None)
+
+
+def identify_config(file: Path) -> Path:
+    """One spelling for a file. A link to it is kept, since relative paths start from the link."""
+    folder = file.absolute().parent
+    return (
+        folder.parent.resolve() / folder.name / file.name
+        if folder.name == ".ailang"
+        else folder.resolve() / file.name
+    )
+
+
 def find_config(given: str | None) -> Path | None:
     """None means relay mode."""
     if named := given or os.environ.get("AILANG_CONFIG"):
@@ -129,6 +166,5 @@ def find_config(given: str | None) -> Path | None:
         if not path.is_file():
             raise UsageError(f"The configuration file {named} does not exist.")
         return path.absolute()
-    folders = (repository_root(Path.cwd()), Path.home())
-    candidates = [folder / ".ailang" / "config.yaml" for folder in folders if folder]
-    return next((path for path in candidates if path.is_file()), None)
+    root, personal = repository_root(Path.cwd()), Path.home() / ".ailang" / "config.yaml"
+    return (config_in(root) if root else None) or (personal if personal.is_file() else None)

@@ -1,10 +1,11 @@
 """The configuration once it is understood: agents with their roles, in pairs."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from coordinator.config import schema
+from coordinator.config.places import identify_config
 from coordinator.domain import names
 from coordinator.domain.documents import read_document
 from coordinator.domain.errors import BadInput, CoordinatorError, UsageError
@@ -26,6 +27,12 @@ class Pair:
     merge_branch: str | None
     holdout_dir: Path | None
     forge: schema.Forge | None = None
+    # The configuration file that lists it.
+    file: Path | None = None
+
+    @property
+    def forge_address(self) -> ForgeAddress | None:
+        return self.forge.address if self.forge else None
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,37 @@ class Settings:
     pairs: tuple[Pair, ...]
     source: Path | None
     ignored: tuple[str, ...]
+    # Follows `@` in the names of its agents, if it is an added repository's.
+    name: str = ""
+    # If repositories were added: each file's own settings, this one's first. `agents` and `pairs`
+    # then hold those of all.
+    parts: tuple["Settings", ...] = ()
+    # The added files that cannot be used, each with the reason.
+    unserved: dict[Path, str] = field(default_factory=dict)
+
+    @property
+    def file(self) -> Path | None:
+        return identify_config(self.source) if self.source else None
+
+    @property
+    def parts_or_self(self) -> tuple["Settings", ...]:
+        return self.parts or (self,)
+
+    def of(self, pair: Pair | None) -> "Settings":
+        """With the options and agents of the pair's own file. All pairs stay, to hide holdouts."""
+        part = next((part for part in self.parts if pair in part.pairs), None)
+        return replace(part, pairs=self.pairs, parts=self.parts) if part else self
+
+    def without(self, file: Path) -> "Settings":
+        """With an added file taken out. The daemon's own file stays."""
+        parts = (*self.parts_or_self[:1], *(p for p in self.parts[1:] if p.file != file))
+        return replace(
+            self,
+            agents=tuple(agent for part in parts for agent in part.agents),
+            pairs=tuple(pair for part in parts for pair in part.pairs),
+            parts=parts,
+            unserved={other: why for other, why in self.unserved.items() if other != file},
+        )
 
     @property
     def inboxes(self) -> list[str]:
@@ -55,7 +93,8 @@ class Settings:
         )
 
     def agent(self, agent_id: str) -> schema.Agent | None:
-        return next((agent for agent in self.agents if agent.id == agent_id), None)
+        by_id = {agent.id: agent for agent in self.agents}
+        return by_id.get(agent_id) or by_id.get(names.in_repository(agent_id, self.name))
 
     def pair_of(self, route: Route) -> Pair | None:
         """The pair that this configuration has for a sprint's executor and workspace."""
@@ -68,19 +107,21 @@ class Settings:
         return min(fitting, key=lambda pair: pair.workspace is None, default=None)
 
     def route(self, pair: Pair, base_branch: str | None) -> Route:
+        options = self.of(pair).options
         return Route(
             executor=_party(pair.executor, builtin=False),
             evaluator=_party(pair.evaluator, builtin=pair.workspace is not None),
             workspace=pair.workspace,
             base_branch=base_branch,
-            max_attempts=self.options.max_attempts,
+            max_attempts=options.max_attempts,
             needs_label=pair.evaluator.approval.needs_label,
             approved_label=pair.evaluator.approval.approved_label,
-            forge=pair.forge.address if pair.forge else None,
+            forge=pair.forge_address,
             auto_merge=any(
                 place and place.auto_merge
-                for place in (self.options, pair.forge, pair.executor, pair.evaluator)
+                for place in (options, pair.forge, pair.executor, pair.evaluator)
             ),
+            config=str(pair.file) if pair.file else None,
         )
 
 
@@ -148,7 +189,7 @@ def _settled(agent: schema.Agent, options: schema.Coordinator, config: Path | No
             "provider": agent.provider or (options.default_provider if directed else None),
             # A program is often a link, and may go by the name that it was called by.
             "program": (
-                str(_anchor(config) / Path(agent.program).expanduser())
+                str(anchor(config) / Path(agent.program).expanduser())
                 if agent.program and "/" in agent.program
                 else agent.program
             ),
@@ -200,13 +241,14 @@ def _party(agent: schema.Agent, *, builtin: bool) -> Party:
     return party.model_copy(update={"kind": "builtin"}) if builtin and not agent.invoke else party
 
 
-def _anchor(config: Path | None) -> Path:
+def anchor(config: Path | None) -> Path:
+    """The folder that the relative paths in a configuration file start from."""
     folder = config.parent if config else Path.cwd()
     return folder.parent if folder.name == ".ailang" else folder
 
 
 def _folder(path: str, config: Path | None) -> Path:
-    return (_anchor(config) / Path(path).expanduser()).resolve()
+    return (anchor(config) / Path(path).expanduser()).resolve()
 
 
 def _workspace(agent: schema.Agent, config: Path | None) -> str | None:
@@ -259,7 +301,8 @@ def _pair(
             )
     merge_branch = executor.merge_branch or evaluator.merge_branch or options.merge_branch
     holdout_dir = _holdout_dir(evaluator, workspace, config)
-    return Pair(executor, evaluator, workspace, merge_branch, holdout_dir, forge)
+    file = identify_config(config) if config else None
+    return Pair(executor, evaluator, workspace, merge_branch, holdout_dir, forge, file)
 
 
 def _check_forges(pairs: tuple[Pair, ...]) -> None:

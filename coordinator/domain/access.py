@@ -5,6 +5,7 @@ from typing import Literal
 
 from coordinator.domain.errors import Forbidden
 from coordinator.domain.messages import BlockedNotice, Graded, Payload, PlanReady, Role
+from coordinator.domain.names import plain
 from coordinator.domain.sprint import Route, Sprint, State
 
 TokenKind = Literal["approver", "agent", "run"]
@@ -35,7 +36,7 @@ class Caller:
         """The name to record. Only the admin token may state another than its own."""
         if self.kind == "admin":
             return stated or default
-        if stated not in (None, self.name):
+        if stated not in (None, self.name, plain(self.name)):
             raise Forbidden(f"This token acts as {self.name}, not as {stated}.")
         return self.name
 
@@ -43,7 +44,7 @@ class Caller:
         """The inbox that a request for `inbox` may see. None is all of them."""
         if self.is_person:
             return inbox
-        if inbox not in (None, self.inbox):
+        if inbox not in (None, self.inbox, plain(self.inbox or "")):
             raise Forbidden(f"{self.name}'s token reads only the inbox {self.inbox}.")
         return self.inbox
 

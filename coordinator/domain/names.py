@@ -107,3 +107,13 @@ def report_name(sprint: str, round_number: int) -> str:
 def literal_glob(path: str) -> str:
     """A glob for a path that may hold a glob's own characters, as `app/[id]/page.test.ts` does."""
     return re.sub(r"[\\*?\[\]]|^[!#]", r"\\\g<0>", path)
+
+
+def in_repository(name: str, repository: str) -> str:
+    """The name of an agent or inbox of an added repository, such as `sprint-executor@web`."""
+    return f"{name}@{repository}" if repository else name
+
+
+def plain(name: str) -> str:
+    """The name of an agent or inbox as its own configuration spells it."""
+    return name.rpartition("@")[0] or name

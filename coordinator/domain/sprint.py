@@ -71,6 +71,15 @@ class Route(Value):
     approved_label: str = "evaluation-approved"
     forge: ForgeAddress | None = None
     auto_merge: bool = False
+    # The configuration file that it comes from.
+    config: str | None = None
+    # The id in a local workspace's git folder, by which it is known again after a move.
+    marker: str | None = None
+
+    @property
+    def is_local(self) -> bool:
+        """Whether its commits live in a folder of this machine, and on no server."""
+        return (self.workspace or "").startswith("/") and self.forge is None
 
     def party(self, role: Role) -> Party:
         return self.executor if role == "executor" else self.evaluator

@@ -104,10 +104,13 @@ class DeliveredSlots:
             logger.exception("A worker failed, and goes on")
 
     async def _take(self, app: App, kinds: tuple[bool, ...]) -> None:
-        """Ends when the server goes away."""
+        """Ends when the server goes away, or after the job in hand once workspaces change."""
         workspaces = self._ctx.settings.workspaces
+        if not workspaces:
+            # With no queue named, Procrastinate would take from all of them.
+            return
         lease = self._ctx.settings.options.lease
-        await app.run_worker_async(
+        taking = app.run_worker_async(
             queues=[deliveries.queue_of(w, prompt=p) for w in workspaces for p in kinds],
             fetch_job_polling_interval=_LOOK,
             delete_jobs="always",
@@ -115,6 +118,15 @@ class DeliveredSlots:
             update_heartbeat_interval=lease / 4,
             stalled_worker_timeout=lease,
         )
+        worker = asyncio.create_task(taking)
+        try:
+            while not worker.done() and workspaces == self._ctx.settings.workspaces:
+                await asyncio.wait([worker], timeout=_LOOK)
+        finally:
+            worker.cancel()
+            await asyncio.wait([worker])
+        if not worker.cancelled():
+            worker.result()
 
     async def _sweep(self, app: App) -> None:
         """Clear away the deliveries of dead workers, and replace any that were lost with them."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from coordinator.domain import events, markdown, wording
 from coordinator.jobs.run import Run
+from coordinator.repo.marker import another_repository, read_marker
 from coordinator.repo.replay import Conflicts, Replay, Rewrite
 from coordinator.repo.repository import identity
 from coordinator.repo.workspace import Workspace
@@ -21,6 +22,7 @@ def before_executing(execute: Handler) -> Handler:
 
     def handler(run: Run) -> None:
         workspace, base = run.ctx.base(run.sprint.route)
+        _check_is_the_same_repository(run, workspace)
         with run.ctx.db.write() as tx:
             before = run.current(tx)
             run.sprint = before.building_on(base)
@@ -31,6 +33,14 @@ def before_executing(execute: Handler) -> Handler:
         execute(run)
 
     return handler
+
+
+def _check_is_the_same_repository(run: Run, workspace: Workspace) -> None:
+    """A workspace that has lost its marker may be a new clone, or something else altogether."""
+    route, built_on = run.sprint.route, run.sprint.built_on
+    unmarked = route.marker and read_marker(workspace.path) != route.marker
+    if unmarked and built_on and not any(map(workspace.resolve, built_on)):
+        raise another_repository(route.workspace or "")
 
 
 def before_judging(judge: Handler) -> Handler:

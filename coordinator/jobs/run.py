@@ -63,7 +63,7 @@ class Run:
         folder = ctx.state.runs / record.id
         shell = Shell(record.id, folder, Log(folder), minimal_environment(), stop)
         shell.log.secrets.add(ctx.secrets())
-        return cls(ctx, job, sprint, contract, progress, shell, url)
+        return cls(ctx.within(sprint.route), job, sprint, contract, progress, shell, url)
 
     @property
     def now(self) -> str:

@@ -1,7 +1,7 @@
 """A queue in a table. Jobs are added in the transaction that needs them and run at least once."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Container
 from dataclasses import dataclass, replace
 
 from sqlalchemy import delete, insert, select, update
@@ -50,15 +50,17 @@ class Job:
 class Reach:
     """The jobs that a worker takes. None is any."""
 
-    workspaces: Collection[str] | None = None
+    workspaces: Container[str] | None = None
     kinds: Collection[JobKind] | None = None
     sprint_id: str | None = None
+    among: Container[str] | None = None
 
     def covers(self, job: Job) -> bool:
         return (
             (self.workspaces is None or job.workspace in self.workspaces)
             and (self.kinds is None or job.kind in self.kinds)
             and self.sprint_id in (None, job.sprint_id)
+            and (self.among is None or job.sprint_id in self.among)
         )
 
 
@@ -148,6 +150,12 @@ def release(tx: Transaction, job: Job, *, counted: bool, run_at: float | None = 
         query.values(holder=None, leased_until=None, starts=starts, run_at=run_at or job.run_at)
     )
     _announce(tx, _follows(job))
+
+
+def move(tx: Transaction, job: Job, workspace: str, lane: tuple[str | None, int]) -> None:
+    values = {"workspace": workspace, "lane": lane[0], "lane_width": lane[1]}
+    tx.db.execute(update(jobs).where(j.id == job.id).values(values))
+    _announce(tx, lambda moved: moved.id == job.id)
 
 
 def hasten(tx: Transaction, sprint_id: str) -> None:

@@ -1,8 +1,14 @@
-"""Compares a local base branch with its upstream, as that was last fetched."""
+"""A checkout's remotes, and how its base branch compares with what was last fetched."""
 
 import shlex
 
+from coordinator.repo.repository import Repository
 from coordinator.repo.workspace import Workspace
+
+
+def remote_urls(repo: Repository) -> list[str]:
+    listed = repo.attempt("config", "--get-regexp", r"^remote\..*\.url$").text
+    return [line.partition(" ")[2] for line in listed.splitlines()]
 
 
 def behind_warnings(workspace: Workspace, branch: str, base: str) -> list[str]:

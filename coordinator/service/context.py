@@ -2,13 +2,15 @@
 
 import os
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coordinator.config.places import StateFolder
-from coordinator.config.settings import Settings, is_url, load_settings
+from coordinator.config.repositories import load_served, read_added
+from coordinator.config.settings import Settings, is_url
 from coordinator.domain import names
 from coordinator.domain.sprint import Route
+from coordinator.repo.marker import another_repository, read_marker
 from coordinator.repo.mirror import Mirror, mirror_path
 from coordinator.repo.workspace import Workspace, local_workspace
 from coordinator.service.forges import Forges
@@ -16,7 +18,7 @@ from coordinator.store.database import Clock, Database
 from coordinator.store.opening import open_database
 
 
-@dataclass(frozen=True)
+@dataclass
 class Context:
     settings: Settings
     state: StateFolder
@@ -26,15 +28,37 @@ class Context:
     writes_reports: bool = True
 
     @classmethod
-    def open(cls, config: Path | None, state: StateFolder, clock: Clock = time.time) -> "Context":
-        settings = load_settings(config)
+    def open(
+        cls,
+        config: Path | None,
+        state: StateFolder,
+        clock: Clock = time.time,
+        *,
+        alone: bool = False,
+    ) -> "Context":
+        """`alone` leaves out the added repositories, and changes no sprint."""
+        from coordinator.service.rerouting import follow_configuration
+
+        settings = load_served(config, [] if alone else read_added(state))
         state.create()
         db = open_database(state, clock)
         if db.shared:
             from coordinator.queue import deliveries
 
             deliveries.prepare(db)
-        return cls(settings, state, db, Forges(settings, state.mirrors, clock, shared=db.shared))
+        ctx = cls(settings, state, db, Forges(settings, state.mirrors, clock, shared=db.shared))
+        if not alone:
+            follow_configuration(ctx)
+        return ctx
+
+    def use(self, settings: Settings) -> None:
+        """Go on with other settings. A job that is running keeps those that it began with."""
+        self.forges.use(settings)
+        self.settings = settings
+
+    def within(self, route: Route) -> "Context":
+        """With the options and agents of the configuration file that has the sprint's pair."""
+        return replace(self, settings=self.settings.of(self.settings.pair_of(route)))
 
     def close(self) -> None:
         self.forges.close()
@@ -56,7 +80,10 @@ class Context:
         if is_url(route.workspace):
             path = mirror_path(self.state.mirrors, route.workspace)
             return Mirror(path, route.workspace, shared=self.db.shared)
-        return local_workspace(route.workspace)
+        workspace = local_workspace(route.workspace)
+        if route.marker and read_marker(workspace.path) not in (None, route.marker):
+            raise another_repository(route.workspace)
+        return workspace
 
     def workspace(self, route: Route, *, strictly: bool = False) -> Workspace:
         workspace = self.locate(route)

@@ -12,6 +12,7 @@ from coordinator.domain.sprint import NEEDS_PERSON, Sprint, State
 from coordinator.repo import papers
 from coordinator.service import branches
 from coordinator.service.context import Context
+from coordinator.service.origins import Origin
 from coordinator.service.transitions import apply
 from coordinator.store import sprints
 
@@ -32,6 +33,14 @@ def _require(sprint: Sprint, seen: Seen | None) -> None:
 def _load(ctx: Context, sprint_id: str) -> Sprint:
     with ctx.db.read() as tx:
         return sprints.get(tx, sprint_id).sprint
+
+
+def check_origin(ctx: Context, caller: Caller, sprint_id: str, origin: Origin) -> Sprint:
+    """The sprint, unless a person typed its id in another repository than its own."""
+    sprint = _load(ctx, sprint_id)
+    if caller.is_person:
+        origin.require_own(ctx.settings, sprint)
+    return sprint
 
 
 def _name(caller: Caller, action: str, stated: str | None) -> str:
@@ -120,7 +129,9 @@ def retry(
     route = ctx.settings.route(pair, sprint.route.base_branch) if pair else None
     if route:
         # Its commits and its pull request are where it began.
-        route = route.model_copy(update={"forge": sprint.route.forge})
+        route = route.model_copy(
+            update={"forge": sprint.route.forge, "marker": sprint.route.marker}
+        )
     terms, work = _terms(ctx, sprint, new) if sprint.managed else None, None
     if terms and sprint.resume is State.EVALUATING:
         workspace, base = ctx.base(sprint.route)

@@ -26,6 +26,12 @@ class Forges:
         # One for each, since it remembers what it has read and how long it was told to wait.
         self._adapters: dict[ForgeAddress, Forge] = {}
 
+    def use(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def with_settings(self, settings: Settings) -> "Forges":
+        return Forges(settings, self._mirrors, self._clock, shared=self._shared)
+
     def options(self, address: ForgeAddress) -> schema.Forge:
         if found := self._settings.forges.get(address):
             return found
@@ -39,7 +45,10 @@ class Forges:
         variable = self.options(address).token_variable
         if token := os.environ.get(variable):
             return token
-        raise CouldNotRun(f"The forge needs its token in {variable}.", permanent=True)
+        raise CouldNotRun(
+            f"The forge needs its token in {variable}. Set it where the coordinator starts.",
+            permanent=True,
+        )
 
     def adapter(self, address: ForgeAddress) -> Forge:
         with self._lock:

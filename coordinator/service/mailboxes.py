@@ -37,7 +37,7 @@ def search(ctx: Context, caller: Caller, wanted: inbox.Filter, limit: int) -> li
 
 
 def claim(ctx: Context, caller: Caller, name: str, lease: float | None) -> Message | None:
-    caller.readable(name)
+    name = caller.readable(name) or name
     with ctx.db.write() as tx:
         while message := inbox.next_to_claim(tx, name, caller.sprint_id):
             if message.deliveries >= ctx.settings.options.max_attempts:

@@ -12,6 +12,7 @@ from coordinator.domain.sprint import Sprint, State
 from coordinator.service import intake, mail, report_files, routing
 from coordinator.service.context import Context
 from coordinator.service.letters import Letter, Sent, digest_of
+from coordinator.service.origins import ANYWHERE, Origin
 from coordinator.service.transitions import Carrier, apply
 from coordinator.store import inbox, runs, sprints
 from coordinator.store.database import Transaction
@@ -45,13 +46,17 @@ def accept(
     return Work(Letter.of(caller, draft.model_copy(update=update), key), payload, fields)
 
 
-def send_work(ctx: Context, work: Work) -> Sent:
-    sent = _move_sprint(ctx, work.letter, work.payload, work.fields)
+def send_work(ctx: Context, work: Work, origin: Origin = ANYWHERE) -> Sent:
+    # An agent's token already says whose sprints it may speak of.
+    origin = origin if work.letter.caller.is_person else ANYWHERE
+    sent = _move_sprint(ctx, work.letter, work.payload, work.fields, origin)
     report_files.write_pending(ctx)
     return sent
 
 
-def _move_sprint(ctx: Context, letter: Letter, payload: Payload, fields: dict[str, Any]) -> Sent:
+def _move_sprint(
+    ctx: Context, letter: Letter, payload: Payload, fields: dict[str, Any], origin: Origin
+) -> Sent:
     caller, draft = letter.caller, letter.draft
     if caller.sprint_id not in (None, payload.sprint_id):
         raise Forbidden(f"This token works on sprint {caller.sprint_id} alone.")
@@ -62,8 +67,9 @@ def _move_sprint(ctx: Context, letter: Letter, payload: Payload, fields: dict[st
             return repeat
         if record:
             sprint = record.sprint
+            origin.require_own(ctx.settings, sprint, clones=True)
         else:
-            pair = routing.pair_for_message(ctx, payload, draft.to_inbox, draft.from_agent)
+            pair = routing.pair_for_message(ctx, payload, draft.to_inbox, draft.from_agent, origin)
             sprint = routing.new_sprint(ctx, pair, payload.sprint_id)
         caller.require_voice(payload, sprint)
         routing.check_inbox(payload, draft.to_inbox, sprint.route)

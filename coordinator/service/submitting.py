@@ -3,14 +3,18 @@
 from pathlib import Path
 from typing import Any
 
-from coordinator.config.settings import inbox_of, is_url
+from coordinator.config.settings import Pair, inbox_of, is_url
+from coordinator.domain import names
 from coordinator.domain.access import Caller
-from coordinator.domain.documents import dump_json
-from coordinator.domain.errors import BadInput
+from coordinator.domain.documents import dump_json, parse_object
+from coordinator.domain.errors import BadInput, Conflict
 from coordinator.domain.messages import Draft
+from coordinator.repo.repository import read_inside, without_credentials
 from coordinator.service import routing, sending
 from coordinator.service.context import Context
 from coordinator.service.letters import Sent
+from coordinator.service.origins import Origin
+from coordinator.store import sprints
 
 _PATHS = ("sprint_json_path", "design_doc_path")
 
@@ -20,16 +24,25 @@ def submit(
     caller: Caller,
     fields: dict[str, Any],
     agent: str | None,
-    folder: str | None,
+    origin: Origin,
     by: str | None,
 ) -> Sent:
-    """Send `plan_ready` with `fields`. `folder` is the repository that the user is in."""
+    """Send `plan_ready` with `fields`."""
     caller.require_person("submit a sprint")
-    pair = routing.pair_for_submission(ctx, agent, folder)
+    pair, folder = routing.pair_for_submission(ctx, agent, origin), origin.folder
+    _refuse_taken_id(ctx, fields["sprint_id"], pair)
     payload = {"type": "plan_ready", **{key: value for key, value in fields.items() if value}}
+    # A worktree or clone of the workspace has the same paths, and its own uncommitted files.
+    alike = folder != pair.workspace and (
+        origin.is_at(pair.workspace) or origin.stands_for(pair.workspace, pair.forge_address)
+    )
     for key in _PATHS:
         if key in payload and folder:
-            payload[key] = _relative(payload[key], folder, pair.workspace)
+            payload[key] = _relative(payload[key], folder, folder if alike else pair.workspace)
+    if alike and origin.root and not payload.keys() & {"sprint", *_PATHS}:
+        usual = names.default_sprint_path(fields["sprint_id"])
+        if text := read_inside(origin.root, usual):
+            payload["sprint"] = parse_object(text, usual)
     if pair.workspace and folder == pair.workspace and payload.get("sprint_json_path"):
         # The file itself is at hand, so its layout need not be lost.
         payload.pop("sprint", None)
@@ -42,6 +55,17 @@ def submit(
     work = sending.accept(ctx, caller, draft)
     assert isinstance(work, sending.Work), "plan_ready is a typed message"
     return sending.send_work(ctx, work)
+
+
+def _refuse_taken_id(ctx: Context, sprint_id: str, pair: Pair) -> None:
+    with ctx.db.read() as tx:
+        record = sprints.find(tx, sprint_id)
+    theirs = record.sprint.route.workspace if record else None
+    if theirs and pair.workspace not in (None, theirs):
+        raise Conflict(
+            f"The id {sprint_id} is taken by a sprint in {without_credentials(theirs)}. Choose "
+            "another: one daemon's sprints share their ids, whatever their repository."
+        )
 
 
 def _relative(path: str, folder: str, workspace: str | None) -> str | None:

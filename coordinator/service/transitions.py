@@ -169,7 +169,7 @@ def _assign(
         draft = carrier.draft.model_copy(update={"payload": payload, "to_inbox": party.inbox})
         if carrier.stored:
             values = {"payload": payload, "status": "unread", "step": sprint.step}
-            return inbox.change(tx, carrier.stored, **values)
+            return inbox.change(tx, carrier.stored, to_inbox=party.inbox, **values)
     return inbox.add(tx, draft, sprint_id=sprint.sprint_id, step=sprint.step)
 
 
@@ -183,24 +183,26 @@ def _await_claim(ctx: Context, tx: Transaction, sprint: Sprint) -> None:
     sprints.annotate(tx, sprint.sprint_id, deadline=tx.now + ctx.settings.options.claim_timeout)
 
 
-def _enqueue(ctx: Context, tx: Transaction, sprint: Sprint, kind: effects.JobKind) -> None:
+def lane_of(ctx: Context, sprint: Sprint, kind: effects.JobKind) -> tuple[str | None, int]:
+    """The lane of a job, and how many jobs may run in it at a time."""
     route = sprint.route
-    lane: tuple[str | None, int] = (None, 1)
     if kind == "merge":
         repository = route.forge.key if route.forge else route.workspace
-        lane = (f"merge {repository} {route.base_branch}", 1)
-    elif kind == "restore_doc":
-        if message := inbox.assignment(tx, sprint.sprint_id):
-            inbox.change(tx, message, leased_until=tx.now + _HOLD)
-    else:
-        agent = ctx.settings.agent(sprint.acting.id)
-        if agent and agent.max_concurrent_tasks:
-            lane = (f"agent {agent.id}", agent.max_concurrent_tasks)
-    leased.enqueue(tx, kind, sprint, _delay(ctx, sprint, tx.now), lane)
+        return f"merge {repository} {route.base_branch}", 1
+    agent = ctx.settings.agent(sprint.acting.id)
+    if kind != "restore_doc" and agent and agent.max_concurrent_tasks:
+        return f"agent {agent.id}", agent.max_concurrent_tasks
+    return None, 1
+
+
+def _enqueue(ctx: Context, tx: Transaction, sprint: Sprint, kind: effects.JobKind) -> None:
+    if kind == "restore_doc" and (message := inbox.assignment(tx, sprint.sprint_id)):
+        inbox.change(tx, message, leased_until=tx.now + _HOLD)
+    leased.enqueue(tx, kind, sprint, _delay(ctx, sprint, tx.now), lane_of(ctx, sprint, kind))
 
 
 def _delay(ctx: Context, sprint: Sprint, now: float) -> float:
-    first = ctx.settings.options.retry_delay
+    first = ctx.within(sprint.route).settings.options.retry_delay
     if sprint.not_before is not None:
         return max(sprint.not_before - now, first)
     failures = sprint.attempt - 1

@@ -178,7 +178,11 @@ def _waiting_for(ctx: Context, tx: Transaction, record: sprints.Record) -> str |
     if job.run_at > tx.now:
         return f"{_DOING[job.kind]} to be tried again at {timestamp(job.run_at)}{retrying}"
     served = job.kind == "merge" or job.workspace in ctx.settings.workspaces
-    worker = "a free worker of a running daemon" if served else "a daemon that has its workspace"
+    worker = (
+        "a free worker of a running daemon"
+        if served
+        else "a daemon that has its workspace (`ailang coordinator add` there)"
+    )
     return f"{worker}, to start {_DOING[job.kind]}{retrying}"
 
 

@@ -89,7 +89,7 @@ def save(tx: Transaction, before: Sprint, after: Sprint) -> None:
     else:
         annotate(tx, after.sprint_id, **row)
     if after.state in (State.MERGED, State.APPROVED):
-        tx.db.execute(delete(branches).where(branches.c.sprint_id == after.sprint_id))
+        give_up_branches(tx, after.sprint_id)
     elif after.branch:
         _own_branch(tx, after, after.branch)
     tx.topics.add(signals.sprint(after.sprint_id))
@@ -97,6 +97,10 @@ def save(tx: Transaction, before: Sprint, after: Sprint) -> None:
 
 def annotate(tx: Transaction, sprint_id: str, /, **values: Any) -> None:
     tx.db.execute(update(sprints).where(s.sprint_id == sprint_id).values(values))
+
+
+def give_up_branches(tx: Transaction, sprint_id: str) -> None:
+    tx.db.execute(delete(branches).where(branches.c.sprint_id == sprint_id))
 
 
 def _own_branch(tx: Transaction, sprint: Sprint, branch: str) -> None:

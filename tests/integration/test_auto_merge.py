@@ -66,7 +66,8 @@ def test_a_claim_is_not_enough(world, project, rules):
     ],
 )
 def test_an_evaluator_agents_pass_is_not_enough(world, project, second, met, state):
-    files = [two_features(done, {"acceptance_criteria": [second]}) for done in (False, True)]
+    feature = {"acceptance_criteria": [second], "passes": second.endswith("passes")}
+    files = [two_features(done, feature) for done in (False, True)]
     run(world, project, *files, evaluator={"invoke": {"type": "external"}})
     report = {"acceptance_criteria": [{"criterion": second, "met": met}]}
     assert world.verdict(1, "pass", 100, report=report).status == 201

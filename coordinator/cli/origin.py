@@ -1,0 +1,34 @@
+"""Tells the coordinator which repository a command was typed in."""
+
+from pathlib import Path
+from typing import Any
+
+from coordinator.cli.arguments import Args
+from coordinator.cli.client import Client
+from coordinator.cli.terminal import warn
+from coordinator.config.places import config_in, git_folder, identify_config, repository_root
+
+
+def origin_fields(client: Client, args: Args, root: Path | None = None) -> dict[str, Any]:
+    root = root or repository_root(Path.cwd())
+    if client.local:
+        config = identify_config(Path(args.config).expanduser()) if args.config else None
+        return {"folder": str(root or Path.cwd()), "config": config and str(config)}
+    if root is None:
+        return {}
+    from coordinator.repo.repository import Repository, without_credentials
+    from coordinator.repo.upstream import remote_urls
+
+    return {"remotes": [without_credentials(url) for url in remote_urls(Repository(root))]}
+
+
+def note_other_repository(sprint: dict[str, Any]) -> None:
+    """Say where a sprint is, if the command was typed in a repository that is not set up."""
+    root, workspace = repository_root(Path.cwd()), sprint["workspace"]
+    if (
+        root
+        and workspace
+        and not config_in(root)
+        and git_folder(root) != git_folder(Path(workspace))
+    ):
+        warn(f"{sprint['sprint_id']} is a sprint of {workspace}.", "note")
