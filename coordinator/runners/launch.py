@@ -14,6 +14,7 @@ from coordinator.runners.program import locate_program, own_key, run_program, si
 from coordinator.runners.providers.catalogue import PROGRAMS
 from coordinator.runners.sandbox import Access
 from coordinator.runners.script import run_script
+from coordinator.runners.versions import untested_version
 
 
 def equipped(shell: Shell, agent: Agent | None) -> Shell:
@@ -39,6 +40,8 @@ def run_agent(shell: Shell, agent: Agent, briefing: Briefing) -> Answer:
         with signed_in(shell, agent, briefing) as (at_home, _):
             return run_script(at_home, agent.id, agent.invoke.command, briefing)
     if agent.provider != "model":
+        if warning := untested_version(shell, agent):
+            shell.log.line(f"warning: {warning}")
         return run_program(shell, agent, briefing)
     require_models()
     from coordinator.runners.model.agent import run_model

@@ -43,12 +43,16 @@ def logins(env: Mapping[str, str]) -> Iterator[Path]:
         yield from (*home.logins, *home.copied)
 
 
+def program_environment(shell: Shell, agent: Agent) -> dict[str, str]:
+    wanted = PROGRAMS[agent.provider or ""].VARIABLES
+    return {**{name: os.environ[name] for name in wanted if name in os.environ}, **shell.env}
+
+
 @contextmanager
 def signed_in(shell: Shell, agent: Agent, briefing: Briefing) -> Iterator[tuple[Shell, str]]:
     """The shell with the login of the agent's provider, and the path of its program."""
     program, path = PROGRAMS[agent.provider or ""], locate_program(agent, shell.env["PATH"])
-    passed = {name: os.environ[name] for name in program.VARIABLES if name in os.environ}
-    shell = replace(shell, env={**passed, **shell.env})
+    shell = replace(shell, env=program_environment(shell, agent))
     memory = (None if briefing.read_only else briefing.memory) or shell.folder / "memory"
     with furnished(shell, program.home(shell.env), memory, Path(path)) as at_home:
         yield at_home, path
@@ -58,6 +62,13 @@ def run_program(shell: Shell, agent: Agent, briefing: Briefing) -> Answer:
     """Raises `CouldNotRun` if the program cannot even be started."""
     with signed_in(shell, agent, briefing) as (at_home, path):
         return _converse(at_home, path, agent, briefing)
+
+
+def launch_warnings(shell: Shell, agent: Agent, briefing: Briefing) -> tuple[str, ...]:
+    """What a run with this briefing would warn of. No model is asked."""
+    with signed_in(shell, agent, briefing) as (at_home, path):
+        request = _request(at_home, path, agent, briefing)
+        return PROGRAMS[agent.provider or ""].launch(request).warnings
 
 
 def _converse(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Answer:
@@ -123,6 +134,8 @@ def _follow(
             briefing.meter(stream.usage, stream.session)
 
     command = [path, *launch.arguments]
+    for warning in launch.warnings:
+        shell.log.line(f"warning: {warning}")
     shell.log.line(f"$ {shorten(shell.log.secrets.mask(shlex.join(command)), 2000)}")
     if launch.folder not in (None, briefing.folder):
         shell = shell.granting(Access(readable=(briefing.folder,)))

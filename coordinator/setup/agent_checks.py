@@ -3,7 +3,8 @@
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import dropwhile
 
@@ -17,8 +18,12 @@ from coordinator.repo.workspace import Workspace
 from coordinator.runners.briefing import Briefing
 from coordinator.runners.launch import check_ready, run_agent
 from coordinator.runners.process import Shell
+from coordinator.runners.program import launch_warnings
 from coordinator.runners.prompts import Prompts
+from coordinator.runners.providers.catalogue import PROGRAMS
 from coordinator.runners.sandbox import Access
+from coordinator.runners.versions import untested_version
+from coordinator.setup.billing import who_pays
 from coordinator.setup.diagnosis import Diagnosis, tried
 
 # These print tokens and no cost.
@@ -39,7 +44,11 @@ class Examination:
         if script:
             yield tried(agent.id, self._script)
         elif agent.provider and (agent.invoke is None or is_launched(agent)):
-            yield tried(agent.id, partial(self._provider, quick=quick))
+            works = agent.id == route.executor.id or is_launched(agent)
+            yield tried(agent.id, partial(self._provider, quick=quick, works=works))
+            if not quick and agent.provider in PROGRAMS:
+                yield from self._program_warnings(works=works)
+            yield who_pays(self.shell, agent)
         elif agent.id == route.executor.id or route.evaluator.kind == "external":
             yield Diagnosis(
                 agent.id,
@@ -47,6 +56,8 @@ class Examination:
                 "It has no `provider` or `invoke`, so its work waits until something claims it. "
                 f"Give it one, or give that program `ailang coordinator token {agent.id}`.",
             )
+        if script and agent.provider in PROGRAMS:
+            yield who_pays(self.shell, agent)
         budget = settings.options.budget
         limited = budget.sprint_usd is not None or budget.day_usd is not None
         if limited and (script or (agent.provider in _UNPRICED and not agent.prices)):
@@ -69,7 +80,19 @@ class Examination:
                 )
         return f"{' '.join(word for word, _ in needed) or 'Its command'} is there. It was not run."
 
-    def _provider(self, *, quick: bool) -> str:
+    def _program_warnings(self, *, works: bool) -> list[Diagnosis]:
+        """`works` says that the agent writes in its clone, which a judge does not."""
+        folder = self.shell.folder / "trial"
+        folder.mkdir()
+        found: list[str | None] = []
+        # What keeps the program from starting at all is in the line before these.
+        with suppress(CouldNotRun):
+            found.append(untested_version(self.shell, self.agent))
+            briefing = Briefing("", folder, _PATIENCE, read_only=not works)
+            found += launch_warnings(self.shell, self.agent, briefing)
+        return [Diagnosis(self.agent.id, "warning", warning) for warning in found if warning]
+
+    def _provider(self, *, quick: bool, works: bool) -> str:
         agent, prompts = self.agent, Prompts(partial(self.workspace.document, self.base))
         directed(agent, prompts, "", dict.fromkeys(PLACEHOLDERS, ""))
         what = check_ready(self.shell, agent)
@@ -78,6 +101,13 @@ class Examination:
         folder = self.shell.folder / "empty"
         folder.mkdir()
         briefing = Briefing(prompts.render("doctor"), folder, _PATIENCE, read_only=True)
+        unconfined = (
+            works
+            and agent.provider in PROGRAMS
+            and launch_warnings(self.shell, agent, replace(briefing, read_only=False))
+        )
+        # A program that cannot be kept from writing is asked the way that it will work.
+        briefing = replace(briefing, read_only=not unconfined)
         if failure := run_agent(self.shell, agent, briefing).failure:
             raise failure
         return f"{what} is signed in, and answers."

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import NOTHING, Usage
 from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
 from coordinator.runners.briefing import Session
 from coordinator.runners.process import Finished
+from coordinator.runners.providers.accounts import Account, clouds_in, keys_in, stored
 from coordinator.runners.providers.failures import http_failure, unfinished
 from coordinator.runners.providers.interface import Home, Launch, Request, user_folder
 from coordinator.runners.providers.resets import is_ahead
@@ -21,6 +23,7 @@ _OTHER_LOGINS = (
     *("ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"),
     *("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"),
 )
+TESTED = "2.1.358"
 VARIABLES = (
     *("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "CLAUDE_CONFIG_DIR", *_OTHER_LOGINS),
     *("ANTHROPIC_BEDROCK_BASE_URL", "AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION"),
@@ -33,6 +36,11 @@ _SETTINGS = (
     *("settings.json", "CLAUDE.md", "rules", "skills", "commands", "agents", "hooks", "plugins"),
     "output-styles",
 )
+_CLOUDS = {
+    "CLAUDE_CODE_USE_BEDROCK": "Amazon Bedrock",
+    "CLAUDE_CODE_USE_VERTEX": "Google Vertex AI",
+    "CLAUDE_CODE_USE_FOUNDRY": "Microsoft Foundry",
+}
 _SIGN_IN = "Sign in with `claude auth login`, or give a valid key through `api_key_env`."
 # It refuses to skip permissions as root, so the tools are allowed by name.
 _EXECUTOR = (
@@ -57,6 +65,19 @@ def home(env: Mapping[str, str]) -> Home:
         tuple(folder / name for name in _SETTINGS),
         (user_folder(env, "CLAUDE_CONFIG_DIR") / ".claude.json",),
     )
+
+
+def accounts(agent: Agent, env: Mapping[str, str]) -> list[Account]:
+    (login,) = home(env).logins
+    settings, token = login.with_name("settings.json"), "CLAUDE_CODE_OAUTH_TOKEN"
+    found = clouds_in(env, _CLOUDS) + keys_in(env, "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
+    if stored(settings, "apiKeyHelper") or stored(settings, "env", "ANTHROPIC_API_KEY"):
+        found.append(Account(f"the key that {settings} gives it"))
+    if env.get(token):
+        found.append(Account(f"the Claude subscription of {token}", True, token))
+    if stored(login, "claudeAiOauth"):
+        found.append(Account(f"the Claude subscription that is signed in, in {login}", True))
+    return found
 
 
 def launch(request: Request) -> Launch:

@@ -9,18 +9,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import NOTHING, Usage
 from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
 from coordinator.runners.briefing import Session
 from coordinator.runners.caches import package_caches
 from coordinator.runners.process import Finished
+from coordinator.runners.providers.accounts import Account, keys_in, stored
 from coordinator.runners.providers.failures import bad_arguments, http_failure, unfinished
 from coordinator.runners.providers.interface import Home, Launch, Request, user_folder
 from coordinator.runners.providers.steering import SEARCH_FILTERS, unsteered
 from coordinator.runners.providers.untrusted import read_end
 
 _KEY = "CODEX_API_KEY"
+TESTED = "0.177.3"
 VARIABLES = (_KEY, "OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_HOME")
 STEERING = (".codex", ".agents", "AGENTS.md", "AGENTS.override.md", *SEARCH_FILTERS)
 
@@ -62,10 +65,22 @@ def home(env: Mapping[str, str]) -> Home:
     )
 
 
+def accounts(agent: Agent, env: Mapping[str, str]) -> list[Account]:
+    login, found = home(env).logins[0], keys_in(env, _KEY)
+    if agent.base_url:
+        # The server that we configure gets this key, and no login.
+        return found
+    if stored(login, "tokens") and stored(login, "auth_mode") != "apikey":
+        found.append(Account(f"the ChatGPT subscription that is signed in, in {login}", True))
+    elif stored(login, "OPENAI_API_KEY"):
+        found.append(Account(f"the key that is stored in {login}"))
+    return found + keys_in(env, "OPENAI_API_KEY")
+
+
 def launch(request: Request) -> Launch:
     agent, briefing = request.agent, request.briefing
     arguments = ["exec", "--json", "--skip-git-repo-check"]
-    mode = _sandbox_mode(request)
+    mode, warnings = _sandbox_mode(request)
     settings = {**_ALWAYS, **_server(request), "sandbox_mode": mode}
     if briefing.read_only:
         arguments += ["--ephemeral", "--ignore-rules"]
@@ -87,25 +102,36 @@ def launch(request: Request) -> Launch:
         {_KEY: request.key} if request.key else {},
         # Whatever the settings, it loads a skill of the tree's that the prompt happens to name.
         unsteered(request, STEERING) if briefing.read_only else None,
+        warnings,
     )
 
 
-def _sandbox_mode(request: Request) -> str:
-    """Where its sandbox cannot start, every command fails while the run still ends well."""
+def _sandbox_mode(request: Request) -> tuple[str, tuple[str, ...]]:
+    """The mode, and a warning if that is not the one that was wanted.
+
+    Where its sandbox cannot start, every command fails while the run still ends well.
+    """
     judging = request.briefing.read_only
     wanted = "read-only" if judging else "workspace-write"
     if request.contained and not judging:
-        return _NO_SANDBOX
+        return _NO_SANDBOX, ()
     chosen = any(_CHOOSES_SANDBOX.match(argument) for argument in request.agent.args)
     if chosen or request.works(["sandbox", "--", "/bin/sh", "-c", ":"]):
-        return wanted
+        return wanted, ()
     if judging and not request.contained:
         raise CouldNotRun(
             f"{request.agent.id} cannot be kept from writing, since codex's sandbox does not start"
             " here and ours is not in use. Make bubblewrap work, or judge with another provider.",
             permanent=True,
         )
-    return _NO_SANDBOX
+    reach = (
+        "inside the coordinator's sandbox"
+        if request.contained
+        else "to all your files. Make bubblewrap work, and set `sandbox: required`"
+    )
+    return _NO_SANDBOX, (
+        f"codex's own sandbox does not start here, so it has full access {reach}.",
+    )
 
 
 def _also_writable(request: Request) -> list[Path]:

@@ -4,15 +4,18 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import NOTHING, Usage
 from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
 from coordinator.runners.briefing import Session
 from coordinator.runners.process import Finished
+from coordinator.runners.providers.accounts import Account, clouds_in, keys_in, stored
 from coordinator.runners.providers.failures import bad_arguments, http_failure, unfinished
 from coordinator.runners.providers.interface import Home, Launch, Request, user_folder
 from coordinator.runners.providers.steering import SEARCH_FILTERS, unsteered
 
+TESTED = "0.72.0"
 VARIABLES = (
     *("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL"),
     *("GEMINI_CLI_HOME", "GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA"),
@@ -56,6 +59,22 @@ def home(env: Mapping[str, str]) -> Home:
         tuple(folder / name for name in _SETTINGS),
         (folder / "google_accounts.json",),
     )
+
+
+def accounts(agent: Agent, env: Mapping[str, str]) -> list[Account]:
+    (folder,), keys = home(env).folders, keys_in(env, "GEMINI_API_KEY")
+    signed_in = any((folder / name).is_file() for name in _LOGINS[:2])
+    login = [Account(f"the account that is signed in, in {folder}", True)] * signed_in
+    cloud = clouds_in(env, {"GOOGLE_GENAI_USE_VERTEXAI": "Google Vertex AI"})
+    # The method that was chosen at sign-in wins over the variables.
+    chosen = stored(folder / "settings.json", "security", "auth", "selectedType")
+    if agent.base_url or env.get("GOOGLE_GEMINI_BASE_URL") or chosen == "gemini-api-key":
+        return keys
+    if chosen == "vertex-ai":
+        return [Account(f"your Google Vertex AI account, as {folder / 'settings.json'} says")]
+    if chosen == "oauth-personal" or env.get("GOOGLE_GENAI_USE_GCA") == "true":
+        return login
+    return cloud + keys + login
 
 
 def launch(request: Request) -> Launch:

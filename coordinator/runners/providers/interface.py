@@ -11,6 +11,7 @@ from coordinator.domain.spending import Usage
 from coordinator.domain.transcript import Step
 from coordinator.runners.briefing import Briefing, Session
 from coordinator.runners.process import Finished
+from coordinator.runners.providers.accounts import Account
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class Launch:
     env: Mapping[str, str] = field(default_factory=dict)
     # Where it starts, if not in the briefing's folder.
     folder: Path | None = None
+    # What the run's log must say about how it was started.
+    warnings: tuple[str, ...] = ()
 
 
 class Stream(Protocol):
@@ -84,6 +87,13 @@ class Program(Protocol):
     # The files and folders, at any depth, by which a tree instructs it or hides things from it.
     @property
     def STEERING(self) -> tuple[str, ...]: ...
+
+    # The version that `.ci/agents` pins.
+    @property
+    def TESTED(self) -> str: ...
+
+    def accounts(self, agent: Agent, env: Mapping[str, str]) -> list[Account]:
+        """Those that it finds, starting with the one that it uses. `api_key_env` is not set."""
 
     def home(self, env: Mapping[str, str]) -> Home: ...
 

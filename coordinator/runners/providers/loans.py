@@ -4,6 +4,7 @@ The real file cannot be mounted: codex saves a refreshed token by renaming, whic
 point, and by then the old token is spent.
 """
 
+import fcntl
 import json
 import tempfile
 import threading
@@ -11,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from coordinator.runners.providers.login_files import merge_logins
 from coordinator.runners.providers.untrusted import read_end
 
 # Other runs share the login, and need a refreshed token before this one ends.
@@ -20,7 +22,8 @@ _INTERVAL = 0.5
 class _Loan:
     def __init__(self, real: Path, copy: Path) -> None:
         self._real, self._copy = real, copy
-        self._lend(real.read_bytes())
+        with _locked(real) as content:
+            self._lend(content)
 
     def _lend(self, content: bytes) -> None:
         # By renaming, which does not follow a link that the program left there.
@@ -30,20 +33,47 @@ class _Loan:
         self._agreed = content
 
     def settle(self) -> None:
-        with suppress(OSError):
-            real, copy = self._real.read_bytes(), read_end(self._copy)
-            if real != self._agreed:
-                if _is_whole(real):
-                    self._lend(real)
-            elif copy and copy != real and _is_whole(real) and _is_whole(copy):
-                # In place, since a new file would shed the masks that other sandboxes put on it.
-                self._real.write_bytes(copy)
-                self._agreed = copy
+        with suppress(OSError, RecursionError), _locked(self._real) as real:
+            if not _is_whole(real):
+                return
+            copy, kept = read_end(self._copy), real
+            if copy and copy != self._agreed and _is_whole(copy):
+                lent = json.loads(self._agreed) if _is_whole(self._agreed) else None
+                merged = merge_logins(lent, json.loads(real), json.loads(copy))
+                if merged == json.loads(copy):
+                    kept = copy
+                elif merged != json.loads(real):
+                    kept = json.dumps(merged).encode()
+                if kept != real:
+                    _overwrite(self._real, kept)
+            if kept == copy:
+                self._agreed = kept
+            elif kept != self._agreed and read_end(self._copy) == copy:
+                self._lend(kept)
 
     def end(self) -> None:
         self.settle()
         with suppress(OSError):
             self._copy.unlink()
+
+
+@contextmanager
+def _locked(file: Path) -> Iterator[bytes]:
+    """The file's content, while no other run of ours reads or writes it."""
+    with file.open("rb") as opened:
+        fcntl.flock(opened, fcntl.LOCK_EX)
+        yield opened.read()
+
+
+def _overwrite(file: Path, content: bytes) -> None:
+    """In place, since a new file would shed the masks that other sandboxes put on it.
+
+    Spaces cover the rest of what was there, so that the file is never empty and always JSON.
+    """
+    with file.open("r+b") as opened:
+        opened.write(content.ljust(file.stat().st_size))
+        opened.flush()
+        opened.truncate(len(content))
 
 
 def _is_whole(content: bytes) -> bool:

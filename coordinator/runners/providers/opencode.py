@@ -5,19 +5,26 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import NOTHING, Usage
 from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
 from coordinator.runners.briefing import Session
 from coordinator.runners.process import Finished
+from coordinator.runners.providers.accounts import Account, keys_in, stored
 from coordinator.runners.providers.failures import bad_arguments, http_failure, unfinished
 from coordinator.runners.providers.interface import Home, Launch, Request, user_folder
 from coordinator.runners.providers.steering import SEARCH_FILTERS, unsteered
 
-VARIABLES = (
-    *("OPENCODE_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "OPENROUTER_API_KEY"),
-    *("GOOGLE_GENERATIVE_AI_API_KEY", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "XDG_STATE_HOME"),
-)
+TESTED = "1.19.5"
+_KEYS = {
+    "opencode": "OPENCODE_API_KEY",
+    "anthropic": "ANTHROPIC_API_KEY",
+    "openai": "OPENAI_API_KEY",
+    "openrouter": "OPENROUTER_API_KEY",
+    "google": "GOOGLE_GENERATIVE_AI_API_KEY",
+}
+VARIABLES = (*_KEYS.values(), "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "XDG_STATE_HOME")
 STEERING = (
     *(".opencode", "opencode.json", "opencode.jsonc", ".claude", ".agents", ".env"),
     *("AGENTS.md", "CLAUDE.md", "CONTEXT.md", *SEARCH_FILTERS),
@@ -52,6 +59,30 @@ def home(env: Mapping[str, str]) -> Home:
         (*(config / name for name in _SETTINGS), cache / "bin" / "rg"),
         (state / "model.json", cache / "models.json", config / "package.json"),
     )
+
+
+def accounts(agent: Agent, env: Mapping[str, str]) -> list[Account]:
+    login = home(env).logins[0]
+    entries = stored(login)
+    entries = entries if isinstance(entries, dict) else {}
+    maker, slash, _ = (agent.model or "").partition("/")
+    if agent.base_url:
+        return []
+    found = []
+    for name in [maker] if slash else dict.fromkeys([*entries, *_KEYS]):
+        # A stored login wins over the variable.
+        if name in entries:
+            plan = stored(login, name, "type") == "oauth"
+            what = (
+                f"{name} subscription that is signed in," if plan else f"{name} key that is stored"
+            )
+            found.append(Account(f"the {what} in {login}", plan))
+        else:
+            found += keys_in(env, _KEYS.get(name, ""))
+    if len(found) > 1:
+        each = " or ".join(account.description for account in found)
+        return [Account(f"{each}, by the model that opencode picks. `model` settles it")]
+    return found
 
 
 def launch(request: Request) -> Launch:
