@@ -22,9 +22,34 @@ x-serving: &serving
       - import urllib.request; urllib.request.urlopen("http://127.0.0.1:8765/health")
     interval: 30s
 
+# A variable with no value is passed on if it is set, in your shell or in .env. Add those that your
+# `token_env`, `webhook_secret_env`, `api_key_env`, `env` and `notify` name.
+x-forge: &forge
+  GITHUB_TOKEN:
+  GITEA_TOKEN:
+  WEBHOOK_SECRET:
+  GITHUB_WEBHOOK_SECRET:
+  GITEA_WEBHOOK_SECRET:
+
+# Only for the services that run agents.
+x-models: &models
+  ANTHROPIC_API_KEY:
+  ANTHROPIC_AUTH_TOKEN:
+  ANTHROPIC_BASE_URL:
+  CLAUDE_CODE_OAUTH_TOKEN:
+  CODEX_API_KEY:
+  OPENAI_API_KEY:
+  OPENAI_BASE_URL:
+  GEMINI_API_KEY:
+  GOOGLE_API_KEY:
+  GOOGLE_GENERATIVE_AI_API_KEY:
+  OPENCODE_API_KEY:
+  OPENROUTER_API_KEY:
+
 x-shared: &shared
   profiles: [postgres]
-  environment:
+  environment: &database
+    <<: *forge
     AILANG_DATABASE_URL: postgresql://coordinator@postgres/coordinator
     PGPASSWORD: ${POSTGRES_PASSWORD:-}
     COORDINATOR_API_KEY: ${COORDINATOR_API_KEY:-}
@@ -37,6 +62,7 @@ services:
     <<: *serving
     ports: ["127.0.0.1:8765:8765"]
     environment:
+      <<: [*forge, *models]
       # If empty, a token is generated into /state/sprint-coordinator/admin.token.
       COORDINATOR_API_KEY: ${COORDINATOR_API_KEY:-}
     volumes: [*config, "state:/state"]
@@ -50,6 +76,8 @@ services:
   worker:
     <<: [*service, *shared]
     command: ailang coordinator worker --log-format json
+    environment:
+      <<: [*database, *models]
     deploy:
       replicas: 2
     volumes: [*config]
