@@ -1,12 +1,14 @@
 """Keeps a commit that the base has dropped out of the sprints that were built on it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from coordinator.domain import events, markdown, wording
+from coordinator.jobs import sprint_commits
 from coordinator.jobs.run import Run
+from coordinator.repo.authorship import read_commits
 from coordinator.repo.marker import another_repository, read_marker
 from coordinator.repo.replay import Conflicts, Replay, Rewrite
-from coordinator.repo.repository import identity
 from coordinator.repo.workspace import Workspace
 from coordinator.service import branches
 from coordinator.store import sprints
@@ -86,9 +88,12 @@ def _replay_branch(
         and not branches.rewrite_of(run.ctx, workspace, sprint, base, head)
     ):
         return head
-    replayed = base
+    author, replayed = sprint_commits.author(run.ctx.settings, workspace, sprint), base
+    originals = read_commits(workspace, rewrite.own, "--no-walk") if steps else {}
     for tree, old in steps:
-        replayed = _commit_like(replay, old, tree, replayed)
+        # As in a rebase, each commit keeps its author, and the user is its committer.
+        moved = replace(originals[old], tree=tree, parents=(replayed,))
+        replayed = author.write(replay.clone, replace(author.own(moved), author=moved.author))
     workspace.fetch_from(replay.clone.path, sprint.sprint_id, replayed)
     kept = workspace.keep(sprint.sprint_id, commit)
     run.reload()
@@ -98,13 +103,3 @@ def _replay_branch(
         f"earlier form is kept as {kept}."
     )
     return replayed
-
-
-def _commit_like(replay: Replay, old: str, tree: str, parent: str) -> str:
-    """A commit of `tree` with the author and the message of `old`."""
-    form = "--format=%an%x00%ae%x00%aI%x00%B"
-    shown = replay.clone.run("log", "-1", "--no-show-signature", form, old).text
-    name, email, date, message = shown.split("\0", 3)
-    author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
-    arguments = ("commit-tree", "--no-gpg-sign", "-p", parent, tree)
-    return replay.clone.run(*arguments, stdin=f"{message}\n".encode(), env=identity() | author).text

@@ -58,6 +58,7 @@ class Replay:
 
     def __init__(self, workspace: Workspace, folder: Path, base: str, papers: Collection[str]):
         """`papers` are the sprint's own files, which stay also if a dropped commit added them."""
+        self._workspace = workspace
         self._base = base
         self._papers = papers
         self.clone = Checkout.create(workspace, folder, base)
@@ -70,7 +71,10 @@ class Replay:
         """
         if not rewrite.own:
             return []
-        start = self._start(rewrite)
+        parents = self.clone.run("rev-parse", *(f"{own}^@" for own in rewrite.own)).text.split()
+        for needed in dict.fromkeys((*rewrite.own, *parents)):
+            self._workspace.fetch_missing(needed)
+        start = self._start(set(parents) - set(rewrite.own))
         whole = start if isinstance(start, Conflicts) else self._apply(self._base, start, commit)
         if isinstance(whole, Conflicts):
             return whole
@@ -89,10 +93,8 @@ class Replay:
             return steps
         return [(whole, steps[0][1] if steps else rewrite.own[-1])]
 
-    def _start(self, rewrite: Rewrite) -> str | Conflicts:
+    def _start(self, taken: set[str]) -> str | Conflicts:
         """A commit that holds all that the branch took from the base, old or new, and no more."""
-        parents = self.clone.run("rev-parse", *(f"{own}^@" for own in rewrite.own)).text.split()
-        taken = set(parents) - set(rewrite.own)
         first, *others = self.clone.run("merge-base", "--independent", *sorted(taken)).text.split()
         self._reset(first)
         for other in others:

@@ -1,12 +1,14 @@
 """A commit that the base has dropped never comes back with a sprint."""
 
 import shlex
+import subprocess
 
 import pytest
 from sqlalchemy import select
 
 from coordinator.jobs.run import Run
 from coordinator.store import sprints, tables
+from tests.support import toolchains
 from tests.support.project import (
     BRANCH,
     CALC,
@@ -272,3 +274,23 @@ def test_a_force_push_to_a_url_workspace(world, project, tmp_path):
     project.git("push", "-qf", remote.path, "main", BRANCH)
     world.complete()
     assert_lands_without(world, remote, dropped)
+
+
+def test_replayed_commits_are_signed_if_the_user_signs(world, project, dropped, tmp_path):
+    toolchains.need("ssh-keygen")
+    subprocess.run(
+        ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True
+    )
+    settings = {"user.name": "Me", "user.email": "me@example.com", "commit.gpgsign": "true"}
+    for key, value in (
+        settings | {"gpg.format": "ssh", "user.signingkey": tmp_path / "key"}
+    ).items():
+        project.git("config", key, value)
+    drop(project)
+    base = project.head()
+    assert_lands_without(world, project, dropped)
+    made = [
+        project.git("cat-file", "commit", c)
+        for c in project.git("rev-list", f"{base}..main").split()
+    ]
+    assert len(made) == 2 and all("gpgsig" in c and "committer Me <me@" in c for c in made)

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from coordinator.config.schema import Agent
+from coordinator.runners.environment import minimal_environment
+from coordinator.runners.process import Shell
 from coordinator.runners.providers.catalogue import PROGRAMS
+from coordinator.runners.versions import untested_version
 from tests.providers.rig import live, on, put
 from tests.providers.test_executor import store_login
-from coordinator.config.schema import Agent
-from coordinator.runners.process import Shell
-from coordinator.runners.environment import minimal_environment
-from coordinator.runners.versions import untested_version
 
 SECRET = "dummy-secret"
 CLAUDE = {".claude/.credentials.json": {"claudeAiOauth": {"accessToken": SECRET}}}
