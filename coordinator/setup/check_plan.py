@@ -1,6 +1,8 @@
 """Chooses the checks that `init` writes: CI's own where it can, else the project's usual ones."""
 
+import json
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -95,7 +97,7 @@ class Planner:
         builds: list[Step] = []
         for project in projects:
             self._choose(project, folders, builds)
-        not_run = []
+        not_run = [problem for folder in folders for problem in _unreadable(self.root.at(folder))]
         stuck = [p for p in projects[1:] if not detect.can_start(self.root, p.checks.test)]
         # One missing toolchain must not stop the projects that can be tested.
         for project in stuck if any(p.checks.test for p in projects if p not in stuck) else ():
@@ -289,6 +291,16 @@ class Planner:
         ]
         if commands:
             project.checks = project.checks.model_copy(update={"setup": " && ".join(commands)})
+
+
+def _unreadable(folder: ProjectFolder) -> Iterator[str]:
+    """A sentence for each manifest that is broken, and so was taken to be empty."""
+    for name, parse in (("pyproject.toml", tomllib.loads), ("package.json", json.loads)):
+        try:
+            if folder.has(name):
+                parse(folder.text(name))
+        except (ValueError, RecursionError) as error:
+            yield f"{shell.joined(folder.path, name)} cannot be read: {error}."
 
 
 def _with_packages(step: Step, packages: tuple[str, ...]) -> Step:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from coordinator.evaluation import detect
@@ -33,6 +33,8 @@ _SEPARATE_PROGRAMS = re.compile(
     r"golangci-lint|staticcheck|gofumpt|goimports|golint|revive|gotestsum|shellcheck|deno"
     r"|cargo-(clippy|fmt|nextest)"
 )
+# These read the source without importing it, so they need none of the project's packages.
+_IMPORT_NOTHING = ("ruff check", "ruff format", "black", "isort", "flake8", "pycodestyle")
 _EXECUTORS = {"npm": "npx", "pnpm": "{} exec", "bun": "{} x"}
 
 
@@ -54,6 +56,9 @@ class ProjectCommands:
 
     def adopt(self, step: Step) -> str:
         """The step as one of this project's commands. What it needs is noted for the set-up."""
+        if self._needs_own_environment(step):
+            own = replace(step.command, packages=self._packages(step), isolated=True)
+            step = replace(step, command=own)
         command = step.command
         in_python = bool(command.packages) or any(p.language == "python" for p in step.programs)
         self.uses_node |= any(p.language == "node" for p in step.programs) or bool(
@@ -76,6 +81,13 @@ class ProjectCommands:
             text = f"(cd {shlex.quote(self.place.relative(command.folder))} && {text})"
         self.origins.setdefault(text, command.origin)
         return text
+
+    def _needs_own_environment(self, step: Step) -> bool:
+        """Whether it is a linter whose list of requirements could break the tests' environment."""
+        theirs = self.python.needs[0] if self.python.needs else step.command.packages
+        lists = [p for p in step.command.packages if p.startswith("-r ") and p not in theirs]
+        direct = len(step.programs) == 1 and step.programs[0].name in _IMPORT_NOTHING
+        return bool(lists) and direct and self.python.manager == "pip"
 
     def _packages(self, step: Step) -> tuple[str, ...]:
         place = self.place

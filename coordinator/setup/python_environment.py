@@ -75,7 +75,8 @@ class PythonEnvironment:
 
     def setup(self) -> list[str]:
         commands = self._with_pip() if self.manager == "pip" else self._with_manager()
-        return commands + self._virtual_environment(TOOLS, [_one_of_each(self.tools)])
+        named = _one_of_each([*filter(name_of, self.tools)])
+        return commands + self._virtual_environment(TOOLS, [self._lists(tuple(self.tools)), named])
 
     def _virtual_environment(self, path: str, installs: list[list[str]]) -> list[str]:
         """The commands that make one at `path`, given pip's arguments for each installation."""
@@ -142,7 +143,11 @@ class PythonEnvironment:
 
     def _lists(self, need: tuple[str, ...]) -> list[str]:
         """pip's arguments for the requirement files in `need` that the repository has."""
-        given = (package.split(" ", 1) for package in need if package[:3] in ("-r ", "-c "))
+        given = (
+            package.split(" ", 1)
+            for package in dict.fromkeys(need)
+            if package[:3] in ("-r ", "-c ")
+        )
         root = self.folder.at("")
         found = [(f, p) for f, p in given if root.has(shell.joined(self.folder.path, p))]
         return [word for pair in found for word in pair] * any(f == "-r" for f, _ in found)

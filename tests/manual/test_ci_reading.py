@@ -297,9 +297,22 @@ def test_text_from_ci_stays_text(init):
     assert (rules["checks"]["test"], rules["pass_score"]) == (command, 70)
 
 
-def test_a_broken_workflow_is_named_and_the_usual_commands_are_written(init):
-    assert init(NODE | {WORKFLOW: "on: push\njobs: [\n"})["checks"]["test"] == "npm run test"
-    assert f"{WORKFLOW} is not valid YAML" in init.result["not_run"][0]
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [(WORKFLOW, "on: push\njobs: [\n"), (WORKFLOW, "jobs: {}"), ("pyproject.toml", "[project")],
+)
+def test_a_broken_file_is_named_and_the_usual_commands_are_written(init, name, text):
+    assert init(NODE | {name: text})["checks"]["test"] == "npm run test"
+    assert init.result["not_run"][0].startswith(name)
+
+
+def test_a_linters_own_requirements_stay_out_of_the_tests_environment(init):
+    tox = "[tox]\nenvlist = py, style\n[testenv]\ncommands = pytest\n"
+    tox += "[testenv:style]\ndeps = -rstyle.txt\ncommands = black --check .\n"
+    checks = init(PYTHON | {"tox.ini": tox, "style.txt": "black\npytest-flake8\n"})["checks"]
+    assert checks["setup"].startswith(f"{VENV} -e . pytest && ")
+    assert checks["setup"].endswith(".venv/tools/bin/pip install -q -r style.txt")
+    assert checks["lint"] == ".venv/tools/bin/black --check ."
 
 
 @pytest.mark.parametrize("agents", [(), ("claude",), ("codex",), ("claude", "gemini")])

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, product
 from typing import Any
 
+from coordinator.domain.errors import BadInput
 from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import actions, ci_yaml, shell
 from coordinator.setup.ci.ci_yaml import listed
@@ -34,6 +35,8 @@ def files(root: ProjectFolder) -> list[str]:
 def jobs(root: ProjectFolder, path: str, branch: str | None) -> Iterator[Job]:
     """The jobs of one workflow, for a change to `branch`. Raises `BadInput`."""
     workflow = ci_yaml.read(root, path)
+    if not workflow.get("on") or not mapping(workflow, "jobs"):
+        raise BadInput(f"{path} is not a workflow: it needs `on` and `jobs`.")
     refs = {"push": f"refs/heads/{branch or 'main'}"}
     events = [
         {"event_name": event, "ref": ref, "ref_type": "branch", "event": {"ref": ref}}
