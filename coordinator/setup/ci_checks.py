@@ -23,7 +23,10 @@ _MOST_LISTED = 20
 def diagnoses(
     workspace: Repository, base: str, rules: Rules, branch: str | None = None
 ) -> Iterator[Diagnosis]:
-    """`branch` is the base's name. Without it, the workflows for main and master count."""
+    """`branch` is the base's name. By default it is that of a branch which stands at `base`."""
+    heads = workspace.refs("refs/heads").items()
+    at_base = [ref.removeprefix("refs/heads/") for ref, commit in heads if commit == base]
+    branch = branch or workspace.default_branch(at_base) or next(iter(at_base), None)
     search_path = rules.env.get("PATH", os.environ.get("PATH", os.defpath))
     root = ProjectFolder(workspace, base, search_path)
     projects = detect.projects(workspace, base, rules, search_path)
@@ -41,7 +44,8 @@ def diagnoses(
     if checks:
         lead = "CI runs these checks and a round does not, so work that passes may still fail CI."
         entries = [f"{summary(step)}\n{_fix(planner, step)}" for step in checks]
-        yield Diagnosis("CI", "warning", _listing(f"{lead} The lines go in {RULES_FILE}.", entries))
+        lead += f" The lines go in {RULES_FILE}." * (not all(map(planner.obstacle, checks)))
+        yield Diagnosis("CI", "warning", _listing(lead, entries))
     elif any(step.kind in CHECKS for step in steps):
         yield Diagnosis("CI", "ok", "A round runs each test, lint and type tool that CI runs.")
     if others := [s for s in others if all(p.obstacle != PUBLISHES for p in s.programs)]:

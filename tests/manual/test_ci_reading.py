@@ -331,7 +331,9 @@ def test_reports_do_not_make_the_repository_dirty(init):
 
 
 def diagnosed(project, rules):
-    found = ci_checks.diagnoses(Repository(project.path), project.head(), parse_rules(rules, ""))
+    found = ci_checks.diagnoses(
+        Repository(project.path), project.head("HEAD"), parse_rules(rules, "")
+    )
     return {diagnosis.name: diagnosis for diagnosis in found}
 
 
@@ -350,3 +352,10 @@ def test_doctor_names_each_ci_check_that_is_not_run_with_the_line_to_add(init):
     ]
     assert "the tests in api" in found["projects"].detail
     assert {found[name].status for name in ("CI", "projects", "require_clean")} == {"warning"}
+
+
+def test_doctor_reads_the_workflows_of_a_base_with_another_name(init):
+    init(NODE | workflow("npm run typecheck", on={"push": {"branches": ["develop"]}}))
+    assert "CI" not in diagnosed(init.project, init.text)
+    init.project.git("branch", "-m", "develop")
+    assert "npm run typecheck" in diagnosed(init.project, init.text)["CI"].detail
