@@ -121,7 +121,6 @@ class Settings:
                 place and place.auto_merge
                 for place in (options, pair.forge, pair.executor, pair.evaluator)
             ),
-            config=str(pair.file) if pair.file else None,
         )
 
 

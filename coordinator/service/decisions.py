@@ -129,9 +129,8 @@ def retry(
     route = ctx.settings.route(pair, sprint.route.base_branch) if pair else None
     if route:
         # Its commits and its pull request are where it began.
-        route = route.model_copy(
-            update={"forge": sprint.route.forge, "marker": sprint.route.marker}
-        )
+        kept = {name: getattr(sprint.route, name) for name in ("forge", "marker", "config")}
+        route = route.model_copy(update=kept)
     terms, work = _terms(ctx, sprint, new) if sprint.managed else None, None
     if terms and sprint.resume is State.EVALUATING:
         workspace, base = ctx.base(sprint.route)

@@ -59,7 +59,7 @@ def _new_route(ctx: Context, sprint: Sprint) -> Route | None:
         return old
     place = route.workspace
     marker = old.marker or (mark(Path(place)) if place and route.is_local else None)
-    return route.model_copy(update={"config": new.config, "marker": marker})
+    return route.model_copy(update={"config": str(pairs[0].file), "marker": marker})
 
 
 def _may_take_over(ctx: Context, pair: Pair, route: Route) -> bool:
@@ -86,7 +86,7 @@ def _has_moved_to(ctx: Context, sprint: Sprint, pair: Pair) -> bool:
     old, new = sprint.route, ctx.settings.route(pair, sprint.route.base_branch)
     if not (old.workspace and new.workspace):
         return False
-    corrected = old.config == new.config
+    corrected = old.config == str(pair.file)
     still_there = not is_url(old.workspace) and git_folder(Path(old.workspace)) is not None
     if old.marker and still_there:
         still_there = read_marker(Path(old.workspace)) == old.marker

@@ -111,8 +111,9 @@ def new_sprint(ctx: Context, pair: Pair, sprint_id: str) -> Sprint:
     if pair.workspace:
         base_branch = ctx.workspace(ctx.settings.route(pair, None)).base_branch(base_branch)
     route = ctx.settings.route(pair, base_branch)
-    if sprint_id and pair.workspace and route.is_local:
-        route = route.model_copy(update={"marker": mark(Path(pair.workspace))})
+    marker = mark(Path(pair.workspace)) if sprint_id and pair.workspace and route.is_local else None
+    config = str(pair.file) if pair.file else None
+    route = route.model_copy(update={"marker": marker, "config": config})
     rounds = ctx.settings.of(pair).options.max_rounds
     return Sprint(sprint_id=sprint_id, route=route, max_rounds=rounds)
 
