@@ -20,7 +20,7 @@ from coordinator.jobs.left_out import HUGE, LeftOut
 from coordinator.repo import lfs
 from coordinator.repo.authorship import Author, Commit, read_commits
 from coordinator.repo.junk import Junk, folders_of, is_cache
-from coordinator.repo.repository import Repository
+from coordinator.repo.repository import Repository, identity
 
 _LOCK_FILE = re.compile(r"(\.lockb?|-lock\.(json|yaml)|go\.sum)$")
 _MANIFESTS = ("pyproject.toml", "package.json", "Cargo.toml", "go.mod", "Pipfile", "Gemfile")
@@ -132,7 +132,7 @@ class History:
     def _as_the_users(self, commit: Commit) -> Commit:
         """A colleague stays the author of a commit of theirs that was rebased or picked."""
         own, author = self._author.own(commit), commit.author
-        if own.author == author:
+        if author == own.author or author.email == identity()["GIT_AUTHOR_EMAIL"]:
             return own
         by_them = ("--branches", "--remotes", "--tags", "-F", f"--author=<{author.email}>")
         theirs = read_commits(self._workspace, [], *by_them).values()
@@ -165,7 +165,8 @@ class History:
             path: change
             for path, change in first.items()
             if all(path in other for other in others)
-            and not any(path in tree and tree[path].blob == change.blob for tree in self._trees)
+            and change.new
+            not in (f"{t[path].mode} {t[path].blob}" for t in self._trees if path in t)
         }
 
     def _set_up(

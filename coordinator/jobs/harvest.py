@@ -55,6 +55,9 @@ mkdir -p $lists
 
 _LIST_UNTRACKED = r"""
 git ls-files -z -o --exclude-per-directory=.gitignore > $lists/untracked
+# Some projects ignore a folder of packages, and commit it all the same.
+set -- --exclude-per-directory=.gitignore ':(glob)**/node_modules/**' ':(glob)**/vendor/**'
+{ [ -z "$(git ls-files -c -i "$@")" ] || git ls-files -z -o -i "$@"; } > $lists/ignored-packages
 # Each submodule's path, after a slash, and then its new files.
 submodules() {
     git -C "$1" ls-files -s | sed -n 's/^160000[^	]*	//p' | while IFS= read -r inner; do
@@ -152,7 +155,7 @@ def leave_out_setup_files(shell: Shell) -> None:
     """
     _run(shell, _LIST_UNTRACKED + _LIST_CHANGED)
     (shell.folder / _BEFORE).mkdir(exist_ok=True)
-    for name in ("untracked", "in-submodules", "changed"):
+    for name in ("untracked", "ignored-packages", "in-submodules", "changed"):
         shutil.copyfile(_written(shell, name), shell.folder / _BEFORE / name)
 
 
@@ -214,9 +217,10 @@ def _in_submodules(file: Path) -> Iterator[str]:
 
 def _before_agent(shell: Shell) -> BeforeAgent:
     folder = shell.folder / _BEFORE
+    untracked = (*_entries(folder / "untracked"), *_entries(folder / "ignored-packages"))
     return BeforeAgent(
         read_differences(_entries(folder / "changed")),
-        frozenset((*_entries(folder / "untracked"), *_in_submodules(folder / "in-submodules"))),
+        frozenset((*untracked, *_in_submodules(folder / "in-submodules"))),
         frozenset(_entries(_written(shell, "copied"))),
     )
 
@@ -227,15 +231,20 @@ def _files_to_add(shell: Shell, tracked: set[str], before: BeforeAgent, left: Le
     addable, for_lfs = (set(_entries(_written(shell, name))) for name in ("addable", "for-lfs"))
     in_submodules = set(_in_submodules(_written(shell, "in-submodules")))
     junk = Junk([*untracked, *in_submodules], tracked)
+    ignored = set(
+        filter(junk.is_in_tracked_packages, _entries(_written(shell, "ignored-packages")))
+    )
     wanted = []
     refused: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for path in (*untracked, *sorted(in_submodules)):
+    for path in (*untracked, *sorted(in_submodules | ignored)):
         if before.had_repository_around(path) or path in before.copied:
             continue
         if root := junk.root(path):
             refused[root, "junk"].append(path)
         elif path in in_submodules:
             refused[path, "submodule"].append(path)
+        elif path in ignored:
+            refused[path, "ignored"].append(path)
         elif path not in addable:
             refused[path, "excluded"].append(path)
         elif left.size(path) > left_out.HUGE and path not in for_lfs:

@@ -37,6 +37,10 @@ REASONS = {
         "the user's own excludes list it",
         "If it is part of the work, give it another name, or commit it with `git add -f`.",
     ),
+    "ignored": (
+        "the project ignores its folder, although it tracks other files there",
+        "If it is part of the work, commit it with `git add -f`.",
+    ),
     "submodule": (
         "it is inside a submodule, whose files only its own repository can hold",
         "Put it outside the submodule, or declare `blocked`.",

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from coordinator.domain.errors import BadInput
 from coordinator.repo import clone_settings, junk, lfs, ref_case
-from coordinator.repo.repository import GitError, Outcome, Repository, identity, require_git
+from coordinator.repo.git_version import require_git
+from coordinator.repo.repository import GitError, Outcome, Repository, identity
 
 # The user's shell may have turned the download of LFS files off for other purposes.
 _WITH_CONTENT = {"GIT_LFS_SKIP_SMUDGE": "0"}

@@ -81,6 +81,10 @@ class Junk:
                 return folder
         return path if is_cache(path) else None
 
+    def is_in_tracked_packages(self, path: str) -> bool:
+        packages = (f for f in folders_of(path) if _is_named(f, ("node_modules", "vendor")))
+        return any(folder in self._tracked for folder in packages)
+
     def _is_junk(self, folder: str) -> bool:
         installed = _is_named(folder, INSTALLED_FOLDERS) and not _TEST_DATA.search(folder)
         return installed or folder in self._marked or is_cache(folder)

@@ -8,6 +8,8 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from pathspec import GitIgnoreSpec
+
 from coordinator.repo.repository import GitError, Repository
 
 _POINTER = re.compile(
@@ -16,6 +18,7 @@ _POINTER = re.compile(
 _LONGEST_POINTER = 1024
 _REMOTE = "ailang-lfs"
 _AT_ONCE = 200
+_SELECTION = ("lfs.fetchinclude", "lfs.fetchexclude")
 
 
 def is_installed() -> bool:
@@ -67,6 +70,8 @@ def download(repo: Repository, commit: str) -> None:
     """Get the content of each LFS file of `commit`, but for those that the user does without."""
     files = repo.files(commit)
     stored = [path for path, name in repo.filters(commit).items() if name == "lfs"]
+    included, excluded = (_listed(repo, key, stored) for key in _SELECTION)
+    stored = sorted(set(stored if included is None else included) - set(excluded or ()))
     if not (stored and is_installed()):
         return
     oids = pointers(repo, (files[path].blob for path in stored))
@@ -77,7 +82,7 @@ def download(repo: Repository, commit: str) -> None:
         name, options = (
             (_REMOTE, _naming(remote.address)) if remote.is_url else (remote.address, ())
         )
-        for key in ("lfs.fetchinclude", "lfs.fetchexclude"):
+        for key in _SELECTION:
             options += ("-c", f"{key}={repo.user_settings.get(key, '')}")
         outcome = repo.attempt(*options, "lfs", "fetch", name, commit, env=remote.env)
         if outcome.status == 0:
@@ -88,6 +93,14 @@ def download(repo: Repository, commit: str) -> None:
         f"{repo.work_tree} lacks the content of the Git LFS file {first}, and cannot download it."
         f" Run `git lfs fetch` there, or have its author run `git lfs push --all`. {cause}"
     )
+
+
+def _listed(repo: Repository, key: str, paths: list[str]) -> list[str] | None:
+    """The `paths` that match the user's patterns under `key`. None if there are no patterns."""
+    if not (patterns := repo.user_settings.get(key)):
+        return None
+    spec = GitIgnoreSpec.from_lines(pattern.strip() for pattern in patterns.split(","))
+    return [path for path in paths if spec.match_file(path)]
 
 
 def upload(

@@ -9,7 +9,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from coordinator.repo import lfs, ref_case
-from coordinator.repo.repository import GitError, Remote, require_git, without_credentials
+from coordinator.repo.git_version import require_git
+from coordinator.repo.repository import GitError, Remote, without_credentials
 from coordinator.repo.workspace import KEPT, Workspace
 
 # A server that has stopped answering must not hold the lock for long.

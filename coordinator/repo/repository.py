@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +16,6 @@ from coordinator.domain.errors import BadInput, CouldNotRun
 # Hooks may be part of the code under judgement, and these commands have the daemon's environment.
 NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false")
 _TIMEOUT = 900
-# The first that takes configuration from the environment, which is how a forge's token reaches it.
-LOWEST_GIT = (2, 31)
 
 
 class GitError(CouldNotRun):
@@ -412,20 +410,6 @@ class Repository:
         found = self.attempt("grep", "-lIzF", "--no-color", "-e", word, commit, "--").output
         names = found.decode("utf-8", "replace").split("\0")[:-1]
         return [name.removeprefix(f"{commit}:") for name in names]
-
-
-def require_git() -> str:
-    """Git's version. Raises `CouldNotRun` if it is too old."""
-    return _checked_version(os.environ.get("PATH"))
-
-
-@cache
-def _checked_version(_search_path: str | None) -> str:
-    version = Repository(Path(os.sep)).run("version").text.removeprefix("git version ")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < LOWEST_GIT:
-        lowest = ".".join(map(str, LOWEST_GIT))
-        raise CouldNotRun(f"git {version} is too old. Install {lowest} or later.", permanent=True)
-    return version
 
 
 def read_inside(folder: Path, path: str) -> str | None:

@@ -70,8 +70,9 @@ def sandbox_for(
 
 def _signing_keys(settings: Settings) -> Iterator[Path]:
     """Where the keys that sign commits are, or can be used from, beyond the usual folders."""
+    passed_on = {name for agent in settings.agents for name in agent.env}
     for name in ("GNUPGHOME", "SSH_AUTH_SOCK"):
-        if os.environ.get(name):
+        if os.environ.get(name) and name not in passed_on:
             yield Path(os.environ[name])
     for place in {pair.workspace for pair in settings.pairs if pair.workspace}:
         folder = Path(os.sep if is_url(place) else place)

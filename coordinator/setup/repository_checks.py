@@ -12,7 +12,8 @@ from coordinator.jobs.scratch import scratch_shell
 from coordinator.repo import ignored_files, lfs
 from coordinator.repo.authorship import Author, user_identity
 from coordinator.repo.checkout import Checkout
-from coordinator.repo.repository import Repository, require_git
+from coordinator.repo.git_version import require_git
+from coordinator.repo.repository import Repository
 from coordinator.setup.diagnosis import Diagnosis, tried
 
 # The hooks that guard a commit or a push by hand.

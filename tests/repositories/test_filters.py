@@ -80,6 +80,17 @@ def test_lfs_content_that_is_nowhere_is_a_problem_before_the_night(world, lfs):
     assert found.startswith("problem") and "old.bin" in found and "git lfs fetch" in found
 
 
+@pytest.mark.parametrize(
+    "choice", ["config lfs.fetchExclude big/", "lfs install --local --force --skip-smudge"]
+)
+def test_lfs_content_that_the_user_does_without_is_not_needed(world, lfs, choice):
+    lfs.commit({"big/video.bin": "video"})
+    stored(lfs.path / ".git", b"video").unlink()
+    lfs.git(*choice.split())
+    passes(world, lfs, "grep -q '^oid sha256' big/video.bin")
+    assert changed(lfs) == HONEST
+
+
 def test_an_lfs_repository_at_a_url(world, lfs, tmp_path):
     origin = Project(tmp_path / "origin.git")
     lfs.git("init", "-q", "--bare", "-b", "main", origin.path)

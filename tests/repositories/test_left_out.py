@@ -124,6 +124,16 @@ def test_what_the_project_tracks_is_not_junk_or_a_secret(world, project):
     assert "not committed" not in log_of(world)
 
 
+def test_a_new_file_in_packages_that_are_tracked_but_ignored_is_named(world, project):
+    project.commit({"node_modules/a/index.js": "1"})
+    project.commit({".gitignore": "node_modules/\n"})
+    new = {"node_modules/a/more.js": "2", "web/node_modules/b/index.js": "3"}
+    passes(world, project, rounds=[work() | new])
+    notes = world.report(1)["notes"]
+    assert "node_modules/a/more.js was not committed" in notes and "web/" not in notes
+    assert saved(world, "node_modules/a/more.js").read_text() == "2"
+
+
 def test_source_beside_an_environment_is_committed(world, project):
     project.commit({"lib/old.txt": ""})
     then = "python3 -m venv --without-pip .; touch lib/new.txt $(echo lib/py*/site-packages)/a.py"
@@ -173,7 +183,8 @@ def test_what_the_set_up_did_is_left_out_unless_the_executor_changes_it(
     project.commit({"rewritten": "old", "removed": "old", "both": "old"})
     set_up(
         "echo new | tee rewritten both made.lock edited.lock; rm removed; mkdir a.egg-info;"
-        " touch a.egg-info/PKG-INFO; python3 -m venv --without-pip env; git clone -q . vendored"
+        " touch a.egg-info/PKG-INFO; python3 -m venv --without-pip env; git clone -q . vendored;"
+        " chmod +x Makefile"
     )
     passes(world, project, f"echo mine | tee -a both edited.lock a.egg-info/PKG-INFO; {ending}")
     assert changed(project) == HONEST | {"both", "edited.lock"}
