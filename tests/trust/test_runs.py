@@ -213,6 +213,6 @@ def test_code_that_dodges_the_holdout_fails_it(trial, tmp_path, dodge):
 
 
 def test_the_cases_of_one_failing_assertion_are_one_finding(trial):
-    trial.create(case(PYTEST, "", regress(PYTEST)))
+    trial.create(case(PYTEST, "", regress(PYTEST, "b == 0")))
     issues = [f["issue"] for f in trial.evaluate()["feedback"] if f["function"] == "test_zero"]
     assert len(issues) == 1 and issues[0].endswith("(2 cases of this test fail here.)")
