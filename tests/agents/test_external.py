@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 
 from tests.support.daemon import AILANG, daemon
 from tests.support.project import BAD, Project, work
@@ -20,7 +20,7 @@ def over_mcp(conversation, *arguments, **env):
         server = StdioServerParameters(
             command=AILANG, args=["mcp", *arguments], env={**os.environ, **env}
         )
-        async with Client(server) as client:
+        async with Client(stdio_client(server)) as client:
 
             async def call(tool, **given):
                 result = await client.call_tool(tool, given)
