@@ -356,6 +356,6 @@ def test_doctor_names_each_ci_check_that_is_not_run_with_the_line_to_add(init):
 
 def test_doctor_reads_the_workflows_of_a_base_with_another_name(init):
     init(NODE | workflow("npm run typecheck", on={"push": {"branches": ["develop"]}}))
-    assert "CI" not in diagnosed(init.project, init.text)
+    assert "CI" not in diagnosed(init.project, "checks: {test: npm test}")
     init.project.git("branch", "-m", "develop")
-    assert "npm run typecheck" in diagnosed(init.project, init.text)["CI"].detail
+    assert "npm run typecheck" in diagnosed(init.project, "checks: {test: npm test}")["CI"].detail
