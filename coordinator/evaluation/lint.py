@@ -12,6 +12,7 @@ from coordinator.evaluation.bench import Bench, Site, in_folder
 from coordinator.evaluation.diagnostics import Diagnostic, read_diagnostics
 from coordinator.evaluation.subject import Section, Subject
 from coordinator.evaluation.testing.harness import Harness
+from coordinator.repo.repository import Change
 from coordinator.runners.process import CANNOT_START, Finished
 
 _CLEAN, _WARNINGS_ONLY = POINTS["lint_clean"], 5
@@ -76,10 +77,10 @@ def static_checks(bench: Bench) -> list[StaticCheck]:
 
 def check_lint(bench: Bench, subject: Subject, with_base_rules: str) -> Section:
     """`with_base_rules` is the work under the base's lint configuration."""
-    section = score_static_checks(bench, subject, subject.commit)
+    section = score_static_checks(bench, subject.fork, subject.commit)
     if with_base_rules == subject.commit or section.points == 0:
         return section
-    strict = score_static_checks(bench, subject, with_base_rules)
+    strict = score_static_checks(bench, subject.fork, with_base_rules)
     if strict.points > 0:
         return section
     details = "The branch's lint configuration hides new errors that the base's finds."
@@ -106,8 +107,8 @@ def changed_lint_scripts(harness: Harness) -> list[TestChange]:
     ]
 
 
-def score_static_checks(bench: Bench, subject: Subject, commit: str) -> Section:
-    """The points of the check that went worst, with the findings of all."""
+def score_static_checks(bench: Bench, fork: str, commit: str) -> Section:
+    """The points of the check that went worst, with all the findings that `fork` lacks."""
     checks = static_checks(bench)
     command = " && ".join(f"({c})" if c.folder and checks[1:] else str(c) for c in checks)
     details = {"lint_clean": True, "lint_command": command or None}
@@ -116,7 +117,7 @@ def score_static_checks(bench: Bench, subject: Subject, commit: str) -> Section:
     if bench.at(commit).failed_setup:
         note = "The lint, type and lock-file checks were not run, because the set-up failed."
         return Section(notes=[note], details=details | {"lint_clean": False})
-    each = [_score(bench, subject, commit, check) for check in checks]
+    each = [_score(bench, fork, commit, check) for check in checks]
     section = Section(min(part.points for part in each), details=details)
     for part in each:
         section.absorb(part)
@@ -135,19 +136,19 @@ def score_static_checks(bench: Bench, subject: Subject, commit: str) -> Section:
     return section
 
 
-def _score(bench: Bench, subject: Subject, commit: str, check: StaticCheck) -> Section:
+def _score(bench: Bench, fork: str, commit: str, check: StaticCheck) -> Section:
     run = run_static_check(bench.at(commit), check)
     ending = f"`{check}` {bench.ending(run.finished.exit_code)}."
     found = run.found
     if found:
-        before = run_static_check(bench.at(subject.fork), check)
+        before = run_static_check(bench.at(fork), check)
         if before.cannot_run and run.cannot_run:
             raise CouldNotRun(
                 f"`{check}` cannot run, on the base either: {shorten(before.finished.tail(3), 300)}"
                 f" Install the linter in `checks.setup`, or set `checks.{check.kind}`.",
                 permanent=True,
             )
-        found = _new(found, before.found, subject)
+        found = _new(found, before.found, bench.repo.changes(fork, commit))
         if check.kind == "lock":
             # Its output is prose about the whole file, so only its verdict can be compared.
             said = f"{ending} {shorten(run.finished.tail(6), 300)}"
@@ -210,9 +211,11 @@ def _diagnostics(site: Site, check: StaticCheck, finished: Finished) -> list[Dia
     return (listed if _FORMATS.search(finished.output) else []) or lines or [ending]
 
 
-def _new(found: list[Diagnostic], known: list[Diagnostic], subject: Subject) -> list[Diagnostic]:
+def _new(
+    found: list[Diagnostic], known: list[Diagnostic], changes: list[Change]
+) -> list[Diagnostic]:
     """Lines shift and files move, so findings are matched by file and wording."""
-    moved = {change.old_path: change.path for change in subject.changes if change.old_path}
+    moved = {change.old_path: change.path for change in changes if change.old_path}
 
     def key(file: str | None, message: str) -> tuple[str | None, str]:
         return file, re.sub(r"(?<![A-Za-z\d])\d+", "#", message)

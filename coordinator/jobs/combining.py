@@ -4,6 +4,7 @@ from coordinator.domain import events, wording
 from coordinator.domain.report import Finding
 from coordinator.domain.sprint import Sprint
 from coordinator.evaluation.bench import Bench
+from coordinator.evaluation.lint import score_static_checks, static_checks
 from coordinator.evaluation.testing.own_run import check_tests
 from coordinator.evaluation.testing.suite import Suite
 from coordinator.jobs import sprint_commits
@@ -48,12 +49,14 @@ def recheck(run: Run) -> None:
 def _test(run: Run, workspace: Workspace, base: str, commit: str) -> events.SentBack | None:
     base_branch = run.sprint.route.base_branch or ""
     bench = Bench(workspace, base, base_branch, run.shell_for(run.sprint.route.evaluator))
-    tests = check_tests(
-        Suite(bench, run.ctx.state.cache), commit, workspace.fork_point(base, commit)
-    ).section
-    if not tests.hard_fails:
+    fork = workspace.fork_point(base, commit)
+    failed, what = check_tests(Suite(bench, run.ctx.state.cache), commit, fork).section, "tests"
+    can_refuse = bench.rules.require_clean or any(c.kind == "lock" for c in static_checks(bench))
+    if can_refuse and not failed.hard_fails:
+        failed, what = score_static_checks(bench, fork, commit), "checks"
+    if not failed.hard_fails:
         return None
-    reason = f"The tests fail on the work merged with {base_branch}."
-    fix = f"Merge {base_branch} into the branch, and make the tests pass on the result."
+    reason = f"The {what} fail on the work merged with {base_branch}."
+    fix = f"Merge {base_branch} into the branch, and make the {what} pass on the result."
     first = Finding(category="merge", issue=reason, suggestion=fix, severity="high")
-    return events.SentBack(reason, (first, *tests.findings))
+    return events.SentBack(reason, (first, *failed.findings))

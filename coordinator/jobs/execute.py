@@ -6,14 +6,13 @@ from coordinator.domain import events
 from coordinator.domain.contract import Progress
 from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.sprint import State
-from coordinator.evaluation.rules import load_rules
 from coordinator.jobs import agents, harvest, left_out, sprint_commits
+from coordinator.jobs.clone_setup import set_up_clone
 from coordinator.jobs.memory import Memory
 from coordinator.jobs.run import Run
 from coordinator.repo import design_doc, papers
 from coordinator.repo.authorship import Author
 from coordinator.repo.checkout import Checkout
-from coordinator.repo.ignored_files import copy_ignored
 from coordinator.repo.repository import GitError
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.process import Shell
@@ -59,11 +58,12 @@ def execute(run: Run) -> None:
     clone = Checkout.create(workspace, place, start or base, branches, on=branch)
     author = sprint_commits.author(run.ctx.settings, workspace, sprint, executor.id)
     shell = run.shell_for(executor).granting(Access(readable=workspace.object_folders))
-    _prepare(run, workspace, base, clone, author)
+    _prepare(run, workspace, clone, author)
+    ready = set_up_clone(run, workspace, base, clone)
     harvest.leave_out_setup_files(shell)
     harvest.mark_ready(run.shell.folder, base, start or base)
     try:
-        reply = agents.launch(run, "executor", clone.path, workspace, base, memory)
+        reply = agents.launch(run, "executor", clone.path, workspace, base, memory, ready)
     except Exception:
         with suppress(CoordinatorError):
             _bring_back(run, shell, workspace, clone, start, author)
@@ -87,7 +87,7 @@ def execute(run: Run) -> None:
     return run.report(events.HandedOff(work, from_run=True), executor.id, carrier)
 
 
-def _prepare(run: Run, workspace: Workspace, base: str, clone: Checkout, author: Author) -> None:
+def _prepare(run: Run, workspace: Workspace, clone: Checkout, author: Author) -> None:
     """Give the clone what its agent needs. Afterwards the daemon runs no git there."""
     author.try_signing(clone)
     clone.run("config", "--", "user.name", author.name)
@@ -96,7 +96,6 @@ def _prepare(run: Run, workspace: Workspace, base: str, clone: Checkout, author:
     with suppress(GitError):
         workspace.fetch_missing(clone.head(), _HISTORY)
     papers.place(clone, run.contract, run.progress)
-    copy_ignored(workspace, clone, load_rules(workspace, base).copied)
 
 
 def _only_left_out(left: left_out.LeftOut) -> str | None:

@@ -20,7 +20,7 @@ _FOUND = {
     name: shutil.which(name, path=_SEARCH)
     for name in (
         *("git", "make", "go", "node", "npm", "jest", "vitest", "cargo", "uv", "tox", "yarn"),
-        *("bwrap", "git-lfs", "git-crypt", "gpg", "ssh-keygen"),
+        *("mocha", "bwrap", "git-lfs", "git-crypt", "gpg", "ssh-keygen"),
     )
 }
 if _FOUND["cargo"] and shutil.which("rustup"):

@@ -78,3 +78,18 @@ def test_a_stale_lock_file_fails_even_if_set_up_renews_it(trial, stale):
     report = trial.evaluate()
     assert conditions(report) == ["lint_failed"] * stale
     assert ("Update the lock file" in str(report["feedback"])) == stale
+
+
+def test_work_that_ci_would_refuse_once_merged_goes_back(world, trial):
+    base = {RULES: "checks: {types: mypy calc.py use.py}\nrequire_clean: true", "use.py": ""}
+    typed = append("calc.py", "\n\nLIMIT: int = 1\n")
+    project = trial.create(case(PYTEST, "", typed, base=base))
+    project.git("checkout", "-q", "main")
+    world.manage(project)
+    world.complete()
+    world.work()
+    moved = project.commit({"use.py": "LIMIT = 'a'\nfrom calc import *\n"})
+    world.decide("approve")
+    world.work()
+    assert world.standing() == ("implementing", 2) and project.head() == moved
+    assert "Incompatible import" in str(world.payloads("sprint-executor")[-1]["issues"])
