@@ -109,9 +109,23 @@ def run_doctor(args: Args) -> int:
         "best_score": checkup.best_score,
         "checks": [asdict(diagnosis) for diagnosis in found],
     }
-    ready = 'Ready. Start with: ailang sprint new "What to build" --criterion "What must hold"'
-    show(args, result, f"\nProblems to fix: {problems}." if problems else f"\n{ready}")
+    show(args, result, f"\n{_conclusion(checkup, problems, quick=args.quick)}")
     return int(bool(problems))
+
+
+def _conclusion(checkup: Checkup, problems: int, *, quick: bool) -> str:
+    """The last line. It says "Ready" only if a sprint that is started now will run."""
+    if problems:
+        return f"Problems to fix: {problems}."
+    if checkup.unattended:
+        return (
+            f"No problem was found, but nothing here starts {', '.join(checkup.unattended)}, so a"
+            " sprint waits until an agent elsewhere claims it. To start one here, set its"
+            " `provider` or `invoke`."
+        )
+    if quick:
+        return "No problem was found. Without --quick, the checks and the agents are tried too."
+    return 'Ready. Start with: ailang sprint new "What to build" --criterion "What must hold"'
 
 
 def _lines(diagnosis: Diagnosis) -> str:

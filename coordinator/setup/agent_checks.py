@@ -27,7 +27,7 @@ from coordinator.setup.billing import who_pays
 from coordinator.setup.diagnosis import Diagnosis, tried
 
 # These print tokens and no cost.
-_UNPRICED = ("codex", "gemini")
+UNPRICED = ("codex", "gemini")
 _PATIENCE = 120
 
 
@@ -60,7 +60,9 @@ class Examination:
             yield who_pays(self.shell, agent)
         budget = settings.options.budget
         limited = budget.sprint_usd is not None or budget.day_usd is not None
-        if limited and (script or (agent.provider in _UNPRICED and not agent.prices)):
+        in_tokens = budget.sprint_tokens is not None or budget.day_tokens is not None
+        unpriced = agent.provider in UNPRICED and not (agent.prices or in_tokens)
+        if limited and (script or unpriced):
             fix = "" if script else " Give it `prices`, or set a budget in tokens."
             detail = f"It reports no cost, so no budget in dollars limits it.{fix}"
             yield Diagnosis(agent.id, "warning", detail)

@@ -193,7 +193,9 @@ class Planner:
             project.folder and any(map(reaches, self._running))
         ):
             return []
-        installed = "." in project.python.usual_packages() or not project.place.has("src/*")
+        installed = "." in project.python.usual_packages() or not project.place.has(
+            "src/*", "src/*/*"
+        )
         # What CI installs for tests that only it can start still serves the usual command.
         tests = (s for _, job in self.jobs for s in job if s.kind == "test" and s.command.packages)
         packages = next((s.command.packages for s in tests if self.home(s) == project.folder), ())

@@ -37,6 +37,14 @@ class Checkup:
         self._ctx = ctx
         self._quick = quick
         self.best_score: int | None = None
+        # The agents that a sprint would wait for, since they run elsewhere.
+        self.unattended = [
+            party.id
+            for pair in ctx.settings.pairs
+            for route in [ctx.settings.route(pair, None)]
+            for party in (route.executor, route.evaluator)
+            if party.kind == "external"
+        ]
 
     def __iter__(self) -> Iterator[Diagnosis]:
         settings = self._ctx.settings

@@ -8,6 +8,7 @@ import yaml
 from coordinator.domain.documents import printable, shorten
 from coordinator.domain.names import REPORTS_FOLDER
 from coordinator.evaluation.rules import STATIC_CHECKS
+from coordinator.setup.agent_checks import UNPRICED
 from coordinator.setup.project_commands import ProjectCommands
 from coordinator.setup.survey import Survey
 
@@ -15,8 +16,6 @@ CONFIG_FILE = ".ailang/config.yaml"
 # It ignores itself too, so that reports never show in `git status` and nothing needs committing.
 REPORTS_IGNORE_FILE = f"{REPORTS_FOLDER}/.gitignore"
 REPORTS_IGNORE_TEXT = "*\n"
-# These print tokens and no cost.
-_UNPRICED = ("codex", "gemini")
 
 
 def scalar(text: str) -> str:
@@ -41,8 +40,8 @@ def config_text(found: Survey, approvers: list[str]) -> str:
     # A judge from another maker shares fewer of the executor's blind spots.
     judge = found.providers[1] if len(found.providers) > 1 else executor
     budget = "sprint_usd: 20, day_usd: 100"
-    if {executor, judge} & set(_UNPRICED):
-        budget = "sprint_tokens: 20000000, day_tokens: 100000000"
+    if {executor, judge} & set(UNPRICED):
+        budget += ", sprint_tokens: 20000000, day_tokens: 100000000"
     lines = [
         "# Who works on this repository. `ailang coordinator doctor` tries all of it.",
         "coordinator:",

@@ -31,7 +31,7 @@ _PYTHON_LAUNCHER = re.compile(r"(\S*/)?(uv|poetry|pdm|pipenv|rye|coverage|python
 # These come with no package that a set-up could install into the checkout.
 _SEPARATE_PROGRAMS = re.compile(
     r"golangci-lint|staticcheck|gofumpt|goimports|golint|revive|gotestsum|shellcheck|deno"
-    r"|cargo-(clippy|fmt|nextest)"
+    r"|cargo-(clippy|fmt|nextest)|dotnet|mvn|gradle|mix|swift|bundle|composer"
 )
 # These read the source without importing it, so they need none of the project's packages.
 _IMPORT_NOTHING = ("ruff check", "ruff format", "black", "isort", "flake8", "pycodestyle")

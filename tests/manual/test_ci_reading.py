@@ -359,3 +359,33 @@ def test_doctor_reads_the_workflows_of_a_base_with_another_name(init):
     assert "CI" not in diagnosed(init.project, "checks: {test: npm test}")
     init.project.git("branch", "-m", "develop")
     assert "npm run typecheck" in diagnosed(init.project, "checks: {test: npm test}")["CI"].detail
+
+
+def test_each_command_of_a_poe_sequence_is_a_check(init):
+    tasks = """
+        [tool.poe.tasks]
+        style = "ruff format --check ."
+        lint.sequence = [{ cmd = "ruff check src" }, { ref = "style" }]
+    """
+    files = PYTHON | {"pyproject.toml": PYTHON["pyproject.toml"] + textwrap.dedent(tasks)}
+    assert init(files | workflow("poe lint"))["checks"]["lint"] == [
+        ".venv/bin/ruff check --no-fix src",
+        ".venv/bin/ruff format --check .",
+    ]
+
+
+def test_doctests_of_the_package_that_tox_installs_run_on_the_source(init):
+    tox = "[testenv]\ncommands = pytest --doctest-modules {env_site_packages_dir}/x tests\n"
+    files = PYTHON | {"tox.ini": tox, "src/x/__init__.py": ""} | workflow("tox -e py")
+    assert init(files)["checks"]["test"] == f"{PYTEST} --doctest-modules src/x tests"
+
+
+def test_a_job_that_commits_its_fixes_is_no_check(init):
+    fixing = workflow("npx eslint --fix .", {"uses": "autofix-ci/action@v1"})[WORKFLOW]
+    files = NODE | workflow("npm run lint", "npm test") | {".github/workflows/a.yml": fixing}
+    assert init(files)["checks"]["lint"] == "npm run lint"
+
+
+def test_tests_whose_toolchain_is_missing_are_named_and_not_written(init):
+    files = under("web", NODE) | {"dotnet/A.slnx": ""} | workflow("cd dotnet && dotnet test")
+    assert init(files)["checks"] is None and "dotnet is not installed" in init.result["not_run"][0]

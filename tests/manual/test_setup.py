@@ -177,3 +177,14 @@ def test_a_sprint_from_a_checklist(world, project, encoding):
 )
 def test_a_sprint_that_could_not_run_is_not_written(world, project, words, cause):
     assert cause in world.cli("sprint", "new", *words).err and project.git("status", "-s") == ""
+
+
+def test_doctor_says_ready_only_if_a_sprint_would_run(world, project):
+    def last_line(*options):
+        return world.cli("coordinator", "doctor", *options).out.splitlines()[-1]
+
+    world.manage(project)
+    assert "nothing here starts sprint-executor" in last_line()
+    world.manage(project, world.replaying(work()))
+    assert "Without --quick" in last_line("--quick") and last_line().startswith("Ready.")
+    assert world.cli("sprint", "run", "M-1").code == 0

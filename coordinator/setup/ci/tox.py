@@ -30,7 +30,9 @@ def commands(folder: ProjectFolder, call: Command, arguments: list[str]) -> Iter
         return
     own, _, positional = shlex.join(arguments).partition(" -- ")
     for name in _environments(sections, shlex.split(own), call.env.get("TOXENV", "")):
-        environment = _Environment(sections, name, positional)
+        environment = _Environment(
+            sections, name, positional, "src" if folder.has("src/*", "src/*/*") else "."
+        )
         origin = f"{posixpath.join(folder.path, file)}, environment {name}"
         yield from environment.commands(replace(call, origin=origin))
 
@@ -127,7 +129,11 @@ def _runs_python(name: str) -> bool:
 
 
 class _Environment:
-    def __init__(self, sections: dict[str, dict[str, str]], name: str, positional: str) -> None:
+    def __init__(
+        self, sections: dict[str, dict[str, str]], name: str, positional: str, source: str
+    ) -> None:
+        """`source` is the folder that stands in for the one where tox installs the project."""
+        self._source = source
         self._sections, self._name, self._positional = sections, name, positional
         self._factors = {*name.split("-"), "linux"}
         own = (
@@ -201,6 +207,7 @@ class _Environment:
             "tty": rest.partition(":")[2],
             "/": "/",
             "envname": self._name,
+            "envsitepackagesdir": self._source,
             "envbindir": ".venv/bin",
             "": colon,
         }

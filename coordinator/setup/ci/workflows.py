@@ -22,6 +22,8 @@ _OTHER_SYSTEM = re.compile(r"windows|macos|\bosx\b|darwin", re.IGNORECASE)
 _UNUSUAL = re.compile(
     r"pypy|graal|nightly|beta|-dev|\dt\b|lowest|oldest|\bmin|msrv|arm|musl|wasm|\b(main|next)\b"
 )
+# A job with one of these corrects a change, and does not refuse it.
+_COMMITS_FIXES = re.compile(r"autofix-ci/|git-auto-commit|add-and-commit")
 # These serve to report results, and the checks work without them.
 _REPORTING_SECRET = re.compile(r"secrets\.(github_token|\w*(codecov|coveralls|turbo)\w*)", re.I)
 
@@ -108,6 +110,10 @@ def _jobs(outer: _Scope, workflow: dict[str, Any]) -> Iterator[Job]:
             if _OTHER_SYSTEM.search(scope.text(job.get("runs-on"))) or not scope.gates(job):
                 continue
             if re.search(r"pypi|prod|release|pages|deploy|npm", str(job.get("environment")), re.I):
+                continue
+            if any(
+                _COMMITS_FIXES.search(str(mapping(s).get("uses"))) for s in listed(job.get("steps"))
+            ):
                 continue
             if called := _local(scope, job, ("",)):
                 path, inner = called

@@ -198,11 +198,18 @@ def python_task(folder: ProjectFolder, own: Program) -> list[str] | None:
         name = rest[0] if name == "pdm" else name
     else:
         return None
-    task = tasks.get(name)
-    if isinstance(task, dict):
-        task = next((task[k] for k in ("cmd", "shell", "sequence", "composite") if k in task), None)
-    lines = [re.sub(r"\{args:?([^}]*)\}", r"\1", line) for line in strings(task)]
+    lines = [re.sub(r"\{args:?([^}]*)\}", r"\1", line) for line in _task_lines(tasks.get(name))]
     return [prefix + line if line in tasks and line != name else line for line in lines] or None
+
+
+def _task_lines(task: object) -> list[str]:
+    """A task is a line, a table, or a list of either."""
+    if isinstance(task, list):
+        return [line for part in task for line in _task_lines(part)]
+    if isinstance(task, dict):
+        keys = ("cmd", "shell", "ref", "sequence", "parallel", "composite")
+        return _task_lines(next((task[key] for key in keys if key in task), None))
+    return strings(task)
 
 
 def seen_from(folder: ProjectFolder, origin: str, package: str) -> str:
