@@ -81,7 +81,7 @@ def _empty(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> str:
     if harvest.has_work(folder):
         log = Log(folder)
         try:
-            _salvage(ctx, run, sprint, log)
+            _salvage(ctx.within(sprint.route), run, sprint, log)
         except CoordinatorError as error:
             logger.warning(
                 "%s: the work of %s is not on its branch: %s", run.sprint_id, run.id, error
