@@ -1,6 +1,7 @@
 """The repository that a sprint belongs to."""
 
 import os
+from itertools import pairwise
 from pathlib import Path
 
 from coordinator.domain.errors import BadInput, CouldNotRun
@@ -64,6 +65,19 @@ class Workspace(Repository):
         refs = (f"refs/heads/{branch}", f"{_SEEN_BASES}/{branch}")
         logs = (self.attempt("rev-list", "--walk-reflogs", ref, "--").text for ref in refs)
         return {commit for log in logs for commit in log.split()}
+
+    def taken_up(self, branch: str, base_branch: str) -> set[str]:
+        """Where `branch` was when the user switched to it from a base that lacked that commit."""
+        log = self.user_repository.attempt(
+            "log", "--walk-reflogs", "--no-show-signature", "--format=%x00%H %gs%x00", "HEAD", "--"
+        )
+        entries = [entry.partition(" ") for entry in log.paths[1::2]]
+        return {
+            commit
+            for (commit, _, action), (base, _, _) in pairwise(entries)
+            if action == f"checkout: moving from {base_branch} to {branch}"
+            and not self.user_repository.is_ancestor(commit, base)
+        }
 
     def check_sprint_branch(self, branch: str) -> None:
         """A sprint's work lands on its branch with no approval, so that must be no one else's."""

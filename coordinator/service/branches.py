@@ -54,7 +54,9 @@ def rewrite_of(
         ]
     built_on = [*sprint.built_on, *filter(None, judged_on)]
     own = [*sprint.seen_commits, *filter(None, [sprint.submitted_head])]
-    return find_rewrite(workspace, sprint.route.base_branch or "", base, commit, built_on, own)
+    base_branch = sprint.route.base_branch or ""
+    own += workspace.taken_up(sprint.branch or "", base_branch)
+    return find_rewrite(workspace, base_branch, base, commit, built_on, own)
 
 
 def _only_brings_in_base(workspace: Workspace, commit: str, head: str, base: str) -> bool:
