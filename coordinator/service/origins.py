@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from coordinator.config.places import config_in, git_folder, repository_root
 from coordinator.config.settings import Pair, Settings, is_url, load_settings
+from coordinator.domain import names
 from coordinator.domain.errors import BadInput, Conflict, UsageError
 from coordinator.domain.sprint import ForgeAddress, Sprint
 from coordinator.repo.repository import Repository, without_credentials
@@ -61,7 +62,7 @@ class Origin:
 
     def is_clone_of(self, workspace: str | None, forge: ForgeAddress | None) -> bool:
         wanted = {_address(place, None) for place in (workspace, forge and forge.home) if place}
-        return bool(wanted & self._addresses)
+        return any(_same(one, other) for one in wanted for other in self._addresses)
 
     def stands_for(self, workspace: str | None, forge: ForgeAddress | None) -> bool:
         """A clone stands for its source, unless it is set up to be a workspace of its own."""
@@ -99,6 +100,12 @@ class Origin:
             f"The coordinator does not serve {self.root or 'this repository'}. {now}. {fix}"
         )
 
+    def directs(self, sprint: Sprint) -> bool:
+        """Whether its own file lists the sprint's repository, and it has no sprint of that id."""
+        listed = any(pair.workspace == sprint.route.workspace for pair in self.own_pairs or ())
+        usual = names.default_sprint_path(sprint.sprint_id)
+        return listed and self.root is not None and not (self.root / usual).exists()
+
     def require_own(self, settings: Settings, sprint: Sprint, *, clones: bool = False) -> None:
         """Refuse a sprint of another repository, if this one can have sprints itself.
 
@@ -128,10 +135,17 @@ ANYWHERE = Origin()
 
 
 def _address(location: str, root: Path | None) -> str:
-    """What the spellings of one remote share: its folder, or its owner and name on a server."""
+    """What the spellings of one remote share: its folder, or its path on a server."""
     if location.startswith("file://"):
         location = unquote(location.removeprefix("file://"))
     if location.startswith(("/", ".")):
         return str(((root or Path()) / location).resolve()).removesuffix(".git").rstrip("/")
-    parts = re.split(r"[/:]", location.rstrip("/").removesuffix(".git"))
-    return "/".join(parts[-2:]).casefold()
+    location = location.rstrip("/").removesuffix(".git").casefold()
+    path = re.sub(r"^([\w+]+://[^/]*|[^/:]*:)/*", "", location)
+    return path if "/" in path else "/".join(re.split(r"[/:@]", location)[-2:])
+
+
+def _same(one: str, other: str) -> bool:
+    """A server may put a folder before the path for one protocol, and not for another."""
+    short, long = sorted((one, other), key=len)
+    return short == long or (long.endswith(f"/{short}") and not long.startswith("/"))
