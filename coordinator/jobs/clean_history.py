@@ -140,7 +140,7 @@ class History:
 
     def _clean_tree(self, name: str, commit: Commit, *, deliberate: bool) -> str:
         changes = self._changes(commit)
-        restored = dict(self._set_up(changes, commit.message, deliberate=deliberate))
+        restored = dict(self._set_up(changes, commit, deliberate=deliberate))
         changes = {path: change for path, change in changes.items() if path not in restored}
         for (shown, reason), paths in self._refused(name, changes).items():
             if not (is_cache(shown) or (reason == "junk" and self._before.had(shown))):
@@ -170,10 +170,10 @@ class History:
         }
 
     def _set_up(
-        self, changes: Mapping[str, Difference], message: str, *, deliberate: bool
+        self, changes: Mapping[str, Difference], commit: Commit, *, deliberate: bool
     ) -> Iterator[tuple[str, str]]:
         """Each change that was there before the agent, with what its path had until then."""
-        junk = Junk(changes, self._tracked)
+        junk, message = Junk(changes, self._tracked), commit.message
         for path, change in changes.items():
             earlier = self._before.changed.get(path)
             if change.added and self._before.had_repository_around(path):
@@ -181,11 +181,26 @@ class History:
             elif earlier and earlier.new == change.new and not self._is_wanted(path, message):
                 if (deliberate or not earlier.added) and not junk.root(path):
                     self._left.add(path, "setup", [])
-                yield path, earlier.old
+                yield path, self._without_set_up(path, change, commit)
+
+    def _without_set_up(self, path: str, change: Difference, commit: Commit) -> str:
+        """What the path had when the run began, or what taking in the base has given it since."""
+        base, start = self._given[0], self._given[-1]
+        fork = self._workspace.files(self._workspace.fork_point(base, start))
+        theirs = self._trees[0].get(path)
+        if theirs == fork.get(path) or not any(
+            self._staging.is_ancestor(base, parent) for parent in commit.parents
+        ):
+            return self._before.changed[path].old
+        if self._trees[-1].get(path) != fork.get(path):
+            return change.old
+        return f"{theirs.mode} {theirs.blob}" if theirs else f"000000 {'0' * len(base)}"
 
     def _is_wanted(self, path: str, message: str) -> bool:
         """The message names it, or it is a lock file that follows an earlier round's manifest."""
-        if path in message and re.search(rf"(?<![\w./-]){re.escape(path)}(?!\.?[\w/-])", message):
+        # The name of a built program, such as `server`, is also a word of ordinary sentences.
+        name = f"`{path}`" if re.fullmatch(r"[\w-]+", path) and path.islower() else path
+        if name in message and re.search(rf"(?<![\w./-]){re.escape(name)}(?!\.?[\w/-])", message):
             return True
         if not (_LOCK_FILE.search(path) and path in self._trees[-1]):
             return False
@@ -204,6 +219,8 @@ class History:
         written = {path: change for path, change in changes.items() if not change.deleted}
         gone = {(posixpath.basename(p), c.old) for p, c in changes.items() if c.deleted}
         moved = {p for p, c in written.items() if (posixpath.basename(p), c.new) in gone}
+        # Content that the project had already is no new secret or huge file under another name.
+        renamed = {c.old for p, c in changes.items() if c.deleted and p in self._tracked}
         junk = Junk((path for path in written if written[path].added), self._tracked)
         refused: dict[tuple[str, str], list[str]] = defaultdict(list)
         files = {}
@@ -214,7 +231,11 @@ class History:
                 refused[root, "junk"].append(path)
             elif change.blob and path not in moved:
                 files[path] = change
-        refused |= {(path, reason): [path] for path, reason in self._unfit(name, files)}
+        refused |= {
+            (path, reason): [path]
+            for path, reason in self._unfit(name, files)
+            if reason == "unencrypted" or files[path].new not in renamed
+        }
         return {key: paths for key, paths in refused.items() if not moved.issuperset(paths)}
 
     def _unfit(self, name: str, files: Mapping[str, Difference]) -> Iterator[tuple[str, str]]:
@@ -224,9 +245,9 @@ class History:
         locked = "git-crypt" not in self._workspace.own_filters
         filters = self._staging.filters(name) if locked and files else {}
         encrypted = {path for path in files if filters.get(path, "").startswith("git-crypt")}
-        read = [
-            p for p in files if p in encrypted or (files[p].added and sizes[blobs[p]] <= MAX_BYTES)
-        ]
+        # A file is new also if an earlier commit of this run has added it.
+        new = files.keys() - self._tracked
+        read = [p for p in files if p in encrypted or (p in new and sizes[blobs[p]] <= MAX_BYTES)]
         contents = self._staging.blobs(blobs[path] for path in read)
         for path, blob in blobs.items():
             content = contents.get(blob, b"")
@@ -235,7 +256,7 @@ class History:
                 yield path, "huge"
             elif path in encrypted and content and not content.startswith(secret_files.ENCRYPTED):
                 yield path, "unencrypted"
-            elif files[path].added and secret_files.is_secret(path, content):
+            elif path in new and secret_files.is_secret(path, content):
                 yield path, "secret"
 
     def _save_from_history(self, path: str, change: Difference) -> None:

@@ -7,6 +7,7 @@ executor did, not with the daemon's environment.
 import os
 import shlex
 import shutil
+import stat
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
@@ -26,7 +27,7 @@ from coordinator.repo.authorship import Author, CannotSign
 from coordinator.repo.checkout import Checkout, remove_tree
 from coordinator.repo.clone_settings import USER_EXCLUDES
 from coordinator.repo.junk import Junk, is_cache
-from coordinator.repo.repository import NO_HOOKS, Repository, identity
+from coordinator.repo.repository import NO_HOOKS, Entry, Repository, identity
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.process import Shell
 from coordinator.runners.sandbox import Access
@@ -51,6 +52,10 @@ git() {{ command {shlex.join(_GIT)} "$@"; }}
 lists={_LISTS}
 user_excludes={USER_EXCLUDES}
 mkdir -p $lists
+# One line that stands for the changes to a submodule's tracked files.
+changes_in() {{
+    echo "$(git -C "$1" diff --no-ext-diff --submodule=diff HEAD | git hash-object --stdin) $1"
+}}
 """
 
 _LIST_UNTRACKED = r"""
@@ -75,6 +80,9 @@ submodules . > $lists/in-submodules
 
 # A new index has every file read again, so one that git would only convert counts as changed too.
 _LIST_CHANGED = r"""
+git ls-files -s | sed -n 's/^160000[^	]*	//p' | while IFS= read -r inner; do
+    [ ! -e "$inner/.git" ] || changes_in "$inner"
+done > $lists/submodules-before
 export GIT_INDEX_FILE="$PWD/$lists/index"
 git read-tree HEAD
 git ls-files -z -m -o --exclude-standard > $lists/changed-paths
@@ -98,7 +106,8 @@ find .git/refs -type f -name '*.lock' -exec rm -f {} +
         git rm -q -f --cached --ignore-unmatch -- "$inner"
         rm -rf -- "$inner/.git"
     elif [ -e "$inner/.git" ] && {
-        [ -n "$(git -C "$inner" status --porcelain -uno)" ] ||
+        [ -n "$(git -C "$inner" status --porcelain -uno)" ] &&
+            ! grep -qsxF -e "$(changes_in "$inner")" $lists/submodules-before ||
             git -C "$inner" reflog --format=%gs | grep -q '^commit'
     }; then
         echo "It changed the submodule $inner, whose commits only its own repository can hold." >&2
@@ -225,8 +234,22 @@ def _before_agent(shell: Shell) -> BeforeAgent:
     )
 
 
-def _files_to_add(shell: Shell, tracked: set[str], before: BeforeAgent, left: LeftOut) -> list[str]:
+def _was_written_by_agent(shell: Shell, path: str) -> bool:
+    """Whether a file or link has changed since the clone was ready."""
+    with suppress(OSError):
+        file = (shell.folder / CLONE / path).lstat()
+        later = file.st_ctime_ns > (shell.folder / _READY).stat().st_mtime_ns
+        return later and not stat.S_ISDIR(file.st_mode)
+    return False
+
+
+def _files_to_add(
+    shell: Shell, trees: list[dict[str, Entry]], before: BeforeAgent, left: LeftOut
+) -> list[str]:
     """The untracked files, less those that their name or size is enough to leave out."""
+    tracked = {path for tree in trees for path in tree}
+    # A file of one of these sizes may be a tracked one that was moved, which its content will show.
+    sizes = {entry.size for tree in trees for entry in tree.values()}
     untracked = _entries(_written(shell, "untracked"))
     addable, for_lfs = (set(_entries(_written(shell, name))) for name in ("addable", "for-lfs"))
     in_submodules = set(_in_submodules(_written(shell, "in-submodules")))
@@ -236,10 +259,16 @@ def _files_to_add(shell: Shell, tracked: set[str], before: BeforeAgent, left: Le
     )
     wanted = []
     refused: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for path in sorted(before.copied):
+        if _was_written_by_agent(shell, path):
+            left.add(path, "copied", [path])
     for path in (*untracked, *sorted(in_submodules | ignored)):
-        if before.had_repository_around(path) or path in before.copied:
+        if path in before.copied:
             continue
-        if root := junk.root(path):
+        if before.had_repository_around(path):
+            if not junk.root(path) and _was_written_by_agent(shell, path):
+                left.add(path, "repository", [path])
+        elif root := junk.root(path):
             refused[root, "junk"].append(path)
         elif path in in_submodules:
             refused[path, "submodule"].append(path)
@@ -247,7 +276,10 @@ def _files_to_add(shell: Shell, tracked: set[str], before: BeforeAgent, left: Le
             refused[path, "ignored"].append(path)
         elif path not in addable:
             refused[path, "excluded"].append(path)
-        elif left.size(path) > left_out.HUGE and path not in for_lfs:
+        elif path.endswith("/"):
+            # A linked worktree, since any other repository has become plain files by now.
+            refused[path, "repository"].append(path)
+        elif (size := left.size(path)) > left_out.HUGE and not (path in for_lfs or size in sizes):
             refused[path, "huge"].append(path)
         else:
             wanted.append(path)
@@ -266,8 +298,7 @@ def collect(
     saved = left_out.saved_folder(shell.folder.parent, sprint.sprint_id) / shell.task_id
     left, before = LeftOut(shell.folder / CLONE, saved), _before_agent(shell)
     _run(shell, _TIDY + _LIST_UNTRACKED + _LIST_ADDABLE)
-    tracked = {path for commit in given for path in workspace.files(commit)}
-    wanted = _files_to_add(shell, tracked, before, left)
+    wanted = _files_to_add(shell, [workspace.files(commit) for commit in given], before, left)
     tips = _commit(shell, wanted, sprint_commits.message(sprint, contract), given)
     staging = _stage(shell, workspace, given[0])
     history = History(staging, author, given, before, left)

@@ -45,6 +45,10 @@ REASONS = {
         "it is inside a submodule, whose files only its own repository can hold",
         "Put it outside the submodule, or declare `blocked`.",
     ),
+    "repository": (
+        "it belongs to a separate checkout inside the clone, such as one that the set-up made",
+        "Make the change in the project's own files, or declare `blocked`.",
+    ),
     "unencrypted": (
         "git-crypt must encrypt it, and the workspace is not unlocked",
         "Do without it, or declare `blocked`.",
@@ -55,7 +59,7 @@ REASONS = {
     ),
     "setup": (
         "it had changed before the executor started, as by the set-up command",
-        "If the change is part of the work, commit it with its path in the commit's message.",
+        "If the change is part of the work, commit it with its path, in backticks, in the message.",
     ),
 }
 _MOST_NAMED = 20

@@ -40,4 +40,8 @@ def _task(contract: Contract) -> str:
     doc = contract.design_doc.text if contract.design_doc else ""
     if title := re.search(r"^# +(\S.*)", doc, re.MULTILINE):
         return title[1]
-    return "; ".join(feature.title for feature in (file.features if file else ()) if feature.title)
+    # A feature with no title has its id for one, which says nothing of what was done.
+    titled = [feature for feature in (file.features if file else ()) if feature.title != feature.id]
+    if titled:
+        return "; ".join(feature.title for feature in titled)
+    return "; ".join(criterion.text for criterion in contract.criteria())

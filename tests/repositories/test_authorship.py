@@ -10,7 +10,7 @@ from coordinator.repo.authorship import Author
 from coordinator.repo.workspace import KEPT, Workspace
 from tests.repositories.sprints import diagnoses, passes, run, shell
 from tests.support import toolchains
-from tests.support.project import BRANCH, SPRINT, sprint_file, work
+from tests.support.project import BRANCH, DOC, SPRINT, sprint_file, work
 
 ADA = "Ada Ł <ada@example.com>"
 OWN_COMMIT = "git add calc.py; git -c user.name=bot -c user.email=bot@x commit -qm 'Add double'"
@@ -140,3 +140,10 @@ def test_doctor_names_the_hooks_that_will_not_run_and_a_missing_identity(world, 
     assert found["hooks"].startswith("warning") and "commit-msg" in found["hooks"]
     assert "pre-push" not in found["hooks"]
     assert found["identity"].startswith("warning") and "git_identity" in found["identity"]
+
+
+def test_with_no_description_or_title_the_message_has_the_criteria(world, project):
+    project.commit({DOC: "Add it.\n"})
+    passes(world, project)
+    subject = project.git("log", "-1", "--format=%s", world.sprint()["judged_commit"])
+    assert subject == "test_double passes; Doubling is fast"

@@ -226,3 +226,84 @@ def test_a_lock_file_follows_the_manifest_that_an_earlier_round_changed(world, p
 )
 def test_which_files_are_secrets(path, content, secret):
     assert is_secret(path, content.encode()) is secret
+
+
+@pytest.mark.parametrize("ending", ["true", COMMITS])
+def test_a_tracked_key_or_huge_file_can_be_renamed(world, project, ending):
+    shell("truncate -s 51M old.bin", project.path)
+    project.commit({"dev.pem": KEY})
+    passes(world, project, f"mv dev.pem localhost.pem; mv old.bin new.bin; {ending}")
+    assert changed(project) == HONEST | {"dev.pem", "localhost.pem", "old.bin", "new.bin"}
+    assert "not committed" not in log_of(world)
+
+
+def test_a_secret_that_a_later_commit_puts_in_a_new_file_is_left_out(world, project):
+    then = f"echo PORT=1 > .env.production; {COMMITS}; echo API_KEY=hunter22 >> .env.production"
+    passes(world, project, then)
+    assert project.show(BRANCH, ".env.production") == "PORT=1"
+    assert ".env.production was not committed" in world.report(1)["notes"]
+    assert "hunter22" in saved(world, ".env.production").read_text()
+
+
+@pytest.mark.parametrize("ending", ["true", COMMITS])
+def test_an_edit_in_a_repository_that_the_set_up_cloned_is_named_and_saved(
+    world, project, set_up, ending
+):
+    set_up("git clone -q . deps/lib")
+    edits = "echo fixed > deps/lib/calc.py; echo new > deps/lib/a.txt; python3 -m compileall -q ."
+    passes(world, project, f"{edits}; {ending}")
+    assert changed(project) == HONEST
+    named = [f["issue"] for f in world.report(1)["feedback"] if f["category"] == "left_out"]
+    assert [issue.split()[0] for issue in named] == ["deps/lib/a.txt", "deps/lib/calc.py"]
+    assert saved(world, "deps/lib/calc.py").read_text() == "fixed\n"
+
+
+def test_an_edit_to_a_copied_file_is_named_and_saved(world, project):
+    project.commit({".ailang/evaluation.yaml": "copy: ['*.cfg']"})
+    project.write({"local.cfg": "mine\n", "other.cfg": "mine\n"})
+    passes(world, project, "echo more >> local.cfg")
+    notes = world.report(1)["notes"]
+    assert "local.cfg was not committed" in notes and "other.cfg" not in notes
+    assert saved(world, "local.cfg").read_text() == "mine\nmore\n"
+
+
+@pytest.mark.parametrize("merging", ["--no-edit", "--no-commit"])
+def test_leaving_out_the_set_ups_change_does_not_undo_the_bases(world, project, set_up, merging):
+    project.commit({"version.txt": "1"})
+    project.push(work(BAD))
+    project.commit({"version.txt": "2"})
+    set_up("echo dev > version.txt")
+    then = f"git checkout -q version.txt; git merge -q {merging} main; echo dev > version.txt"
+    passes(world, project, then)
+    assert changed(project) == HONEST
+
+
+@pytest.mark.parametrize(("name", "kept"), [("server", set()), ("`server`", {"server"})])
+def test_a_plain_word_in_a_message_does_not_name_a_file_of_the_set_up(
+    world, project, set_up, name, kept
+):
+    set_up("echo binary > server")
+    passes(world, project, f"git add -A; git commit -qm 'Add double to the {name}'")
+    assert changed(project) == HONEST | kept
+
+
+@pytest.mark.parametrize("edit", ["true", "echo mine >> lib/a.txt"])
+def test_the_set_ups_patch_to_a_submodule_is_not_the_executors(
+    world, project, tmp_path, set_up, edit
+):
+    library = Project.create(tmp_path / "library", {"a.txt": "a"})
+    project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.path, "lib")
+    project.commit({})
+    set_up("echo patched >> lib/a.txt")
+    sprint = run(world, project, edit)
+    if edit == "true":
+        assert sprint["state"] == "awaiting_approval" and changed(project) == HONEST
+    else:
+        assert "It changed the submodule lib" in sprint["reason"]
+
+
+def test_a_new_file_in_a_worktree_inside_the_clone_is_named_and_saved(world, project):
+    passes(world, project, "git worktree add -q trial -b trial; echo precious > trial/new.txt")
+    assert changed(project) == HONEST
+    assert "trial/ was not committed" in world.report(1)["notes"]
+    assert saved(world, "trial/new.txt").read_text() == "precious\n"
