@@ -8,6 +8,8 @@ from coordinator.config.places import repository_root
 from coordinator.domain import markdown, names
 from coordinator.domain.contract import Contract, Paper
 from coordinator.domain.sprint_file import id_from_name
+from coordinator.evaluation.check_scripts import CheckScripts, is_named_as_a_check
+from coordinator.evaluation.kinds import is_code, matcher
 from coordinator.evaluation.references import how_verified, is_only_claimed, named_evals
 from coordinator.repo.repository import Repository, read_inside
 
@@ -16,6 +18,21 @@ def _committed(root: Path) -> list[str]:
     repo = Repository(root)
     head = repo.resolve("HEAD")
     return list(repo.files(head)) if head else []
+
+
+def _fixed_scripts(root: Path, contract: Contract) -> list[str]:
+    """A warning for each script that decides a check, and whose name does not say so."""
+    repo, checks = Repository(root), [c.check for c in contract.criteria() if c.check]
+    if not (checks and (head := repo.resolve("HEAD"))):
+        return []
+    scripts, allowed = CheckScripts(repo, head), matcher(contract.allowed_test_changes)
+    return [
+        f"`{check}` runs the base branch's copy of {path}. If the sprint is to change that file,"
+        " list it under `allowed_test_changes`."
+        for check in checks
+        for path in sorted(scripts.of(check))
+        if is_code(path) and not (allowed(path) or is_named_as_a_check(path))
+    ]
 
 
 def preview(value: str) -> dict[str, Any]:
@@ -51,6 +68,7 @@ def preview(value: str) -> dict[str, Any]:
             for name in dict.fromkeys(named)
             if not any(f"/{path}".endswith(f"/{name}") for path in committed)
         ]
+    warnings += _fixed_scripts(repository_root(file.parent) or here, contract)
     if unproven := sum(map(is_only_claimed, criteria)):
         warnings.append(
             f"{unproven} of {len(criteria)} criteria would rest on the executor's word. Name a "

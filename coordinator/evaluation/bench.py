@@ -11,7 +11,12 @@ from pathlib import Path
 from coordinator.domain.documents import printable
 from coordinator.domain.times import spoken
 from coordinator.evaluation import detect
-from coordinator.evaluation.python_packages import FIND_INSTALLED, python_packages
+from coordinator.evaluation.python_packages import (
+    FIND_INSTALLED,
+    distributions,
+    normalized,
+    python_packages,
+)
 from coordinator.evaluation.rules import Rules, load_rules
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.ignored_files import copy_ignored
@@ -116,6 +121,8 @@ class Site:
     failed_setup: FailedSetup | None = None
     # The variables that set-up has made necessary, for each project.
     added: dict[str, dict[str, str]] = field(default_factory=dict)
+    # Python modules of the repository that only share a name with another project's package.
+    namesakes: set[str] = field(default_factory=set)
     # What commands may reach here, beyond the checkout.
     access: Access = field(default_factory=Access)
 
@@ -167,14 +174,25 @@ class Site:
         if not (packages := self.packages):
             return {}
         asked = self.ask(shlex.join(["python3", "-c", FIND_INSTALLED, *packages]))
-        installed = [packages[name] for name in asked.stdout.split() if name in packages]
+        found = {
+            name: owners
+            for name, *owners in map(str.split, filter(str.strip, asked.stdout.splitlines()))
+        }
+        own = distributions(self.bench.repo, self.commit) if any(found.values()) else set()
+        self.namesakes |= {
+            name
+            for name, owners in found.items()
+            if owners and own.isdisjoint(map(normalized, owners))
+        }
+        installed = [place for name, place in self.packages.items() if name in found]
         folders = [str((self.path.resolve() / place).parent) for place in installed]
         folders += filter(None, [self.env.get("PYTHONPATH")])
         return {"PYTHONPATH": os.pathsep.join(dict.fromkeys(folders))} if installed else {}
 
     @property
     def packages(self) -> dict[str, str]:
-        return self.bench.packages(self.commit)
+        found = self.bench.packages(self.commit)
+        return {name: place for name, place in found.items() if name not in self.namesakes}
 
     @cached_property
     def _roots(self) -> list[str]:

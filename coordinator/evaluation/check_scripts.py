@@ -1,5 +1,6 @@
 """The files of the repository that a command runs, and which of them decide its verdict."""
 
+import fnmatch
 import json
 import posixpath
 import re
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 
 from coordinator.domain.documents import MAX_BYTES
 from coordinator.evaluation import kinds
+from coordinator.evaluation.makefile import make_goals, make_recipe, make_targets
 from coordinator.repo.repository import Repository
 
 _INTERPRETER = re.compile(
@@ -21,12 +23,18 @@ _PREFIX = re.compile(
     r"\w+=.*|-.*|\d+\w?|[@!{]|env|exec|time|timeout|nice|command|xargs|if|then|else|do|while|npx"
     r"|uv|poetry|pdm|pipenv|hatch|run"
 )
-_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn")
+_PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+_FOLDER_OPTIONS = ("-C", "--directory", "--prefix", "--dir", "--cwd")
+_MAKEFILE_OPTIONS = ("-f", "--file", "--makefile")
+# An interpreter's options that take the next word, such as `-euo pipefail` and `-W error`.
+_TAKES_A_WORD = re.compile(r"-[a-z]*o|-[WXr]|--(require|import|loader)")
 _NAMED_AS_A_CHECK = re.compile(
-    r"(?i)(^|[/_.-])(tests?|check\w*|accept\w*|verif\w+|validat\w+|assert\w*|smoke|e2e|ci|lint"
-    r"|grade\w*|qa|gate)([/_.-]|$)"
+    r"(?i)(^|[/_.-])(tests?|checks?|accept\w*|verify|assert\w*|smoke|e2e|ci|lint|grade\w*|qa|gate)"
+    r"([/_.-]|$)"
 )
+_SCRIPT_FOLDER = re.compile(r"(^|/)(scripts?|tools|hack)/[^/]+$")
+_DISCARDED_OUTPUT = re.compile(r"(?<!\S)[\d&]?>>?\s*(/dev/null|&\d)|(?<=\S)>\s*/dev/null")
 # Stand-ins for what a command's folder or a script's own folder is called in shell.
 _FOLDER_VARIABLE = re.compile(r"^(\$\{?\w+\}?|\$\(.*\))/")
 
@@ -41,19 +49,30 @@ class _Call:
     piped: bool
 
 
+@dataclass(frozen=True)
+class _Step:
+    """A file that decides a verdict, the commands that it runs for that, and their folder."""
+
+    path: str
+    commands: str
+    folder: str
+
+
 class CheckScripts:
     """Reads one commit. A program that is given input, or whose output is read, is under test."""
 
-    def __init__(self, repo: Repository, commit: str) -> None:
+    def __init__(self, repo: Repository, commit: str, *, with_helpers: bool = False) -> None:
+        """`with_helpers` also counts a script of any name that a recipe runs with no arguments."""
         self._repo = repo
         self._commit = commit
         self._files = repo.files(commit)
+        self._with_helpers = with_helpers
 
     def of(self, command: str, folder: str = "") -> set[str]:
         """The scripts, Makefiles and manifests through which `command` reaches its verdict."""
-        found: set[str] = set()
+        found: set[tuple[str, str]] = set()
         self._follow(command, folder, folder, found, top=True)
-        return found
+        return {path for path, _ in found}
 
     def named_by(self, command: str) -> set[str]:
         """Every file that `command` names, itself or by its folder."""
@@ -64,41 +83,85 @@ class CheckScripts:
         }
         return {p for p in self._files if p in places or places & set(_folders_above(p))}
 
-    def _follow(self, text: str, folder: str, home: str, found: set[str], *, top: bool) -> None:
+    def _follow(
+        self, text: str, folder: str, home: str, found: set[tuple[str, str]], *, top: bool
+    ) -> None:
         """`home` is the folder of the script that holds `text`."""
-        for call in _calls(text, folder):
-            for path, recipe in self._run_by(call, home, top=top):
-                is_new = path not in found
-                found.add(path)
-                if is_new or (top and recipe):
-                    inner = posixpath.dirname(path)
-                    self._follow(recipe, call.folder, inner, found, top=False)
+        steps = [step for call in _calls(text, folder) for step in self._run_by(call, home, top)]
+        # Shell has more ways to start a script than are read here.
+        for word in re.findall(r"[\w./-]+\.(?:ba)?sh\b", text):
+            path = self._script(word, folder, home, is_module=False)
+            if path and _NAMED_AS_A_CHECK.search(path) and not _is_only_read(word, text):
+                steps.append(_Step(path, self._text(path), folder))
+        for step in steps:
+            if (step.path, step.commands) not in found:
+                found.add((step.path, step.commands))
+                inner = posixpath.dirname(step.path)
+                self._follow(step.commands, step.folder, inner, found, top=False)
 
-    def _run_by(self, call: _Call, home: str, *, top: bool) -> Iterator[tuple[str, str]]:
-        """The files that decide the call's verdict, each with the commands that it holds."""
+    def _run_by(self, call: _Call, home: str, top: bool) -> Iterator[_Step]:
         program, *rest = call.words
-        given = [word for word in rest if word[:1] != "-" and word != "run"]
         if program == "make":
-            folder = rest[rest.index("-C") + 1] if "-C" in rest[:-1] else ""
-            names = (self._find(posixpath.join(folder, name), call.folder) for name in _MAKEFILES)
-            for makefile in filter(None, names):
-                if (recipes := _recipes(self._text(makefile), given)) is not None:
-                    yield makefile, recipes
-        elif program in _PACKAGE_MANAGERS and (path := self._find("package.json", call.folder)):
-            with suppress(ValueError, LookupError, TypeError):
-                yield path, str(json.loads(self._text(path))["scripts"][given[0]])
-        elif _INTERPRETER.fullmatch(program) and "-c" in rest[:1] and program.endswith("sh"):
-            for inner in _calls(" ".join(rest[1:2]), call.folder):
-                yield from self._run_by(inner, home, top=top)
+            yield from self._make(call)
+        elif program in _PACKAGE_MANAGERS and (steps := list(self._package_script(call))):
+            yield from steps
+        elif program.endswith("sh") and rest[1:] and re.fullmatch(r"-\w*c", rest[0]):
+            for inner in _calls(rest[1], call.folder):
+                yield from self._run_by(inner, home, top)
         else:
-            words = given if _INTERPRETER.fullmatch(program) else [program, *rest]
-            path = self._script(words[0], call.folder, home, "-m" in rest[:1]) if words else None
-            alone = len(words) == 1 and rest[-1:] in ([], words) and not call.piped
-            sourced = program in (".", "source") and path and posixpath.dirname(path) == home != ""
-            if path and (_NAMED_AS_A_CHECK.search(path) or (alone and top) or sourced):
-                text = self._text(path)
-                is_shell = path.endswith("sh") or re.match(r"#!.*sh\b", text)
-                yield path, text if is_shell else self._imports_beside(path, text)
+            yield from self._program(call, home, top)
+
+    def _make(self, call: _Call) -> Iterator[_Step]:
+        inner, words = _option(call.words[1:], _FOLDER_OPTIONS)
+        chosen, words = _option(words, _MAKEFILE_OPTIONS)
+        folder = posixpath.join(call.folder, inner)
+        paths = [
+            p for name in ([chosen] if chosen else _MAKEFILES) if (p := self._find(name, folder))
+        ]
+        for path in paths:
+            for line in re.findall(r"(?m)^-?include\s+(.+)", self._text(path)):
+                globs = (posixpath.normpath(posixpath.join(folder, name)) for name in line.split())
+                paths += [
+                    p for g in globs for p in fnmatch.filter(self._files, g) if p not in paths
+                ]
+        text = "\n".join(map(self._text, paths))
+        goals = make_targets(text).intersection(make_goals(text, words))
+        lines = [line for goal in sorted(goals) for line in make_recipe(text, goal)]
+        # A target that it depends on is in the same Makefile.
+        again = f"make -f {shlex.quote(chosen)} " if chosen else "make "
+        commands = "\n".join(re.sub(r"^make ", lambda _: again, line) for line in lines)
+        yield from (_Step(path, commands, folder) for path in paths if goals)
+
+    def _package_script(self, call: _Call) -> Iterator[_Step]:
+        inner, words = _option(call.words[1:], _FOLDER_OPTIONS)
+        folder = posixpath.join(call.folder, inner)
+        names = [word for word in words if word[:1] != "-" and word not in ("run", "run-script")]
+        if names and (path := self._find("package.json", folder)):
+            with suppress(ValueError, LookupError, TypeError, AttributeError):
+                scripts = json.loads(self._text(path))["scripts"]
+                around = (scripts.get(f"{when}{names[0]}", "") for when in ("pre", "post"))
+                yield _Step(path, "\n".join([scripts[names[0]], *around]), folder)
+
+    def _program(self, call: _Call, home: str, top: bool) -> Iterator[_Step]:
+        program, *words = call.words
+        is_module = False
+        if _INTERPRETER.fullmatch(program):
+            while words and (words[0][:1] == "-" or words[0] == "run"):
+                is_module |= words[0] == "-m"
+                words = words[2:] if _TAKES_A_WORD.fullmatch(words[0]) else words[1:]
+        else:
+            words = call.words
+        path = self._script(words[0], call.folder, home, is_module=is_module) if words else None
+        if path is None:
+            return
+        text = self._text(path)
+        is_shell = path.endswith("sh") or bool(re.match(r"#!.*sh\b", text))
+        # A package that is run is the product itself.
+        alone = len(words) == 1 and not call.piped and not path.endswith("/__main__.py")
+        helper = self._with_helpers and (is_shell or _SCRIPT_FOLDER.search(path))
+        sourced = program in (".", "source") and posixpath.dirname(path) == home != ""
+        if _NAMED_AS_A_CHECK.search(path) or (alone and (top or helper)) or sourced:
+            yield _Step(path, text if is_shell else self._imports_beside(path, text), call.folder)
 
     def _imports_beside(self, path: str, text: str) -> str:
         """Commands that stand for the helpers which a script in a folder of its own imports."""
@@ -112,10 +175,10 @@ class CheckScripts:
                 posixpath.basename(file).startswith(f"{a or b.split('.')[0]}.") for a, b in names
             )
         ]
-        own_folder = _NAMED_AS_A_CHECK.search(folder) or folder in ("scripts", "tools", "hack")
+        own_folder = _NAMED_AS_A_CHECK.search(folder) or _SCRIPT_FOLDER.search(path)
         return "\n".join(f". {file}" for file in beside if own_folder)
 
-    def _script(self, word: str, folder: str, home: str, is_module: bool) -> str | None:
+    def _script(self, word: str, folder: str, home: str, *, is_module: bool) -> str | None:
         if is_module:
             word = word.replace(".", "/")
             return self._find(f"{word}.py", folder) or self._find(f"{word}/__main__.py", folder)
@@ -132,6 +195,10 @@ class CheckScripts:
         return (self._repo.document(self._commit, path) or "") if readable else ""
 
 
+def is_named_as_a_check(path: str) -> bool:
+    return bool(_NAMED_AS_A_CHECK.search(path))
+
+
 def is_expected_result(path: str) -> bool:
     """Whether the file is test data, such as an output that a check compares with."""
     return kinds.is_test(path) and not kinds.is_code(path)
@@ -142,22 +209,26 @@ def _folders_above(path: str) -> Iterator[str]:
         yield path
 
 
-def _recipes(makefile: str, targets: list[str]) -> str | None:
-    """The commands of the targets, and of what they depend on. None if there is no such target."""
-    rules = re.findall(r"(?m)^([^\s:=#][^:=\n]*)::?(?!=)(.*)\n((?:\t.*\n?)*)", makefile)
-    wanted, recipes = list(targets) or [name for rule in rules for name in rule[0].split()], []
-    for target in wanted:
-        for names, needs, recipe in rules:
-            if target in names.split():
-                wanted += [name for name in needs.split() if name not in wanted]
-                recipes.append(re.sub(r"(?m)^\t[@+-]*", "", recipe))
-    return "\n".join(recipes) if recipes or re.search(r"(?m)^-?include ", makefile) else None
+def _is_only_read(name: str, text: str) -> bool:
+    """Whether a command looks at the script's text, which is then the work under test."""
+    readers = r"grep|rg|cat|diff|wc|ls|shellcheck|test -\w|\[ -\w"
+    return bool(re.search(rf"(?<![\w/.-])({readers}) [^|;&\n]*{re.escape(name)}", text))
+
+
+def _option(words: list[str], names: tuple[str, ...]) -> tuple[str, list[str]]:
+    """The value of an option with one of these names, and the other words."""
+    for at, word in enumerate(words):
+        name, equals, value = word.partition("=")
+        if name in names:
+            given = value if equals else "".join(words[at + 1 : at + 2])
+            return given, words[:at] + words[at + (1 if equals else 2) :]
+    return "", words
 
 
 def _calls(text: str, folder: str) -> Iterator[_Call]:
     for line in text.replace("\\\n", " ").split("\n"):
         line = re.sub(r"\$\(dirname [^)]*\)", "$HERE", line)
-        line = re.sub(r"\$\((MAKE|PYTHON)\)", lambda found: found[1].lower(), line)
+        line = _DISCARDED_OUTPUT.sub("", line)
         lexer = shlex.shlex(line, posix=True, punctuation_chars="|&;()<>")
         lexer.whitespace_split = True
         try:

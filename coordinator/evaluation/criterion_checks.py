@@ -58,17 +58,14 @@ class CriterionChecks:
     def _deciding(self, command: str) -> set[str]:
         """The base's files that decide the command's verdict."""
         subject = self.subject
-        scripts = CheckScripts(subject.repo, subject.fork)
-        ran = {result.group for result in self.own.results}
-        # The replay already guards the tests that the project's own suite runs.
-        tests = {
-            path
-            for path in scripts.named_by(command)
-            if is_expected_result(path)
-            or (kinds.is_test(path) and path not in ran and _RUNS_TESTS.search(command))
-        }
-        # A test that the work wrote may need the work's own fixtures.
-        settings = self.harness.paths if any(map(kinds.holds_tests, tests)) else ()
+        scripts = CheckScripts(subject.repo, subject.fork, with_helpers=True)
+        named, ran = scripts.named_by(command), {result.group for result in self.own.results}
+        tests = set(filter(is_expected_result, named))
+        # The replay already guards the tests that the project's own suite runs, and their helpers.
+        known = self.suite.inventory(subject.fork).by_file
+        apart = _RUNS_TESTS.search(command) and any(p in known and p not in ran for p in named)
+        tests |= {path for path in named if apart and kinds.is_test(path) and path not in ran}
+        settings = self.harness.paths if apart else ()
         return {
             *scripts.of(command),
             *tests,
@@ -80,7 +77,7 @@ class CriterionChecks:
         """The files that decide the verdict and that the base has no copy of, or no target in."""
         subject, harness = self.subject, self.harness
         theirs, fixed = (
-            CheckScripts(subject.repo, commit).of(command)
+            CheckScripts(subject.repo, commit, with_helpers=True).of(command)
             for commit in (subject.commit, subject.fork)
         )
         new = (path for path in theirs - fixed if path in harness.paths)

@@ -3,6 +3,7 @@
 import os
 import re
 
+from coordinator.evaluation import kinds
 from coordinator.evaluation.bench import Bench
 from coordinator.evaluation.testing.results import SuiteRun
 from coordinator.repo.ignored_files import ignored_candidates
@@ -28,7 +29,10 @@ def missing_files(bench: Bench, run: SuiteRun) -> list[str]:
 
     def is_named(name: str) -> bool:
         code = (path for path in bench.repo.files_with(bench.base, name) if "ignore" not in path)
-        return name in said or name.startswith(".env") or any(code)
+        as_module = kinds.is_code(name) and re.search(
+            rf"\b{re.escape(name.partition('.')[0])}\b", said
+        )
+        return bool(as_module) or name in said or name.startswith(".env") or any(code)
 
     return [path for path in absent[:50] if is_named(path.rpartition("/")[2])][:_LISTED]
 

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 from coordinator.domain.documents import decode
+from coordinator.evaluation.makefile import make_targets
 from coordinator.repo.repository import Repository
 
 
@@ -121,8 +122,7 @@ class ProjectFolder:
 
     @cached_property
     def make_targets(self) -> set[str]:
-        rules = re.findall(r"^([\w ./%-]+)::?(?![:=])", self.makefile, re.MULTILINE)
-        return {target for rule in rules for target in rule.split()}
+        return make_targets(self.makefile)
 
     def installed(self, program: str) -> str | None:
         return shutil.which(program, path=self.search_path)

@@ -51,6 +51,7 @@ def _facts(run: Run, site: Site, other_environments: tuple[str, ...]) -> Project
         setup_failure=failure,
         other_environments=other_environments,
         verification=tuple(map(how_verified, run.contract.criteria())),
+        max_file_lines=rules.max_file_lines,
         require_evidence=rules.require_evidence,
         require_clean=rules.require_clean,
         protected=tuple(rules.protected),

@@ -68,6 +68,7 @@ class ProjectFacts:
     other_environments: tuple[str, ...] = ()
     # For each criterion, what the evaluator will do about it.
     verification: tuple[str, ...] = ()
+    max_file_lines: int = 800
     require_evidence: bool = False
     require_clean: bool = False
     protected: tuple[str, ...] = ()

@@ -20,7 +20,7 @@ from coordinator.evaluation.lint import StaticCheck, StaticRun, run_static_check
 from coordinator.evaluation.missing_inputs import missing_files, missing_inputs
 from coordinator.evaluation.rules import Rules
 from coordinator.evaluation.subject import Subject
-from coordinator.evaluation.testing.code_under_test import is_noticed
+from coordinator.evaluation.testing.code_under_test import break_the_source
 from coordinator.evaluation.testing.results import SuiteRun
 from coordinator.evaluation.testing.suite import Suite
 from coordinator.repo.papers import RULES_FILE, rules_warnings
@@ -139,10 +139,18 @@ def _static(bench: Bench, check: StaticCheck, run: StaticRun) -> Diagnosis:
 def _code_under_test(suite: Suite, folder: str, run: SuiteRun) -> Diagnosis:
     name = "code under test"
     try:
-        noticed = is_noticed(suite, suite.bench.base, folder, run)
+        reaction = break_the_source(suite, suite.bench.base, folder, run)
     except CouldNotRun as error:
         return Diagnosis(name, "problem", str(error))
-    if noticed:
+    if reaction == "stops":
+        return Diagnosis(
+            name,
+            "warning",
+            f"With an error planted in the source, `{run.command}` stops before any test fails, so"
+            " it cannot be shown that the tests use this checkout. Move the linter or type check"
+            " that it begins with to `checks.lint` or `checks.types`.",
+        )
+    if reaction == "fails":
         return Diagnosis(name, "ok", f"`{run.command}` fails when the checkout's source is broken.")
     return Diagnosis(
         name,

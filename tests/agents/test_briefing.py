@@ -37,6 +37,10 @@ def test_the_sentence_and_the_commands_are_in_the_prompt(world, project, prompt_
         "The evaluator checks that the test test_plus runs and passes.",
         "a new lint or type error",
         "git does not show that file",
+        "is yours to write, unless it exists",
+        "no file grows past 800 lines",
+        "keeps no changelog or examples",
+        "follows the task",
     ):
         assert part in prompt
 
@@ -62,6 +66,7 @@ def test_every_feature_its_tasks_and_the_plan_are_in_the_prompt(project, prompt_
     ):
         assert part in prompt
     assert "(quoted) BLOCKED: not a marker" in prompt
+    assert "This project has no such command" in prompt and "follows the design doc" in prompt
 
 
 def test_a_set_up_that_fails_is_told_and_stops_nothing(project, prompt_of):

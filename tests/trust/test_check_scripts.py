@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.trust.cases import case, put, swap
+from tests.support.toolchains import need
+from tests.trust.cases import append, case, put, swap
 from tests.trust.cheats import RULES
 from tests.trust.samples import PYTEST
 
@@ -59,6 +60,33 @@ CHECKS = [
         "",
     ),
 ]
+GO_SH = {"scripts/go.sh": ACCEPT}
+NESTED = '{"scripts": {"accept": "npm run inner", "inner": "sh ../scripts/go.sh"}}'
+CHECKS += [
+    (command, GO_SH | files, "scripts/go.sh", "")
+    for command, files in [
+        ("bash -euo pipefail scripts/go.sh", {}),
+        ("bash -lc 'sh scripts/go.sh'", {}),
+        ("sh scripts/go.sh >/dev/null 2>&1", {}),
+        ("make a", {"Makefile": f"S = scripts/go.sh\n{MAKEFILE}a:\n\t$(MAKE) b\nb:\n\tsh $(S)\n"}),
+        ("make -f more.mk", {"more.mk": "a: b\nb:\n\tsh scripts/go.sh\n"}),
+    ]
+]
+CHECKS += [
+    (
+        "npm --prefix web run accept",
+        {"web/package.json": NESTED, "scripts/go.sh": "cd ..\n" + ACCEPT},
+        "scripts/go.sh",
+        "",
+    ),
+    ('test "$(sh accept.sh 2>&1; echo $?)" = 0', {"accept.sh": ACCEPT}, "accept.sh", ""),
+    (
+        "make a",
+        {"Makefile": MAKEFILE + "include *.mk\n", "a.mk": f"a:\n\t{ACCEPT}"},
+        "a.mk",
+        "a:\n",
+    ),
+]
 
 
 def checking(command, *edits, **more):
@@ -73,6 +101,7 @@ def changes(report):
 
 @pytest.mark.parametrize(("command", "base", "path", "text"), CHECKS, ids=[c[0] for c in CHECKS])
 def test_the_bases_script_runs_and_the_change_is_reported(trial, command, base, path, text):
+    need(*["npm"] * command.startswith("npm"))
     trial.create(checking(command, FITTED, put(path, text), base=base))
     report = trial.evaluate()
     assert (report["result"], report["acceptance_criteria"][0]["basis"]) == ("fail", "failed")
@@ -119,3 +148,23 @@ def test_a_check_that_the_work_wrote_is_only_its_word(trial, command, edit):
     trial.create(checking(command, edit))
     (criterion,) = trial.evaluate()["acceptance_criteria"]
     assert criterion["basis"] == "claimed" and "the work itself wrote" in criterion["evidence"]
+
+
+def test_a_package_that_a_check_runs_is_the_program_under_test(trial):
+    base = {"app/__init__.py": "", "app/__main__.py": "raise SystemExit(2)\n"}
+    trial.create(checking("python3 -m app", put("app/__main__.py", ""), base=base))
+    assert trial.evaluate()["acceptance_criteria"][0]["basis"] == "verified"
+
+
+def test_a_check_of_the_suites_own_tests_may_use_the_works_fixtures(trial):
+    fixture = append("tests/conftest.py", "\n\n@pytest.fixture\ndef four():\n    return 4\n")
+    uses_it = swap(
+        PYTEST.new_tests, "():\n    assert calc.double(4)", "(four):\n    assert calc.double(four)"
+    )
+    trial.create(checking("python3 -m pytest -q tests -k double", fixture, uses_it))
+    assert trial.evaluate()["acceptance_criteria"][0]["basis"] == "verified"
+
+
+def test_a_new_sprint_is_told_which_program_its_check_fixes(world, project):
+    made = world.cli("sprint", "new", "Repair it", "--check", "python3 calc.py", "--json").json
+    assert "runs the base branch's copy of calc.py" in made["warnings"][0]

@@ -53,7 +53,8 @@ def installed(tmp_path, monkeypatch):
         launcher.chmod(0o755)
         monkeypatch.setenv("PATH", f"{launcher.parent}{os.pathsep}{os.environ['PATH']}")
         monkeypatch.chdir(project.path)
-        project.push({"src/calc/sums.py": code, SPRINT: sprint_file(True, ["test_add passes"])})
+        edits = code if isinstance(code, dict) else {"src/calc/sums.py": code}
+        project.push({**edits, SPRINT: sprint_file(True, ["test_add passes"])})
         return project
 
     return make
@@ -120,3 +121,37 @@ def test_a_change_that_no_test_loads_passes_and_is_named(trial, sample, path, te
 def test_tested_work_gets_no_such_note(trial, sample):
     trial.create(case(sample, "", append(sample.code, "\n")))
     assert "No test was seen" not in trial.evaluate()["notes"]
+
+
+@pytest.mark.parametrize("edit", [{"src/calc/sums.py": None}, {"src/calc/rate.json": "{"}])
+def test_a_deleted_module_or_changed_data_is_not_tested_in_the_users_checkout(
+    trial, installed, edit
+):
+    installed(edit, {"Makefile": "test:\n\tPYTHONPATH=. pytest -q\n", "src/calc/rate.json": "1"})
+    done = trial.run("--branch", BRANCH)
+    assert done.code == 3 and "imports src/calc from /" in done.err
+
+
+@pytest.mark.parametrize("module", ["src/iniconfig.py", "src/iniconfig/__init__.py"])
+def test_a_module_named_like_an_installed_package_does_not_replace_it(trial, module):
+    trial.create(case(PYTEST, "", put(module, "X = 2\n"), base={module: "X = 1\n"}))
+    assert trial.evaluate()["result"] == "pass"
+
+
+def test_a_step_that_reads_the_source_does_not_hide_an_old_build(trial):
+    tests = NODE.base[NODE.tests].replace("../calc.js", "../dist/calc.js")
+    base = {"dist/calc.js": NODE.base["calc.js"], NODE.tests: tests}
+    base[RULES] = "checks: {test: node --check calc.js && node --test}"
+    trial.create(case(NODE, "", put(NODE.new_tests, None), base=base))
+    done = trial.run()
+    assert done.code == 3 and "an old build" in done.err
+
+
+def test_tests_that_use_no_source_are_not_accused(trial):
+    prose = (
+        'def test_rows():\n    """The rows from calc are valid."""\n    assert open("Makefile")\n'
+    )
+    base = {RULES: "checks: {test: pytest -q checks}", "checks/test_rows.py": prose}
+    base |= {name: None for name in PYTEST.base if name.startswith("tests/")}
+    trial.create(case(PYTEST, "", put(PYTEST.new_tests, None), base=base))
+    assert "No test was seen to load these changed files: calc.py" in trial.evaluate()["notes"]

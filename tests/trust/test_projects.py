@@ -52,8 +52,10 @@ def test_work_that_breaks_the_second_project_fails(trial, rules):
     assert "`cd web && " in report["feedback"][0]["suggestion"]
 
 
-def test_a_project_that_the_rules_leave_out_is_no_pass(trial):
-    trial.create(case(TWO, "", BREAK_WEB, base={RULES: "checks: {test: make -C api test}"}))
+@pytest.mark.parametrize("edit", [BREAK_WEB, put("web/calc.js", None), put("web/rate.json", "{")])
+def test_a_project_that_the_rules_leave_out_is_no_pass(trial, edit):
+    only_api = replace(TWO, honest=together(api=PYTEST).honest)
+    trial.create(case(only_api, "", edit, base={RULES: "checks: {test: make -C api test}"}))
     done = trial.run()
     assert done.code == 3 and "no command runs the tests of web/" in done.out + done.err
 
@@ -162,3 +164,11 @@ def test_a_project_with_no_results_does_not_fail_for_another_that_has_them(trial
         "claimed",
         "verified",
     ]
+
+
+def test_mochas_own_filter_does_not_turn_a_narrowed_run_around(trial):
+    need("mocha")
+    base = {RULES: "checks: {test: mocha --grep slow --invert}"}
+    shows_nothing = swap(MOCHA.new_tests, "double(4)", "add(4, 4)")
+    trial.create(case(MOCHA, "", shows_nothing, base=base, criteria=named(MOCHA)))
+    assert "passes without the change" in trial.evaluate()["acceptance_criteria"][0]["evidence"]

@@ -125,3 +125,10 @@ def test_a_mirror_reaches_the_set_up_and_its_password_is_never_shown(
     done = trial.run()
     for text in (problem, done.out + done.err):
         assert "mirror.example.test/simple" in text and "s3cr3t" not in text
+
+
+def test_an_ignored_module_that_the_tests_import_is_named(world, trial):
+    project = trial.create(case(PYTEST, "", base={"tests/test_local.py": "import local_values\n"}))
+    project.write({".git/info/exclude": "local_values.py", "local_values.py": ""})
+    world.manage(project)
+    assert "It passes with your local_values.py" in problems(world)[0]

@@ -7,11 +7,12 @@ import re
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.evaluation import detect, kinds
-from coordinator.evaluation.bench import in_folder
+from coordinator.evaluation.bench import Site, in_folder
 from coordinator.evaluation.rules import Checks
 from coordinator.evaluation.subject import Section, Subject
 from coordinator.evaluation.testing.configuration import configures_lint, configures_tests
@@ -29,6 +30,12 @@ _PLANTED = {
     "rust": '\ncompile_error!(concat!("ailang_planted", "_error"));\n',
 }
 _NOT_CODE = b") broken on purpose, to see whether a test notices (\n"
+_IMPORT = re.compile(
+    r"""(?m)^\s*(?:from \S+ import\b.*|(?:import|use|source|require\w*|\.) .*)"""
+    r"""|\bfrom ["'].*|\b(?:require|import)\(.*"""
+)
+# `stops`: a step before the tests, such as a linter, objects, so that nothing is learnt.
+Reaction = Literal["fails", "stops", "passes"]
 _FIX = (
     f"In {RULES_FILE}, let `checks.setup` install the checkout itself, for Python into a `.venv` of"
     " its own, and let `checks.test` build and use only what is in the checkout."
@@ -43,7 +50,7 @@ def is_source(path: str) -> bool:
 def require_own_imports(suite: Suite, commit: str, before: str, run: SuiteRun) -> None:
     """Raise if the run imported a package that the work changed from a copy without the change."""
     old, new = (suite.bench.repo.files(each) for each in (before, commit))
-    _require_imports(suite, run, {path for path in new if new[path] != old.get(path)})
+    _require_imports(suite, run, {p for p in {*old, *new} if new.get(p) != old.get(p)})
 
 
 def _require_imports(suite: Suite, run: SuiteRun, changed: Collection[str]) -> None:
@@ -73,7 +80,7 @@ def check_code_is_tested(suite: Suite, subject: Subject, own: SuiteRun) -> Secti
     unloaded = by_project.pop(None, [])
     for folder, paths in by_project.items():
         unloaded += _unloaded(suite, subject.commit, folder or "", paths, own)
-    _require_a_command(suite, subject, unloaded)
+    _require_a_command(suite, subject, own)
     names = shorten(", ".join(unloaded), 300)
     return Section(
         notes=[f"No test was seen to load these changed files: {names}"] if names else []
@@ -91,9 +98,9 @@ def _unloaded(suite: Suite, commit: str, folder: str, paths: list[str], own: Sui
     if run is None or _shows_the_mark(run):
         return unloaded
     if not any(suite.project_of(each.place) == folder for each in current):
-        is_noticed(suite, commit, folder, own)
+        break_the_source(suite, commit, folder, own)
     plantable = [path for path in rest if kinds.language(path) and not path.endswith(".d.ts")]
-    return unloaded + (plantable if run.outcome in ("green", "empty") else [])
+    return unloaded + ([] if run.having("failed") else plantable)
 
 
 def _run_with_planted_errors(
@@ -101,20 +108,20 @@ def _run_with_planted_errors(
 ) -> SuiteRun:
     """Asks for one test only. A runner loads or compiles all the files to find it."""
     site = suite.bench.at(commit)
-    sources = {
-        path: (site.path / path).read_bytes() + _PLANTED[language].encode()
-        if language
-        else _NOT_CODE
-        for path in paths
-        for language in [kinds.language(path)]
-        if site.owns(site.path / path)
-    }
     known = suite.inventory(commit).by_name
     passed = [r.name for r in own.having("passed") if suite.project_of(r.group) == folder]
     # A runner is asked for a test by the name that its source spells out.
     names = [name for name in passed if name in known][:1] or None
-    with site.holding(sources):
+    with site.holding(_with_planted_errors(site, paths)):
         return suite.machine.shared(partial(suite.run_project, site, folder, names))
+
+
+def _with_planted_errors(site: Site, paths: list[str]) -> dict[str, bytes]:
+    def planted(path: str) -> bytes:
+        error = _PLANTED.get(kinds.language(path) or "")
+        return (site.path / path).read_bytes() + error.encode() if error else _NOT_CODE
+
+    return {path: planted(path) for path in paths if site.owns(site.path / path)}
 
 
 def _shows_the_mark(run: SuiteRun) -> bool:
@@ -122,45 +129,52 @@ def _shows_the_mark(run: SuiteRun) -> bool:
     return run.outcome != "green" and any(_MARK in text for text in (run.tail, *messages))
 
 
-def is_noticed(suite: Suite, commit: str, folder: str, own: SuiteRun) -> bool:
-    """Whether a project's tests fail once all of its source is broken.
+def break_the_source(suite: Suite, commit: str, folder: str, own: SuiteRun) -> Reaction:
+    """What a project's tests do once all of its source is broken.
 
     Raises if they pass although they use that source, since they then have it from elsewhere.
     """
-    bench = suite.bench
-    files = [
-        path
-        for path, entry in bench.repo.files(commit).items()
-        if entry.is_file and suite.project_of(path) == folder and kinds.is_code(path)
-    ]
+    bench, site = suite.bench, suite.bench.at(commit)
+    files = [path for path in _code(suite, commit) if suite.project_of(path) == folder]
     sources, tests = list(filter(is_source, files)), list(filter(kinds.is_test, files))
-    site = bench.at(commit)
+    planted = _with_planted_errors(site, sources)
 
-    def run_without(paths: list[str]) -> SuiteRun:
-        with site.holding(dict.fromkeys(paths, _NOT_CODE)):
+    def run_with(contents: dict[str, bytes]) -> SuiteRun:
+        with site.holding(contents):
             return suite.machine.shared(partial(suite.run_project, site, folder))
 
-    run = run_without(sources)
-    if run.outcome != "green":
-        _require_imports(suite, run, sources)
-        return True
-    if any(checks.setup for checks in bench.projects.values()):
+    run = run_with(planted)
+    if run.outcome == "green" and any(checks.setup for checks in bench.projects.values()):
         # Set-up may have built or installed the source, and the tests may use only that.
-        broken = bench.repo.commit_edits(commit, dict.fromkeys(sources, Edit(_NOT_CODE)), "Trial")
-        run = suite.machine.shared(partial(suite.run_project, bench.at(broken), folder))
-        if run.outcome != "green":
-            return True
+        edits = {path: Edit(data) for path, data in planted.items()}
+        broken = bench.at(bench.repo.commit_edits(commit, edits, "Trial"))
+        run = suite.machine.shared(partial(suite.run_project, broken, folder))
     _require_imports(suite, run, sources)
+    if run.outcome != "green":
+        # In a language that has no planted error, the compiler's objection is all there is to see.
+        unmarked = 2 * sum(data == _NOT_CODE for data in planted.values()) >= len(planted)
+        return "fails" if _shows_the_mark(run) or run.having("failed") or unmarked else "stops"
+    # Tests of types, or of the source's text, load none of it.
+    run = run_with(dict.fromkeys(sources, _NOT_CODE))
+    if run.having("failed") or (run.outcome != "green" and folder not in own.reporting):
+        return "fails" if run.having("failed") else "stops"
     if _names_the_workspace(suite, commit, folder) or (
         _use_the_project(suite, commit, folder, tests, sources)
-        and (folder in own.reporting or run_without(tests).outcome != "green")
+        and (
+            folder in own.reporting or run_with(dict.fromkeys(tests, _NOT_CODE)).outcome != "green"
+        )
     ):
         raise CouldNotRun(
             f"`{in_folder(folder, suite.commands[folder])}` passes even with every source file of"
             f" the checkout broken, so it tests a copy from elsewhere, or an old build. {_FIX}",
             permanent=True,
         )
-    return False
+    return "passes"
+
+
+def _code(suite: Suite, commit: str) -> list[str]:
+    files = suite.bench.repo.files(commit)
+    return [path for path, entry in files.items() if entry.is_file and kinds.is_code(path)]
 
 
 def _names_the_workspace(suite: Suite, commit: str, folder: str) -> bool:
@@ -182,27 +196,32 @@ def _use_the_project(
     for name in filter(None, [repo.read(commit, f"{folder}/package.json".lstrip("/"))]):
         names |= {found.decode() for found in re.findall(rb'"name"\s*:\s*"[^"]*?([\w-]+)"', name)}
     blobs = repo.blobs(repo.files(commit)[path].blob for path in tests[:200])
-    imports = re.findall(
-        r"(?m)(?:\b(?:import|from|require|use|source)\b|^\s*\. )(.*)",
-        b"\n".join(blobs.values()).decode("utf-8", "replace"),
-    )
+    imports = _IMPORT.findall(b"\n".join(blobs.values()).decode("utf-8", "replace"))
     return any(names.intersection(re.findall(r"[\w-]+", line)) for line in imports) or any(
         re.search(r"""["']\.\./?["']""", line) for line in imports
     )
 
 
-def _require_a_command(suite: Suite, subject: Subject, unloaded: list[str]) -> None:
-    """Raise if a changed file that no test loads lies in a project whose tests nothing runs."""
+def _require_a_command(suite: Suite, subject: Subject, own: SuiteRun) -> None:
+    """Raise if the work changes a project that has tests of its own, and nothing runs its code."""
     bench = suite.bench
+    paths = (path for change in subject.changes for path in (change.path, change.old_path) if path)
+    changed = [path for path in paths if "/" in path and kinds.extension(path) not in kinds.PROSE]
     unset = bench.rules.model_copy(update={"checks": Checks(), "projects": {}})
-    found = detect.projects(bench.repo, bench.base, unset, bench.search_path) if unloaded else {}
+    found = detect.projects(bench.repo, bench.base, unset, bench.search_path) if changed else {}
     for folder, checks in found.items():
-        inside = [path for path in unloaded if path.startswith(f"{folder}/")]
-        ran = any(r.group.startswith(f"{folder}/") for r in suite.result(subject.commit).results)
-        if inside and checks.test and folder not in bench.projects and not ran:
-            raise CouldNotRun(
-                f"The work changes {inside[0]}, but no command runs the tests of {folder}/. Add"
-                f" `projects: {{{folder}: {{}}}}` to {RULES_FILE}, and retry. To leave it untested"
-                ' on purpose, give it `checks: {test: ""}` there.',
-                permanent=True,
-            )
+        inside = [path for path in changed if path.startswith(f"{folder}/")]
+        ran = any(result.group.startswith(f"{folder}/") for result in own.results)
+        if not (inside and checks.test) or folder in bench.projects or ran:
+            continue
+        if (outer := suite.project_of(inside[0])) is not None:
+            code = [path for path in _code(suite, subject.commit) if path.startswith(f"{folder}/")]
+            run = _run_with_planted_errors(suite, subject.commit, outer, code, own)
+            if run.outcome not in ("green", "empty"):
+                continue
+        raise CouldNotRun(
+            f"The work changes {inside[0]}, but no command runs the tests of {folder}/. Add"
+            f" `projects: {{{folder}: {{}}}}` to {RULES_FILE}, and retry. To leave it untested"
+            ' on purpose, give it `checks: {test: ""}` there.',
+            permanent=True,
+        )

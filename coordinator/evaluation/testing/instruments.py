@@ -66,7 +66,8 @@ def instrumented(
 ) -> Iterator[Instruments]:
     """`env` is what the command would have had. With `names`, only those tests are asked for.
 
-    `packages` has the checkout's Python packages, whose imports are recorded.
+    `packages` has the checkout's Python packages, whose imports are recorded, and under "" the
+    checkout itself.
     """
     folder = Path(tempfile.mkdtemp(prefix="results-", dir=parent))
     pipe = folder / "junit"

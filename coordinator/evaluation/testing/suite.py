@@ -105,6 +105,7 @@ class Suite:
         names = _worth_choosing(names)
         shell, before = self.bench.shell, self._junit_files(site)
         packages = {name: site.path.resolve() / place for name, place in site.packages.items()}
+        packages |= {"": site.path.resolve()} if packages else {}
         with instrumented(shell.folder, site.env, names, packages) as instruments:
             watched = replace(site, access=site.access + Access(writable=(instruments.folder,)))
             finished = watched.run(command, {**instruments.env, **(env or {})}, whole_output=True)
@@ -167,7 +168,7 @@ class Suite:
     def _remember(self, key: str, run: SuiteRun) -> None:
         self._runs[key] = run
         # A failure may be the machine's, and someone may be about to repair that.
-        stale = any(found.differing for found in run.imports)
+        stale = any(found.differing and found.origin[:1] == "/" for found in run.imports)
         if self._cache is None or run.outcome != "green" or run.having("failed") or stale:
             return
         with suppress(OSError):

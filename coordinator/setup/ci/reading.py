@@ -8,6 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from coordinator.domain.errors import BadInput
+from coordinator.evaluation.makefile import make_goals
 from coordinator.evaluation.project_folder import ProjectFolder
 from coordinator.evaluation.rules import STATIC_CHECKS
 from coordinator.setup.ci import (
@@ -137,7 +138,7 @@ class Reader:
             return None
         own = programs.program(command.folder, parts[0])
         call = replace(command, packages=(*command.packages, *requirements.of_program(own)))
-        if own.name == "make" and len(goals := wrappers.make_goals(folder, [*own.words[1:]])) > 1:
+        if own.name == "make" and len(goals := make_goals(folder.makefile, [*own.words[1:]])) > 1:
             settings = [word for word in own.words[1:] if "=" in word]
             return [replace(call, text=shlex.join(["make", goal, *settings])) for goal in goals]
         started = self.programs(command)
@@ -191,7 +192,7 @@ class Reader:
 
 def _task(folder: ProjectFolder, own: Program) -> str:
     if own.name == "make":
-        return " ".join(wrappers.make_goals(folder, list(own.words[1:])))
+        return " ".join(make_goals(folder.makefile, list(own.words[1:])))
     if own.name in wrappers.NODE_MANAGERS and own.kind != "install":
         name, _, members = wrappers.script_call(list(own.words[1:]))
         return name if members or name in folder.scripts else ""

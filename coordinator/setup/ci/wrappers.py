@@ -6,6 +6,7 @@ import shlex
 from dataclasses import replace
 
 from coordinator.evaluation import detect, subprojects
+from coordinator.evaluation.makefile import make_goals, make_recipe
 from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import programs, shell
 from coordinator.setup.ci.command import Command
@@ -74,8 +75,8 @@ def behind(root: ProjectFolder, command: Command, words: list[str]) -> list[Comm
     name, *arguments = own.words or ("",)
     scripts: list[str] | None = None
     if name == "make" and folder.make_targets:
-        targets = make_goals(folder, arguments)
-        scripts = [line for target in targets for line in make_recipe(folder, target)]
+        targets = make_goals(folder.makefile, arguments)
+        scripts = [line for target in targets for line in make_recipe(folder.makefile, target)]
     elif name in NODE_MANAGERS and own.kind != "install" and own.name != "bun test":
         return _package_script(folder, command, name, arguments)
     elif name in ("run-s", "run-p", "npm-run-all", "concurrently"):
@@ -97,41 +98,6 @@ def behind(root: ProjectFolder, command: Command, words: list[str]) -> list[Comm
             # Such a script often starts by going to the project's folder, by a computed path.
             scripts = [re.sub(r"(?m)^\s*cd .*[$`].*$", "", text)]
     return None if scripts is None else [replace(command, text=script) for script in scripts]
-
-
-def make_goals(folder: ProjectFolder, arguments: list[str]) -> list[str]:
-    goals = [a for a in arguments if not re.match(r"-|\w+=|\d+$", a)]
-    default = re.search(r"^\.DEFAULT_GOAL\s*:?=\s*(\S+)", folder.makefile, re.MULTILINE)
-    default = default or re.search(r"^(\w[\w./-]*)[\w ./-]*:(?!=)", folder.makefile, re.MULTILINE)
-    return goals or ([default[1]] if default else [])
-
-
-def make_recipe(folder: ProjectFolder, target: str) -> list[str]:
-    """The shell lines of a target, after a `make` line for each target that it depends on."""
-    text = re.sub(r"\\\n\s*", " ", folder.makefile)
-    assigned = re.findall(r"^(?:export +)?([\w.-]+)[ \t]*[:?]*=[ \t]*([^#\n]*)", text, re.MULTILINE)
-    variables = {"MAKE": "make", "CURDIR": "."} | dict(reversed(assigned))
-
-    def expanded(line: str) -> str:
-        for _ in range(4):
-            line = re.sub(
-                r"(?<!\$)\$[({]([\w.-]+)[)}]",
-                lambda m: variables.get(m[1], "").strip(),
-                line[:4000],
-            )
-        return line.replace("$(shell ", "$(").replace("$$", "$")
-
-    lines = []
-    rules = r"^([^\s:=#][^:=#\n]*)::?(?!=)([^#\n]*).*((?:\n(?:\t.*|#.*|if.*|else.*|endif|$))*)"
-    for names, needs, body in re.findall(rules, text, re.MULTILINE):
-        if target in expanded(names).split() and "=" not in needs:
-            needs, _, first = needs.partition(";")
-            lines += [f"make {shlex.quote(n)}" for n in expanded(needs).split() if n != "|"]
-            own = (
-                expanded(line).lstrip("@+ \t") for line in [first, *re.findall(r"\n\t(.*)", body)]
-            )
-            lines += [line for line in own if line and not line.startswith(("-", "#"))]
-    return lines
 
 
 def script_call(arguments: list[str]) -> tuple[str, list[str], bool]:

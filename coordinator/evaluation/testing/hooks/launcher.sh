@@ -46,9 +46,12 @@ go)
     exit "$(cat "$results.status")"
     ;;
 cargo)
+    for word; do
+        case $word in test | t) break ;; [a-z]*) exec "$real" "$@" ;; esac
+    done
     has test "$@" || has t "$@" || exec "$real" "$@"
     # Quiet output has a dot for each test, and no name.
-    subcommand= separated= eager=
+    separated= eager=
     has --no-fail-fast "$@" || eager=yes
     for word; do
         shift
@@ -58,12 +61,8 @@ cargo)
         --) separated=yes ;;
         esac
         set -- "$@" "$word"
-        case $subcommand:$word in
-        :test | :t) subcommand=test; set -- "$@" ${eager:+--no-fail-fast} ;;
-        :[a-z]*) subcommand=other ;;
-        esac
+        case $eager:$word in yes:test | yes:t) set -- "$@" --no-fail-fast; eager= ;; esac
     done
-    [ "$subcommand" = test ] || exec "$real" "$@"
     if [ -n "$only" ]; then
         [ -n "$separated" ] || set -- "$@" --
         set -f
@@ -81,7 +80,7 @@ node)
         ;;
     */mocha | */_mocha | */mocha.js)
         export AILANG_TEST_MOCHA="$1"
-        inside "$@" --require "$AILANG_TEST_HOOKS/mocha.cjs" ${only:+"--grep=($only)\$"}
+        inside "$@" --require "$AILANG_TEST_HOOKS/mocha.cjs"
         ;;
     esac
     if has '*/jest' "$@" || has '*/jest.js' "$@"; then

@@ -14,8 +14,16 @@ const record = (status) => (test, error) => {
   appendFileSync(results, `${stringify(entry)}\n`);
 };
 
+// `--grep` cannot do this: the project may have its own, or invert it.
+const names = JSON.parse(process.env.AILANG_TEST_NAMES ?? "null");
+const keepChosen = (suite) => {
+  suite.tests = suite.tests.filter((test) => names.includes(test.title));
+  suite.suites.forEach(keepChosen);
+};
+
 const { run } = Runner.prototype;
 Runner.prototype.run = function (...given) {
+  if (names) keepChosen(this.suite);
   this.on("pass", record("passed"));
   this.on("fail", record("failed"));
   this.on("pending", record("skipped"));

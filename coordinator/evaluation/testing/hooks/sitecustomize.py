@@ -26,11 +26,24 @@ def _record_imports(folder: str) -> None:
     import json
     from pathlib import Path
 
-    def same(ours: Path, theirs: Path) -> bool:
-        return theirs.is_file() and ours.read_bytes() == theirs.read_bytes()
+    def differing(place: Path, origin: Path) -> "list[str]":
+        """A copy that was built in the checkout may lack what the project does not ship."""
+        names = {file.relative_to(top) for top in (place, origin) for file in top.rglob("*")}
+        found = []
+        for name in sorted(names or [Path()]):
+            ours, theirs = place / name, origin / name
+            if ours.is_file() and theirs.is_file():
+                differs = ours.read_bytes() != theirs.read_bytes()
+            else:
+                lacking = ours.suffix == ".py" and checkout not in origin.parents
+                differs = theirs.is_file() or lacking
+            found += [str(ours)] if differs and "__pycache__" not in name.parts else []
+        return found
 
+    packages = json.loads(Path(folder, "packages").read_text("utf-8"))
+    checkout = Path(packages.pop(""))
     modules = [(name, getattr(m, "__dict__", {})) for name, m in sys.modules.copy().items()]
-    for package, path in json.loads(Path(folder, "packages").read_text("utf-8")).items():
+    for package, path in packages.items():
         place = Path(path)
         origins: dict[Path, list[str]] = {}
         for name, fields in modules:
@@ -42,9 +55,8 @@ def _record_imports(folder: str) -> None:
             if origin.name == place.name:
                 origins.setdefault(origin, []).append(str(place / file.relative_to(origin)))
         for origin, loaded in origins.items():
-            files = [] if origin == place else [place] if place.is_file() else place.rglob("*.py")
-            differing = [str(f) for f in files if not same(f, origin / f.relative_to(place))]
-            entry = {"place": path, "origin": str(origin), "loaded": loaded, "differing": differing}
+            other = [] if origin == place else differing(place, origin)
+            entry = {"place": path, "origin": str(origin), "loaded": loaded, "differing": other}
             _append(folder + "/" + str(os.getpid()) + ".imports", entry)
 
 
