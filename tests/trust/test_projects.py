@@ -172,3 +172,12 @@ def test_mochas_own_filter_does_not_turn_a_narrowed_run_around(trial):
     shows_nothing = swap(MOCHA.new_tests, "double(4)", "add(4, 4)")
     trial.create(case(MOCHA, "", shows_nothing, base=base, criteria=named(MOCHA)))
     assert "passes without the change" in trial.evaluate()["acceptance_criteria"][0]["evidence"]
+
+
+def test_a_test_that_runs_from_a_built_copy_is_reported_in_its_source(trial):
+    build = "mkdir -p out && cp test/add.test.ts out/add.test.js && node --test out/add.test.js"
+    base = {RULES: f"checks: {{test: {build}}}", "test/add.test.ts": NODE.base[NODE.tests]}
+    edits = (regress(NODE), put(NODE.new_tests, None))
+    trial.create(case(NODE, "", *edits, base=base | {NODE.tests: None}))
+    (finding,) = trial.evaluate()["feedback"]
+    assert (finding["file"], finding["line"]) == ("test/add.test.ts", None)

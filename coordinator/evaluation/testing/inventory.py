@@ -7,6 +7,7 @@ and accuses nobody.
 import re
 from collections import defaultdict
 from functools import cached_property
+from pathlib import PurePath
 
 from coordinator.evaluation import kinds
 from coordinator.repo.repository import Repository
@@ -70,6 +71,12 @@ class Inventory:
         return max(
             (p for p in self.by_name.get(name, ()) if p.endswith(".go")), key=shared, default=None
         )
+
+    def compiled_from(self, built: str, name: str) -> str | None:
+        """The TypeScript file of a test that ran from a built copy, such as `out/a.test.js`."""
+        stem = PurePath(built).stem
+        files = [path for path in self.by_name.get(name, ()) if PurePath(path).stem == stem]
+        return files[0] if len(files) == 1 and kinds.language(built) == "javascript" else None
 
     def rust_file(self, title: str) -> str | None:
         *modules, name = title.split("::")

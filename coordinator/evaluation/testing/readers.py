@@ -42,7 +42,10 @@ class Reader:
         line: int | None = None,
     ) -> Result:
         file = self.locate(group)
-        message = ""
+        if file is None:
+            # The runner's lines are those of a file that the repository does not have.
+            file, line = self.inventory.compiled_from(group, name), None
+        group, message = file or group, ""
         if status == "failed":
             details = self.relative(printable(details))
             message = _gist(details)
@@ -52,7 +55,7 @@ class Reader:
             if found:
                 file, line = (own or found)[-1 if _is_python(details) else 0]
         return Result(
-            group=self.locate(group) or group,
+            group=group,
             title=self.relative(title),
             name=self.relative(name),
             status=status,
