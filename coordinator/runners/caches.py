@@ -34,6 +34,7 @@ def package_caches(env: Mapping[str, str]) -> Iterator[Path]:
         # A project may ask for a version of Python or pnpm that is not installed yet.
         "uv": [Path(env.get("UV_PYTHON_INSTALL_DIR") or data / "uv/python")],
         "hatch": [data / "hatch/env"],
+        "mise": [Path(env.get("MISE_STATE_DIR") or state / "mise") / "tracked-configs"],
         "npm": [home / ".npm"],
         "pnpm": [pnpm / "store", pnpm / ".tools"],
         "yarn": [home / ".yarn/berry"],

@@ -31,8 +31,8 @@ def test_worktreeinclude_selects_only_ignored_files(project, tmp_path):
 
 
 def test_a_link_is_copied_as_the_file_that_it_leads_to(project, tmp_path):
-    (tmp_path / "shared.env").write_text("A=1")
-    (project.path / ".env").symlink_to("../shared.env")
+    (tmp_path / "linked.env").write_text("A=1")
+    (project.path / ".env").symlink_to("../linked.env")
     checkout, _ = copied(project, tmp_path, ".env")
     assert (checkout.path / ".env").read_text() == "A=1"
     assert not (checkout.path / ".env").is_symlink()
