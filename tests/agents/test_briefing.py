@@ -3,9 +3,11 @@
 import json
 import os
 import shlex
+import sys
 
 import pytest
 
+from coordinator.runners.caches import package_caches
 from tests.support.project import BRANCH, SPRINT, sprint_file, work
 from tests.support.world import script
 
@@ -111,3 +113,9 @@ def test_an_agent_gets_the_toolchain_and_the_mirror_but_not_its_password(
     env = dict(line.partition("=")[::2] for line in file.read_text().splitlines())
     assert given.items() <= env.items() and f"{world.folder}/node-20:" in env["PATH"]
     assert env["PIP_INDEX_URL"] == "https://mirror.example.test/s"
+
+
+def test_on_macos_the_users_caches_stay_writable(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    folders = set(package_caches({"HOME": str(tmp_path), "PATH": os.environ["PATH"]}))
+    assert {tmp_path / "Library/Caches", tmp_path / "Library/pnpm/store"} <= folders
