@@ -375,7 +375,8 @@ def test_each_command_of_a_poe_sequence_is_a_check(init):
 
 
 def test_doctests_of_the_package_that_tox_installs_run_on_the_source(init):
-    tox = "[testenv]\ncommands = pytest --doctest-modules {env_site_packages_dir}/x tests\n"
+    tox = "[testenv]\nchangedir = .tox\n"
+    tox += "commands = pytest --doctest-modules {env_site_packages_dir}/x tests\n"
     files = PYTHON | {"tox.ini": tox, "src/x/__init__.py": ""} | workflow("tox -e py")
     assert init(files)["checks"]["test"] == f"{PYTEST} --doctest-modules src/x tests"
 

@@ -20,6 +20,7 @@ _HERE = (f"py3{sys.version_info.minor}", f"3.{sys.version_info.minor}")
 _CONDITION = re.compile(r"([\w!{},.-]+):(?:\s+(.*))?")
 # The same key has two spellings.
 _ALIASES = {"env_list": "envlist", "set_env": "setenv", "change_dir": "changedir"}
+_TEMPORARY = re.compile(r"\{|(^|/)\.tox\b")
 _MOST_NAMES = 500
 
 
@@ -156,7 +157,7 @@ class _Environment:
             name.strip(): value.strip() for name, _, value in pairs if value and "{" not in value
         }
         # A test that ran in a temporary folder did so to find the installed package.
-        place = next((line for line in self._get("changedir") if "{" not in line), ".")
+        place = next((line for line in self._get("changedir") if not _TEMPORARY.search(line)), ".")
         for line in (*self._get("commands_pre"), *self._get("commands")):
             if not line.startswith("-"):
                 text = re.sub(r" --?[\w-]+[= ]\S*\{env_?(tmp|log)_?dir\}\S*", "", line)
