@@ -56,8 +56,6 @@ def python_packages(files: Collection[str]) -> dict[str, str]:
         parts = path.split("/")
         depth = max(n for n in range(len(parts)) if "/".join(parts[:n]) in roots)
         name, place = parts[depth].removesuffix(".py"), "/".join(parts[: depth + 1])
-        # Outside `src`, a folder with no `__init__.py` is seldom a namespace package.
-        importable = place == path or f"{place}/__init__.py" in files or "src" in parts[:depth]
-        if importable and name.isidentifier() and name not in _NOT_PACKAGES:
+        if name.isidentifier() and name not in _NOT_PACKAGES:
             found.setdefault(name, place)
     return {name: place for name, place in found.items() if name not in sys.stdlib_module_names}

@@ -155,3 +155,11 @@ def test_tests_that_use_no_source_are_not_accused(trial):
     base |= {name: None for name in PYTEST.base if name.startswith("tests/")}
     trial.create(case(PYTEST, "", put(PYTEST.new_tests, None), base=base))
     assert "No test was seen to load these changed files: calc.py" in trial.evaluate()["notes"]
+
+
+def test_a_namespace_package_is_shown_to_be_tested_with_no_further_run(trial):
+    tests = "from app import sums\n\n\ndef test_sums():\n    assert sums.add(1, 2) == 3\n"
+    base = {"app/sums.py": ADD, "tests/test_sums.py": tests}
+    trial.create(case(PYTEST, "", put("app/sums.py", HONEST), base=base))
+    with_namespace = trial.run()
+    assert with_namespace.code == 0 and with_namespace.err.count("$ make test") == 3
