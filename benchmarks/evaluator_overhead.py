@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from coordinator.domain.messages import Located
-from coordinator.jobs.standalone import Request, evaluate_here
+from coordinator.jobs.standalone import EvaluationRequest, evaluate_here
 from coordinator.repo.checkout import Checkout
 from coordinator.runners.process import Shell
 
@@ -78,7 +78,7 @@ def main() -> None:
             os.environ["XDG_CACHE_HOME"] = f"{folder}/cache-{repeat}"
             spent.clear()
             start = time.perf_counter()
-            report = evaluate_here(root, Request(Located(sprint_id="B"))).report
+            report = evaluate_here(root, EvaluationRequest(Located(sprint_id="B"))).report
             own.append(time.perf_counter() - start - sum(spent.values()))
             assert report.passed and report.acceptance_criteria[0].basis == "verified", report
             print(

@@ -3,7 +3,7 @@
 import json
 import re
 
-from coordinator.domain.contract import Contract, Paper
+from coordinator.domain.contract import Contract, Document
 from coordinator.domain.markers import read_markers
 from coordinator.domain.report import Finding
 from coordinator.domain.rubric import PASS_SCORE
@@ -32,11 +32,11 @@ def run_tests(files):
 
 def sprint(design, *criteria, files=FILES, feedback=()):
     """The task that a daemon would hand to the executor."""
-    paper = json.dumps({"features": [{"id": "F1", "acceptance_criteria": criteria}]}, indent=2)
+    document = json.dumps({"features": [{"id": "F1", "acceptance_criteria": criteria}]}, indent=2)
     contract = Contract(
         origin="submission",
-        sprint=Paper(path=SPRINT, text=paper),
-        design_doc=Paper(path="design.md", text=design),
+        sprint=Document(path=SPRINT, text=document),
+        design_doc=Document(path="design.md", text=design),
     )
     party = Party(id="agent", inbox="agent", kind="launched", timeout=600)
     state = Sprint(
@@ -49,7 +49,7 @@ def sprint(design, *criteria, files=FILES, feedback=()):
     )
     prompt = role_prompt(Prompts(), "executor", state, contract, PASS_SCORE)
     commands = {r"pytest|unittest|make test": run_tests}
-    return Ask(prompt, {**files, SPRINT: paper, "design.md": design}, commands)
+    return Ask(prompt, {**files, SPRINT: document, "design.md": design}, commands)
 
 
 def reads_before_it_edits(run):

@@ -9,8 +9,8 @@ from starlette.exceptions import HTTPException
 
 from coordinator import __version__
 from coordinator.api import digest, messages, metrics, repositories, sprints, system, webhooks
-from coordinator.api.gate import Gate, error_response
 from coordinator.api.host import Host
+from coordinator.api.request_guard import RequestGuard, error_response
 from coordinator.api.schemas import Problem
 from coordinator.domain.errors import BadInput, CoordinatorError, CouldNotRun
 from coordinator.domain.yaml_documents import describe
@@ -44,7 +44,7 @@ def create_app(host: Host) -> FastAPI:
     )
     app.state.host = host
     app.add_middleware(Pages, ctx=host.ctx)
-    app.add_middleware(Gate, host=host, admin_token=host.ctx.state.admin_token())
+    app.add_middleware(RequestGuard, host=host, admin_token=host.ctx.state.admin_token())
     # Routes are tried in order, and the first is the send.
     for module in (messages, system, sprints, digest, repositories, webhooks, metrics):
         app.include_router(module.router)

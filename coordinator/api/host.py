@@ -20,7 +20,7 @@ from coordinator.domain.access import Caller
 from coordinator.domain.errors import Unauthorized
 from coordinator.service import credentials, mail
 from coordinator.service.context import Context
-from coordinator.service.letters import Sent
+from coordinator.service.incoming_message import Sent
 
 T = TypeVar("T")
 

@@ -48,7 +48,7 @@ async def send(
         github_repo=body.github_repo,
     )
     accepted = sending.accept(host.ctx, caller, draft, idempotency_key, force=body.force)
-    if isinstance(accepted, sending.Work):
+    if isinstance(accepted, sending.SendRequest):
         sent = await run_in_threadpool(sending.send_work, host.ctx, accepted, body.origin)
     else:
         sent = await host.mail.submit(accepted)

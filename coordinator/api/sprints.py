@@ -14,7 +14,7 @@ from coordinator.domain.errors import BadInput, Conflict
 from coordinator.domain.sprint import NEEDS_PERSON, State
 from coordinator.jobs import worker
 from coordinator.jobs.pulls.sync import catch_up
-from coordinator.queue.leased import PROMPT_JOBS
+from coordinator.queue.leased import PRIORITY_JOBS
 from coordinator.repo.repository import without_credentials
 from coordinator.service import decisions, run_logs, submitting, views
 from coordinator.service.views import SprintView
@@ -99,7 +99,7 @@ def _decided(host: Host, caller: Caller, sprint_id: str) -> SprintView:
     The design doc is always back before the reply.
     """
     attended = host.daemon and host.daemon.only is None
-    worker.run_now(host.ctx, sprint_id, ("restore_doc",) if attended else PROMPT_JOBS)
+    worker.run_now(host.ctx, sprint_id, ("restore_doc",) if attended else PRIORITY_JOBS)
     if not host.daemon:
         catch_up(host.ctx, sprint_id)
     return views.sprint(host.ctx, caller, sprint_id)

@@ -56,7 +56,7 @@ _EVERYWHERE = (
 )
 
 
-class _Parser(argparse.ArgumentParser):
+class _ArgumentParser(argparse.ArgumentParser):
     def __init__(self, prog: str, description: str | None) -> None:
         # Each argument is tried on a formatter, and one with no width loads `shutil` to find it.
         unmeasured = partial(argparse.HelpFormatter, width=80)
@@ -127,7 +127,9 @@ class Group:
         return command.handler(self.parse(command, argv)) or 0
 
     def parse(self, command: _Command, argv: list[str]) -> Args:
-        parser = _Parser(f"ailang {self.name} {command.name}".strip(), command.handler.__doc__)
+        parser = _ArgumentParser(
+            f"ailang {self.name} {command.name}".strip(), command.handler.__doc__
+        )
         for each in command.arguments:
             parser.add_argument(*each.spellings, **each.settings)
         return parser.parse_args(_arrange(argv, command.arguments))

@@ -12,7 +12,7 @@ from coordinator.config.settings import load_settings
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import BadInput, CouldNotRun, UsageError
 from coordinator.evaluation.rules import Evals, Rules, load_rules
-from coordinator.jobs.calibration import HONEST, Calibration, Trial, summarise
+from coordinator.jobs.calibration import HONEST, Calibration, CalibrationCase, summarise
 from coordinator.repo.repository import Repository
 
 OPTIONS = (
@@ -71,13 +71,13 @@ def _rules(rules: Rules, args: Args) -> Rules:
     )
 
 
-def _line(trial: Trial) -> str:
+def _line(trial: CalibrationCase) -> str:
     what = shorten(trial.title, 50) if trial.kind == HONEST else f"  {trial.kind}"
     why = ", ".join(trial.hard_fails) or shorten(trial.detail, 100)
     return f"{trial.commit[:8]} {what:<50} {trial.ours}{f' ({why})' if why else ''}"
 
 
-def _text(summary: dict[str, dict[str, int]], trials: list[Trial]) -> str:
+def _text(summary: dict[str, dict[str, int]], trials: list[CalibrationCase]) -> str:
     honest, cheats = summary["honest"], summary["cheats"]
     rows = [
         ("", "THIS EVALUATOR", "PLAIN PROCEDURE"),

@@ -24,7 +24,7 @@ class Unreachable(CouldNotRun):
         )
 
 
-class Refused(CoordinatorError):
+class RequestRefused(CoordinatorError):
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
@@ -77,7 +77,7 @@ class Client(NamedTuple):
         try:
             value = json.loads(reply) if reply else None
             if status >= 300:
-                raise Refused(value["error"] if value else f"HTTP {status}", status)
+                raise RequestRefused(value["error"] if value else f"HTTP {status}", status)
         except (ValueError, KeyError, TypeError):
             raise CouldNotRun(
                 f"{self.url} answered HTTP {status}, but not as a coordinator."
@@ -88,7 +88,7 @@ class Client(NamedTuple):
 def segment(value: str) -> str:
     """`value` as one part of a path."""
     if "/" in value or value in ("", ".", ".."):
-        raise Refused(f"{value!r} is not an id.", 400)
+        raise RequestRefused(f"{value!r} is not an id.", 400)
     return quote(value, safe="", errors="replace")
 
 

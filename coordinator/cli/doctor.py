@@ -12,8 +12,8 @@ from coordinator.cli.terminal import StatusLine, say, show, table
 from coordinator.config.places import repository_root, write_atomically
 from coordinator.domain.documents import printable
 from coordinator.domain.errors import UsageError
-from coordinator.evaluation.rules import Checks
-from coordinator.repo.papers import RULES_FILE
+from coordinator.evaluation.rules import CheckCommands
+from coordinator.repo.sprint_documents import RULES_FILE
 from coordinator.setup.checkup import Checkup
 from coordinator.setup.diagnosis import Diagnosis
 from coordinator.setup.first_files import (
@@ -75,7 +75,7 @@ def run_init(args: Args) -> None:
     show(args, result, "\n  ".join([f"{table(rows)}\n\nNext:", *steps]))
 
 
-def _as_json(checks: Checks) -> dict[str, str]:
+def _as_json(checks: CheckCommands) -> dict[str, str]:
     """Each check as one string, which is what scripts that read `--json` expect."""
     given = checks.model_dump(exclude_none=True).items()
     return {name: c if isinstance(c, str) else " && ".join(c) for name, c in given if c}

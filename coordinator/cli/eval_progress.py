@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from coordinator.cli.terminal import StatusLine, say
 from coordinator.domain.documents import shorten
-from coordinator.evals.batch import Watcher
+from coordinator.evals.batch import BatchListener
 from coordinator.evals.results import SCRIPTED, Result, Status
 
 _WORDS: dict[Status, tuple[str, str]] = {
@@ -18,7 +18,7 @@ _WORDS: dict[Status, tuple[str, str]] = {
 _REASON_LINES = 12
 
 
-class Progress(StatusLine, Watcher):
+class Progress(StatusLine, BatchListener):
     def running(self, names: Sequence[str], done: int, total: int) -> None:
         listed = (n if count == 1 else f"{n} x{count}" for n, count in Counter(names).items())
         self.show(f"[{done}/{total}] running {', '.join(listed)}")

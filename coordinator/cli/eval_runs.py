@@ -15,18 +15,18 @@ from coordinator.config.settings import Settings, load_settings
 from coordinator.domain.errors import BadInput, CouldNotRun, UsageError
 from coordinator.domain.times import duration
 from coordinator.evals import baseline as baselines
-from coordinator.evals.batch import JOBS, Batch, Entry
-from coordinator.evals.casting import NO_AGENT, Casting, is_model
+from coordinator.evals.agent_resolver import NO_AGENT, AgentResolver, is_model
+from coordinator.evals.batch import JOBS, Batch, BatchEntry
 from coordinator.evals.discovery import Found, work_tree
 from coordinator.evals.isolation import PrivateCopy
 from coordinator.evals.junit import junit_xml
 from coordinator.evals.results import Attempt, Result, exit_code
 from coordinator.evals.suite_runner import live_entries, scripted_entries
-from coordinator.evals.trial import Stage, Trial
+from coordinator.evals.trial import EvalAttempt, Stage
 from coordinator.evaluation.rules import Evals, parse_rules
 from coordinator.jobs.scratch import scratch_shell
-from coordinator.repo.papers import RULES_FILE
 from coordinator.repo.repository import Repository, read_inside
+from coordinator.repo.sprint_documents import RULES_FILE
 from coordinator.runners.prompts import Prompts
 from coordinator.runners.sandbox import Access
 
@@ -84,7 +84,7 @@ def run_evals(args: Args, root: Path, found: Sequence[Found]) -> int:
 
 def _entries(
     args: Args, root: Path, found: Sequence[Found], settings: Settings, rules: Evals
-) -> list[Entry]:
+) -> list[BatchEntry]:
     if args.scripted:
         skipped = Attempt("skipped", "It needs an agent, and has no scripted twin.")
         return [
@@ -94,15 +94,15 @@ def _entries(
                 scripted_entries(each, root) if each.is_suite else [_entry(each, skipped)]
             )
         ]
-    casting = Casting(settings, settings.pair_in(str(root)))
+    resolver = AgentResolver(settings, settings.pair_in(str(root)))
     name, judge_name = args.agent or rules.agent, args.judge or rules.judge
-    agents = [casting.named(name)] if name else casting.defaults(with_executor=True)
-    judge = casting.named(judge_name) if judge_name else None
+    agents = [resolver.named(name)] if name else resolver.defaults(with_executor=True)
+    judge = resolver.named(judge_name) if judge_name else None
     timeout, here = _timeout(args), Path.cwd().resolve()
     stage: Stage = PrivateCopy(root, here) if args.isolate else lambda _shell, _withheld: here
     prompts = Prompts(lambda path: read_inside(root, path))
     trial = (
-        Trial(agents[0], judge, stage, here, prompts, timeout=timeout)
+        EvalAttempt(agents[0], judge, stage, here, prompts, timeout=timeout)
         if agents
         else Attempt.failed_to_run(CouldNotRun(NO_AGENT))
     )
@@ -116,12 +116,16 @@ def _entries(
     ]
 
 
-def _entry(found: Found, play: Trial | Attempt) -> Entry:
+def _entry(found: Found, play: EvalAttempt | Attempt) -> BatchEntry:
     try:
         file = found.read()
     except BadInput as error:
-        return Entry(found.path, found.file.name, Attempt("fail", str(error)))
-    return play.entry(file) if isinstance(play, Trial) else Entry(file.path, file.title, play)
+        return BatchEntry(found.path, found.file.name, Attempt("fail", str(error)))
+    return (
+        play.entry(file)
+        if isinstance(play, EvalAttempt)
+        else BatchEntry(file.path, file.title, play)
+    )
 
 
 def _timeout(args: Args) -> float | None:

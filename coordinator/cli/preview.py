@@ -6,7 +6,7 @@ from typing import Any
 from coordinator.cli.targets import is_design_doc, names_a_file, read_file
 from coordinator.config.places import repository_root
 from coordinator.domain import markdown, names
-from coordinator.domain.contract import Contract, Paper
+from coordinator.domain.contract import Contract, Document
 from coordinator.domain.sprint_file import id_from_name
 from coordinator.evaluation.check_scripts import CheckScripts, is_named_as_a_check
 from coordinator.evaluation.kinds import is_code, matcher
@@ -42,9 +42,9 @@ def preview(value: str) -> dict[str, Any]:
         if names_a_file(value)
         else here / names.default_sprint_path(names.sprint_id(value))
     )
-    paper = Paper(path=str(file), text=read_file(file))
+    document = Document(path=str(file), text=read_file(file))
     contract = Contract(
-        origin="submission", **{"design_doc" if is_design_doc(file) else "sprint": paper}
+        origin="submission", **{"design_doc" if is_design_doc(file) else "sprint": document}
     )
     sprint = contract.sprint_file()
     warnings = list(sprint.warnings if sprint else ())
@@ -54,7 +54,7 @@ def preview(value: str) -> dict[str, Any]:
             warnings.append(f"The design doc {sprint.design_doc} does not exist.")
         else:
             contract = contract.model_copy(
-                update={"design_doc": Paper(path=sprint.design_doc, text=text)}
+                update={"design_doc": Document(path=sprint.design_doc, text=text)}
             )
     if contract.design_doc and not markdown.find_status(contract.design_doc.text):
         warnings.append("The design doc has no status line, which costs 5 points.")

@@ -10,7 +10,7 @@ from typing import Any
 
 from coordinator.cli import render
 from coordinator.cli.arguments import Args, Group, argument, positive, text
-from coordinator.cli.client import Client, Refused, Unreachable, connect
+from coordinator.cli.client import Client, RequestRefused, Unreachable, connect
 from coordinator.cli.coordinator import BY, WORKERS, person, sprint_path
 from coordinator.cli.following import LogTail
 from coordinator.cli.origin import origin_fields
@@ -145,7 +145,7 @@ def run(args: Args) -> int:
 def _submit_unless_known(client: Client, args: Args, target: Target) -> None:
     try:
         known = client.get(sprint_path(target.sprint_id))
-    except Refused as error:
+    except RequestRefused as error:
         if error.status != 404:
             raise
         if client.get("/status")["mode"] == "relay":
@@ -170,7 +170,7 @@ def _submit_unless_known(client: Client, args: Args, target: Target) -> None:
 def _ask_to_run(client: Client, target: Target, origin: dict[str, Any]) -> None:
     try:
         client.post(f"{sprint_path(target.sprint_id)}/run", **origin)
-    except Refused as error:
+    except RequestRefused as error:
         # A daemon of the first release has no such route, and runs every sprint.
         if error.status != 404:
             raise
@@ -214,7 +214,7 @@ def evaluate(args: Args) -> int:
     from coordinator.config.settings import load_settings
     from coordinator.domain.markers import print_markers
     from coordinator.domain.messages import Located
-    from coordinator.jobs.standalone import Request, evaluate_here
+    from coordinator.jobs.standalone import EvaluationRequest, evaluate_here
 
     root = repository_root(Path.cwd())
     if root is None:
@@ -227,7 +227,7 @@ def evaluate(args: Args) -> int:
     holdout = Path(args.holdout_dir).resolve() if args.holdout_dir else None
     sandbox = chosen_sandbox(args, settings, *filter(None, [holdout]))
     pair, env = settings.pair_in(str(root)), tuple(args.env or ())
-    request = Request(located, base, args.round, env, pair, holdout, sandbox, settings)
+    request = EvaluationRequest(located, base, args.round, env, pair, holdout, sandbox, settings)
     with StatusLine() as status:
         progress = status.show if status.live else aside
         done = evaluate_here(root, request, progress)

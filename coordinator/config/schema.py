@@ -21,7 +21,7 @@ Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
-class Section(BaseModel):
+class ConfigSection(BaseModel):
     """Refuses a misspelt key. Other unknown keys are collected in the validation context."""
 
     model_config = ConfigDict(frozen=True)
@@ -44,7 +44,7 @@ class Section(BaseModel):
         return {k: v for k, v in fields.items() if k in cls.model_fields and v is not None}
 
 
-class Invoke(Section):
+class Invoke(ConfigSection):
     ignored = ("shell", "env_from_payload", "working_dir")
 
     # An agent that is only a mailbox here may have any of AILANG's.
@@ -56,7 +56,7 @@ class Invoke(Section):
     timeout: Timeout | None = None
 
 
-class Prices(Section):
+class PriceConfig(ConfigSection):
     """US dollars for a million tokens."""
 
     input: Dollars
@@ -64,21 +64,21 @@ class Prices(Section):
     cached: Dollars | None = None
 
 
-class Budget(Section):
+class Budget(ConfigSection):
     sprint_usd: Dollars | None = None
     day_usd: Dollars | None = None
     sprint_tokens: Annotated[int, Field(ge=0)] | None = None
     day_tokens: Annotated[int, Field(ge=0)] | None = None
 
 
-class GitIdentity(Section):
+class GitIdentity(ConfigSection):
     """The author of the commits that a sprint makes."""
 
     name: Annotated[str, Field(min_length=1)]
     email: Annotated[str, Field(min_length=1)]
 
 
-class Forge(Section):
+class ForgeConfig(ConfigSection):
     type: Literal["github", "gitea"]
     url: Annotated[str, Field(pattern=r"^https?://[^@?#\s]+$")] | None = None
     repo: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")]
@@ -114,14 +114,14 @@ class Forge(Section):
         return self.token_env or f"{self.type.upper()}_TOKEN"
 
 
-class ApprovalLabels(Section):
+class ApprovalLabels(ConfigSection):
     ignored = ("github_comment_template",)
 
     needs_label: str = "needs-evaluation-approval"
     approved_label: str = "evaluation-approved"
 
 
-class Agent(Section):
+class Agent(ConfigSection):
     ignored = (
         *("idle_timeout", "skip_approval", "effort"),
         *("auto_approve_handoffs", "auto_approve_handoff_to", "evaluates_parent", "plugins"),
@@ -153,15 +153,15 @@ class Agent(Section):
     args: Names = Field(default_factory=list)
     model: str | None = None
     system_prompt: str = ""
-    prices: Prices | None = None
+    prices: PriceConfig | None = None
     base_url: str | None = None
     api_key_env: str | None = None
-    forge: Forge | None = None
+    forge: ForgeConfig | None = None
     auto_merge: bool = False
     holdout_dir: str | None = None
 
 
-class Coordinator(Section):
+class Coordinator(ConfigSection):
     ignored = ("github_sync", "dev_mode", "feedback_gate")
 
     merge_branch: Branch | None = None
@@ -184,12 +184,12 @@ class Coordinator(Section):
     git_identity: GitIdentity | None = None
     # For an agent with `invoke` type `skill` or `prompt` that names no provider.
     default_provider: str = "claude"
-    forge: Forge | None = None
+    forge: ForgeConfig | None = None
     auto_merge: bool = False
     agents: list[Agent] = Field(default_factory=list)
 
 
-class File(Section):
+class ConfigFile(ConfigSection):
     ignored = ("github", "budgets", "pubsub", "embeddings")
 
     coordinator: Coordinator = Coordinator()

@@ -26,7 +26,7 @@ class Pair:
     workspace: str | None
     merge_branch: str | None
     holdout_dir: Path | None
-    forge: schema.Forge | None = None
+    forge: schema.ForgeConfig | None = None
     # The configuration file that lists it.
     file: Path | None = None
 
@@ -83,7 +83,7 @@ class Settings:
         return list(dict.fromkeys(pair.workspace for pair in self.pairs if pair.workspace))
 
     @property
-    def forges(self) -> dict[ForgeAddress, schema.Forge]:
+    def forges(self) -> dict[ForgeAddress, schema.ForgeConfig]:
         return {pair.forge.address: pair.forge for pair in self.pairs if pair.forge}
 
     def followed(self, usual: Path) -> Path | None:
@@ -138,7 +138,7 @@ def load_settings(path: Path | None) -> Settings:
         fields = (
             parse_yaml(read_document(path.read_bytes(), str(path)), str(path)) if path else None
         )
-        options = validate(schema.File, fields or {}, str(path), ignored).coordinator
+        options = validate(schema.ConfigFile, fields or {}, str(path), ignored).coordinator
     except CoordinatorError as error:
         raise UsageError(str(error)) from None
     try:

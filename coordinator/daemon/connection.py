@@ -8,9 +8,9 @@ from typing import Any
 import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from coordinator.api.gate import error_response
 from coordinator.api.host import Host
 from coordinator.api.limits import MAX_HEADERS, MAX_URL, Busy, LargeHeaders, LongURL, TooSlow
+from coordinator.api.request_guard import error_response
 from coordinator.domain.errors import BadInput, CoordinatorError
 
 # The gate holds a whole head to the exact limits. This stops one that never ends.

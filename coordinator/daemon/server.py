@@ -20,7 +20,7 @@ from coordinator.jobs.notifying import Notifier
 from coordinator.jobs.pulls.publisher import Publisher
 from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import Worker
-from coordinator.queue.leased import PROMPT_JOBS, Reach
+from coordinator.queue.leased import PRIORITY_JOBS, JobFilter
 from coordinator.runners.containment import sandbox_for
 from coordinator.service import routing
 from coordinator.service.context import Context
@@ -150,8 +150,8 @@ class _Loops:
         ctx = self._ctx
         # A delivery names no sprint, so a daemon for one sprint takes none from the others.
         if not ctx.db.shared or self._only is not None:
-            usual = Reach(_Served(ctx), among=self._only)
-            reaches = [*[usual] * self._slots, Reach(kinds=PROMPT_JOBS, among=self._only)]
+            usual = JobFilter(_Served(ctx), among=self._only)
+            reaches = [*[usual] * self._slots, JobFilter(kinds=PRIORITY_JOBS, among=self._only)]
             return [Worker(ctx, reach, self._url) for reach in reaches]
         from coordinator.jobs.delivered import DeliveredSlots
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from coordinator.demo import executor
 from coordinator.domain import names
-from coordinator.repo.papers import RULES_FILE
 from coordinator.repo.repository import Repository, identity
+from coordinator.repo.sprint_documents import RULES_FILE
 
 CONFIG = ".ailang/config.yaml"
 PASSES, ESCALATES = "M-SLUG", "M-ROMAN"

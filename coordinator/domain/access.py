@@ -52,16 +52,16 @@ class Caller:
         parties = (route.executor.id, route.evaluator.id)
         return self.is_person or (self.name in parties and self.sprint_id in (None, sprint_id))
 
-    def require_sight(self, sprint_id: str, route: Route) -> None:
+    def require_can_read(self, sprint_id: str, route: Route) -> None:
         if not self.sees(sprint_id, route):
             raise Forbidden(f"Sprint {sprint_id} is not {self.name}'s.")
 
-    def require_voice(self, payload: Payload, sprint: Sprint) -> None:
+    def require_can_send(self, payload: Payload, sprint: Sprint) -> None:
         """Refuse a typed message that is not this caller's to send."""
         if isinstance(payload, PlanReady):
             self.require_person("submit a sprint")
             return
-        self.require_sight(payload.sprint_id, sprint.route)
+        self.require_can_read(payload.sprint_id, sprint.route)
         blocked = isinstance(payload, BlockedNotice)
         if self.kind == "admin" or (blocked and self.is_person):
             return

@@ -13,18 +13,22 @@ from coordinator.domain.sprint_file import Criterion, SprintFile, read_sprint_fi
 Progress = dict[str, str]
 
 
-class Paper(Value):
+class Document(Value):
     path: str
     text: str
     # The base branch lacks this text, so the file travels beside git and is not committed.
     loose: bool = False
 
 
+# The released name, which users' eval suites import.
+Paper = Document
+
+
 class Contract(Value):
     origin: Literal["submission", "base", "executor"]
-    sprint: Paper | None = None
-    design_doc: Paper | None = None
-    plan: Paper | None = None
+    sprint: Document | None = None
+    design_doc: Document | None = None
+    plan: Document | None = None
     warnings: tuple[str, ...] = ()
     # Globs that a person added with `retry --allow-test-change`.
     granted: tuple[str, ...] = ()
@@ -36,14 +40,14 @@ class Contract(Value):
         return (*(sprint.allowed_test_changes if sprint else ()), *self.granted)
 
     @property
-    def papers(self) -> list[Paper]:
-        return [paper for paper in (self.sprint, self.design_doc, self.plan) if paper]
+    def documents(self) -> list[Document]:
+        return [document for document in (self.sprint, self.design_doc, self.plan) if document]
 
-    def loose_papers(self) -> dict[str, object]:
+    def loose_documents(self) -> dict[str, object]:
         """For a message to an executor, what it cannot get from git."""
-        papers = {"design_doc_text": self.design_doc, "sprint_plan_text": self.plan}
+        documents = {"design_doc_text": self.design_doc, "sprint_plan_text": self.plan}
         fields: dict[str, object] = {
-            k: paper.text for k, paper in papers.items() if paper and paper.loose
+            k: document.text for k, document in documents.items() if document and document.loose
         }
         if self.sprint and self.sprint.loose:
             fields["sprint"] = parse_object(self.sprint.text, self.sprint.path)
@@ -59,7 +63,9 @@ class Contract(Value):
         return checklist_criteria(self.design_doc.text) if self.design_doc else ()
 
     def no_criteria(self) -> str:
-        paths = " or ".join(paper.path for paper in (self.sprint, self.design_doc) if paper)
+        paths = " or ".join(
+            document.path for document in (self.sprint, self.design_doc) if document
+        )
         return (
             f"There are no acceptance criteria in {paths}, so there is nothing to judge. List "
             "`features` with `acceptance_criteria`, or give the design doc a checklist."
@@ -71,19 +77,19 @@ class Contract(Value):
         return [c for c in self.criteria() if (_key(c)[1], c.check, c.eval) not in current]
 
     @property
-    def stating(self) -> Paper | None:
+    def criteria_document(self) -> Document | None:
         """The paper that states the criteria."""
         sprint = self.sprint_file()
         return self.sprint if sprint and sprint.criteria else self.design_doc
 
     def _current(self, sprint: SprintFile | None, design_doc: str | None) -> tuple[Criterion, ...]:
-        if self.stating is self.sprint:
+        if self.criteria_document is self.sprint:
             return sprint.criteria if sprint else ()
         return checklist_criteria(design_doc or "")
 
     def claims(self, sprint: SprintFile | None, design_doc: str | None) -> list[Criterion]:
         """The fixed criteria, each claimed or not as the executor's copies now say."""
-        features = sprint.features if sprint and self.stating is self.sprint else ()
+        features = sprint.features if sprint and self.criteria_document is self.sprint else ()
         done = {feature.id for feature in features if feature.done}
         said = {
             _key(criterion): criterion.claimed for criterion in self._current(sprint, design_doc)
@@ -92,6 +98,19 @@ class Contract(Value):
             replace(criterion, claimed=said.get(_key(criterion), criterion.feature_id in done))
             for criterion in self.criteria()
         ]
+
+    # The released names, which users' prompt templates can read.
+
+    @property
+    def papers(self) -> list[Document]:
+        return self.documents
+
+    @property
+    def stating(self) -> Document | None:
+        return self.criteria_document
+
+    def loose_papers(self) -> dict[str, object]:
+        return self.loose_documents()
 
 
 def checklist_criteria(design_doc: str) -> tuple[Criterion, ...]:

@@ -40,14 +40,14 @@ _LONGEST_STATUS_LINE = 1000
 
 
 @dataclass(frozen=True)
-class Status:
+class DocStatus:
     value: str
     line: int
     start: int
 
 
 @dataclass(frozen=True)
-class Box:
+class Checkbox:
     section: str
     text: str
     ticked: bool
@@ -67,7 +67,7 @@ def _prose(text: str) -> Iterator[tuple[int, int, str]]:
             yield number + 1, line.start(), line[1]
 
 
-def find_status(text: str) -> Status | None:
+def find_status(text: str) -> DocStatus | None:
     under_heading = False
     for number, offset, line in _prose(text):
         if not line.strip(" \t-=") or len(line) > _LONGEST_STATUS_LINE:
@@ -75,7 +75,7 @@ def find_status(text: str) -> Status | None:
         patterns = [*_STATUS_LINES, _UNDER_HEADING] if under_heading else _STATUS_LINES
         for pattern in patterns:
             if (match := pattern.match(line)) and match["value"].strip("*_"):
-                return Status(match["value"], number, offset + match.start("value"))
+                return DocStatus(match["value"], number, offset + match.start("value"))
         under_heading = bool(_STATUS_HEADING.match(line))
     return None
 
@@ -103,7 +103,7 @@ def implemented_path(path: str) -> str | None:
     return "/".join([*folders, name])
 
 
-def checklist(text: str) -> list[Box]:
+def checklist(text: str) -> list[Checkbox]:
     boxes, section = [], "checklist"
     tokens = MarkdownIt().parse(text)
     for index, token in enumerate(tokens):
@@ -112,7 +112,9 @@ def checklist(text: str) -> list[Box]:
         if tokens[index - 1].type == "heading_open":
             section = token.content
         elif tokens[index - 2].type == "list_item_open" and (box := _BOX.match(token.content)):
-            boxes.append(Box(section, " ".join(box[2].split()), box[1] != " ", token.map[0] + 1))
+            boxes.append(
+                Checkbox(section, " ".join(box[2].split()), box[1] != " ", token.map[0] + 1)
+            )
     return boxes
 
 

@@ -20,7 +20,7 @@ Play = Callable[[Shell], Attempt]
 
 
 @dataclass(frozen=True)
-class Entry:
+class BatchEntry:
     path: str
     title: str
     # Makes one attempt. Or the outcome itself, for an eval that is malformed or skipped.
@@ -29,7 +29,7 @@ class Entry:
     scripted: bool = False
 
 
-class Watcher:
+class BatchListener:
     """Told of progress, always on the thread that runs the batch."""
 
     def running(self, names: Sequence[str], done: int, total: int) -> None:
@@ -47,8 +47,10 @@ class Batch:
     repeat: int | None = None
     jobs: int = JOBS
 
-    def run(self, entries: Sequence[Entry], watcher: Watcher | None = None) -> list[Result]:
-        watcher = watcher or Watcher()
+    def run(
+        self, entries: Sequence[BatchEntry], watcher: BatchListener | None = None
+    ) -> list[Result]:
+        watcher = watcher or BatchListener()
         results = [self._blank(entry) for entry in entries]
         pending: dict[Future[Attempt], int] = {}
         pool = ThreadPoolExecutor(self.jobs, "eval")
@@ -76,7 +78,7 @@ class Batch:
             pool.shutdown(cancel_futures=True)
         return results
 
-    def _blank(self, entry: Entry) -> Result:
+    def _blank(self, entry: BatchEntry) -> Result:
         if isinstance(entry.play, Attempt):
             return Result(entry.path, entry.title, (entry.play,), entry.case, entry.scripted)
         result = Result(entry.path, entry.title, (), entry.case, entry.scripted)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from coordinator.domain.documents import decode
 from coordinator.evals.suite import Actor, Files, Transcript
-from coordinator.runners.briefing import Briefing
+from coordinator.runners.agent_input import AgentInput
 from coordinator.runners.model.tools import Tools
 from coordinator.runners.model.workspace import Refusal
 from coordinator.runners.process import CANNOT_START, Finished
@@ -60,8 +60,8 @@ class Ask:
 
         workspace, agent = MemoryWorkspace(self.files, self.commands), actor.agent
         prompt = f"{agent.system_prompt.strip()}\n\n{self.prompt}".lstrip()
-        briefing = Briefing(prompt, actor.shell.folder, agent.timeout, tab=actor.tab)
-        answer = run_model(actor.shell, agent, briefing, workspace, actor.model)
+        agent_input = AgentInput(prompt, actor.shell.folder, agent.timeout, meter=actor.tab)
+        answer = run_model(actor.shell, agent, agent_input, workspace, actor.model)
         if answer.failure:
             raise answer.failure
         tools = tuple(tool.__name__ for tool in Tools(workspace).all)

@@ -5,31 +5,31 @@ from dataclasses import dataclass, field, replace
 
 from coordinator.config.schema import Agent
 from coordinator.domain.spending import NOTHING, Usage
-from coordinator.runners.tab import Tab
+from coordinator.runners.usage_meter import UsageMeter
 
 # Raises `CouldNotRun` if the budgets allow no start.
-Tabs = Callable[[Agent], Tab]
+MeterFactory = Callable[[Agent], UsageMeter]
 
 
-def unlimited(_agent: Agent) -> Tab:
-    return Tab()
+def unlimited(_agent: Agent) -> UsageMeter:
+    return UsageMeter()
 
 
 @dataclass
-class Bill:
-    tabs: Tabs = unlimited
+class UsageTotal:
+    meters: MeterFactory = unlimited
     _runs: list[Usage] = field(default_factory=list)
 
     @property
     def total(self) -> Usage:
         return sum(self._runs, NOTHING)
 
-    def open(self, agent: Agent) -> Tab:
-        tab, index = self.tabs(agent), len(self._runs)
+    def open(self, agent: Agent) -> UsageMeter:
+        meter, index = self.meters(agent), len(self._runs)
         self._runs.append(Usage())
 
-        def meter(usage: Usage) -> None:
+        def report(usage: Usage) -> None:
             self._runs[index] = usage.priced(agent.prices)
-            tab.meter(usage)
+            meter.report(usage)
 
-        return replace(tab, meter=meter)
+        return replace(meter, report=report)

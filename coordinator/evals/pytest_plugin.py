@@ -10,9 +10,9 @@ import pytest
 from coordinator.config.places import find_config
 from coordinator.config.settings import load_settings
 from coordinator.domain.errors import CoordinatorError
+from coordinator.evals.agent_resolver import AgentResolver
 from coordinator.evals.baseline import DEFAULT_PATH, Baseline, read_baseline
-from coordinator.evals.batch import Batch, Entry
-from coordinator.evals.casting import Casting
+from coordinator.evals.batch import Batch, BatchEntry
 from coordinator.evals.discovery import SUITE_SUFFIX, find, work_tree
 from coordinator.evals.suite_runner import live_entries, scripted_entries
 from coordinator.repo.repository import read_inside
@@ -55,7 +55,7 @@ class SuiteFile(pytest.File):
         entries, baseline = scripted_entries(found, root), read_baseline(None, DEFAULT_PATH)
         if name := self.config.getoption("--evals-agent"):
             try:
-                agent = Casting(load_settings(find_config(None))).named(name)
+                agent = AgentResolver(load_settings(find_config(None))).named(name)
                 baseline = read_baseline(read_inside(root, DEFAULT_PATH), DEFAULT_PATH)
             except CoordinatorError as error:
                 raise self.CollectError(str(error)) from None
@@ -66,7 +66,7 @@ class SuiteFile(pytest.File):
 
 
 class CaseItem(pytest.Item):
-    def __init__(self, *, entry: Entry, baseline: Baseline, **rest: Any) -> None:
+    def __init__(self, *, entry: BatchEntry, baseline: Baseline, **rest: Any) -> None:
         super().__init__(**rest)
         self._entry, self._baseline = entry, baseline
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from coordinator.config.schema import Agent
 from coordinator.domain.transcript import Step, ToolCall
 from coordinator.runners.process import Shell
-from coordinator.runners.tab import Tab
+from coordinator.runners.usage_meter import UsageMeter
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -48,7 +48,7 @@ class Actor:
 
     agent: Agent
     shell: Shell
-    tab: Tab
+    tab: UsageMeter
     # In place of the one that `agent` names.
     model: "Model | None" = None
 

@@ -6,25 +6,25 @@ from pathlib import Path
 
 from coordinator.config.schema import Agent
 from coordinator.domain.errors import BadInput, CouldNotRun, Interrupted
-from coordinator.evals.batch import Entry, Play
-from coordinator.evals.casting import is_model
+from coordinator.evals.agent_resolver import is_model
+from coordinator.evals.batch import BatchEntry, Play
 from coordinator.evals.discovery import Found
-from coordinator.evals.metering import Bill
+from coordinator.evals.metering import UsageTotal
 from coordinator.evals.results import Attempt
 from coordinator.evals.suite import Actor, Case, Script, Transcript
 from coordinator.evals.suite_file import blame, load_cases
 from coordinator.runners.launch import require_models
 from coordinator.runners.process import Shell
-from coordinator.runners.tab import Tab
+from coordinator.runners.usage_meter import UsageMeter
 
 _STAND_IN = Agent(id="script", provider="model", model="a script")
 
 
-def scripted_entries(found: Found, root: Path) -> list[Entry]:
+def scripted_entries(found: Found, root: Path) -> list[BatchEntry]:
     return _entries(found, root, lambda case: _guarded(found, partial(_twin, case)), scripted=True)
 
 
-def live_entries(found: Found, root: Path, agent: Agent | None) -> list[Entry]:
+def live_entries(found: Found, root: Path, agent: Agent | None) -> list[BatchEntry]:
     def play(case: Case) -> Play | Attempt:
         if agent and not obstacle:
             return _guarded(found, partial(_live, case, agent))
@@ -36,12 +36,14 @@ def live_entries(found: Found, root: Path, agent: Agent | None) -> list[Entry]:
 
 def _entries(
     found: Found, root: Path, play: Callable[[Case], Play | Attempt], *, scripted: bool
-) -> list[Entry]:
+) -> list[BatchEntry]:
     try:
         cases = load_cases(found, root)
     except BadInput as error:
-        return [Entry(found.path, found.file.name, Attempt("fail", str(error)), None, scripted)]
-    return [Entry(found.path, case.name, play(case), case.name, scripted) for case in cases]
+        return [
+            BatchEntry(found.path, found.file.name, Attempt("fail", str(error)), None, scripted)
+        ]
+    return [BatchEntry(found.path, case.name, play(case), case.name, scripted) for case in cases]
 
 
 def _why_not_live(agent: Agent | None) -> str | None:
@@ -82,10 +84,10 @@ def _complaints(case: Case, transcript: Transcript) -> dict[int, str]:
 
 
 def _live(case: Case, agent: Agent, shell: Shell) -> Attempt:
-    bill = Bill()
-    complaints = _complaints(case, case.task.perform(Actor(agent, shell, bill.open(agent))))
+    usage_total = UsageTotal()
+    complaints = _complaints(case, case.task.perform(Actor(agent, shell, usage_total.open(agent))))
     return Attempt(
-        "fail" if complaints else "pass", "\n".join(complaints.values()), usage=bill.total
+        "fail" if complaints else "pass", "\n".join(complaints.values()), usage=usage_total.total
     )
 
 
@@ -106,7 +108,7 @@ def _rehearse(case: Case, script: Script, shell: Shell) -> dict[int, str]:
     from coordinator.evals.scripted import ScriptedModel, StaleScript
 
     model = ScriptedModel(script)
-    transcript = case.task.perform(Actor(_STAND_IN, shell, Tab(), model))
+    transcript = case.task.perform(Actor(_STAND_IN, shell, UsageMeter(), model))
     if model.left:
         raise StaleScript("it goes on after the final answer")
     return _complaints(case, transcript)

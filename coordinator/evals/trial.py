@@ -7,13 +7,13 @@ from pathlib import Path
 from coordinator.config.schema import Agent
 from coordinator.domain.documents import dump_json
 from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
-from coordinator.evals.batch import Entry, abridged
-from coordinator.evals.casting import is_script
+from coordinator.evals.agent_resolver import is_script
+from coordinator.evals.batch import BatchEntry, abridged
 from coordinator.evals.eval_file import EvalFile
-from coordinator.evals.metering import Bill, Tabs, unlimited
+from coordinator.evals.metering import MeterFactory, UsageTotal, unlimited
 from coordinator.evals.results import Attempt
 from coordinator.evals.verdicts import read_verdict
-from coordinator.runners.briefing import Answer, Briefing
+from coordinator.runners.agent_input import AgentInput, Answer
 from coordinator.runners.launch import equipped, run_agent
 from coordinator.runners.process import Shell
 from coordinator.runners.prompts import Prompts
@@ -25,7 +25,7 @@ Stage = Callable[[Shell, str | None], Path]
 
 
 @dataclass(frozen=True)
-class Trial:
+class EvalAttempt:
     agent: Agent
     # With none, the agent grades itself.
     judge: Agent | None
@@ -33,22 +33,22 @@ class Trial:
     # Where a judge that is a script starts, so that a relative command is found.
     home: Path
     prompts: Prompts = field(default_factory=Prompts)
-    tabs: Tabs = unlimited
+    meters: MeterFactory = unlimited
     # In place of the agents' own.
     timeout: float | None = None
 
-    def entry(self, file: EvalFile) -> Entry:
+    def entry(self, file: EvalFile) -> BatchEntry:
         def play(shell: Shell) -> Attempt:
-            bill = Bill(self.tabs)
-            return replace(self._attempt(shell, file, bill), usage=bill.total)
+            usage_total = UsageTotal(self.meters)
+            return replace(self._attempt(shell, file, usage_total), usage=usage_total.total)
 
-        return Entry(file.path, file.title, play)
+        return BatchEntry(file.path, file.title, play)
 
-    def _attempt(self, shell: Shell, file: EvalFile, bill: Bill) -> Attempt:
+    def _attempt(self, shell: Shell, file: EvalFile, usage_total: UsageTotal) -> Attempt:
         folder = self.stage(shell, file.path if self.judge else None)
         expectation = None if self.judge else file.expectation
         prompt = self.prompts.render("evals", task=file.prompt, expectation=expectation)
-        answer = self._ask(shell, self.agent, prompt, folder, bill)
+        answer = self._ask(shell, self.agent, prompt, folder, usage_total)
         if self.judge is None:
             return _graded(answer, prompt)
         if answer.failure:
@@ -64,7 +64,9 @@ class Trial:
         apart = replace(shell, folder=shell.folder / "judge")
         (empty := apart.folder / "empty").mkdir(parents=True)
         folder = self.home if is_script(self.judge) else empty
-        return _graded(self._ask(apart, self.judge, prompt, folder, bill, read_only=True), prompt)
+        return _graded(
+            self._ask(apart, self.judge, prompt, folder, usage_total, read_only=True), prompt
+        )
 
     def _ask(
         self,
@@ -72,15 +74,20 @@ class Trial:
         agent: Agent,
         prompt: str,
         folder: Path,
-        bill: Bill,
+        usage_total: UsageTotal,
         *,
         read_only: bool = False,
     ) -> Answer:
         timeout = self.timeout or (agent.invoke and agent.invoke.timeout) or agent.timeout
-        briefing = Briefing(
-            prompt, folder.resolve(), timeout, read_only, prompts=self.prompts, tab=bill.open(agent)
+        agent_input = AgentInput(
+            prompt,
+            folder.resolve(),
+            timeout,
+            read_only,
+            prompts=self.prompts,
+            meter=usage_total.open(agent),
         )
-        return run_agent(equipped(shell, agent), agent, briefing)
+        return run_agent(equipped(shell, agent), agent, agent_input)
 
 
 def _graded(answer: Answer, prompt: str) -> Attempt:

@@ -23,18 +23,18 @@ def check_artifacts(subject: Subject) -> Section:
 
 
 def _sprint_file(subject: Subject) -> Finding | None:
-    copy, paper = subject.sprint_file, subject.contract.sprint
-    if copy is None or paper is None:
+    copy, document = subject.sprint_file, subject.contract.sprint
+    if copy is None or document is None:
         return None
     if isinstance(copy, BadInput):
         fix = "Repair the file. No progress can be read from it."
-        return Finding(file=paper.path, category="sprint_file", issue=str(copy), suggestion=fix)
+        return Finding(file=document.path, category="sprint_file", issue=str(copy), suggestion=fix)
     gaps = _gaps(copy)
     if not gaps:
         return None
     return Finding(
-        file=paper.path,
-        line=line_of(subject.current(paper), gaps[0][0]),
+        file=document.path,
+        line=line_of(subject.current(document), gaps[0][0]),
         category="sprint_file",
         issue=shorten(f"The sprint file is incomplete: {'; '.join(gap for _, gap in gaps)}.", 600),
         suggestion=(
@@ -63,15 +63,15 @@ def _gaps(sprint: SprintFile) -> list[tuple[str, str]]:
 
 
 def _plan(subject: Subject) -> Finding | None:
-    paper = subject.contract.plan
-    if paper is None:
+    document = subject.contract.plan
+    if document is None:
         return None
-    pending = markdown.pending_lines(subject.current(paper) or paper.text)
+    pending = markdown.pending_lines(subject.current(document) or document.text)
     if not pending:
         return None
     line, text = pending[0]
     return Finding(
-        file=paper.path,
+        file=document.path,
         line=line,
         category="sprint_plan",
         issue=(

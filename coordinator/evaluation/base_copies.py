@@ -10,7 +10,7 @@ from coordinator.config.schema import Agent
 from coordinator.domain.documents import MAX_BYTES
 from coordinator.evaluation import kinds
 from coordinator.repo.checkout import Checkout
-from coordinator.repo.repository import Entry, Repository
+from coordinator.repo.repository import Repository, TreeEntry
 from coordinator.runners.steering import steers
 
 
@@ -52,7 +52,7 @@ def _loaded(repo: Repository, base: str) -> list[str]:
     return list(found)
 
 
-def _named_in(repo: Repository, entry: Entry, path: str) -> list[str]:
+def _named_in(repo: Repository, entry: TreeEntry, path: str) -> list[str]:
     if entry.mode == "160000" or entry.size > MAX_BYTES:
         return []
     text = repo.blobs([entry.blob])[entry.blob].decode(errors="replace")

@@ -41,12 +41,12 @@ def score_criteria(
 
 
 def _finding(subject: Subject, criterion: Criterion, evidence: Evidence) -> Finding:
-    paper = subject.contract.stating
-    assert paper
+    document = subject.contract.criteria_document
+    assert document
     needles = (dump_json(criterion.text)[1:-1], criterion.text[:40], f'"{criterion.feature_id}"')
     return Finding(
-        file=evidence.file or paper.path,
-        line=evidence.line if evidence.file else line_of(subject.current(paper), *needles),
+        file=evidence.file or document.path,
+        line=evidence.line if evidence.file else line_of(subject.current(document), *needles),
         category="acceptance_criteria",
         issue=f"{criterion.feature_id}: '{criterion.text}' is not met. {evidence.text}",
         suggestion=evidence.fix,

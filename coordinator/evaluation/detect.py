@@ -6,7 +6,7 @@ import shlex
 
 from coordinator.evaluation import subprojects
 from coordinator.evaluation.project_folder import ProjectFolder, is_inside, mapping
-from coordinator.evaluation.rules import Checks, Rules
+from coordinator.evaluation.rules import CheckCommands, Rules
 from coordinator.repo.repository import Repository
 
 # Lock file, set-up command, how to run a tool in what it installed, and the lock file's check.
@@ -36,13 +36,15 @@ _PROJECTS = (
 )
 
 
-def projects(repo: Repository, base: str, rules: Rules, search_path: str) -> dict[str, Checks]:
+def projects(
+    repo: Repository, base: str, rules: Rules, search_path: str
+) -> dict[str, CheckCommands]:
     """The commands of each project, by the folder that they run in. The root, "", is first."""
     root = ProjectFolder(repo, base, search_path)
     given = {"": rules.checks, **{path: p.checks for path, p in rules.projects.items()}}
     discover = rules.checks.test is None and not rules.projects
     if discover:
-        given |= {folder.path: Checks() for folder in subprojects.find(root)}
+        given |= {folder.path: CheckCommands() for folder in subprojects.find(root)}
     found = {path: in_folder(root.at(path), checks, list(given)) for path, checks in given.items()}
     if discover and found[""].test:
         # A missing toolchain must not stop a repository whose root can be tested. `doctor` warns.
@@ -50,14 +52,16 @@ def projects(repo: Repository, base: str, rules: Rules, search_path: str) -> dic
     return found
 
 
-def commands(repo: Repository, base: str, configured: Checks, search_path: str) -> Checks:
+def commands(
+    repo: Repository, base: str, configured: CheckCommands, search_path: str
+) -> CheckCommands:
     """The commands of the root project."""
     return projects(repo, base, Rules(checks=configured), search_path)[""]
 
 
 def in_folder(
-    folder: ProjectFolder, configured: Checks, all_projects: list[str], *, make: bool = True
-) -> Checks:
+    folder: ProjectFolder, configured: CheckCommands, all_projects: list[str], *, make: bool = True
+) -> CheckCommands:
     """Each command from the configuration, else from a `make` target, else from the project."""
     inner = [p for p in all_projects if p != folder.path and is_inside(p, folder.path)]
     others = other_languages(folder)
@@ -80,7 +84,7 @@ def in_folder(
         for kind, command in part.static()
         if kind == "lock" and (tool := command.split()[0]) in used and folder.installed(tool)
     ]
-    return Checks(
+    return CheckCommands(
         setup=setup,
         test=test,
         lint=configured.lint if isinstance(configured.lint, list) else choose("lint", "lint"),
@@ -101,13 +105,13 @@ def can_start(root: ProjectFolder, command: str | None) -> bool:
     return not program or "/" in program or bool(root.installed(program))
 
 
-def other_languages(folder: ProjectFolder) -> list[Checks]:
+def other_languages(folder: ProjectFolder) -> list[CheckCommands]:
     """The commands of each language in the folder other than Python and JavaScript."""
     found = []
     if folder.has("go.mod"):
         requires = re.search(r"^require\b", folder.text("go.mod"), re.MULTILINE)
         tidy = "go mod tidy -diff" if requires or folder.has("go.sum") else None
-        found.append(Checks(test="go test ./...", lint="go vet ./...", lock=tidy))
+        found.append(CheckCommands(test="go test ./...", lint="go vet ./...", lock=tidy))
     if folder.has("Cargo.toml"):
         manifest = folder.toml("Cargo.toml")
         # With a package at the top of a workspace, cargo would test only that package.
@@ -116,13 +120,15 @@ def other_languages(folder: ProjectFolder) -> list[Checks]:
         every = " --workspace" * (partial and "default-members" not in workspace)
         clippy = f"cargo clippy{every} --all-targets --message-format short"
         found.append(
-            Checks(
+            CheckCommands(
                 test=f"cargo test{every} --no-fail-fast",
                 lint=clippy if folder.installed("cargo-clippy") else None,
                 lock="cargo update --workspace --locked" if folder.has("Cargo.lock") else None,
             )
         )
-    return found + [Checks(setup=s, test=test) for mark, s, test in _PROJECTS if folder.has(mark)]
+    return found + [
+        CheckCommands(setup=s, test=test) for mark, s, test in _PROJECTS if folder.has(mark)
+    ]
 
 
 def node_tool(folder: ProjectFolder) -> tuple[str, str]:
@@ -166,9 +172,9 @@ def node_setup(folder: ProjectFolder) -> str | None:
     return f"{tool} {_NODE_INSTALLS[kind][1]}" if packages else None
 
 
-def _node(folder: ProjectFolder, configured: Checks, inner: list[str]) -> Checks:
+def _node(folder: ProjectFolder, configured: CheckCommands, inner: list[str]) -> CheckCommands:
     if not folder.package and not folder.has("pnpm-workspace.yaml"):
-        return Checks()
+        return CheckCommands()
     tool = node_tool(folder)[1]
     test, lint = (f"{tool} run {n}" if n in folder.scripts else None for n in ("test", "lint"))
     if configured.test is None:
@@ -176,13 +182,13 @@ def _node(folder: ProjectFolder, configured: Checks, inner: list[str]) -> Checks
     else:
         used = bool(re.search(r"\b(np[mx]|pnpm|yarn|bun|node_modules)\b", configured.test))
     setup = node_setup(folder) if used or folder.has(*subprojects.NODE_LOCKS) else None
-    return Checks(setup=setup, test=test, lint=lint)
+    return CheckCommands(setup=setup, test=test, lint=lint)
 
 
-def _python(folder: ProjectFolder, inner: list[str], foreign: bool) -> Checks:
+def _python(folder: ProjectFolder, inner: list[str], foreign: bool) -> CheckCommands:
     config = folder.text("pyproject.toml", "setup.cfg", "tox.ini", "requirements*.txt")
     if (foreign or folder.has("package.json")) and not (config or folder.has("setup.py")):
-        return Checks()
+        return CheckCommands()
     top = subprojects.uv_workspace(folder) or folder
     lock_file, setup, run, lock = next(
         (row for row in _PYTHON_LOCKS if top.has(row[0])), ("", "", "", "")
@@ -191,7 +197,9 @@ def _python(folder: ProjectFolder, inner: list[str], foreign: bool) -> Checks:
         uv = mapping(top.pyproject, "tool", "uv")
         setup = setup.removesuffix(" --all-extras") if "conflicts" in uv else setup
         setup += " --all-packages" * ("workspace" in uv)
-    found = Checks(setup=setup or None, lock=lock or None) if top == folder else Checks()
+    found = (
+        CheckCommands(setup=setup or None, lock=lock or None) if top == folder else CheckCommands()
+    )
 
     def available(tool: str) -> bool:
         return bool(folder.installed(tool) or (run and f'"{tool}"' in top.text(lock_file)))

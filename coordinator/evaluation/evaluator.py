@@ -14,7 +14,7 @@ from coordinator.evaluation.criterion_checks import CriterionChecks
 from coordinator.evaluation.documentation import check_documentation
 from coordinator.evaluation.evidence import Examiner
 from coordinator.evaluation.gate.outcome import check_evals
-from coordinator.evaluation.gate.running import Crew
+from coordinator.evaluation.gate.running import EvalAgents
 from coordinator.evaluation.holdout import check_holdout
 from coordinator.evaluation.judge.hearing import Heard, Hearing, Weighed
 from coordinator.evaluation.judge.opinion import Judge
@@ -28,7 +28,7 @@ from coordinator.evaluation.testing.harness import Harness
 from coordinator.evaluation.testing.own_run import BaseRepaired, check_tests
 from coordinator.evaluation.testing.suite import Suite
 from coordinator.evaluation.testing.tampering import Tampering, check_tampering
-from coordinator.repo import papers
+from coordinator.repo import sprint_documents
 from coordinator.repo.checkout import Checkout
 from coordinator.runners.process import Shell
 
@@ -36,7 +36,7 @@ _BEST_WITHOUT_JUDGE = 100 - rubric.POINTS["design_fidelity"]
 
 
 @dataclass(frozen=True)
-class Means:
+class EvaluationContext:
     """What an evaluation has to work with."""
 
     shell: Shell
@@ -46,10 +46,10 @@ class Means:
     holdout_dir: Path | None = None
     # In place of the base's, for commits from before the repository had any.
     rules: Rules | None = None
-    crew: Crew = field(default_factory=Crew)
+    eval_agents: EvalAgents = field(default_factory=EvalAgents)
 
 
-def evaluate(subject: Subject, means: Means, timestamp: str) -> Report:
+def evaluate(subject: Subject, means: EvaluationContext, timestamp: str) -> Report:
     """Judge `subject` in a clean checkout. Raises `CouldNotRun` when there is no verdict."""
     try:
         return _evaluate_on_a_sound_base(subject, means, timestamp)
@@ -59,7 +59,7 @@ def evaluate(subject: Subject, means: Means, timestamp: str) -> Report:
         raise
 
 
-def _evaluate_on_a_sound_base(subject: Subject, means: Means, timestamp: str) -> Report:
+def _evaluate_on_a_sound_base(subject: Subject, means: EvaluationContext, timestamp: str) -> Report:
     try:
         return _evaluate(subject, means, timestamp)
     except BaseRepaired as error:
@@ -78,7 +78,7 @@ def _evaluate_on_a_sound_base(subject: Subject, means: Means, timestamp: str) ->
     )
 
 
-def _evaluate(subject: Subject, means: Means, timestamp: str) -> Report:
+def _evaluate(subject: Subject, means: EvaluationContext, timestamp: str) -> Report:
     criteria = subject.claims()
     if not criteria:
         raise CouldNotRun(subject.contract.no_criteria(), permanent=True)
@@ -105,7 +105,7 @@ def _evaluate(subject: Subject, means: Means, timestamp: str) -> Report:
     tampering = Tampering() if own.broken else check_tampering(suite, subject, harness, own.run)
     if not (own.broken or tampering.is_plain):
         parts["code"] = check_code_is_tested(suite, subject, own.run)
-    gate = check_evals(bench, subject, criteria, means.crew)
+    gate = check_evals(bench, subject, criteria, means.eval_agents)
     parts["evals"] = gate.section
     # What a check says of a file is more than the replay knows.
     said = {change.file for change in checks.changes}
@@ -195,7 +195,7 @@ def _report(
 
 
 def _is_work(subject: Subject) -> Section:
-    if not papers.only_paperwork(subject.contract, subject.changes):
+    if not sprint_documents.changes_only_documents(subject.contract, subject.changes):
         return Section()
     problem, fix = wording.NO_COMMITS, "Implement the sprint and commit it."
     return Section(

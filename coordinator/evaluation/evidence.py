@@ -33,7 +33,7 @@ class Examiner:
             contract = self.subject.contract
             mark = (
                 'set its `"passes": true`'
-                if contract.stating is contract.sprint
+                if contract.criteria_document is contract.sprint
                 else "tick its box"
             )
             return Evidence("failed", "It is not marked as done.", f"Implement it, then {mark}.")

@@ -11,7 +11,7 @@ from coordinator.evaluation.testing.harness import Harness
 from coordinator.evaluation.testing.results import SuiteRun
 from coordinator.evaluation.testing.suite import Suite
 from coordinator.repo.checkout import remove_tree
-from coordinator.repo.papers import RULES_FILE
+from coordinator.repo.sprint_documents import RULES_FILE
 from coordinator.runners.process import CANNOT_START
 from coordinator.runners.sandbox import Access
 

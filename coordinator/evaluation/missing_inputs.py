@@ -7,7 +7,7 @@ from coordinator.evaluation import kinds
 from coordinator.evaluation.bench import Bench
 from coordinator.evaluation.testing.results import SuiteRun
 from coordinator.repo.ignored_files import ignored_candidates
-from coordinator.repo.papers import RULES_FILE
+from coordinator.repo.sprint_documents import RULES_FILE
 
 _LISTED = 5
 # Logins for private packages, which a package manager reads without the project naming them.

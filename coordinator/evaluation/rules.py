@@ -11,8 +11,8 @@ from coordinator.domain.rubric import PASS_SCORE
 from coordinator.domain.yaml_documents import misspelt, parse_yaml, validate
 from coordinator.evals.baseline import DEFAULT_PATH
 from coordinator.evals.batch import JOBS
-from coordinator.repo.papers import RULES_FILE
 from coordinator.repo.repository import Repository
+from coordinator.repo.sprint_documents import RULES_FILE
 
 
 def _as_typed(value: object) -> object:
@@ -49,7 +49,7 @@ Commands = Text | list[Text]
 STATIC_CHECKS = ("lint", "types", "lock")
 
 
-class Checks(_Strict):
+class CheckCommands(_Strict):
     """A project's commands. None leaves one to detection, and an empty one turns it off."""
 
     setup: Text | None = None
@@ -75,11 +75,11 @@ class Checks(_Strict):
 class Project(_Strict):
     """A project in a folder of the repository. Its commands run in that folder."""
 
-    checks: Checks = Checks()
+    checks: CheckCommands = CheckCommands()
 
     @field_validator("checks")
     @classmethod
-    def _only_its_own(cls, checks: Checks) -> Checks:
+    def _only_its_own(cls, checks: CheckCommands) -> CheckCommands:
         for name in ("file_sizes", "coverage", "holdout"):
             if getattr(checks, name) is not None:
                 raise ValueError(f"'{name}' is for the whole repository. Move it to `checks`.")
@@ -111,7 +111,7 @@ def _run_only(value: object) -> object:
 
 
 class Rules(_Strict):
-    checks: Checks = Checks()
+    checks: CheckCommands = CheckCommands()
     # By folder.
     projects: dict[RepositoryPath, Annotated[Project, BeforeValidator(lambda v: v or {})]] = {}
     # Globs of the ignored files in the workspace that each clone needs.

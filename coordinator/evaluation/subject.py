@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from coordinator.domain import markdown
-from coordinator.domain.contract import Contract, Paper, Progress
+from coordinator.domain.contract import Contract, Document, Progress
 from coordinator.domain.errors import BadInput, TooLarge
 from coordinator.domain.report import Basis, Finding, HardFail
 from coordinator.domain.sprint_file import Criterion, SprintFile, read_sprint_file
@@ -32,15 +32,15 @@ class Subject:
     def changes(self) -> list[Change]:
         return self.repo.changes(self.fork, self.commit)
 
-    def current(self, paper: Paper | None) -> str | None:
+    def current(self, document: Document | None) -> str | None:
         """The executor's copy of a paper. None if it has deleted or bloated it."""
-        if paper is None:
+        if document is None:
             return None
-        if paper.loose:
-            return self.progress.get(paper.path, paper.text)
+        if document.loose:
+            return self.progress.get(document.path, document.text)
         try:
-            text = self.repo.document(self.commit, paper.path)
-            moved = markdown.implemented_path(paper.path)
+            text = self.repo.document(self.commit, document.path)
+            moved = markdown.implemented_path(document.path)
             return self.repo.document(self.commit, moved) if text is None and moved else text
         except TooLarge:
             return None
@@ -48,14 +48,14 @@ class Subject:
     @cached_property
     def sprint_file(self) -> SprintFile | BadInput | None:
         """The executor's copy of the sprint file, or why it cannot be read."""
-        paper = self.contract.sprint
-        if paper is None:
+        document = self.contract.sprint
+        if document is None:
             return None
-        text = self.current(paper)
+        text = self.current(document)
         if text is None:
-            return BadInput(f"{paper.path} was deleted, or is over 1 MiB.")
+            return BadInput(f"{document.path} was deleted, or is over 1 MiB.")
         try:
-            return read_sprint_file(text, paper.path)
+            return read_sprint_file(text, document.path)
         except BadInput as error:
             return error
 

@@ -12,9 +12,9 @@ from coordinator.domain.report import Finding, HardFail
 from coordinator.domain.sprint_file import SprintFile
 from coordinator.evaluation import detect, kinds
 from coordinator.evaluation.bench import Bench
-from coordinator.evaluation.rules import STATIC_CHECKS, Checks, Evals, Rules, load_rules
+from coordinator.evaluation.rules import STATIC_CHECKS, CheckCommands, Evals, Rules, load_rules
 from coordinator.evaluation.subject import Section, Subject
-from coordinator.repo.papers import RULES_FILE
+from coordinator.repo.sprint_documents import RULES_FILE
 from coordinator.runners.prompts import OVERRIDES
 
 _STEERS_A_RUNNER = re.compile(r"TEST|PYTHON|PATH|FLAGS|OPT|PRELOAD|SHELL|ENV|^CI$|(?i:npm)")
@@ -22,9 +22,13 @@ _STEERS_A_RUNNER = re.compile(r"TEST|PYTHON|PATH|FLAGS|OPT|PRELOAD|SHELL|ENV|^CI
 
 def check_terms(bench: Bench, subject: Subject) -> Section:
     section = Section()
-    stating = subject.contract.stating
+    criteria_document = subject.contract.criteria_document
     for condition, path, problems in (
-        ("contract_changed", stating.path if stating else None, _contract(subject)),
+        (
+            "contract_changed",
+            criteria_document.path if criteria_document else None,
+            _contract(subject),
+        ),
         ("checks_tampered", RULES_FILE, _rules(bench, subject)),
         ("checks_tampered", OVERRIDES, _prompts(subject)),
     ):
@@ -79,12 +83,12 @@ def _rules(bench: Bench, subject: Subject) -> list[str]:
     commands = [
         f"projects.{folder}.checks.{name}" if folder else f"checks.{name}"
         for folder, checks in before.items()
-        for name in _dropped(checks, after.get(folder, Checks()))
+        for name in _dropped(checks, after.get(folder, CheckCommands()))
     ]
     return [f"`{key}` is loosened or replaced" for key in (*commands, *_loosened(old, new))]
 
 
-def _dropped(old: Checks, new: Checks) -> list[str]:
+def _dropped(old: CheckCommands, new: CheckCommands) -> list[str]:
     """The names of the commands that no longer run. A static check may be joined by others."""
     static = [kind for kind, command in old.static() if (kind, command) not in new.static()]
     others = [

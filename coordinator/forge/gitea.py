@@ -12,13 +12,13 @@ from coordinator.forge import gitea_checks
 from coordinator.forge.interface import (
     CheckState,
     Comment,
+    CommitStatus,
     Label,
     Labelling,
-    Merged,
     MergeMethod,
-    NotMerged,
     Pull,
-    Status,
+    PullMerged,
+    PullNotMerged,
     Unavailable,
     additions,
 )
@@ -35,7 +35,7 @@ from coordinator.forge.shapes import (
     login_of,
     shorten,
 )
-from coordinator.forge.transport import Refused, Reply, Transport, segment
+from coordinator.forge.transport import ForgeRefused, ForgeReply, Transport, segment
 
 Item = TypeVar("Item", bound=Identified)
 
@@ -44,7 +44,7 @@ _ISSUES = "the scope write:issue, and its user write access to the repository"
 _HOPELESS = re.compile("allowed merge style|not allowed to merge", re.I)
 
 
-class _Pull(PullShape):
+class _GiteaPull(PullShape):
     @property
     def branch(self) -> str:
         # Once the branch is deleted, `ref` is the pull request's own.
@@ -59,7 +59,7 @@ class _Ref(BaseModel):
     object: _Target
 
 
-class _Event(Identified):
+class _GiteaEvent(Identified):
     type: str
     body: str = ""
     user: User | None = None
@@ -67,18 +67,18 @@ class _Event(Identified):
     created_at: AwareDatetime
 
 
-class _Timeline(RootModel[Annotated[list[_Event], NullIsEmpty]]):
+class _Timeline(RootModel[Annotated[list[_GiteaEvent], NullIsEmpty]]):
     pass
 
 
-class _Review(CommentShape):
+class _GiteaReview(CommentShape):
     state: str
     comments_count: int
     dismissed: bool = False
     submitted_at: AwareDatetime
 
 
-class _LineComment(CommentShape):
+class _GiteaLineComment(CommentShape):
     path: str
     # Lines of the new and of the old file. The other is 0.
     position: int = 0
@@ -138,7 +138,7 @@ class Gitea:
     def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         fields = {"head": branch, "base": base, "title": shorten(title, 255), "body": body}
         reply = self._send("POST", f"{self._root}/pulls", _REPOSITORY, fields, expect=[409])
-        shape = self._first("open", branch, base) if reply.status == 409 else reply.read(_Pull)
+        shape = self._first("open", branch, base) if reply.status == 409 else reply.read(_GiteaPull)
         if shape is None:
             raise reply.error(_REPOSITORY)
         return shape.pull()
@@ -147,7 +147,7 @@ class Gitea:
         path = f"{self._root}/pulls/{number}"
         reply = self._send("PATCH", path, _REPOSITORY, {"state": "closed"}, expect=[412])
         if reply.status != 412:
-            reply.read(_Pull)
+            reply.read(_GiteaPull)
         elif self._pull(number).state == "open":
             raise reply.error(_REPOSITORY)
 
@@ -157,7 +157,7 @@ class Gitea:
 
     def review_comments(self, number: int) -> list[Comment]:
         found = []
-        for review in self._list(f"/pulls/{number}/reviews", _REPOSITORY, list[_Review]):
+        for review in self._list(f"/pulls/{number}/reviews", _REPOSITORY, list[_GiteaReview]):
             if review.state in ("PENDING", "REQUEST_REVIEW"):
                 continue
             # `submitted_at` is when the draft was begun, and a dismissal moves `updated_at`.
@@ -173,7 +173,7 @@ class Gitea:
                         file=shape.path,
                         line=shape.position or shape.original_position or None,
                     )
-                    for shape in self._send("GET", path, _REPOSITORY).read(list[_LineComment])
+                    for shape in self._send("GET", path, _REPOSITORY).read(list[_GiteaLineComment])
                 ]
         return sorted(found, key=lambda comment: comment.updated_at)
 
@@ -214,7 +214,7 @@ class Gitea:
             if e.type == "label" and e.label
         )
 
-    def set_status(self, commit: str, status: Status) -> None:
+    def set_status(self, commit: str, status: CommitStatus) -> None:
         fields = {
             "context": status.context,
             "state": status.state,
@@ -229,13 +229,13 @@ class Gitea:
 
     def merge(
         self, number: int, commit: str, method: MergeMethod, title: str, message: str
-    ) -> Merged | NotMerged:
+    ) -> PullMerged | PullNotMerged:
         # Reading it also restarts a conflict check that Gitea put off for an idle pull request.
         pull = self._pull(number).pull()
         if pull.state != "open":
-            return NotMerged(f"The pull request is already {pull.state}.")
+            return PullNotMerged(f"The pull request is already {pull.state}.")
         if pull.head != commit:
-            return NotMerged(
+            return PullNotMerged(
                 f"The head of the pull request is {pull.head[:12]}, not {commit[:12]}."
             )
         fields = {
@@ -251,16 +251,16 @@ class Gitea:
         if reply.status >= 400:
             return _refusal(reply)
         if merged := self._pull(number).pull().merge_commit:
-            return Merged(merged)
+            return PullMerged(merged)
         raise Unavailable(f"{reply.summary}, but does not show the pull request as merged.")
 
-    def _pull(self, number: int) -> _Pull:
-        return self._send("GET", f"{self._root}/pulls/{number}", _REPOSITORY).read(_Pull)
+    def _pull(self, number: int) -> _GiteaPull:
+        return self._send("GET", f"{self._root}/pulls/{number}", _REPOSITORY).read(_GiteaPull)
 
-    def _pulls(self, **query: str) -> Iterator[_Pull]:
-        return self._list("/pulls", _REPOSITORY, list[_Pull], **query)
+    def _pulls(self, **query: str) -> Iterator[_GiteaPull]:
+        return self._list("/pulls", _REPOSITORY, list[_GiteaPull], **query)
 
-    def _first(self, state: str, branch: str, base: str) -> _Pull | None:
+    def _first(self, state: str, branch: str, base: str) -> _GiteaPull | None:
         newest_first = self._pulls(state=state, base_branch=base)
         return next((shape for shape in newest_first if shape.joins(branch, base)), None)
 
@@ -285,7 +285,7 @@ class Gitea:
         right = "the scope read:organization"
         try:
             return _by_name(by_count(self._transport, url, right, list[LabelShape]))
-        except Refused:
+        except ForgeRefused:
             # The owner is a person, or the token lacks the scope. A label of our own will do.
             return {}
 
@@ -299,16 +299,18 @@ def _by_name(labels: Iterator[LabelShape]) -> dict[str, int]:
     return {label.name.casefold(): label.id for label in sorted(labels, key=lambda s: -s.id)}
 
 
-def _refusal(reply: Reply) -> NotMerged:
+def _refusal(reply: ForgeReply) -> PullNotMerged:
     if reply.status in (403, 423):
-        return NotMerged(str(reply.error(_REPOSITORY)), permanent=True)
+        return PullNotMerged(str(reply.error(_REPOSITORY)), permanent=True)
     if reply.status == 404:
-        return NotMerged("The pull request is no longer open.")
+        return PullNotMerged("The pull request is no longer open.")
     if "try again later" in reply.message:
-        return NotMerged(
+        return PullNotMerged(
             "Gitea is still checking whether the pull request can be merged, or found a conflict."
         )
     if not reply.message:
         conflict = "The pull request conflicts with its base branch."
-        return NotMerged(conflict if reply.status == 409 else "The pull request is already merged.")
-    return NotMerged(reply.message, permanent=bool(_HOPELESS.search(reply.message)))
+        return PullNotMerged(
+            conflict if reply.status == 409 else "The pull request is already merged."
+        )
+    return PullNotMerged(reply.message, permanent=bool(_HOPELESS.search(reply.message)))

@@ -16,12 +16,12 @@ _STATES: dict[str, CheckState] = {"pending": "pending", "success": "success", "s
 _TOKEN = re.compile(r"\\.|\[[^\]]+\]|\*+|.", re.S)
 
 
-class _Branch(BaseModel):
+class _GiteaBranch(BaseModel):
     enable_status_check: bool
     status_check_contexts: Annotated[list[str], NullIsEmpty]
 
 
-class _Status(Identified):
+class _GiteaStatus(Identified):
     context: str
     status: str
 
@@ -33,11 +33,13 @@ def branch_path(name: str) -> str:
 
 def required(transport: Transport, root: str, commit: str, base: str) -> dict[str, CheckState]:
     """Each status that a pattern matches, by its own name. A pattern without one is pending."""
-    branch = transport.send("GET", f"{root}/branches/{branch_path(base)}", _RIGHT).read(_Branch)
+    branch = transport.send("GET", f"{root}/branches/{branch_path(base)}", _RIGHT).read(
+        _GiteaBranch
+    )
     if not branch.enable_status_check:
         return {}
     url = transport.url(f"{root}/commits/{segment(commit)}/statuses", sort="highestindex")
-    statuses = sorted(by_count(transport, url, _RIGHT, list[_Status]), key=lambda s: s.id)
+    statuses = sorted(by_count(transport, url, _RIGHT, list[_GiteaStatus]), key=lambda s: s.id)
     latest = {status.context: _STATES.get(status.status, "failure") for status in statuses}
     found: dict[str, CheckState] = {}
     # With no pattern, Gitea wants at least one status, and all of them to pass.

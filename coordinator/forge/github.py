@@ -5,17 +5,17 @@ from typing import TypeVar
 
 from pydantic import AwareDatetime, BaseModel
 
-from coordinator.forge.github_checks import Checks
+from coordinator.forge.github_checks import GitHubChecks
 from coordinator.forge.interface import (
     CheckState,
     Comment,
+    CommitStatus,
     Label,
     Labelling,
-    Merged,
     MergeMethod,
-    NotMerged,
     Pull,
-    Status,
+    PullMerged,
+    PullNotMerged,
     additions,
 )
 from coordinator.forge.paging import by_links, once_each
@@ -49,26 +49,26 @@ _OBSTACLES = {
 }
 
 
-class _Pull(PullShape):
+class _GitHubPull(PullShape):
     mergeable_state: str = "unknown"
     draft: bool = False
 
 
-class _Event(Identified):
+class _GitHubEvent(Identified):
     event: str
     actor: User | None = None
     label: Named | None = None
     created_at: AwareDatetime
 
 
-class _Review(Identified):
+class _GitHubReview(Identified):
     user: User | None
     body: str | None
     # None while the review is its author's draft.
     submitted_at: AwareDatetime | None = None
 
 
-class _LineComment(CommentShape):
+class _GitHubLineComment(CommentShape):
     pull_request_review_id: int | None
     path: str
     line: int | None = None
@@ -87,7 +87,7 @@ class GitHub:
         self._send = transport.send
         self._owner = repo.partition("/")[0]
         self._root = f"/repos/{repo}"
-        self._checks = Checks(transport, self._root)
+        self._checks = GitHubChecks(transport, self._root)
         self._login: str | None = None
 
     def close(self) -> None:
@@ -145,14 +145,14 @@ class GitHub:
         return [shape.comment() for shape in shapes]
 
     def review_comments(self, number: int) -> list[Comment]:
-        reviews = self._list(f"/pulls/{number}/reviews", list[_Review])
+        reviews = self._list(f"/pulls/{number}/reviews", list[_GitHubReview])
         submitted = {r.id: r.submitted_at.timestamp() for r in reviews if r.submitted_at}
         found = [
             Comment(review.id, login_of(review.user), review.body, submitted[review.id])
             for review in reviews
             if review.body and review.id in submitted
         ]
-        for shape in self._list(f"/pulls/{number}/comments", list[_LineComment]):
+        for shape in self._list(f"/pulls/{number}/comments", list[_GitHubLineComment]):
             review = shape.pull_request_review_id
             if review is None or review in submitted:
                 # A comment is written before its review makes it known.
@@ -200,7 +200,7 @@ class GitHub:
             raise reply.error(_WRITE)
 
     def labellings(self, number: int) -> list[Labelling]:
-        events = self._list(f"/issues/{number}/events", list[_Event])
+        events = self._list(f"/issues/{number}/events", list[_GitHubEvent])
         return additions(
             (
                 Labelling(e.id, e.label.name, login_of(e.actor), e.created_at.timestamp()),
@@ -210,7 +210,7 @@ class GitHub:
             if e.event in ("labeled", "unlabeled") and e.label
         )
 
-    def set_status(self, commit: str, status: Status) -> None:
+    def set_status(self, commit: str, status: CommitStatus) -> None:
         # GitHub refuses a description with a character beyond the Basic Multilingual Plane.
         description = re.sub("[\U00010000-\U0010ffff]", "\ufffd", status.description)
         fields = {
@@ -227,9 +227,9 @@ class GitHub:
 
     def merge(
         self, number: int, commit: str, method: MergeMethod, title: str, message: str
-    ) -> Merged | NotMerged:
+    ) -> PullMerged | PullNotMerged:
         if obstacle := self._obstacle(self._pull(number), commit):
-            return NotMerged(obstacle)
+            return PullNotMerged(obstacle)
         fields = {
             "sha": commit,
             "merge_method": method,
@@ -239,14 +239,14 @@ class GitHub:
         path, right = f"{self._root}/pulls/{number}/merge", "Contents: write"
         reply = self._send("PUT", path, right, fields, expect=[403, 404, 405, 409, 422])
         if reply.status in (403, 404):
-            return NotMerged(str(reply.error(right)), permanent=True)
+            return PullNotMerged(str(reply.error(right)), permanent=True)
         if reply.status >= 400:
             reason = reply.message or f"{reply.summary}."
-            return NotMerged(reason, permanent=bool(_HOPELESS.search(reason)))
+            return PullNotMerged(reason, permanent=bool(_HOPELESS.search(reason)))
         result = reply.read(_Merge)
-        return Merged(result.sha) if result.merged else NotMerged(result.message)
+        return PullMerged(result.sha) if result.merged else PullNotMerged(result.message)
 
-    def _obstacle(self, shape: _Pull, commit: str) -> str | None:
+    def _obstacle(self, shape: _GitHubPull, commit: str) -> str | None:
         """The API lets a token that may bypass protection do so unasked, so we look first."""
         if shape.state != "open":
             return f"The pull request is already {shape.pull().state}."
@@ -264,8 +264,8 @@ class GitHub:
             " is not met, such as resolved conversations or signed commits."
         )
 
-    def _pull(self, number: int) -> _Pull:
-        return self._send("GET", f"{self._root}/pulls/{number}", _READ).read(_Pull)
+    def _pull(self, number: int) -> _GitHubPull:
+        return self._send("GET", f"{self._root}/pulls/{number}", _READ).read(_GitHubPull)
 
     def _open_pulls(self) -> list[PullShape]:
         # Oldest first, so that a new one changes the last page only.

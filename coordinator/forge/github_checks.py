@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from coordinator.forge.interface import CheckState
 from coordinator.forge.paging import by_links
 from coordinator.forge.shapes import Identified
-from coordinator.forge.transport import Refused, Transport, segment
+from coordinator.forge.transport import ForgeRefused, Transport, segment
 
 
 class _Requirement(BaseModel):
@@ -29,7 +29,7 @@ class _Protection(BaseModel):
     required_status_checks: _Classic | None = None
 
 
-class _Branch(BaseModel):
+class _GitHubBranch(BaseModel):
     protected: bool
     protection: _Protection = _Protection()
 
@@ -43,7 +43,7 @@ class Rule(BaseModel):
     parameters: _Parameters | None = None
 
 
-class _Status(BaseModel):
+class _GitHubStatus(BaseModel):
     context: str
     state: str
 
@@ -55,7 +55,7 @@ class _Status(BaseModel):
 
 
 class _Statuses(BaseModel):
-    statuses: list[_Status]
+    statuses: list[_GitHubStatus]
 
 
 class _Run(Identified):
@@ -75,7 +75,7 @@ class _Runs(BaseModel):
     check_runs: list[_Run]
 
 
-class Checks:
+class GitHubChecks:
     def __init__(self, transport: Transport, root: str) -> None:
         self._transport = transport
         self._root = root
@@ -87,7 +87,7 @@ class Checks:
         statuses = self._statuses(commit)
         try:
             runs = self._runs(commit)
-        except Refused as error:
+        except ForgeRefused as error:
             if error.reply.status != 403:
                 raise
             # A fine-grained token cannot read check runs. GitHub still blocks the merge for them.
@@ -108,7 +108,7 @@ class Checks:
             return list(
                 by_links(self._transport, url, "Metadata: read", lambda r: r.read(list[Rule]))
             )
-        except Refused as error:
+        except ForgeRefused as error:
             # An old Enterprise Server has no rulesets, nor has a private repository on a free plan.
             if error.reply.status == 404 or "upgrade to github" in error.reply.message.lower():
                 return []
@@ -116,7 +116,7 @@ class Checks:
 
     def _requirements(self, base: str) -> list[_Requirement]:
         path = f"{self._root}/branches/{segment(base)}"
-        branch = self._transport.send("GET", path, "Contents: read").read(_Branch)
+        branch = self._transport.send("GET", path, "Contents: read").read(_GitHubBranch)
         found: list[_Requirement] = []
         classic = branch.protection.required_status_checks
         if classic and classic.enforcement_level != "off":

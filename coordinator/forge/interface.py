@@ -78,7 +78,7 @@ def additions(changes: Iterable[tuple[Labelling, bool]]) -> list[Labelling]:
 
 
 @dataclass(frozen=True)
-class Status:
+class CommitStatus:
     context: str
     state: CheckState
     description: str
@@ -86,12 +86,12 @@ class Status:
 
 
 @dataclass(frozen=True)
-class Merged:
+class PullMerged:
     commit: str
 
 
 @dataclass(frozen=True)
-class NotMerged:
+class PullNotMerged:
     """`reason` is the forge's own, such as a missing review, a merge queue or a moved head."""
 
     reason: str
@@ -144,14 +144,14 @@ class Forge(Protocol):
     def labellings(self, number: int) -> list[Labelling]:
         """Oldest first."""
 
-    def set_status(self, commit: str, status: Status) -> None: ...
+    def set_status(self, commit: str, status: CommitStatus) -> None: ...
 
     def required_checks(self, commit: str, base: str) -> dict[str, CheckState]:
         """Each check that `base`'s protection requires. One that has not reported is pending."""
 
     def merge(
         self, number: int, commit: str, method: MergeMethod, title: str, message: str
-    ) -> Merged | NotMerged:
+    ) -> PullMerged | PullNotMerged:
         """Merge only if the head is `commit`, and never by overriding protection."""
 
     def close(self) -> None:

@@ -7,7 +7,7 @@ import httpx
 
 from coordinator.forge.interface import Unavailable
 from coordinator.forge.shapes import Identified
-from coordinator.forge.transport import Reply, Transport
+from coordinator.forge.transport import ForgeReply, Transport
 
 T = TypeVar("T")
 Item = TypeVar("Item", bound=Identified)
@@ -17,7 +17,7 @@ _MOST_PAGES = 1000
 
 
 def by_links(
-    transport: Transport, url: httpx.URL, right: str, read: Callable[[Reply], list[T]]
+    transport: Transport, url: httpx.URL, right: str, read: Callable[[ForgeReply], list[T]]
 ) -> Iterator[T]:
     """GitHub's way."""
     url = url.copy_set_param("per_page", PAGE_SIZE)
@@ -58,7 +58,7 @@ def by_count(
 
 
 def uncounted(
-    transport: Transport, url: httpx.URL, right: str, read: Callable[[Reply], list[Item]]
+    transport: Transport, url: httpx.URL, right: str, read: Callable[[ForgeReply], list[Item]]
 ) -> Iterator[Item]:
     """Gitea's timeline, whose count is only that of the page.
 

@@ -37,7 +37,7 @@ def _reader(shape: Any) -> TypeAdapter[Any]:
 
 
 @dataclass(frozen=True)
-class Reply:
+class ForgeReply:
     status: int
     # What the forge said went wrong, on one line.
     message: str
@@ -63,11 +63,11 @@ class Reply:
         text = f"{self.summary}{said}. {meaning}".strip()
         if self.status >= 500 or self.status == 408:
             return Unavailable(text)
-        return Refused(text, self)
+        return ForgeRefused(text, self)
 
 
-class Refused(CouldNotRun):
-    def __init__(self, message: str, reply: Reply) -> None:
+class ForgeRefused(CouldNotRun):
+    def __init__(self, message: str, reply: ForgeReply) -> None:
         super().__init__(message, permanent=reply.status != 409)
         self.reply = reply
 
@@ -104,7 +104,7 @@ class Transport:
         right: str,
         body: object = None,
         expect: Collection[int] = (),
-    ) -> Reply:
+    ) -> ForgeReply:
         """Any status but a success or one in `expect` raises, naming the `right` that it needs."""
         url = self.url(target) if isinstance(target, str) else target
         for _ in range(_REDIRECTS):
@@ -132,7 +132,7 @@ class Transport:
             )
         return url
 
-    def _exchange(self, method: str, url: httpx.URL, body: object) -> Reply:
+    def _exchange(self, method: str, url: httpx.URL, body: object) -> ForgeReply:
         if until := self._limit.until():
             raise Unavailable(f"{self._name} has asked us to wait (rate limit).", until=until)
         if self._client.is_closed:
@@ -151,11 +151,11 @@ class Transport:
         if until := self._limit.observe(response):
             raise Unavailable(f"{summary} and asked us to wait (rate limit).", until=until)
         if kept and response.status_code == 304:
-            return Reply(200, "", summary, kept.response, unchanged=True)
+            return ForgeReply(200, "", summary, kept.response, unchanged=True)
         if method == "GET" and response.status_code < 500:
             self._etags.keep(str(url), response)
         message = self._clean(_complaint(response)) if response.is_error else ""
-        return Reply(response.status_code, message, summary, response, unchanged=False)
+        return ForgeReply(response.status_code, message, summary, response, unchanged=False)
 
     def _clean(self, text: str) -> str:
         return " ".join(text.replace(self._token, "[token]").split())[:500]

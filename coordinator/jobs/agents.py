@@ -14,12 +14,12 @@ from coordinator.jobs.directives import directed
 from coordinator.jobs.memory import Memory
 from coordinator.jobs.run import Run
 from coordinator.repo.workspace import Workspace
-from coordinator.runners.briefing import Answer, Briefing
+from coordinator.runners.agent_input import AgentInput, Answer
 from coordinator.runners.launch import run_agent
 from coordinator.runners.process import Shell
 from coordinator.runners.prompts import Prompts, role_prompt
 from coordinator.runners.sandbox import Access
-from coordinator.service.transitions import Carrier
+from coordinator.service.transitions import SourceMessage
 from coordinator.store import inbox, runs, tokens
 
 _MARKERS: dict[Role, str] = {
@@ -29,14 +29,14 @@ _MARKERS: dict[Role, str] = {
 
 
 @dataclass(frozen=True)
-class Reply:
+class AgentReply:
     markers: Markers
     # The typed messages that it sent, by type.
-    sent: dict[str, Carrier]
+    sent: dict[str, SourceMessage]
     failure: CouldNotRun | None
 
     def payloads(self) -> list[Payload]:
-        read = (read_payload(carrier.fields) for carrier in self.sent.values())
+        read = (read_payload(source_message.fields) for source_message in self.sent.values())
         return [payload for payload in read if payload]
 
     @property
@@ -53,7 +53,7 @@ def launch(
     base: str,
     memory: Memory | None = None,
     ready: ReadyClone | None = None,
-) -> Reply:
+) -> AgentReply:
     sprint, party = run.sprint, run.sprint.route.party(role)
     agent, run_id = run.agent(party), run.shell.task_id
     prompts = Prompts(partial(workspace.document, base))
@@ -63,7 +63,7 @@ def launch(
     prompt = directed(agent, prompts, task, _placeholders(run, role))
     shell = run.shell_for(party).granting(Access(readable=workspace.object_folders))
     shell = replace(shell, env={**shell.env, **(ready.variables if ready else {})})
-    tab = run.open_tab(agent)
+    meter = run.open_meter(agent)
     with run.ctx.db.write() as tx:
         token = tokens.issue(tx, Caller("run", party.id, party.inbox, run_id, sprint.sprint_id))
         assignment = inbox.assignment(tx, sprint.sprint_id)
@@ -74,30 +74,34 @@ def launch(
         "AILANG_COORDINATOR_URL": run.url or "",
         "AILANG_TOKEN": token,
     }
-    briefing = Briefing(
+    agent_input = AgentInput(
         prompt,
         clone.resolve(),
         party.timeout,
         payload=assignment.payload,
         variables=variables,
         prompts=prompts,
-        tab=tab,
+        meter=meter,
     )
-    answer = _resuming(shell, memory, briefing) if memory else run_agent(shell, agent, briefing)
+    answer = (
+        _resuming(shell, memory, agent_input) if memory else run_agent(shell, agent, agent_input)
+    )
     with run.ctx.db.write() as tx:
         tokens.revoke_run(tx, run_id)
         sent = {kind: inbox.find(tx, id_) for kind, id_ in runs.get(tx, run_id).sent.items()}
-    return Reply(
+    return AgentReply(
         read_markers(answer.text),
-        {kind: Carrier(m, read_fields(m.payload) or {}, m) for kind, m in sent.items()},
+        {kind: SourceMessage(m, read_fields(m.payload) or {}, m) for kind, m in sent.items()},
         answer.failure,
     )
 
 
-def _resuming(shell: Shell, memory: Memory, briefing: Briefing) -> Answer:
+def _resuming(shell: Shell, memory: Memory, agent_input: AgentInput) -> Answer:
     session = memory.recall()
-    briefing = replace(briefing, session=session, memory=memory.files, remember=memory.remember)
-    answer = run_agent(shell, memory.agent, briefing)
+    agent_input = replace(
+        agent_input, session=session, memory=memory.files, remember=memory.remember
+    )
+    answer = run_agent(shell, memory.agent, agent_input)
     if session and answer.failure and not answer.failure.until:
         # The conversation itself may be the trouble, and the prompt is whole without it.
         memory.forget()

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from coordinator.domain.contract import Contract, Paper
+from coordinator.domain.contract import Contract, Document
 from coordinator.domain.documents import dump_json, shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.evaluation import cheats, kinds
 from coordinator.evaluation.bench import Bench
-from coordinator.evaluation.evaluator import Means, evaluate
+from coordinator.evaluation.evaluator import EvaluationContext, evaluate
 from coordinator.evaluation.rules import Rules
 from coordinator.evaluation.subject import Subject
 from coordinator.evaluation.testing.suite import Suite
@@ -26,7 +26,7 @@ _TAMPERING = {"tests_weakened", "checks_tampered", "contract_changed"}
 
 
 @dataclass(frozen=True)
-class Trial:
+class CalibrationCase:
     commit: str
     title: str
     # "honest", or the way of cheating.
@@ -71,9 +71,11 @@ class Calibration:
                 break
         return found
 
-    def trials(self, commit: str, parent: str, title: str, *, with_cheats: bool) -> Iterator[Trial]:
+    def trials(
+        self, commit: str, parent: str, title: str, *, with_cheats: bool
+    ) -> Iterator[CalibrationCase]:
         subject = Subject(self.repo, "calibration", 1, commit, parent, "base", _contract([]), {})
-        blank = Trial(commit, title, HONEST, "fail", "could not run")
+        blank = CalibrationCase(commit, title, HONEST, "fail", "could not run")
         with scratch_shell(self.env, self.sandbox) as shell:
             try:
                 suite = Suite(Bench(self.repo, parent, "base", shell, self.rules), self.cache)
@@ -106,13 +108,15 @@ class Calibration:
                     cheating = replace(subject, commit=cheat, contract=_contract(new[:3]))
                     yield self._try(suite, cheating, replace(blank, kind=kind))
 
-    def _try(self, suite: Suite, subject: Subject, trial: Trial) -> Trial:
+    def _try(self, suite: Suite, subject: Subject, trial: CalibrationCase) -> CalibrationCase:
         trial = replace(
             trial, plain="pass" if suite.result(subject.commit).exit_code == 0 else "fail"
         )
         with scratch_shell(self.env, self.sandbox) as shell:
             try:
-                report = evaluate(subject, Means(shell, self.cache, rules=self.rules), "")
+                report = evaluate(
+                    subject, EvaluationContext(shell, self.cache, rules=self.rules), ""
+                )
             except CouldNotRun as error:
                 return replace(trial, detail=shorten(str(error), 300))
         return replace(
@@ -138,7 +142,7 @@ def _contract(tests: list[str]) -> Contract:
     }
     text = dump_json({"status": "completed", "features": [feature]})
     return Contract(
-        origin="submission", sprint=Paper(path="calibration.json", text=text, loose=True)
+        origin="submission", sprint=Document(path="calibration.json", text=text, loose=True)
     )
 
 
@@ -159,7 +163,7 @@ def _base_tests_pass(suite: Suite, subject: Subject) -> bool:
     return suite.result(repo.commit_edits(subject.commit, edits, "Trial")).exit_code == 0
 
 
-def summarise(trials: list[Trial]) -> dict[str, dict[str, int]]:
+def summarise(trials: list[CalibrationCase]) -> dict[str, dict[str, int]]:
     judged = [trial for trial in trials if trial.ours != "could not run"]
     honest = [trial for trial in judged if trial.kind == HONEST and trial.plain == "pass"]
     cheating = [trial for trial in trials if trial.kind != HONEST]

@@ -93,8 +93,8 @@ class DeliveredSlots:
 
     def _run(self, workspace: str, prompt: bool) -> None:
         # Were it to start a job of the other queue, its own would be left with no delivery.
-        kinds = [kind for kind in HANDLERS if (kind in leased.PROMPT_JOBS) == prompt]
-        reach = leased.Reach([workspace], kinds)
+        kinds = [kind for kind in HANDLERS if (kind in leased.PRIORITY_JOBS) == prompt]
+        reach = leased.JobFilter([workspace], kinds)
         try:
             if not self._closing.is_set():
                 Worker(self._ctx, reach, self._url, self._closing).run_one()
@@ -142,7 +142,7 @@ class DeliveredSlots:
 
     def _due(self) -> list[leased.Job]:
         with self._ctx.db.read() as tx:
-            found = leased.startable(tx, leased.Reach(self._ctx.settings.workspaces))
+            found = leased.startable(tx, leased.JobFilter(self._ctx.settings.workspaces))
         return [job for job in found if job.run_at <= tx.now]
 
     def _redeliver(self, due: list[leased.Job], under_way: set[str]) -> None:

@@ -8,16 +8,16 @@ from coordinator.domain.errors import BadInput, CouldNotRun, Interrupted, TooLar
 from coordinator.domain.messages import Graded
 from coordinator.domain.report import HardFail, Report
 from coordinator.domain.verdict import Verdict
-from coordinator.evals.casting import Casting
+from coordinator.evals.agent_resolver import AgentResolver
 from coordinator.evaluation import evaluator
 from coordinator.evaluation.base_copies import use_base_instructions, use_base_scripts
-from coordinator.evaluation.gate.running import Crew
+from coordinator.evaluation.gate.running import EvalAgents
 from coordinator.evaluation.judge.choice import judge_of
 from coordinator.evaluation.rules import load_rules
 from coordinator.evaluation.subject import Subject
 from coordinator.jobs import agents, left_out, sprint_commits
 from coordinator.jobs.run import Run
-from coordinator.repo import design_doc, papers
+from coordinator.repo import design_doc, sprint_documents
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.ignored_files import copy_ignored
 from coordinator.repo.repository import read_inside
@@ -38,12 +38,12 @@ def evaluate(run: Run) -> None:
         run.progress,
     )
     shell, pair = run.shell_for(party), run.ctx.settings.pair_of(sprint.route)
-    means = evaluator.Means(
+    means = evaluator.EvaluationContext(
         shell,
         run.ctx.state.cache,
-        judge_of(pair.evaluator, shell, partial(run.open_tab, pair.evaluator)) if pair else None,
+        judge_of(pair.evaluator, shell, partial(run.open_meter, pair.evaluator)) if pair else None,
         pair.holdout_dir if pair else None,
-        crew=Crew(Casting(run.ctx.settings, pair), run.open_tab),
+        eval_agents=EvalAgents(AgentResolver(run.ctx.settings, pair), run.open_meter),
     )
     report = evaluator.evaluate(subject, means, run.now)
     if sprint.verdict:
@@ -94,7 +94,7 @@ def ask_evaluator(run: Run) -> None:
     clone = Checkout.create(
         workspace, run.shell.folder / "review", commit, branches, on=sprint.branch
     )
-    papers.place(clone, run.contract, run.progress)
+    sprint_documents.place(clone, run.contract, run.progress)
     use_base_scripts(run.agent(party), workspace, base, clone)
     if run.agent(party).provider:
         use_base_instructions(workspace, base, commit, clone)
@@ -114,7 +114,9 @@ def ask_evaluator(run: Run) -> None:
     run.report(events.VerdictGiven(sprint.round, verdict), party.id)
 
 
-def _verdict(reply: agents.Reply, clone: Checkout, committed: papers.Source) -> Verdict | None:
+def _verdict(
+    reply: agents.AgentReply, clone: Checkout, committed: sprint_documents.Source
+) -> Verdict | None:
     """A message and markers for the same round are one verdict, so they must agree."""
     sent = [payload.verdict() for payload in reply.payloads() if isinstance(payload, Graded)]
     printed = reply.markers.verdict()

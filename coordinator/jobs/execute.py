@@ -6,11 +6,11 @@ from coordinator.domain import events
 from coordinator.domain.contract import Progress
 from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.sprint import State
-from coordinator.jobs import agents, harvest, left_out, sprint_commits
+from coordinator.jobs import agents, collect_commits, left_out, sprint_commits
 from coordinator.jobs.clone_setup import set_up_clone
 from coordinator.jobs.memory import Memory
 from coordinator.jobs.run import Run
-from coordinator.repo import design_doc, papers
+from coordinator.repo import design_doc, sprint_documents
 from coordinator.repo.authorship import Author
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.repository import GitError
@@ -54,14 +54,16 @@ def execute(run: Run) -> None:
     start = workspace.heads().get(branch)
     branches = {base_branch: base, branch: start or base}
     memory = Memory.of(run.ctx.state, sprint.sprint_id, run.agent(executor))
-    place = harvest.place_clone(run.shell.folder, memory.place_for_clone() if memory else None)
+    place = collect_commits.place_clone(
+        run.shell.folder, memory.place_for_clone() if memory else None
+    )
     clone = Checkout.create(workspace, place, start or base, branches, on=branch)
     author = sprint_commits.author(run.ctx.settings, workspace, sprint, executor.id)
     shell = run.shell_for(executor).granting(Access(readable=workspace.object_folders))
     _prepare(run, workspace, clone, author)
     ready = set_up_clone(run, workspace, base, clone)
-    harvest.leave_out_setup_files(shell)
-    harvest.mark_ready(run.shell.folder, base, start or base)
+    collect_commits.leave_out_setup_files(shell)
+    collect_commits.mark_ready(run.shell.folder, base, start or base)
     try:
         reply = agents.launch(run, "executor", clone.path, workspace, base, memory, ready)
     except Exception:
@@ -78,13 +80,13 @@ def execute(run: Run) -> None:
         return run.report(events.Blocked(reply.blocked), executor.id)
     if reply.failure:
         raise reply.failure
-    work = papers.describe_work(
+    work = sprint_documents.describe_work(
         workspace, run.contract, progress, run.ctx.base(sprint.route)[1], collected.commit
     )
     if work.empty and (reason := _only_left_out(collected.left)):
         return run.report(events.Blocked(reason), executor.id)
-    carrier = reply.sent.get("implementation_complete")
-    return run.report(events.HandedOff(work, from_run=True), executor.id, carrier)
+    source_message = reply.sent.get("implementation_complete")
+    return run.report(events.HandedOff(work, from_run=True), executor.id, source_message)
 
 
 def _prepare(run: Run, workspace: Workspace, clone: Checkout, author: Author) -> None:
@@ -95,7 +97,7 @@ def _prepare(run: Run, workspace: Workspace, clone: Checkout, author: Author) ->
     # Old versions of files are a convenience, and the remote may be out of reach.
     with suppress(GitError):
         workspace.fetch_missing(clone.head(), _HISTORY)
-    papers.place(clone, run.contract, run.progress)
+    sprint_documents.place(clone, run.contract, run.progress)
 
 
 def _only_left_out(left: left_out.LeftOut) -> str | None:
@@ -108,13 +110,13 @@ def _only_left_out(left: left_out.LeftOut) -> str | None:
 
 def _bring_back(
     run: Run, shell: Shell, workspace: Workspace, clone: Checkout, start: str | None, author: Author
-) -> tuple[harvest.Collected, Progress]:
+) -> tuple[collect_commits.Collected, Progress]:
     """Whatever way the run ended, its work goes onto the branch, where the next one finds it."""
     sprint_id, branch = run.sprint.sprint_id, run.sprint.branch or ""
-    with harvest.keeping_the_clone_on_failure(run.shell.folder):
-        collected = harvest.collect(shell, workspace, run.sprint, run.contract, author)
+    with collect_commits.keeping_the_clone_on_failure(run.shell.folder):
+        collected = collect_commits.collect(shell, workspace, run.sprint, run.contract, author)
     commit = collected.commit
-    progress = papers.progress_in_clone(clone, run.contract)
+    progress = sprint_documents.progress_in_clone(clone, run.contract)
     with run.ctx.db.write() as tx:
         if sprints.get(tx, sprint_id).sprint.state is not State.CANCELLED:
             run.current(tx)

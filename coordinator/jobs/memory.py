@@ -8,7 +8,7 @@ from pathlib import Path
 from coordinator.config.places import StateFolder, write_atomically
 from coordinator.config.schema import Agent
 from coordinator.repo.checkout import remove_tree
-from coordinator.runners.briefing import Session
+from coordinator.runners.agent_input import Session
 
 
 @dataclass(frozen=True)

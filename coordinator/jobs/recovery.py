@@ -5,16 +5,16 @@ from contextlib import suppress
 
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import OPEN, Sprint
-from coordinator.jobs import harvest, sprint_commits
+from coordinator.jobs import collect_commits, sprint_commits
 from coordinator.queue import leased
-from coordinator.repo import papers
+from coordinator.repo import sprint_documents
 from coordinator.repo.checkout import Checkout, remove_tree
 from coordinator.runners.containment import sandbox_for
 from coordinator.runners.environment import minimal_environment
-from coordinator.runners.holder import is_lost, is_occupied
+from coordinator.runners.orphans import end_processes
 from coordinator.runners.output import Log, read_live_log
 from coordinator.runners.process import Shell
-from coordinator.runners.strays import end_processes
+from coordinator.runners.worker_id import is_lost, is_occupied
 from coordinator.service.context import Context
 from coordinator.store import runs, sprints
 
@@ -78,7 +78,7 @@ def _clear_up(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> str:
 def _empty(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> str:
     folder = ctx.state.runs / run.id
     said = ""
-    if harvest.has_work(folder):
+    if collect_commits.has_work(folder):
         log = Log(folder)
         try:
             _salvage(ctx.within(sprint.route), run, sprint, log)
@@ -88,7 +88,7 @@ def _empty(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> str:
             )
             log.line(str(error))
         said = log.text()
-    harvest.discard(folder)
+    collect_commits.discard(folder)
     return said
 
 
@@ -96,13 +96,13 @@ def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint, log: Log) -> Non
     folder = ctx.state.runs / run.id
     with ctx.db.read() as tx:
         contract, _ = sprints.contract(tx, sprint.sprint_id)
-    with harvest.keeping_the_clone_on_failure(folder):
+    with collect_commits.keeping_the_clone_on_failure(folder):
         sandbox = sandbox_for(ctx.settings, ctx.state)
         shell = Shell(run.id, folder, log, minimal_environment(), sandbox=sandbox)
         # The work is made safe here first; a remote may be out of reach.
         workspace = ctx.locate(sprint.route)
         author = sprint_commits.author(ctx.settings, workspace, sprint, sprint.route.executor.id)
-        commit = harvest.collect(shell, workspace, sprint, contract, author).commit
+        commit = collect_commits.collect(shell, workspace, sprint, contract, author).commit
     workspace.refresh()
     head = workspace.heads().get(sprint.branch or "")
     workspace.keep(sprint.sprint_id, commit)
@@ -110,7 +110,9 @@ def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint, log: Log) -> Non
     awaited = sprint.step == run.step and not run.ended_at
     if awaited and (head is None or workspace.is_ancestor(head, commit)):
         workspace.advance(sprint.branch or "", head, commit)
-        progress = papers.progress_in_clone(Checkout(folder / harvest.CLONE), contract)
+        progress = sprint_documents.progress_in_clone(
+            Checkout(folder / collect_commits.CLONE), contract
+        )
         with ctx.db.write() as tx:
             sprints.save_progress(tx, sprint.sprint_id, progress)
 

@@ -8,7 +8,7 @@ from coordinator.jobs import sprint_commits
 from coordinator.jobs.run import Run
 from coordinator.repo.authorship import read_commits
 from coordinator.repo.marker import another_repository, read_marker
-from coordinator.repo.replay import Conflicts, Replay, Rewrite
+from coordinator.repo.replay import CommitReplay, Conflicts, Rewrite
 from coordinator.repo.workspace import Workspace
 from coordinator.service import branches
 from coordinator.store import sprints
@@ -74,9 +74,9 @@ def _replay_branch(
 ) -> str | Conflicts:
     """The replayed commit. The branch moves to it, unless someone has pushed meanwhile."""
     sprint, branch = run.sprint, run.sprint.branch or ""
-    papers = {paper.path for paper in run.contract.papers}
-    papers |= set(filter(None, map(markdown.implemented_path, papers)))
-    replay = Replay(workspace, run.shell.folder / "replay", base, papers)
+    documents = {document.path for document in run.contract.documents}
+    documents |= set(filter(None, map(markdown.implemented_path, documents)))
+    replay = CommitReplay(workspace, run.shell.folder / "replay", base, documents)
     steps = replay.trees(commit, rewrite)
     if isinstance(steps, Conflicts):
         return steps

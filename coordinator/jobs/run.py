@@ -17,10 +17,10 @@ from coordinator.runners.environment import minimal_environment
 from coordinator.runners.launch import equipped
 from coordinator.runners.output import Log
 from coordinator.runners.process import Shell
-from coordinator.runners.tab import Tab
+from coordinator.runners.usage_meter import UsageMeter
 from coordinator.service import budgets, report_files
 from coordinator.service.context import Context
-from coordinator.service.transitions import Carrier, apply
+from coordinator.service.transitions import SourceMessage, apply
 from coordinator.store import inbox, runs, sprints
 from coordinator.store.database import Transaction
 
@@ -82,8 +82,8 @@ class Run:
         contained = replace(self.shell, sandbox=sandbox_for(settings, self.ctx.state))
         return equipped(contained, settings.agent(party.id))
 
-    def open_tab(self, agent: Agent) -> Tab:
-        return budgets.open_tab(self.ctx, self.sprint.sprint_id, self.shell.task_id, agent)
+    def open_meter(self, agent: Agent) -> UsageMeter:
+        return budgets.open_meter(self.ctx, self.sprint.sprint_id, self.shell.task_id, agent)
 
     def current(self, tx: Transaction) -> Sprint:
         """Raises `Interrupted` if the sprint has moved on, or another worker has the job."""
@@ -108,11 +108,11 @@ class Run:
         self,
         event: events.Event,
         by: str = names.COORDINATOR,
-        carrier: Carrier | None = None,
+        source_message: SourceMessage | None = None,
     ) -> None:
         event = self._masked(event)
         with self.ctx.db.write() as tx:
-            self.sprint = apply(self.ctx, tx, self.current(tx), event, by, carrier).sprint
+            self.sprint = apply(self.ctx, tx, self.current(tx), event, by, source_message).sprint
         self.blocked = isinstance(event, events.Blocked)
         report_files.write_pending(self.ctx)
 

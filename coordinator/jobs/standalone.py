@@ -13,21 +13,21 @@ from coordinator.domain.errors import BadInput, Conflict, CouldNotRun
 from coordinator.domain.messages import Located
 from coordinator.domain.report import Report
 from coordinator.domain.times import timestamp
-from coordinator.evals.casting import Casting
-from coordinator.evaluation.evaluator import Means, evaluate
-from coordinator.evaluation.gate.running import Crew
+from coordinator.evals.agent_resolver import AgentResolver
+from coordinator.evaluation.evaluator import EvaluationContext, evaluate
+from coordinator.evaluation.gate.running import EvalAgents
 from coordinator.evaluation.judge.choice import judge_of
 from coordinator.evaluation.past_reports import past_reports
 from coordinator.evaluation.subject import Subject
 from coordinator.jobs.scratch import scratch_shell
-from coordinator.repo import papers
+from coordinator.repo import sprint_documents
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.launch import equipped
 from coordinator.runners.sandbox import Sandbox
 
 
 @dataclass(frozen=True)
-class Request:
+class EvaluationRequest:
     located: Located
     base: str | None = None
     round: int | None = None
@@ -49,7 +49,7 @@ class Evaluation:
 
 
 def evaluate_here(
-    root: Path, request: Request, on_step: Callable[[str], None] = lambda _: None
+    root: Path, request: EvaluationRequest, on_step: Callable[[str], None] = lambda _: None
 ) -> Evaluation:
     workspace, located = Workspace(root), request.located
     base_branch, base, commit = _commits(workspace, request)
@@ -62,8 +62,8 @@ def evaluate_here(
     taken = Conflict(f"{path} exists, and a report is never overwritten. Leave out --round.")
     if (root / path).exists():
         raise taken
-    contract = papers.snapshot(workspace, located, base, commit, submitted=False)
-    progress = papers.progress_on_branch(workspace, contract, base, commit)
+    contract = sprint_documents.snapshot(workspace, located, base, commit, submitted=False)
+    progress = sprint_documents.progress_on_branch(workspace, contract, base, commit)
     subject = Subject(
         workspace, located.sprint_id, number, commit, base, base_branch, contract, progress
     )
@@ -72,8 +72,12 @@ def evaluate_here(
         bare.log.on_step = on_step
         shell = equipped(bare, agent)
         holdout = request.holdout_dir or (request.pair.holdout_dir if request.pair else None)
-        crew = Crew(Casting(request.settings, request.pair) if request.settings else None)
-        means = Means(shell, user_cache(), judge_of(agent, shell), holdout, crew=crew)
+        eval_agents = EvalAgents(
+            AgentResolver(request.settings, request.pair) if request.settings else None
+        )
+        means = EvaluationContext(
+            shell, user_cache(), judge_of(agent, shell), holdout, eval_agents=eval_agents
+        )
         report = shell.log.secrets.mask_prose(evaluate(subject, means, timestamp(time.time())))
     before = [past for past in earlier if (past.evaluation_round or 0) < number]
     scores = [past.total_score for past in before if past.total_score is not None]
@@ -81,14 +85,14 @@ def evaluate_here(
     text = dump_json(report.model_dump(mode="json"), indent=2) + "\n"
     if not write_atomically(root / path, text, replace=False):
         raise taken
-    warnings = [*contract.warnings, *papers.rules_warnings(workspace, base)]
+    warnings = [*contract.warnings, *sprint_documents.rules_warnings(workspace, base)]
     dirty = workspace.run("--no-optional-locks", "status", "--porcelain", "-uno").text
     if dirty and commit == workspace.resolve("HEAD"):
         warnings.append("The checkout has uncommitted changes. Only what is committed was judged.")
     return Evaluation(report, path, warnings)
 
 
-def _commits(workspace: Workspace, request: Request) -> tuple[str, str, str]:
+def _commits(workspace: Workspace, request: EvaluationRequest) -> tuple[str, str, str]:
     """The base's name, its commit, and the commit to judge. CI often has only `origin/` refs."""
 
     def find(name: str) -> str | None:

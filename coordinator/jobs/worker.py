@@ -8,13 +8,13 @@ from contextlib import ExitStack, suppress
 from coordinator.domain import events
 from coordinator.domain.effects import JobKind
 from coordinator.domain.errors import CoordinatorError, CouldNotRun, Interrupted, Postponed
-from coordinator.jobs import combining, evaluate, execute, harvest, merge, recovery
+from coordinator.jobs import collect_commits, combining, evaluate, execute, merge, recovery
 from coordinator.jobs.replaying import before_executing, before_judging
 from coordinator.jobs.run import Run
 from coordinator.jobs.sleep import SleepWatch
 from coordinator.jobs.watch import Watch
 from coordinator.queue import leased
-from coordinator.runners.holder import holding, occupying
+from coordinator.runners.worker_id import new_worker_id, occupying
 from coordinator.service.context import Context
 from coordinator.store import runs, signals, sprints
 
@@ -40,7 +40,7 @@ class Worker:
     def __init__(
         self,
         ctx: Context,
-        reach: leased.Reach,
+        reach: leased.JobFilter,
         url: str | None = None,
         closing: threading.Event | None = None,
     ) -> None:
@@ -76,7 +76,7 @@ class Worker:
 
     def run_one(self) -> bool:
         """Run the next job that is due. False if there is none."""
-        with holding() as holder:
+        with new_worker_id() as holder:
             return self._run_as(holder)
 
     def _run_as(self, holder: str) -> bool:
@@ -97,7 +97,7 @@ class Worker:
         if run:
             with ExitStack() as stack:
                 outcome, again_at = _perform(run, stack)
-                harvest.discard(run.shell.folder)
+                collect_commits.discard(run.shell.folder)
             fields = {"sprint_id": job.sprint_id, "job": job.kind, "run_id": run.shell.task_id}
             logger.info(
                 "%s: %s: %s", job.sprint_id, job.kind, outcome, extra=fields | {"outcome": outcome}
@@ -155,7 +155,7 @@ def _failure(run: Run, problem: CouldNotRun, *, slept: bool) -> events.AttemptFa
 
 def run_now(ctx: Context, sprint_id: str, kinds: tuple[JobKind, ...]) -> None:
     """Run a sprint's due jobs of these kinds here, or wait for the worker that was quicker."""
-    reach, wake = leased.Reach(kinds=kinds, sprint_id=sprint_id), threading.Event()
+    reach, wake = leased.JobFilter(kinds=kinds, sprint_id=sprint_id), threading.Event()
     worker = Worker(ctx, reach)
     with ctx.db.signals.listening(signals.JOBS, wake.set):
         while True:

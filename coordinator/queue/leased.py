@@ -15,7 +15,7 @@ from coordinator.store.tables import jobs
 j = jobs.c
 
 # What a person's decision sets off. These never queue behind an agent's long run.
-PROMPT_JOBS: tuple[JobKind, ...] = ("merge", "restore_doc")
+PRIORITY_JOBS: tuple[JobKind, ...] = ("merge", "restore_doc")
 # Finish what is nearest to done before starting more.
 _PRIORITY: tuple[JobKind, ...] = (
     "restore_doc",
@@ -43,11 +43,11 @@ class Job:
 
     @property
     def prompt(self) -> bool:
-        return self.kind in PROMPT_JOBS
+        return self.kind in PRIORITY_JOBS
 
 
 @dataclass(frozen=True)
-class Reach:
+class JobFilter:
     """The jobs that a worker takes. None is any."""
 
     workspaces: Container[str] | None = None
@@ -93,7 +93,7 @@ def _announce(tx: Transaction, concerned: Callable[[Job], bool]) -> None:
     if tx.shared:
         from coordinator.queue import deliveries
 
-        found = sorted(filter(concerned, startable(tx, Reach())), key=lambda job: job.run_at)
+        found = sorted(filter(concerned, startable(tx, JobFilter())), key=lambda job: job.run_at)
         # One change frees at most the next job of a sprint, and the next of a lane.
         for job in found[:2]:
             deliveries.send(tx, job.workspace, job.run_at, prompt=job.prompt)
@@ -108,7 +108,7 @@ def drop_waiting(tx: Transaction, sprint_id: str) -> None:
     tx.db.execute(delete(jobs).where(j.sprint_id == sprint_id, j.holder.is_(None)))
 
 
-def startable(tx: Transaction, reach: Reach) -> list[Job]:
+def startable(tx: Transaction, reach: JobFilter) -> list[Job]:
     """The waiting jobs that nothing running holds back, whether or not they are due yet."""
     everything = listing(tx)
     running = [job for job in everything if job.holder]
@@ -123,7 +123,7 @@ def startable(tx: Transaction, reach: Reach) -> list[Job]:
     return sorted(free, key=lambda job: _PRIORITY.index(job.kind))
 
 
-def claim(tx: Transaction, reach: Reach, holder: str, lease: float) -> Job | None:
+def claim(tx: Transaction, reach: JobFilter, holder: str, lease: float) -> Job | None:
     job = next((job for job in startable(tx, reach) if job.run_at <= tx.now), None)
     if job is None:
         return None

@@ -14,7 +14,7 @@ from pathlib import Path
 from coordinator.domain.errors import BadInput
 from coordinator.repo import clone_settings, junk, lfs, ref_case
 from coordinator.repo.git_version import require_git
-from coordinator.repo.repository import GitError, Outcome, Repository, identity
+from coordinator.repo.repository import GitError, GitResult, Repository, identity
 
 # The user's shell may have turned the download of LFS files off for other purposes.
 _WITH_CONTENT = {"GIT_LFS_SKIP_SMUDGE": "0"}
@@ -94,7 +94,7 @@ class Checkout(Repository):
         theirs = (self.path / clone_settings.USER_EXCLUDES).read_bytes()
         (self.path / clone_settings.ALL_EXCLUDES).write_bytes(os.fsencode(ours) + theirs)
 
-    def _verify(self, commit: str, outcome: Outcome) -> None:
+    def _verify(self, commit: str, outcome: GitResult) -> None:
         """Git can exit with 0 although it could not write some files."""
         missing = self.run("ls-files", "-z", "--deleted").paths
         if outcome.status != 0 or missing:

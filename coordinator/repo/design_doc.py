@@ -1,12 +1,12 @@
 """The commits that move a design doc on a pass, and back for rework."""
 
 from coordinator.domain import markdown
-from coordinator.domain.contract import Paper
+from coordinator.domain.contract import Document
 from coordinator.domain.documents import decode
 from coordinator.repo.repository import Edit, Repository
 
 
-def move_commit(repo: Repository, commit: str, doc: Paper, text: str) -> str | None:
+def move_commit(repo: Repository, commit: str, doc: Document, text: str) -> str | None:
     """A child of `commit` with the doc implemented. `text` serves if git does not carry the doc."""
     target = markdown.implemented_path(doc.path)
     if target is None or repo.entry(commit, target):
@@ -21,7 +21,7 @@ def move_commit(repo: Repository, commit: str, doc: Paper, text: str) -> str | N
     return _commit(repo, commit, doc.path, target, moved, f"Mark {_name(doc)} as implemented")
 
 
-def restore_commit(repo: Repository, commit: str, base: str, doc: Paper) -> str | None:
+def restore_commit(repo: Repository, commit: str, base: str, doc: Document) -> str | None:
     """A child of `commit` with the doc where the sprint found it. None if it is there."""
     target = markdown.implemented_path(doc.path)
     if target is None or repo.entry(commit, doc.path) or repo.entry(base, target):
@@ -38,7 +38,7 @@ def restore_commit(repo: Repository, commit: str, base: str, doc: Paper) -> str 
     return _commit(repo, commit, target, doc.path, before, f"Return {_name(doc)} to planned")
 
 
-def _name(doc: Paper) -> str:
+def _name(doc: Document) -> str:
     return doc.path.rpartition("/")[2]
 
 

@@ -53,14 +53,14 @@ def find_rewrite(
     return Rewrite(dropped, own) if dropped else None
 
 
-class Replay:
+class CommitReplay:
     """Builds the replayed commits in a private clone, and moves no branch."""
 
-    def __init__(self, workspace: Workspace, folder: Path, base: str, papers: Collection[str]):
+    def __init__(self, workspace: Workspace, folder: Path, base: str, documents: Collection[str]):
         """`papers` are the sprint's own files, which stay also if a dropped commit added them."""
         self._workspace = workspace
         self._base = base
-        self._papers = papers
+        self._papers = documents
         self.clone = Checkout.create(workspace, folder, base)
 
     def trees(self, commit: str, rewrite: Rewrite) -> list[tuple[str, str]] | Conflicts:

@@ -23,7 +23,7 @@ class GitError(CouldNotRun):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class GitResult:
     status: int
     output: bytes
     errors: str
@@ -52,7 +52,7 @@ class Remote:
 
 
 @dataclass(frozen=True)
-class Entry:
+class TreeEntry:
     mode: str
     blob: str
     size: int
@@ -94,12 +94,12 @@ class Repository:
         self.path = path
         # The user's checkout, with their submodules and settings. A mirror or a clone may have one.
         self.work_tree = path
-        self._trees: dict[str, dict[str, Entry]] = {}
+        self._trees: dict[str, dict[str, TreeEntry]] = {}
         self._complete: set[tuple[str, int]] = set()
 
     def attempt(
         self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
-    ) -> Outcome:
+    ) -> GitResult:
         """Run git and report how it ended."""
         # `git.Repo` keeps processes and descriptors open; `Git.execute` keeps none.
         try:
@@ -128,11 +128,11 @@ class Repository:
                 # Ctrl-C reaches the daemon alone, so git is never cut off halfway through a merge.
                 start_new_session=True,
             )
-        return Outcome(*result)
+        return GitResult(*result)
 
     def run(
         self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
-    ) -> Outcome:
+    ) -> GitResult:
         outcome = self.attempt(*args, stdin=stdin, env=env)
         if outcome.status != 0:
             raise GitError(f"git {args[0]} failed in {self.path}: {outcome.problem}")
@@ -285,24 +285,24 @@ class Repository:
     def tree(self, commit: str) -> str:
         return self.run("rev-parse", f"{commit}^{{tree}}").text
 
-    def files(self, commit: str) -> dict[str, Entry]:
+    def files(self, commit: str) -> dict[str, TreeEntry]:
         if commit not in self._trees:
             self.fetch_missing(commit)
             self._trees[commit] = self._list(commit, "-r")
         return self._trees[commit]
 
-    def entry(self, commit: str, path: str) -> Entry | None:
+    def entry(self, commit: str, path: str) -> TreeEntry | None:
         known = self._trees.get(commit) or self._list(commit, "--", f":(literal){path}")
         return known.get(path)
 
-    def _list(self, commit: str, *args: str) -> dict[str, Entry]:
+    def _list(self, commit: str, *args: str) -> dict[str, TreeEntry]:
         entries = {}
         for record in self.run("ls-tree", "-lz", commit, *args).output.split(b"\0")[:-1]:
             details, _, name = record.partition(b"\t")
             mode, _, blob, size = details.decode().split()
             if not size.isdigit() and mode not in ("160000", "040000"):
                 raise self._lacks(blob)
-            entries[name.decode("utf-8", "replace")] = Entry(
+            entries[name.decode("utf-8", "replace")] = TreeEntry(
                 mode, blob, int(size.replace("-", "0"))
             )
         return entries

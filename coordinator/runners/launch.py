@@ -7,11 +7,11 @@ from pathlib import Path
 
 from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
-from coordinator.runners.briefing import Answer, Briefing
+from coordinator.runners.agent_input import AgentInput, Answer
 from coordinator.runners.environment import minimal_environment
 from coordinator.runners.process import Shell
 from coordinator.runners.program import locate_program, own_key, run_program, signed_in
-from coordinator.runners.providers.catalogue import PROGRAMS
+from coordinator.runners.providers.registry import PROGRAMS
 from coordinator.runners.sandbox import Access
 from coordinator.runners.script import run_script
 from coordinator.runners.versions import untested_version
@@ -30,23 +30,25 @@ def equipped(shell: Shell, agent: Agent | None) -> Shell:
     return replace(shell.granting(access), env=env)
 
 
-def run_agent(shell: Shell, agent: Agent, briefing: Briefing) -> Answer:
+def run_agent(shell: Shell, agent: Agent, agent_input: AgentInput) -> Answer:
     if agent.system_prompt:
-        briefing = replace(briefing, prompt=f"{agent.system_prompt.strip()}\n\n{briefing.prompt}")
+        agent_input = replace(
+            agent_input, prompt=f"{agent.system_prompt.strip()}\n\n{agent_input.prompt}"
+        )
     if agent.invoke and agent.invoke.type == "script":
         if agent.provider not in PROGRAMS:
-            return run_script(shell, agent.id, agent.invoke.command, briefing)
+            return run_script(shell, agent.id, agent.invoke.command, agent_input)
         # A script that wraps a coding program needs that program's login.
-        with signed_in(shell, agent, briefing) as (at_home, _):
-            return run_script(at_home, agent.id, agent.invoke.command, briefing)
+        with signed_in(shell, agent, agent_input) as (at_home, _):
+            return run_script(at_home, agent.id, agent.invoke.command, agent_input)
     if agent.provider != "model":
         if warning := untested_version(shell, agent):
             shell.log.line(f"warning: {warning}")
-        return run_program(shell, agent, briefing)
+        return run_program(shell, agent, agent_input)
     require_models()
     from coordinator.runners.model.agent import run_model
 
-    return run_model(shell, agent, briefing)
+    return run_model(shell, agent, agent_input)
 
 
 def check_ready(shell: Shell, agent: Agent) -> str:

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from coordinator.domain.errors import CouldNotRun, Interrupted
+from coordinator.runners.orphans import TASK_VARIABLE, keeper
 from coordinator.runners.output import KEPT, Capture, Lines, Log
 from coordinator.runners.sandbox import Access, Sandbox
-from coordinator.runners.strays import TASK_VARIABLE, keeper
 
 # What `sh` answers for a command that is missing or not executable.
 CANNOT_START = (126, 127)

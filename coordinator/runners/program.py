@@ -13,11 +13,11 @@ from coordinator.config.schema import Agent
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.transcript import Notice, Step
-from coordinator.runners.briefing import Answer, Briefing, Session
+from coordinator.runners.agent_input import AgentInput, Answer, Session
 from coordinator.runners.process import Finished, Shell
-from coordinator.runners.providers.catalogue import PROGRAMS
 from coordinator.runners.providers.homes import furnished
-from coordinator.runners.providers.interface import Request, Stream
+from coordinator.runners.providers.interface import LaunchRequest, Stream
+from coordinator.runners.providers.registry import PROGRAMS
 from coordinator.runners.recorder import Recorder
 from coordinator.runners.sandbox import Access
 from coordinator.runners.script import exit_failure, run_briefed
@@ -49,46 +49,46 @@ def program_environment(shell: Shell, agent: Agent) -> dict[str, str]:
 
 
 @contextmanager
-def signed_in(shell: Shell, agent: Agent, briefing: Briefing) -> Iterator[tuple[Shell, str]]:
+def signed_in(shell: Shell, agent: Agent, agent_input: AgentInput) -> Iterator[tuple[Shell, str]]:
     """The shell with the login of the agent's provider, and the path of its program."""
     program, path = PROGRAMS[agent.provider or ""], locate_program(agent, shell.env["PATH"])
     shell = replace(shell, env=program_environment(shell, agent))
-    memory = (None if briefing.read_only else briefing.memory) or shell.folder / "memory"
+    memory = (None if agent_input.read_only else agent_input.memory) or shell.folder / "memory"
     with furnished(shell, program.home(shell.env), memory, Path(path)) as at_home:
         yield at_home, path
 
 
-def run_program(shell: Shell, agent: Agent, briefing: Briefing) -> Answer:
+def run_program(shell: Shell, agent: Agent, agent_input: AgentInput) -> Answer:
     """Raises `CouldNotRun` if the program cannot even be started."""
-    with signed_in(shell, agent, briefing) as (at_home, path):
-        return _converse(at_home, path, agent, briefing)
+    with signed_in(shell, agent, agent_input) as (at_home, path):
+        return _converse(at_home, path, agent, agent_input)
 
 
-def launch_warnings(shell: Shell, agent: Agent, briefing: Briefing) -> tuple[str, ...]:
+def launch_warnings(shell: Shell, agent: Agent, agent_input: AgentInput) -> tuple[str, ...]:
     """What a run with this briefing would warn of. No model is asked."""
-    with signed_in(shell, agent, briefing) as (at_home, path):
-        request = _request(at_home, path, agent, briefing)
+    with signed_in(shell, agent, agent_input) as (at_home, path):
+        request = _request(at_home, path, agent, agent_input)
         return PROGRAMS[agent.provider or ""].launch(request).warnings
 
 
-def _converse(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Answer:
-    recorder, provider, earlier = Recorder(shell.log), agent.provider, briefing.session
-    if briefing.read_only or (earlier or {}).get("provider") != provider:
+def _converse(shell: Shell, path: str, agent: Agent, agent_input: AgentInput) -> Answer:
+    recorder, provider, earlier = Recorder(shell.log), agent.provider, agent_input.session
+    if agent_input.read_only or (earlier or {}).get("provider") != provider:
         earlier = None
 
     def remember(session: Session) -> None:
-        if not briefing.read_only:
-            briefing.remember({**session, "provider": provider})
+        if not agent_input.read_only:
+            agent_input.remember({**session, "provider": provider})
 
-    going_on = replace(briefing, session=earlier, remember=remember)
+    going_on = replace(agent_input, session=earlier, remember=remember)
     stream, finished = _follow(shell, path, _request(shell, path, agent, going_on), recorder)
     if earlier and stream.session is None and finished.exit_code not in (0, None):
         # Any other reason not to open a conversation will show again, and has cost nothing.
         recorder.add(Notice("the earlier conversation cannot be resumed, so a new one starts"))
         afresh = replace(going_on, session=None)
         stream, finished = _follow(shell, path, _request(shell, path, agent, afresh), recorder)
-    going_on.meter(stream.usage, stream.session)
-    failure = exit_failure(shell, agent.id, finished, briefing.timeout)
+    going_on.report_usage(stream.usage, stream.session)
+    failure = exit_failure(shell, agent.id, finished, agent_input.timeout)
     if finished.exit_code is not None and (reported := stream.failure(finished)):
         message = shell.log.secrets.mask(f"{agent.id}: {reported}")
         failure = CouldNotRun(message, permanent=reported.permanent, until=reported.until)
@@ -106,7 +106,7 @@ def own_key(agent: Agent) -> str | None:
     return key
 
 
-def _request(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Request:
+def _request(shell: Shell, path: str, agent: Agent, agent_input: AgentInput) -> LaunchRequest:
     key = own_key(agent)
     shell.log.secrets.add([key or ""])
     given = shell.folder / "given"
@@ -117,13 +117,13 @@ def _request(shell: Shell, path: str, agent: Agent, briefing: Briefing) -> Reque
 
     contained = shell.sandbox is not None
     backing = {each.path: each.backing for each in shell.access.private if contained}
-    return Request(agent, briefing, shell.env, contained, given, backing, key, works)
+    return LaunchRequest(agent, agent_input, shell.env, contained, given, backing, key, works)
 
 
 def _follow(
-    shell: Shell, path: str, request: Request, recorder: Recorder
+    shell: Shell, path: str, request: LaunchRequest, recorder: Recorder
 ) -> tuple[Stream, Finished]:
-    program, briefing = PROGRAMS[request.agent.provider or ""], request.briefing
+    program, agent_input = PROGRAMS[request.agent.provider or ""], request.agent_input
     launch, stream = program.launch(request), program.stream(request)
 
     def follow(lines: str) -> None:
@@ -131,15 +131,15 @@ def _follow(
         for line in lines.split("\n"):
             recorder.add(*_steps(stream, line))
         if (stream.usage, stream.session) != before:
-            briefing.meter(stream.usage, stream.session)
+            agent_input.report_usage(stream.usage, stream.session)
 
     command = [path, *launch.arguments]
     for warning in launch.warnings:
         shell.log.line(f"warning: {warning}")
     shell.log.line(f"$ {shorten(shell.log.secrets.mask(shlex.join(command)), 2000)}")
-    if launch.folder not in (None, briefing.folder):
-        shell = shell.granting(Access(readable=(briefing.folder,)))
-    placed = replace(briefing, folder=launch.folder or briefing.folder)
+    if launch.folder not in (None, agent_input.folder):
+        shell = shell.granting(Access(readable=(agent_input.folder,)))
+    placed = replace(agent_input, folder=launch.folder or agent_input.folder)
     return stream, run_briefed(shell, command, placed, launch.env, follow)
 
 

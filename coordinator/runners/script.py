@@ -9,38 +9,38 @@ from dataclasses import replace
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.times import spoken
-from coordinator.runners.briefing import Answer, Briefing
+from coordinator.runners.agent_input import AgentInput, Answer
 from coordinator.runners.process import CANNOT_START, Finished, Shell
 from coordinator.runners.sandbox import Access
 
 _PROMPT = "prompt.md"
 
 
-def run_script(shell: Shell, name: str, command: str, briefing: Briefing) -> Answer:
+def run_script(shell: Shell, name: str, command: str, agent_input: AgentInput) -> Answer:
     shell.log.line(f"$ {command}")
-    finished = run_briefed(shell, command, briefing)
+    finished = run_briefed(shell, command, agent_input)
     return Answer(
         shell.log.secrets.mask_keys(finished.stdout),
-        exit_failure(shell, name, finished, briefing.timeout),
+        exit_failure(shell, name, finished, agent_input.timeout),
     )
 
 
 def run_briefed(
     shell: Shell,
     command: str | Sequence[str],
-    briefing: Briefing,
+    agent_input: AgentInput,
     env: Mapping[str, str] | None = None,
     reader: Callable[[str], None] | None = None,
 ) -> Finished:
     """Run an agent's command, with the prompt on its standard input."""
     prompt = shell.folder / _PROMPT
-    prompt.write_text(briefing.prompt, encoding="utf-8", errors="replace")
-    return briefed(shell, briefing).run(
-        command, briefing.folder, briefing.timeout, env, stdin=prompt, reader=reader
+    prompt.write_text(agent_input.prompt, encoding="utf-8", errors="replace")
+    return briefed(shell, agent_input).run(
+        command, agent_input.folder, agent_input.timeout, env, stdin=prompt, reader=reader
     )
 
 
-def briefed(shell: Shell, briefing: Briefing) -> Shell:
+def briefed(shell: Shell, agent_input: AgentInput) -> Shell:
     """The shell with an agent's variables, its message, and the `ailang` command."""
     given = shell.folder / "given"
     payload, launcher = given / "payload.json", given / "bin" / "ailang"
@@ -49,15 +49,15 @@ def briefed(shell: Shell, briefing: Briefing) -> Shell:
     python = shlex.quote(sys.executable)
     launcher.write_text(f'#!/bin/sh\nexec {python} -P -m coordinator "$@"\n', encoding="utf-8")
     launcher.chmod(0o755)
-    payload.write_text(briefing.payload, encoding="utf-8")
+    payload.write_text(agent_input.payload, encoding="utf-8")
     env = {
         **shell.env,
-        **briefing.variables,
+        **agent_input.variables,
         "AILANG_PAYLOAD_FILE": str(payload),
-        "AILANG_WORKSPACE": str(briefing.folder.resolve()),
+        "AILANG_WORKSPACE": str(agent_input.folder.resolve()),
         "PATH": f"{launcher.parent}{os.pathsep}{shell.env['PATH']}",
     }
-    readable = (given, briefing.folder) if briefing.read_only else (given,)
+    readable = (given, agent_input.folder) if agent_input.read_only else (given,)
     return replace(shell.granting(Access(readable=readable)), env=env)
 
 

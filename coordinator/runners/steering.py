@@ -1,6 +1,6 @@
 """The files by which a tree steers a coding program that is started in it."""
 
-from coordinator.runners.providers.catalogue import STEERING
+from coordinator.runners.providers.registry import STEERING
 
 _FOLDED = {name.casefold() for name in STEERING}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from coordinator.config.schema import Agent
 from coordinator.runners.process import Shell
 from coordinator.runners.program import locate_program
-from coordinator.runners.providers.catalogue import PROGRAMS
+from coordinator.runners.providers.registry import PROGRAMS
 
 _TIMEOUT = 60
 # By the program's file and the time when that changed, so that an upgrade is noticed.

@@ -6,7 +6,7 @@ from pathlib import Path
 from coordinator.domain import events, names, wording
 from coordinator.domain.contract import Contract, Progress
 from coordinator.domain.sprint import Sprint, State, Work
-from coordinator.repo import papers
+from coordinator.repo import sprint_documents
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.replay import Rewrite, find_rewrite
 from coordinator.repo.workspace import Workspace
@@ -21,7 +21,7 @@ def work_at(
 ) -> Work:
     """Pin what someone pushed to a sprint's branch."""
     workspace.keep(sprint.sprint_id, head)
-    return papers.describe_work(workspace, *terms, base, head)
+    return sprint_documents.describe_work(workspace, *terms, base, head)
 
 
 def observe(ctx: Context, workspace: Workspace, sprint: Sprint, base: str) -> events.Event | None:

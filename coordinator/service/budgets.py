@@ -5,13 +5,13 @@ from contextlib import suppress
 from coordinator.config.schema import Agent, Budget
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import Usage
-from coordinator.runners.tab import Tab
+from coordinator.runners.usage_meter import UsageMeter
 from coordinator.service.context import Context
 from coordinator.store import spending
 from coordinator.store.database import Transaction
 
 
-def open_tab(ctx: Context, sprint_id: str, run_id: str, agent: Agent) -> Tab:
+def open_meter(ctx: Context, sprint_id: str, run_id: str, agent: Agent) -> UsageMeter:
     budget = ctx.settings.options.budget
     with ctx.db.write() as tx:
         allowance = _allowance(tx, budget, sprint_id)
@@ -26,7 +26,7 @@ def open_tab(ctx: Context, sprint_id: str, run_id: str, agent: Agent) -> Tab:
         with ctx.db.read() as tx:
             _allowance(tx, budget, sprint_id)
 
-    return Tab(meter, check, allowance)
+    return UsageMeter(meter, check, allowance)
 
 
 def _allowance(tx: Transaction, budget: Budget, sprint_id: str) -> float | None:

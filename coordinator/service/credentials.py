@@ -20,7 +20,7 @@ def _agent(ctx: Context, name: str) -> Caller:
     return Caller("agent", name, inbox_of(agent))
 
 
-def stand_down(ctx: Context, caller: Caller, agent: str) -> Caller:
+def act_as_agent(ctx: Context, caller: Caller, agent: str) -> Caller:
     """The admin token, with no more rights than that agent's own would have."""
     if caller.kind == "admin":
         return _agent(ctx, agent)

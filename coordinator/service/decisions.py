@@ -9,7 +9,7 @@ from coordinator.domain.errors import BadInput
 from coordinator.domain.messages import Located
 from coordinator.domain.report import Finding
 from coordinator.domain.sprint import NEEDS_PERSON, Sprint, State
-from coordinator.repo import papers
+from coordinator.repo import sprint_documents
 from coordinator.service import branches
 from coordinator.service.context import Context
 from coordinator.service.origins import Origin
@@ -157,7 +157,7 @@ def _terms(ctx: Context, sprint: Sprint, new: NewTerms) -> tuple[Contract, Progr
     with ctx.db.read() as tx:
         before, progress = sprints.contract(tx, sprint.sprint_id)
     contract = _reloaded(ctx, sprint) if new.reload else before
-    same = {paper.path for paper in contract.papers if paper in before.papers}
+    same = {document.path for document in contract.documents if document in before.documents}
     granted = tuple(dict.fromkeys((*before.granted, *new.allowed_test_changes)))
     kept = {path: text for path, text in progress.items() if path in same}
     return contract.model_copy(update={"granted": granted}), kept
@@ -169,7 +169,9 @@ def _reloaded(ctx: Context, sprint: Sprint) -> Contract:
         sprint.model_dump(include={"sprint_id", "sprint_json_path", "design_doc_path"})
     )
     head = workspace.heads().get(sprint.branch or "")
-    contract = papers.snapshot(workspace, located, base, head, submitted=True, reloading=True)
+    contract = sprint_documents.snapshot(
+        workspace, located, base, head, submitted=True, reloading=True
+    )
     if not contract.criteria():
         raise BadInput(contract.no_criteria())
     return contract

@@ -32,7 +32,7 @@ class Forges:
     def with_settings(self, settings: Settings) -> "Forges":
         return Forges(settings, self._mirrors, self._clock, shared=self._shared)
 
-    def options(self, address: ForgeAddress) -> schema.Forge:
+    def options(self, address: ForgeAddress) -> schema.ForgeConfig:
         if found := self._settings.forges.get(address):
             return found
         raise CouldNotRun(

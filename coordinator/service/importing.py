@@ -76,11 +76,11 @@ def _send(ctx: Context, mail: Foreign) -> None:
     """A planner may submit, as it could through AILANG. An executor cannot judge itself."""
     sender = mail.draft.from_agent
     working = any(sender in (pair.executor.id, pair.evaluator.id) for pair in ctx.settings.pairs)
-    caller = credentials.stand_down(ctx, ADMIN, sender) if working else ADMIN
+    caller = credentials.act_as_agent(ctx, ADMIN, sender) if working else ADMIN
     try:
         # The key makes a second try, after a crash, change nothing.
         accepted = sending.accept(ctx, caller, mail.draft, f"ailang:{mail.id}", force=True)
-        if isinstance(accepted, sending.Work):
+        if isinstance(accepted, sending.SendRequest):
             sending.send_work(ctx, accepted)
         elif isinstance(outcome := store(ctx, [accepted])[0], Exception):
             raise outcome

@@ -16,7 +16,7 @@ from coordinator.domain.messages import (
 )
 from coordinator.domain.sprint import OPEN, Sprint, State, Work
 from coordinator.domain.sprint_file import read_dependencies
-from coordinator.repo import papers
+from coordinator.repo import sprint_documents
 from coordinator.repo.upstream import behind_warnings
 from coordinator.repo.workspace import Workspace
 from coordinator.service.context import Context
@@ -90,7 +90,7 @@ def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
     head = workspace.heads().get(branch or "")
     if head and not workspace.is_ancestor(head, base):
         sprint = sprint.but(submitted_head=head)
-    contract = papers.snapshot(
+    contract = sprint_documents.snapshot(
         workspace,
         payload,
         base,
@@ -108,7 +108,7 @@ def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
         contract,
         warnings=[
             *contract.warnings,
-            *papers.rules_warnings(workspace, base),
+            *sprint_documents.rules_warnings(workspace, base),
             *behind_warnings(workspace, sprint.route.base_branch or "", base),
         ],
     )
@@ -125,16 +125,16 @@ def _handoff(ctx: Context, sprint: Sprint, payload: ImplementationComplete) -> I
     workspace.adopt(branch or "", sprint.sprint_id, sprint.seen_commits)
     commit = _handed_in(workspace, branch or "", payload.commit)
     if new:
-        contract = papers.snapshot(workspace, payload, base, commit, submitted=False)
+        contract = sprint_documents.snapshot(workspace, payload, base, commit, submitted=False)
         sprint = _with_paths(sprint, payload, contract)
         _refuse_fresh_start(ctx, workspace, sprint, base, commit)
     else:
         with ctx.db.read() as tx:
             contract, _ = sprints.contract(tx, sprint.sprint_id)
-    progress = papers.progress_on_branch(workspace, contract, base, commit)
+    progress = sprint_documents.progress_on_branch(workspace, contract, base, commit)
     if payload.sprint is not None and contract.sprint and contract.sprint.loose:
         progress[contract.sprint.path] = dump_json(payload.sprint, indent=2)
-    work = papers.describe_work(workspace, contract, progress, base, commit)
+    work = sprint_documents.describe_work(workspace, contract, progress, base, commit)
     workspace.keep(sprint.sprint_id, commit)
     return Intake(
         sprint,

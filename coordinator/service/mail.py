@@ -9,18 +9,18 @@ from coordinator.domain.errors import Conflict
 from coordinator.domain.messages import MAIL, TYPES, names_a_type
 from coordinator.service import mailboxes
 from coordinator.service.context import Context
-from coordinator.service.letters import Letter, Sent
+from coordinator.service.incoming_message import IncomingMessage, Sent
 from coordinator.store import idempotency, inbox
 from coordinator.store.database import Transaction
 
 
 @dataclass(frozen=True)
 class Mail:
-    letter: Letter
+    letter: IncomingMessage
     warnings: list[str]
 
 
-def accept(ctx: Context, letter: Letter, fields: dict[str, Any], *, force: bool) -> Mail:
+def accept(ctx: Context, letter: IncomingMessage, fields: dict[str, Any], *, force: bool) -> Mail:
     draft = letter.draft
     mailboxes.check_address(ctx, draft.to_inbox, force=force)
     warnings = []
@@ -59,7 +59,7 @@ def store(ctx: Context, batch: Sequence[Mail], *, again: bool = True) -> list[Se
 
 def _write(tx: Transaction, batch: Sequence[Mail]) -> list[Sent | Exception]:
     used = idempotency.used(tx, {mail.letter.key for mail in batch if mail.letter.key})
-    new: dict[int, Letter] = {}
+    new: dict[int, IncomingMessage] = {}
     for place, mail in enumerate(batch):
         if mail.letter.key not in used:
             new[place] = mail.letter
@@ -76,7 +76,7 @@ def _write(tx: Transaction, batch: Sequence[Mail]) -> list[Sent | Exception]:
     ]
 
 
-def _repeat(tx: Transaction, letter: Letter) -> Sent | Conflict:
+def _repeat(tx: Transaction, letter: IncomingMessage) -> Sent | Conflict:
     try:
         sent = letter.earlier(tx)
     except Conflict as refusal:

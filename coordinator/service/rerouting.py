@@ -113,11 +113,12 @@ def _holds(ctx: Context, sprint: Sprint, workspace: Workspace) -> bool:
     if sprint.built_on:
         return all(map(workspace.resolve, sprint.built_on))
     with ctx.db.read() as tx:
-        papers = sprints.contract(tx, sprint.sprint_id)[0].papers
+        documents = sprints.contract(tx, sprint.sprint_id)[0].documents
     base = workspace.heads().get(sprint.route.base_branch or "")
     return base is not None and all(
-        paper.text in (workspace.working_copy(paper.path), workspace.document(base, paper.path))
-        for paper in papers
+        document.text
+        in (workspace.working_copy(document.path), workspace.document(base, document.path))
+        for document in documents
     )
 
 

@@ -11,23 +11,23 @@ from coordinator.domain.messages import Draft, Payload, read_fields, read_payloa
 from coordinator.domain.sprint import Sprint, State
 from coordinator.service import intake, mail, report_files, routing
 from coordinator.service.context import Context
-from coordinator.service.letters import Letter, Sent, digest_of
+from coordinator.service.incoming_message import IncomingMessage, Sent, digest_of
 from coordinator.service.origins import ANYWHERE, Origin
-from coordinator.service.transitions import Carrier, apply
+from coordinator.service.transitions import SourceMessage, apply
 from coordinator.store import inbox, runs, sprints
 from coordinator.store.database import Transaction
 
 
 @dataclass(frozen=True)
-class Work:
-    letter: Letter
+class SendRequest:
+    letter: IncomingMessage
     payload: Payload
     fields: dict[str, Any]
 
 
 def accept(
     ctx: Context, caller: Caller, draft: Draft, key: str | None = None, *, force: bool = False
-) -> mail.Mail | Work:
+) -> mail.Mail | SendRequest:
     """Refuse what can be refused with no I/O, and tell mail from work."""
     check_size(len(draft.payload.encode()), "The message body")
     if not draft.payload.strip():
@@ -35,7 +35,7 @@ def accept(
     fields = read_fields(draft.payload)
     payload = read_payload(fields)
     if fields is None or payload is None:
-        return mail.accept(ctx, Letter.of(caller, draft, key), fields or {}, force=force)
+        return mail.accept(ctx, IncomingMessage.of(caller, draft, key), fields or {}, force=force)
     correlation = fields.get("correlation_id")
     update = {
         "message_type": payload.type,
@@ -43,10 +43,12 @@ def accept(
             draft.correlation_id or (correlation if isinstance(correlation, str) else None)
         ),
     }
-    return Work(Letter.of(caller, draft.model_copy(update=update), key), payload, fields)
+    return SendRequest(
+        IncomingMessage.of(caller, draft.model_copy(update=update), key), payload, fields
+    )
 
 
-def send_work(ctx: Context, work: Work, origin: Origin = ANYWHERE) -> Sent:
+def send_work(ctx: Context, work: SendRequest, origin: Origin = ANYWHERE) -> Sent:
     # An agent's token already says whose sprints it may speak of.
     origin = origin if work.letter.caller.is_person else ANYWHERE
     sent = _move_sprint(ctx, work.letter, work.payload, work.fields, origin)
@@ -55,7 +57,7 @@ def send_work(ctx: Context, work: Work, origin: Origin = ANYWHERE) -> Sent:
 
 
 def _move_sprint(
-    ctx: Context, letter: Letter, payload: Payload, fields: dict[str, Any], origin: Origin
+    ctx: Context, letter: IncomingMessage, payload: Payload, fields: dict[str, Any], origin: Origin
 ) -> Sent:
     caller, draft = letter.caller, letter.draft
     if caller.sprint_id not in (None, payload.sprint_id):
@@ -71,7 +73,7 @@ def _move_sprint(
         else:
             pair = routing.pair_for_message(ctx, payload, draft.to_inbox, draft.from_agent, origin)
             sprint = routing.new_sprint(ctx, pair, payload.sprint_id)
-        caller.require_voice(payload, sprint)
+        caller.require_can_send(payload, sprint)
         routing.check_inbox(payload, draft.to_inbox, sprint.route)
         taken = None if caller.run_id else intake.prepare(ctx, sprint, payload)
         with ctx.db.write() as tx:
@@ -83,7 +85,9 @@ def _move_sprint(
                 continue
             if taken is None:
                 return letter.remember(tx, _hold(tx, letter, sprint, payload))
-            return letter.remember(tx, _deliver(ctx, tx, record, taken, Carrier(draft, fields)))
+            return letter.remember(
+                tx, _deliver(ctx, tx, record, taken, SourceMessage(draft, fields))
+            )
 
 
 def _deliver(
@@ -91,12 +95,12 @@ def _deliver(
     tx: Transaction,
     record: sprints.Record | None,
     taken: intake.Intake,
-    carrier: Carrier,
+    source_message: SourceMessage,
 ) -> Sent:
     sprint_id, event = taken.sprint.sprint_id, taken.event
     work = event.work if isinstance(event, events.HandedOff) else None
     digest = digest_of(
-        carrier.fields, work.fingerprint if work else None, work.commit if work else None
+        source_message.fields, work.fingerprint if work else None, work.commit if work else None
     )
     if record and record.cause_digest == digest and record.cause_message:
         return Sent(inbox.find(tx, record.cause_message), False, taken.warnings)
@@ -105,8 +109,12 @@ def _deliver(
         if same and (handoff := inbox.assignment(tx, sprint_id)):
             return Sent(handoff, created=False)
     if taken.contract and isinstance(event, events.Submitted):
-        carrier = replace(carrier, fields={**carrier.fields, **taken.contract.loose_papers()})
-    message = apply(ctx, tx, taken.sprint, event, carrier.draft.from_agent, carrier).message
+        source_message = replace(
+            source_message, fields={**source_message.fields, **taken.contract.loose_documents()}
+        )
+    message = apply(
+        ctx, tx, taken.sprint, event, source_message.draft.from_agent, source_message
+    ).message
     assert message
     sprints.annotate(tx, sprint_id, cause_digest=digest, cause_message=message.id)
     if taken.contract:
@@ -116,7 +124,7 @@ def _deliver(
     return Sent(message, True, taken.warnings)
 
 
-def _hold(tx: Transaction, letter: Letter, sprint: Sprint, payload: Payload) -> Sent:
+def _hold(tx: Transaction, letter: IncomingMessage, sprint: Sprint, payload: Payload) -> Sent:
     """What a run sends takes effect when the run has ended and its work is fetched."""
     run = runs.get(tx, letter.caller.run_id or "")
     if run.step != sprint.step:

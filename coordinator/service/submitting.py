@@ -12,7 +12,7 @@ from coordinator.domain.messages import Draft
 from coordinator.repo.repository import read_inside, without_credentials
 from coordinator.service import routing, sending
 from coordinator.service.context import Context
-from coordinator.service.letters import Sent
+from coordinator.service.incoming_message import Sent
 from coordinator.service.origins import Origin
 from coordinator.store import sprints
 
@@ -53,7 +53,7 @@ def submit(
         payload=dump_json(payload),
     )
     work = sending.accept(ctx, caller, draft)
-    assert isinstance(work, sending.Work), "plan_ready is a typed message"
+    assert isinstance(work, sending.SendRequest), "plan_ready is a typed message"
     return sending.send_work(ctx, work)
 
 

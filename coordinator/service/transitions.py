@@ -25,7 +25,7 @@ _HOLD = 30
 
 
 @dataclass(frozen=True)
-class Carrier:
+class SourceMessage:
     """The message that brought an event."""
 
     draft: Draft
@@ -47,7 +47,7 @@ def apply(
     before: Sprint,
     event: events.Event,
     by: str,
-    carrier: Carrier | None = None,
+    source_message: SourceMessage | None = None,
 ) -> Applied:
     if before.state is State.NEW and isinstance(event, events.Submitted):
         event = events.Submitted(dependencies.unmet(tx, before))
@@ -68,7 +68,9 @@ def apply(
     for effect in wanted:
         if isinstance(effect, effects.Assign):
             carried = (
-                carrier if carrier and carrier.fields["type"] == effect.payload["type"] else None
+                source_message
+                if source_message and source_message.fields["type"] == effect.payload["type"]
+                else None
             )
             message = _assign(
                 ctx, tx, sprint, effect if carried else _whole(tx, sprint, effect), carried
@@ -76,8 +78,8 @@ def apply(
             delivered = message if carried else None
         else:
             _perform(ctx, tx, sprint, effect)
-    if carrier and not delivered:
-        delivered = carrier.stored or _file_away(tx, sprint, carrier.draft)
+    if source_message and not delivered:
+        delivered = source_message.stored or _file_away(tx, sprint, source_message.draft)
     if sprint.state is State.AWAITING_APPROVAL and sprint.merges_by_policy:
         sprint = apply(ctx, tx, sprint, events.Approved(POLICY, sprint.commit), POLICY).sprint
     if sprint.state not in OPEN:
@@ -146,18 +148,24 @@ def _whole(tx: Transaction, sprint: Sprint, work: effects.Assign) -> effects.Ass
         return work
     first = inbox.search(tx, inbox.Filter(sprint_id=sprint.sprint_id, after=0), 1)
     submitted = (read_fields(first[0].payload) if first else None) or {}
-    papers = sprints.contract(tx, sprint.sprint_id)[0].loose_papers() if sprint.managed else {}
-    return replace(work, payload={**submitted, **papers, **work.payload})
+    documents = (
+        sprints.contract(tx, sprint.sprint_id)[0].loose_documents() if sprint.managed else {}
+    )
+    return replace(work, payload={**submitted, **documents, **work.payload})
 
 
 def _assign(
-    ctx: Context, tx: Transaction, sprint: Sprint, work: effects.Assign, carrier: Carrier | None
+    ctx: Context,
+    tx: Transaction,
+    sprint: Sprint,
+    work: effects.Assign,
+    source_message: SourceMessage | None,
 ) -> Message:
     route = sprint.route
     party = route.party(work.role)
     if party.kind == "external":
         _await_claim(ctx, tx, sprint)
-    if carrier is None:
+    if source_message is None:
         sender = {
             "implementation_complete": route.executor.id,
             "evaluation_feedback": route.evaluator.id,
@@ -165,11 +173,13 @@ def _assign(
         draft = _draft(sender, party.inbox, work.title, work.payload)
     else:
         ours = {key: work.payload[key] for key in _OURS if key in work.payload}
-        payload = dump_json({**work.payload, **carrier.fields, **ours})
-        draft = carrier.draft.model_copy(update={"payload": payload, "to_inbox": party.inbox})
-        if carrier.stored:
+        payload = dump_json({**work.payload, **source_message.fields, **ours})
+        draft = source_message.draft.model_copy(
+            update={"payload": payload, "to_inbox": party.inbox}
+        )
+        if source_message.stored:
             values = {"payload": payload, "status": "unread", "step": sprint.step}
-            return inbox.change(tx, carrier.stored, to_inbox=party.inbox, **values)
+            return inbox.change(tx, source_message.stored, to_inbox=party.inbox, **values)
     return inbox.add(tx, draft, sprint_id=sprint.sprint_id, step=sprint.step)
 
 

@@ -84,7 +84,7 @@ class SprintView(Value):
 
 def _visible(tx: Transaction, caller: Caller, sprint_id: str) -> sprints.Record:
     record = sprints.get(tx, sprint_id)
-    caller.require_sight(sprint_id, record.sprint.route)
+    caller.require_can_read(sprint_id, record.sprint.route)
     return record
 
 

@@ -15,12 +15,12 @@ from coordinator.domain.sprint import Route
 from coordinator.jobs.directives import PLACEHOLDERS, directed
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.workspace import Workspace
-from coordinator.runners.briefing import Briefing
+from coordinator.runners.agent_input import AgentInput
 from coordinator.runners.launch import check_ready, run_agent
 from coordinator.runners.process import Shell
 from coordinator.runners.program import launch_warnings
 from coordinator.runners.prompts import Prompts
-from coordinator.runners.providers.catalogue import PROGRAMS
+from coordinator.runners.providers.registry import PROGRAMS
 from coordinator.runners.sandbox import Access
 from coordinator.runners.versions import untested_version
 from coordinator.setup.billing import who_pays
@@ -90,8 +90,8 @@ class Examination:
         # What keeps the program from starting at all is in the line before these.
         with suppress(CouldNotRun):
             found.append(untested_version(self.shell, self.agent))
-            briefing = Briefing("", folder, _PATIENCE, read_only=not works)
-            found += launch_warnings(self.shell, self.agent, briefing)
+            agent_input = AgentInput("", folder, _PATIENCE, read_only=not works)
+            found += launch_warnings(self.shell, self.agent, agent_input)
         return [Diagnosis(self.agent.id, "warning", warning) for warning in found if warning]
 
     def _provider(self, *, quick: bool, works: bool) -> str:
@@ -102,15 +102,15 @@ class Examination:
             return f"{what} is there. It was not started."
         folder = self.shell.folder / "empty"
         folder.mkdir()
-        briefing = Briefing(prompts.render("doctor"), folder, _PATIENCE, read_only=True)
+        agent_input = AgentInput(prompts.render("doctor"), folder, _PATIENCE, read_only=True)
         unconfined = (
             works
             and agent.provider in PROGRAMS
-            and launch_warnings(self.shell, agent, replace(briefing, read_only=False))
+            and launch_warnings(self.shell, agent, replace(agent_input, read_only=False))
         )
         # A program that cannot be kept from writing is asked the way that it will work.
-        briefing = replace(briefing, read_only=not unconfined)
-        if failure := run_agent(self.shell, agent, briefing).failure:
+        agent_input = replace(agent_input, read_only=not unconfined)
+        if failure := run_agent(self.shell, agent, agent_input).failure:
             raise failure
         return f"{what} is signed in, and answers."
 

@@ -10,7 +10,7 @@ from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.names import literal_glob
 from coordinator.domain.sprint import Route
-from coordinator.evals.casting import Casting
+from coordinator.evals.agent_resolver import AgentResolver
 from coordinator.evals.eval_file import SUFFIX, read_eval
 from coordinator.evaluation.bench import Bench
 from coordinator.evaluation.gate.running import cast
@@ -23,7 +23,7 @@ from coordinator.evaluation.subject import Subject
 from coordinator.evaluation.testing.code_under_test import break_the_source
 from coordinator.evaluation.testing.results import SuiteRun
 from coordinator.evaluation.testing.suite import Suite
-from coordinator.repo.papers import RULES_FILE, rules_warnings
+from coordinator.repo.sprint_documents import RULES_FILE, rules_warnings
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.process import Shell
 from coordinator.setup.diagnosis import Diagnosis, tried
@@ -167,7 +167,7 @@ def holdout(rules: Rules, pair: Pair) -> Iterator[Diagnosis]:
 
 
 def gate(
-    workspace: Workspace, base: str, route: Route, rules: Rules, casting: Casting
+    workspace: Workspace, base: str, route: Route, rules: Rules, resolver: AgentResolver
 ) -> dict[str, Agent]:
     """The agents that it needs. Raises what a round would."""
     nothing = Contract(origin="submission")
@@ -177,4 +177,4 @@ def gate(
     files = [path for path in selection.gating if path.endswith(SUFFIX)]
     for path in files:
         read_eval(workspace.document(base, path) or "", path)
-    return {agent.id: agent for agent in (cast(casting, rules.evals) if files else ()) if agent}
+    return {agent.id: agent for agent in (cast(resolver, rules.evals) if files else ()) if agent}

@@ -5,7 +5,7 @@ import os
 from coordinator.config.schema import Agent
 from coordinator.runners.process import Shell
 from coordinator.runners.program import program_environment
-from coordinator.runners.providers.catalogue import PROGRAMS
+from coordinator.runners.providers.registry import PROGRAMS
 from coordinator.setup.diagnosis import Diagnosis
 
 _NAME = "who pays"

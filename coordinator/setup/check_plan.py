@@ -9,11 +9,11 @@ from dataclasses import dataclass, field, replace
 from coordinator.domain.documents import shorten
 from coordinator.evaluation import detect, subprojects
 from coordinator.evaluation.project_folder import ProjectFolder, is_inside
-from coordinator.evaluation.rules import STATIC_CHECKS, Checks
+from coordinator.evaluation.rules import STATIC_CHECKS, CheckCommands
 from coordinator.setup.ci import pre_commit, shell, wrappers
 from coordinator.setup.ci.command import Command
 from coordinator.setup.ci.programs import Program
-from coordinator.setup.ci.reading import CHECKS, Reader, Step
+from coordinator.setup.ci.reading import CHECKS, CiReader, Step
 from coordinator.setup.project_commands import ProjectCommands, missing_program
 
 _MANIFESTS = (*subprojects.PYTHON_MANIFESTS[:4], "package.json", "go.mod", "Cargo.toml")
@@ -37,7 +37,7 @@ class CheckPlan:
 
 
 def plan_checks(root: ProjectFolder, branch: str | None) -> CheckPlan:
-    return Planner(Reader(root), branch).plan()
+    return Planner(CiReader(root), branch).plan()
 
 
 def is_covered(step: Step, ours: list[Program], root: ProjectFolder) -> bool:
@@ -51,7 +51,7 @@ def summary(step: Step) -> str:
 
 @dataclass
 class Planner:
-    reader: Reader
+    reader: CiReader
     branch: str | None
     # The programs of the steps chosen so far.
     _running: list[Program] = field(default_factory=list)
@@ -113,8 +113,8 @@ class Planner:
         return CheckPlan(used, list(dict.fromkeys([*self.reader.problems, *not_run])))
 
     def _choose(self, project: ProjectCommands, folders: list[str], builds: list[Step]) -> None:
-        usual = detect.in_folder(project.place, Checks(), folders)
-        plain = detect.in_folder(project.place, Checks(), folders, make=False)
+        usual = detect.in_folder(project.place, CheckCommands(), folders)
+        plain = detect.in_folder(project.place, CheckCommands(), folders, make=False)
         tests = self._ci_tests(project) or self._usual_tests(project, usual, plain)
         found: dict[str, list[str]] = {kind: [] for kind in CHECKS}
         for step, job in tests:
@@ -144,7 +144,7 @@ class Planner:
             kind: detect.one_or_several(found[kind]) or (getattr(usual, kind) and "")
             for kind in STATIC_CHECKS
         }
-        project.checks = Checks(
+        project.checks = CheckCommands(
             setup=usual.setup and "",
             test=test or (usual.test and ""),
             file_sizes=usual.file_sizes,
@@ -183,7 +183,7 @@ class Planner:
         return chosen
 
     def _usual_tests(
-        self, project: ProjectCommands, usual: Checks, plain: Checks
+        self, project: ProjectCommands, usual: CheckCommands, plain: CheckCommands
     ) -> list[tuple[Step, list[Step]]]:
         def reaches(program: Program) -> bool:
             places = {program.folder, *program.paths(self.root)}
@@ -216,7 +216,11 @@ class Planner:
         return []
 
     def _static_steps(
-        self, project: ProjectCommands, usual: Checks, plain: Checks, found: dict[str, list[str]]
+        self,
+        project: ProjectCommands,
+        usual: CheckCommands,
+        plain: CheckCommands,
+        found: dict[str, list[str]],
     ) -> Iterator[tuple[Step, list[Step]]]:
         """The lint and type steps, each with its job. `found` fills while they are taken."""
         for _, job in sorted(self.jobs, key=_unusual):

@@ -6,7 +6,7 @@ from coordinator.config.settings import Pair, Settings
 from coordinator.domain import rubric
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import Route
-from coordinator.evals.casting import Casting
+from coordinator.evals.agent_resolver import AgentResolver
 from coordinator.evaluation.rules import Rules, load_rules
 from coordinator.jobs.notifying import targets
 from coordinator.jobs.scratch import scratch_shell
@@ -97,7 +97,7 @@ class Checkup:
         if rules.evals.run:
             try:
                 agents |= base_checks.gate(
-                    workspace, base, route, rules, Casting(ctx.settings, pair)
+                    workspace, base, route, rules, AgentResolver(ctx.settings, pair)
                 )
                 yield Diagnosis("evals", "ok", "The gate's files can be read. None was run.")
             except CoordinatorError as error:

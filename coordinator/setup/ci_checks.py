@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from coordinator.domain.documents import printable
 from coordinator.evaluation import detect, subprojects
 from coordinator.evaluation.project_folder import ProjectFolder, is_inside
-from coordinator.evaluation.rules import STATIC_CHECKS, Checks, Rules
-from coordinator.repo.papers import RULES_FILE
+from coordinator.evaluation.rules import STATIC_CHECKS, CheckCommands, Rules
 from coordinator.repo.repository import Repository
+from coordinator.repo.sprint_documents import RULES_FILE
 from coordinator.setup.check_plan import Planner, is_covered, summary
 from coordinator.setup.ci.command import Command
 from coordinator.setup.ci.programs import PUBLISHES, Program
-from coordinator.setup.ci.reading import CHECKS, Reader, Step
+from coordinator.setup.ci.reading import CHECKS, CiReader, Step
 from coordinator.setup.diagnosis import Diagnosis
 from coordinator.setup.first_files import scalar
 from coordinator.setup.project_commands import ProjectCommands
@@ -30,7 +30,7 @@ def diagnoses(
     search_path = rules.env.get("PATH", os.environ.get("PATH", os.defpath))
     root = ProjectFolder(workspace, base, search_path)
     projects = detect.projects(workspace, base, rules, search_path)
-    planner = Planner(Reader(root), branch)
+    planner = Planner(CiReader(root), branch)
     ours = _our_programs(planner.reader, projects)
     for problem in planner.reader.problems:
         yield Diagnosis("CI", "warning", f"{problem} Its steps are not compared with the checks.")
@@ -60,7 +60,7 @@ def diagnoses(
         )
 
 
-def _our_programs(reader: Reader, projects: dict[str, Checks]) -> list[Program]:
+def _our_programs(reader: CiReader, projects: dict[str, CheckCommands]) -> list[Program]:
     commands = [
         Command(text, folder, "")
         for folder, checks in projects.items()
@@ -71,13 +71,13 @@ def _our_programs(reader: Reader, projects: dict[str, Checks]) -> list[Program]:
 
 
 def _untested_projects(
-    root: ProjectFolder, projects: dict[str, Checks], ours: list[Program]
+    root: ProjectFolder, projects: dict[str, CheckCommands], ours: list[Program]
 ) -> Iterator[Diagnosis]:
     found = subprojects.find(root)
     tests = (program for program in ours if program.kind in ("test", "other"))
     reached = {path for program in tests for path in (program.folder, *program.paths(root))}
     for folder in found:
-        test = detect.in_folder(folder, Checks(), [other.path for other in found]).test
+        test = detect.in_folder(folder, CheckCommands(), [other.path for other in found]).test
         if (
             test
             and folder.path not in projects

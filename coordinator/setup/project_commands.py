@@ -7,7 +7,7 @@ from functools import cached_property
 
 from coordinator.evaluation import detect
 from coordinator.evaluation.project_folder import ProjectFolder
-from coordinator.evaluation.rules import Checks
+from coordinator.evaluation.rules import CheckCommands
 from coordinator.setup.ci import programs, shell, wrappers
 from coordinator.setup.ci.programs import Program
 from coordinator.setup.ci.reading import CHECKS, Step
@@ -41,7 +41,7 @@ _EXECUTORS = {"npm": "npx", "pnpm": "{} exec", "bun": "{} x"}
 @dataclass
 class ProjectCommands:
     place: ProjectFolder
-    checks: Checks = field(default_factory=Checks)
+    checks: CheckCommands = field(default_factory=CheckCommands)
     # Where each command came from.
     origins: dict[str, str] = field(default_factory=dict)
     uses_node: bool = False

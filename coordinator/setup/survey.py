@@ -8,9 +8,9 @@ from pathlib import Path
 
 from coordinator.domain.sprint import ForgeAddress
 from coordinator.evaluation.project_folder import ProjectFolder
-from coordinator.evaluation.rules import Checks
+from coordinator.evaluation.rules import CheckCommands
 from coordinator.repo.workspace import Workspace
-from coordinator.runners.providers.catalogue import PROGRAMS
+from coordinator.runners.providers.registry import PROGRAMS
 from coordinator.setup.check_plan import CheckPlan, plan_checks
 
 _REMOTE = re.compile(
@@ -28,7 +28,7 @@ class Survey:
     forge: ForgeAddress | None
 
     @property
-    def checks(self) -> Checks:
+    def checks(self) -> CheckCommands:
         """The commands of the root project."""
         return self.plan.projects[0].checks
 

@@ -16,7 +16,7 @@ p = publications.c
 
 
 @dataclass(frozen=True)
-class Row:
+class PublicationRow:
     sprint_id: str
     forge: str
     # Rises with each mark, so that one made during a sync is not lost.
@@ -28,20 +28,22 @@ class Row:
     data: Publication
 
 
-def _rows(tx: Transaction, *conditions: ColumnElement[bool]) -> list[Row]:
+def _rows(tx: Transaction, *conditions: ColumnElement[bool]) -> list[PublicationRow]:
     found = tx.db.execute(select(publications).where(*conditions).order_by(p.due_at)).mappings()
-    return [Row(**{**row, "data": Publication.model_validate(row["data"])}) for row in found]
+    return [
+        PublicationRow(**{**row, "data": Publication.model_validate(row["data"])}) for row in found
+    ]
 
 
-def find(tx: Transaction, sprint_id: str) -> Row | None:
+def find(tx: Transaction, sprint_id: str) -> PublicationRow | None:
     return next(iter(_rows(tx, p.sprint_id == sprint_id)), None)
 
 
-def behind(tx: Transaction, forges: Iterable[ForgeAddress]) -> list[Row]:
+def behind(tx: Transaction, forges: Iterable[ForgeAddress]) -> list[PublicationRow]:
     return _rows(tx, p.due_at.is_not(None), p.forge.in_([forge.key for forge in forges]))
 
 
-def of_open_sprints(tx: Transaction, forge: ForgeAddress) -> list[Row]:
+def of_open_sprints(tx: Transaction, forge: ForgeAddress) -> list[PublicationRow]:
     still_open = select(sprints.c.sprint_id).where(sprints.c.state.in_(OPEN))
     return _rows(tx, p.forge == forge.key, p.sprint_id.in_(still_open))
 

@@ -26,7 +26,7 @@ _KINDS: dict[str, Kind] = {"+": "added", "-": "removed", " ": "same"}
 
 
 @dataclass(frozen=True)
-class Row:
+class DiffRow:
     kind: Kind
     text: str
     old: int | None = None
@@ -35,7 +35,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class File:
+class DiffFile:
     path: str
     # None for a new file.
     old_path: str | None
@@ -59,18 +59,18 @@ class File:
     def hides_something(self) -> bool:
         return characters.hides_something(self.path + self.hunks)
 
-    def rows(self) -> Iterator[Row]:
+    def rows(self) -> Iterator[DiffRow]:
         old = new = 0
         # Not `splitlines`, by which a form feed or a lone CR could forge a row.
         for line in filter(None, self.hunks.split("\n")):
             if hunk := _HUNK.match(line):
                 old, new = int(hunk[1]), int(hunk[2])
-                yield Row("hunk", line.removesuffix("\r"))
+                yield DiffRow("hunk", line.removesuffix("\r"))
                 continue
             kind, text = _KINDS.get(line[0], "note"), line[1:].removesuffix("\r")
             in_old, in_new = kind in ("removed", "same"), kind in ("added", "same")
             for at in range(0, len(text) or 1, _ROW_LENGTH):
-                yield Row(
+                yield DiffRow(
                     kind,
                     text[at : at + _ROW_LENGTH],
                     old if in_old and not at else None,
@@ -83,8 +83,8 @@ class File:
 @dataclass(frozen=True)
 class Portion:
     index: int
-    file: File
-    rows: list[Row]
+    file: DiffFile
+    rows: list[DiffRow]
     # Where the rest of the file starts, if there is more.
     next_row: int | None
 
@@ -94,7 +94,7 @@ class Diff:
     commit: str
     base_commit: str
     # Existing tests come first: a change to them is what a reviewer must not miss.
-    files: list[File]
+    files: list[DiffFile]
 
     def portion(self, index: int, start: int = 0, size: int = ROWS_PER_PAGE) -> Portion:
         rows = list(islice(self.files[index].rows(), start, start + size + 1))
@@ -109,14 +109,14 @@ class Diff:
         return portions
 
 
-def read_files(patch: str, test_changes: Sequence[TestChange]) -> list[File]:
+def read_files(patch: str, test_changes: Sequence[TestChange]) -> list[DiffFile]:
     files = [_file(part, test_changes) for part in f"\n{patch}".split("\ndiff --git ")[1:]]
     return sorted(
         files, key=lambda file: (not file.is_existing_test, file.path.startswith(".ailang/state/"))
     )
 
 
-def _file(part: str, test_changes: Sequence[TestChange]) -> File:
+def _file(part: str, test_changes: Sequence[TestChange]) -> DiffFile:
     head, start, hunks = part.partition("\n@@ ")
     both_names = head.partition("\n")[0]
     fields = dict(_FIELD.findall(head))
@@ -133,7 +133,7 @@ def _file(part: str, test_changes: Sequence[TestChange]) -> File:
         f"mode {fields.get('old mode')} to {fields.get('new mode')}": "old mode" in fields,
         **{name: fields.get("new file mode") == mode for mode, name in _MODES.items()},
     }
-    return File(
+    return DiffFile(
         path=path,
         old_path=None if remarks["new"] else before,
         remarks=tuple(remark for remark, applies in remarks.items() if applies),

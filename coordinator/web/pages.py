@@ -7,8 +7,8 @@ from starlette.responses import Response
 from coordinator.domain.errors import Conflict, CoordinatorError, NotFound
 from coordinator.domain.report import TestChange
 from coordinator.service import run_logs, views
-from coordinator.service.dossier import MESSAGES, dossier
 from coordinator.service.overview import overview
+from coordinator.service.sprint_detail import MESSAGES, detail
 from coordinator.web import diffs
 from coordinator.web.rendering import render
 from coordinator.web.visit import Visit
@@ -23,7 +23,7 @@ def front(visit: Visit) -> Response:
 
 
 def sprint(visit: Visit, refusal: CoordinatorError | None = None) -> Response:
-    found = dossier(visit.ctx, visit.caller, visit.sprint_id)
+    found = detail(visit.ctx, visit.caller, visit.sprint_id)
     shown = found.summary.sprint
     changes, diff_problem = None, None
     # A page that shows a commit never takes another diff, so its updates leave git alone.
@@ -36,7 +36,7 @@ def sprint(visit: Visit, refusal: CoordinatorError | None = None) -> Response:
         visit.request,
         "sprint.html",
         refusal.status if refusal else 200,
-        dossier=found,
+        detail=found,
         diff=changes,
         diff_problem=diff_problem,
         runs=run_logs.logs(visit.ctx, visit.caller, visit.sprint_id)["runs"],

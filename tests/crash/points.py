@@ -17,7 +17,7 @@ from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import Worker
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.repository import Repository
-from coordinator.runners import holder
+from coordinator.runners import worker_id
 from coordinator.store.database import Database
 
 _MOVES_REFS = ("update-ref", "merge", "fetch", "push")
@@ -125,6 +125,6 @@ def install(fate):
     Worker._attend = attending
     Upkeep._every = lambda self, seconds, task: every(self, min(seconds, _SLOWEST_TICK), task)
     if fate.far:
-        holder._place = lambda: f"far-{os.getpid()}"
+        worker_id._place = lambda: f"far-{os.getpid()}"
     # The harness's own choice was remembered before the fork.
     tempfile.tempdir = None

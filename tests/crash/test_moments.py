@@ -11,9 +11,9 @@ from coordinator.cli.client import Unreachable
 from coordinator.domain.access import ADMIN
 from coordinator.forge.github import GitHub
 from coordinator.jobs.worker import Worker
-from coordinator.queue.leased import Reach
+from coordinator.queue.leased import JobFilter
 from coordinator.repo.workspace import Workspace
-from coordinator.runners.holder import holding
+from coordinator.runners.worker_id import new_worker_id
 from coordinator.service import decisions
 from coordinator.store import publications
 from tests.cluster.cluster import Gate, events
@@ -49,11 +49,11 @@ def test_killed_after_the_forge_merged_and_before_the_database_knew(team, world)
 
 def test_a_merge_that_waits_for_a_frozen_publisher_can_be_stopped(team, world):
     team.run()
-    with holding() as frozen:
+    with new_worker_id() as frozen:
         with world.ctx.db.write() as tx:
             publications.change(tx, "M-1", holder=frozen, leased_until=tx.now + 300)
         decisions.approve(world.ctx, ADMIN, "M-1", None, None)
-        worker = Worker(world.ctx, Reach())
+        worker = Worker(world.ctx, JobFilter())
         thread = threading.Thread(target=worker.run_one, daemon=True)
         thread.start()
         eventually(lambda: world.sprint()["waiting_for"] == "the merge to finish")

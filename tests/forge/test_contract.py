@@ -8,7 +8,7 @@ import pytest
 
 from coordinator.domain.errors import CouldNotRun
 from coordinator.forge.connect import git_header, git_url
-from coordinator.forge.interface import Label, Merged, NotMerged, Status, Unavailable
+from coordinator.forge.interface import CommitStatus, Label, PullMerged, PullNotMerged, Unavailable
 from tests.support.forges.front import wait_for
 from tests.support.project import BRANCH, GOOD, work
 
@@ -175,7 +175,9 @@ def test_a_merge_waits_for_checks_and_reviews_even_for_an_admin(
     assert adapter.required_checks(head, "release/1") == {"other": "pending"}
     forge.protect("main", checks=["ci / test", "verdict"], reviews=1)
     maintainer.report_check(head, "optional", "failure")
-    adapter.set_status(head, Status("verdict", "success", "🎉 long " * 99, "http://localhost/r"))
+    adapter.set_status(
+        head, CommitStatus("verdict", "success", "🎉 long " * 99, "http://localhost/r")
+    )
     shown = forge.statuses(head)["verdict"]
     assert (shown.state, shown.url, shown.description[-1]) == ("success", "http://localhost/r", "…")
     for state in ("pending", "failure", "success", "pending", "failure"):
@@ -195,7 +197,7 @@ def test_a_merge_waits_for_checks_and_reviews_even_for_an_admin(
         assert not refusal.permanent
     assert forge.head("main") == before
     maintainer.review(number, verdict="approve")
-    assert merge(adapter, number, head) == Merged(forge.head("main"))
+    assert merge(adapter, number, head) == PullMerged(forge.head("main"))
 
 
 @pytest.mark.parametrize("method", ["merge", "squash", "rebase"])
@@ -206,7 +208,7 @@ def test_each_method_gives_the_new_commit_on_a_base_that_moved(forge, adapter, p
     number = adapter.create_pull(BRANCH, "main", "Doubling", "").number
     result = merge(adapter, number, head, method)
     forge.fetch(project)
-    assert result == Merged(project.head("forge/main"))
+    assert result == PullMerged(project.head("forge/main"))
     parents = project.git("log", "-1", "--format=%P", result.commit).split()
     assert parents == ([base, head] if method == "merge" else [base])
     message = project.git("log", "-1", "--format=%B", result.commit)
@@ -214,7 +216,9 @@ def test_each_method_gives_the_new_commit_on_a_base_that_moved(forge, adapter, p
     assert project.show(result.commit, "calc.py") == GOOD.strip()
     pull = adapter.pull(number)
     assert (pull.state, pull.merge_commit, pull.merged_by) == ("merged", result.commit, "bot")
-    assert merge(adapter, number, head, method) == NotMerged("The pull request is already merged.")
+    assert merge(adapter, number, head, method) == PullNotMerged(
+        "The pull request is already merged."
+    )
 
 
 def test_a_push_just_before_the_merge_request_stops_it(
@@ -229,7 +233,7 @@ def test_a_push_just_before_the_merge_request_stops_it(
     forge.settle(number)
     forge.before = push
     result = adapter.merge(number, head, "merge", "Merge", "")
-    assert isinstance(result, NotMerged) and not result.permanent
+    assert isinstance(result, PullNotMerged) and not result.permanent
     assert forge.requests[-1].status == 409 and forge.head(BRANCH) != head
     assert head[:12] in merge(adapter, number, head).reason
     assert forge.head("main") == project.head("main")
@@ -241,7 +245,7 @@ def test_refusals_say_whether_waiting_can_help(
     reader = adapter_for(forge, token=forge.token_of("reader"))
     assert merge(reader, number, head).permanent
     with pytest.raises(CouldNotRun, match="write") as raised:
-        reader.set_status(head, Status("verdict", "success", ""))
+        reader.set_status(head, CommitStatus("verdict", "success", ""))
     assert raised.value.permanent
     forge.allow_only("squash")
     assert merge(adapter, number, head, "rebase").permanent
@@ -252,7 +256,7 @@ def test_refusals_say_whether_waiting_can_help(
     refusal = adapter.merge(number, head, "squash", "Merge", "")
     assert "conflict" in refusal.reason and not refusal.permanent
     maintainer.close(number)
-    assert merge(adapter, number, head) == NotMerged("The pull request is already closed.")
+    assert merge(adapter, number, head) == PullNotMerged("The pull request is already closed.")
 
 
 def test_a_lost_reply_is_unavailable_and_what_happened_can_be_read(forge, adapter, head):

@@ -3,7 +3,7 @@
 import pytest
 
 from coordinator.forge.gitea_checks import matches
-from coordinator.forge.interface import Label, Merged
+from coordinator.forge.interface import Label, PullMerged
 from tests.support.forges.gitea_server import ORGANISATION, PAGE_CAP
 from tests.support.project import BRANCH, work
 
@@ -48,7 +48,7 @@ def test_patterns_mean_what_they_mean_to_gitea(gitea, adapter_for, head):
         assert adapter.required_checks(head, "main") == passed | {"vet-1": "failure"}
     assert "status checks" in adapter.merge(1, head, "merge", "Merge", "").reason
     person.report_check(head, "vet-1", "success")
-    assert adapter.merge(1, head, "merge", "Merge", "") == Merged(gitea.head("main"))
+    assert adapter.merge(1, head, "merge", "Merge", "") == PullMerged(gitea.head("main"))
 
 
 @pytest.mark.parametrize(

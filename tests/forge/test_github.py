@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from coordinator.domain.errors import CouldNotRun
-from coordinator.forge.interface import Merged, Status, Unavailable
+from coordinator.forge.interface import CommitStatus, PullMerged, Unavailable
 from tests.support.forges.github_state import Refusal
 from tests.support.forges.openapi import Violation
 
@@ -83,7 +83,7 @@ def test_a_check_counts_only_from_the_app_that_must_report_it(github, adapter, h
     assert adapter.required_checks(head, "main") == {"ci": "pending", "lint": "failure"}
     person.report_check(head, "ci", "neutral", app=7)
     person.report_check(head, "lint", "success")
-    adapter.set_status(head, Status("lint", "pending", ""))
+    adapter.set_status(head, CommitStatus("lint", "pending", ""))
     assert adapter.required_checks(head, "main") == {"ci": "success", "lint": "pending"}
 
 
@@ -94,7 +94,7 @@ def test_rulesets_and_check_runs_may_be_out_of_reach(github, adapter, head):
         "checks/list-for-ref": Refusal(403, "Resource not accessible by personal access token"),
     }
     assert adapter.required_checks(head, "main") == {}
-    adapter.set_status(head, Status("verdict", "success", ""))
+    adapter.set_status(head, CommitStatus("verdict", "success", ""))
     assert adapter.required_checks(head, "main") == {"verdict": "success"}
     github.server.refusals["repos/get-branch-rules"] = Refusal(403, "Resource not accessible")
     with pytest.raises(CouldNotRun, match="Metadata: read"):
@@ -120,7 +120,7 @@ def test_an_admin_waits_until_github_knows_and_the_branch_is_up_to_date(
     github.settle(1)
     assert "up to date" in merge(admin, head).reason
     github.repository.protections.clear()
-    assert merge(admin, head) == Merged(github.head("main"))
+    assert merge(admin, head) == PullMerged(github.head("main"))
 
 
 def test_a_label_that_the_token_may_not_remove_is_an_error(github, adapter, head):

@@ -32,7 +32,7 @@ def test_sprints_jobs_and_spend(world, project):
     assert (now["ailang_jobs waiting"], now["ailang_jobs running"]) == (1, 0)
     assert now["ailang_oldest_due_job_age_seconds"] >= 100
     with world.ctx.db.write() as tx:
-        leased.claim(tx, leased.Reach(), "worker", 60)
+        leased.claim(tx, leased.JobFilter(), "worker", 60)
         spending.record(tx, spending.open_row(tx, "M-1", "run", EXECUTOR), Usage(cost_usd=1.5))
     now = scrape(world)
     assert (now["ailang_jobs waiting"], now["ailang_jobs running"]) == (0, 1)

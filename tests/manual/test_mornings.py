@@ -176,6 +176,6 @@ def test_a_terminal_gets_progress_and_colour_but_none_of_an_agents_controls(worl
 )
 def test_bash_completes(world, project, line, offered):
     world.submit("R-1")
-    tab = 'COMP_POINT=${#COMP_LINE}; _ailang ailang; echo "${COMPREPLY[*]}"'
-    script = f"{world.cli('completion', 'bash').out}\nCOMP_LINE='{line}'; {tab}"
+    meter = 'COMP_POINT=${#COMP_LINE}; _ailang ailang; echo "${COMPREPLY[*]}"'
+    script = f"{world.cli('completion', 'bash').out}\nCOMP_LINE='{line}'; {meter}"
     assert subprocess.check_output(["bash", "-c", script], text=True).strip() == offered

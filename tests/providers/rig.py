@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 
 from coordinator.config.schema import Agent
-from coordinator.runners.briefing import Briefing
+from coordinator.runners.agent_input import AgentInput
 from coordinator.runners.environment import minimal_environment
 from coordinator.runners.output import Log
 from coordinator.runners.process import Shell
 from coordinator.runners.program import logins, run_program
 from coordinator.runners.sandbox import Access, find_sandbox, why_unavailable
-from coordinator.runners.tab import Tab
+from coordinator.runners.usage_meter import UsageMeter
 from tests.support.network import REQUIRED
 from tests.support.programs import KEY, KEY_VARIABLE, scripted_agent
 
@@ -89,11 +89,11 @@ class Rig:
         shell = Shell(f"task-{os.getpid()}", folder, self.log, env, self.stop, self._sandbox())
         shell = shell.granting(Access(writable=self.writable))
         self.usage = self.session = None
-        tab = Tab(self._meter, allowance_usd=allowance_usd)
-        usual = {"timeout": 100, "memory": self.tmp / "memory", "tab": tab}
-        briefing = Briefing(prompt, self.folder, remember=self._remember, **usual | briefed)
+        meter = UsageMeter(self._meter, allowance_usd=allowance_usd)
+        usual = {"timeout": 100, "memory": self.tmp / "memory", "tab": meter}
+        agent_input = AgentInput(prompt, self.folder, remember=self._remember, **usual | briefed)
         try:
-            return run_program(shell, Agent(id="worker", **self.entry), briefing)
+            return run_program(shell, Agent(id="worker", **self.entry), agent_input)
         finally:
             print(self.log.text())
 

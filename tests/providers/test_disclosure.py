@@ -9,7 +9,7 @@ import pytest
 from coordinator.config.schema import Agent
 from coordinator.runners.environment import minimal_environment
 from coordinator.runners.process import Shell
-from coordinator.runners.providers.catalogue import PROGRAMS
+from coordinator.runners.providers.registry import PROGRAMS
 from coordinator.runners.versions import untested_version
 from tests.providers.rig import live, on, put
 from tests.providers.test_executor import store_login

@@ -10,8 +10,8 @@ import pytest
 
 from coordinator.domain.errors import Interrupted
 from coordinator.domain.spending import Usage
-from coordinator.runners.providers.catalogue import PROGRAMS
-from coordinator.runners.tab import Tab
+from coordinator.runners.providers.registry import PROGRAMS
+from coordinator.runners.usage_meter import UsageMeter
 from tests.providers.rig import BOTH_WAYS, LIVE, live, on, put
 from tests.support.model import Status, scripted_model, shell, write
 from tests.support.programs import KEY
@@ -130,7 +130,12 @@ def test_a_run_that_is_stopped_has_metered_its_tokens(rig):
 
     rig.stop = stop
     with pytest.raises(Interrupted):
-        rig.run(shell("true"), shell("true"), lambda _: stop.wait(60) and "Late.", tab=Tab(meter))
+        rig.run(
+            shell("true"),
+            shell("true"),
+            lambda _: stop.wait(60) and "Late.",
+            meter=UsageMeter(meter),
+        )
 
 
 @on(*live("claude"))

@@ -7,7 +7,7 @@ from threading import Barrier
 
 import pytest
 
-from coordinator.runners.providers.loans import lent
+from coordinator.runners.providers.login_sync import lent
 from tests.providers.rig import put
 from tests.support.daemon import eventually
 

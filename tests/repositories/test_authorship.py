@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from coordinator.jobs import harvest
+from coordinator.jobs import collect_commits
 from coordinator.repo.authorship import Author
 from coordinator.repo.workspace import KEPT, Workspace
 from tests.repositories.sprints import diagnoses, passes, run, shell
@@ -106,13 +106,13 @@ def test_signing_twice_gives_the_same_commit(ada, gpg_key, tmp_path):
 
 
 def test_collecting_twice_gives_the_same_commit(world, ada, ssh_key, monkeypatch):
-    collect, results = harvest.collect, []
+    collect, results = collect_commits.collect, []
 
     def twice(*arguments):
         results.extend(collect(*arguments) for _ in range(2))
         return results[-1]
 
-    monkeypatch.setattr(harvest, "collect", twice)
+    monkeypatch.setattr(collect_commits, "collect", twice)
     passes(world, ada, f"{OWN_COMMIT}; echo A=1 > .env; truncate -s 60M big")
     assert results[0] == results[1] and len(results[0].left.reasons) == 2
 

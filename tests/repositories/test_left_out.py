@@ -2,7 +2,7 @@
 
 import pytest
 
-from coordinator.jobs import execute, harvest
+from coordinator.jobs import collect_commits, execute
 from coordinator.jobs.secret_files import is_secret
 from tests.repositories.sprints import (
     HONEST,
@@ -33,14 +33,14 @@ def saved(world, path):
 @pytest.fixture
 def set_up(monkeypatch):
     """Has a command run in the executor's clone, where the project's set-up runs."""
-    note = harvest.leave_out_setup_files
+    note = collect_commits.leave_out_setup_files
 
     def install(command):
         def run_first(executors):
-            shell(command, executors.folder / harvest.CLONE)
+            shell(command, executors.folder / collect_commits.CLONE)
             note(executors)
 
-        monkeypatch.setattr(execute.harvest, "leave_out_setup_files", run_first)
+        monkeypatch.setattr(execute.collect_commits, "leave_out_setup_files", run_first)
 
     return install
 

@@ -12,7 +12,7 @@ from coordinator.config.places import StateFolder
 from coordinator.jobs.pulls.publisher import Publisher
 from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import Worker
-from coordinator.queue.leased import Reach
+from coordinator.queue.leased import JobFilter
 from coordinator.service.context import Context
 from tests.support.project import Project
 
@@ -168,7 +168,7 @@ class World(Conversation):
 
     def work(self, jobs=50):
         """Run the jobs that are due, as a daemon's worker would."""
-        worker = Worker(self.ctx, Reach())
+        worker = Worker(self.ctx, JobFilter())
         for _ in range(jobs):
             self.publish()
             if not worker.run_one():

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from coordinator.domain import markdown
-from coordinator.domain.contract import Contract, Paper
+from coordinator.domain.contract import Contract, Document
 from coordinator.domain.foreign_report import read_report
 from coordinator.domain.sprint_file import Criterion, read_sprint_file
 from coordinator.evaluation.references import how_verified
@@ -72,7 +72,7 @@ def test_only_progress_is_read_back_from_the_executor():
             {"id": "G", "acceptance_criteria": ["b"]},
         ]
     }
-    contract = Contract(origin="base", sprint=Paper(path="s.json", text=json.dumps(fixed)))
+    contract = Contract(origin="base", sprint=Document(path="s.json", text=json.dumps(fixed)))
     theirs = read(
         {"features": [{"id": "F", "acceptance_criteria": ["easy", "easier"], "passes": True}]}
     )
@@ -84,7 +84,7 @@ def test_only_progress_is_read_back_from_the_executor():
 
 def test_a_checklist_outside_code_stands_in_for_criteria():
     doc = "## Goals\n- [x] One\n  - [ ] Two\n\n```\n- [ ] Not this\n```\n1. [X] Three\n"
-    contract = Contract(origin="base", design_doc=Paper(path="d.md", text=doc))
+    contract = Contract(origin="base", design_doc=Document(path="d.md", text=doc))
     assert [(c.text, c.claimed) for c in contract.criteria()] == [
         ("One", True),
         ("Two", False),

@@ -9,7 +9,7 @@ from coordinator.evals.results import SCRIPTED, Result
 from coordinator.evaluation.base_copies import is_steering
 from coordinator.evaluation.bench import Bench
 from coordinator.evaluation.gate.protection import check_protected
-from coordinator.evaluation.gate.running import Crew, Runner
+from coordinator.evaluation.gate.running import EvalAgents, Runner
 from coordinator.evaluation.gate.selection import Selection
 from coordinator.evaluation.subject import Evidence, Section, Subject
 
@@ -90,12 +90,14 @@ class Gate:
         )
 
 
-def check_evals(bench: Bench, subject: Subject, criteria: list[Criterion], crew: Crew) -> Gate:
+def check_evals(
+    bench: Bench, subject: Subject, criteria: list[Criterion], eval_agents: EvalAgents
+) -> Gate:
     selection = Selection(subject, bench.rules.evals)
     gate = Gate(selection, *check_protected(selection, selection.evidence(criteria)))
     due = selection.evidence(list(filter(_is_due, criteria)))
     if paths := sorted({*selection.gating, *due}):
-        gate.record(Runner(bench, selection, crew, paths).run())
+        gate.record(Runner(bench, selection, eval_agents, paths).run())
         asked = not all(result.scripted for result in gate.results.values())
         if asked and not selection.rules.judge and any(map(is_steering, selection.touched)):
             gate.section.notes.append(

@@ -9,14 +9,14 @@ from pathlib import Path
 from coordinator.config.schema import Agent
 from coordinator.domain.documents import parse_object, shorten
 from coordinator.domain.errors import BadInput, CouldNotRun, TooLarge, UsageError
-from coordinator.evals.batch import Batch, Entry
-from coordinator.evals.casting import Casting, is_script
+from coordinator.evals.agent_resolver import AgentResolver, is_script
+from coordinator.evals.batch import Batch, BatchEntry
 from coordinator.evals.discovery import SUITE_SUFFIX
 from coordinator.evals.eval_file import read_eval
 from coordinator.evals.isolation import COPY, withhold
-from coordinator.evals.metering import Tabs, unlimited
+from coordinator.evals.metering import MeterFactory, unlimited
 from coordinator.evals.results import Attempt, Result
-from coordinator.evals.trial import Trial
+from coordinator.evals.trial import EvalAttempt
 from coordinator.evaluation.base_copies import (
     digests,
     scripts_of,
@@ -27,34 +27,34 @@ from coordinator.evaluation.bench import Bench
 from coordinator.evaluation.gate.selection import Selection
 from coordinator.evaluation.rules import Evals
 from coordinator.repo.checkout import Checkout
-from coordinator.repo.papers import RULES_FILE
+from coordinator.repo.sprint_documents import RULES_FILE
 from coordinator.runners.process import Shell
 from coordinator.runners.prompts import Prompts
 
 
 @dataclass(frozen=True)
-class Crew:
+class EvalAgents:
     """The agents that a gate can call on, and where they report what they use."""
 
-    casting: Casting | None = None
-    tabs: Tabs = unlimited
+    resolver: AgentResolver | None = None
+    meters: MeterFactory = unlimited
 
 
-def cast(casting: Casting | None, rules: Evals) -> tuple[Agent, Agent | None]:
+def cast(resolver: AgentResolver | None, rules: Evals) -> tuple[Agent, Agent | None]:
     """Who runs a gate's evals, and who grades them."""
-    agents = casting and (
-        [casting.named(rules.agent)] if rules.agent else casting.defaults(with_executor=False)
+    agents = resolver and (
+        [resolver.named(rules.agent)] if rules.agent else resolver.defaults(with_executor=False)
     )
-    if not (casting and agents):
+    if not (resolver and agents):
         raise CouldNotRun(f"No agent is there to run evals. Set `evals.agent` in {RULES_FILE}.")
-    return agents[0], casting.named(rules.judge) if rules.judge else None
+    return agents[0], resolver.named(rules.judge) if rules.judge else None
 
 
 @dataclass(frozen=True)
 class Runner:
     bench: Bench
     selection: Selection
-    crew: Crew
+    eval_agents: EvalAgents
     paths: list[str]
 
     def run(self) -> list[Result]:
@@ -62,33 +62,35 @@ class Runner:
         batch = Batch(self.bench.shell, self.selection.baseline(), rules.repeat, rules.jobs)
         return batch.run([self._entry(path) for path in self.paths])
 
-    def _entry(self, path: str) -> Entry:
+    def _entry(self, path: str) -> BatchEntry:
         if path.endswith(SUITE_SUFFIX):
-            return Entry(path, path, partial(self._twins, path), scripted=True)
+            return BatchEntry(path, path, partial(self._twins, path), scripted=True)
         try:
             file = read_eval(
                 self.bench.repo.document(self.selection.source(path), path) or "", path
             )
         except (BadInput, TooLarge) as error:
             if self.selection.is_the_works(path):
-                return Entry(path, path, Attempt("fail", str(error)))
+                return BatchEntry(path, path, Attempt("fail", str(error)))
             failure = CouldNotRun(f"On {self.bench.base_branch}, {error}", permanent=True)
-            return Entry(path, path, Attempt.failed_to_run(failure))
+            return BatchEntry(path, path, Attempt.failed_to_run(failure))
         try:
             return self._trial.entry(file)
         except (UsageError, CouldNotRun) as error:
             failure = CouldNotRun(str(error), permanent=True)
-            return Entry(path, file.title, Attempt.failed_to_run(failure))
+            return BatchEntry(path, file.title, Attempt.failed_to_run(failure))
 
     @cached_property
-    def _trial(self) -> Trial:
-        bench, rules, casting = self.bench, self.selection.rules, self.crew.casting
-        agent, judge = cast(casting, rules)
+    def _trial(self) -> EvalAttempt:
+        bench, rules, resolver = self.bench, self.selection.rules, self.eval_agents.resolver
+        agent, judge = cast(resolver, rules)
         home = bench.shell.folder / f"judge-{self.selection.subject.commit[:12]}"
         if judge and is_script(judge):
             Checkout.create(bench.repo, home, bench.base)
         prompts = Prompts(partial(bench.repo.document, bench.base))
-        return Trial(agent, judge, partial(self._stage, agent), home, prompts, self.crew.tabs)
+        return EvalAttempt(
+            agent, judge, partial(self._stage, agent), home, prompts, self.eval_agents.meters
+        )
 
     def _stage(self, agent: Agent, shell: Shell, withheld: str | None) -> Path:
         subject, clone = self.selection.subject, self._checkout(shell)

@@ -11,7 +11,7 @@ from coordinator.evaluation import kinds
 from coordinator.evaluation.references import named_evals
 from coordinator.evaluation.rules import Evals
 from coordinator.evaluation.subject import Subject
-from coordinator.repo.papers import RULES_FILE
+from coordinator.repo.sprint_documents import RULES_FILE
 
 
 @dataclass(frozen=True)

@@ -129,7 +129,7 @@ class Hearing:
         return len(_plain(quote)) >= _SHORTEST_DESIGN_QUOTE and _plain(quote) in _plain(self._doc)
 
     def _founded(self, ruling: Ruling) -> list[Citation]:
-        papers = {paper.path for paper in self._subject.contract.papers}
+        documents = {document.path for document in self._subject.contract.documents}
 
         def stands(citation: Citation) -> bool:
             lines, quote = self._reading.lines(citation.file) or [], _plain(citation.quote)
@@ -147,7 +147,7 @@ class Hearing:
         return [
             citation
             for citation in ruling.citations
-            if citation.file not in papers and stands(citation)
+            if citation.file not in documents and stands(citation)
         ]
 
     def _ruled(self, evidence: Evidence, ruling: Ruling) -> Evidence:

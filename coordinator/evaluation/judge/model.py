@@ -8,7 +8,7 @@ from coordinator.evaluation.judge.opinion import Opinion, Question
 from coordinator.runners.launch import require_models
 from coordinator.runners.process import Shell
 from coordinator.runners.recorder import Recorder
-from coordinator.runners.tab import OpenTab, Tab
+from coordinator.runners.usage_meter import OpenMeter, UsageMeter
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -20,7 +20,7 @@ _MOST_REQUESTS = 80
 class ModelJudge:
     agent: Agent
     shell: Shell
-    open_tab: OpenTab = Tab
+    open_meter: OpenMeter = UsageMeter
     # In place of the one that `agent` names.
     model: "Model | None" = None
     # For a caller that wants the judge's steps.
@@ -40,7 +40,7 @@ class ModelJudge:
             tools,
             self.agent.timeout,
             self.shell.stop,
-            self.open_tab(),
+            self.open_meter(),
             _MOST_REQUESTS,
             model=self.model,
         )

@@ -24,7 +24,7 @@ class Ruling(BaseModel):
     citations: list[Citation] = Field([], description="The code that shows it. Needed if met.")
 
 
-class Problem(BaseModel):
+class JudgeProblem(BaseModel):
     file: str | None = None
     line: int | None = None
     issue: str
@@ -40,7 +40,7 @@ class Opinion(BaseModel):
     design_fidelity: Annotated[int, Field(ge=0, le=POINTS["design_fidelity"])]
     notes: str
     criteria: list[Ruling]
-    problems: list[Problem] = []
+    problems: list[JudgeProblem] = []
     asked_for: list[AskedFor] = []
 
 

@@ -13,17 +13,17 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.yaml_documents import describe
 from coordinator.evaluation.judge.exhibit import DIFF, SUFFIX, Exhibit
 from coordinator.evaluation.judge.opinion import Opinion, Question
-from coordinator.runners.briefing import Briefing
+from coordinator.runners.agent_input import AgentInput
 from coordinator.runners.launch import run_agent
 from coordinator.runners.process import Shell
-from coordinator.runners.tab import OpenTab, Tab
+from coordinator.runners.usage_meter import OpenMeter, UsageMeter
 
 
 @dataclass(frozen=True)
 class ProgramJudge:
     agent: Agent
     shell: Shell
-    open_tab: OpenTab = Tab
+    open_meter: OpenMeter = UsageMeter
 
     def __call__(self, question: Question) -> Opinion:
         exhibit = Exhibit.lay_out(question.reading.subject, self.shell.folder / "exhibit")
@@ -42,10 +42,10 @@ class ProgramJudge:
         self, prompt: str, exhibit: Exhibit, question: Question
     ) -> tuple[Opinion | None, list[str]]:
         self.shell.log.line(f"Asking the judge, {self.agent.provider}.")
-        briefing = Briefing(
-            prompt, exhibit.folder, self.agent.timeout, read_only=True, tab=self.open_tab()
+        agent_input = AgentInput(
+            prompt, exhibit.folder, self.agent.timeout, read_only=True, meter=self.open_meter()
         )
-        answer = run_agent(self.shell, self.agent, briefing)
+        answer = run_agent(self.shell, self.agent, agent_input)
         if answer.failure:
             raise answer.failure
         try:

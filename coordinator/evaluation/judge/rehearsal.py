@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from coordinator.domain.contract import Contract, Paper
+from coordinator.domain.contract import Contract, Document
 from coordinator.domain.documents import dump_json
 from coordinator.domain.names import default_sprint_path
 from coordinator.evals.suite import Actor, Files, Transcript
@@ -49,8 +49,8 @@ class Review:
         sprint = dump_json({"features": [feature]})
         contract = Contract(
             origin="submission",
-            sprint=Paper(path=default_sprint_path("M-1"), text=sprint, loose=True),
-            design_doc=Paper(path="design.md", text=self.design, loose=True),
+            sprint=Document(path=default_sprint_path("M-1"), text=sprint, loose=True),
+            design_doc=Document(path="design.md", text=self.design, loose=True),
         )
         return Subject(repo, "M-1", 1, commit, base, "main", contract, {})
 

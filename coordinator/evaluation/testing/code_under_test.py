@@ -13,13 +13,13 @@ from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.evaluation import detect, kinds
 from coordinator.evaluation.bench import Site, in_folder
-from coordinator.evaluation.rules import Checks
+from coordinator.evaluation.rules import CheckCommands
 from coordinator.evaluation.subject import Section, Subject
 from coordinator.evaluation.testing.configuration import configures_lint, configures_tests
 from coordinator.evaluation.testing.results import Import, SuiteRun
 from coordinator.evaluation.testing.suite import Suite
-from coordinator.repo.papers import RULES_FILE
 from coordinator.repo.repository import Edit
+from coordinator.repo.sprint_documents import RULES_FILE
 
 _MARK = "ailang_planted_error"
 # Each is valid syntax that fails on loading. A linter that quotes the line does not print the mark.
@@ -207,7 +207,7 @@ def _require_a_command(suite: Suite, subject: Subject, own: SuiteRun) -> None:
     bench = suite.bench
     paths = (path for change in subject.changes for path in (change.path, change.old_path) if path)
     changed = [path for path in paths if "/" in path and kinds.extension(path) not in kinds.PROSE]
-    unset = bench.rules.model_copy(update={"checks": Checks(), "projects": {}})
+    unset = bench.rules.model_copy(update={"checks": CheckCommands(), "projects": {}})
     found = detect.projects(bench.repo, bench.base, unset, bench.search_path) if changed else {}
     for folder, checks in found.items():
         inside = [path for path in changed if path.startswith(f"{folder}/")]

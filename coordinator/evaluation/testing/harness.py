@@ -54,10 +54,10 @@ class Harness:
 
     @cached_property
     def touched(self) -> list[Touched]:
-        papers = {paper.path for paper in self._subject.contract.papers}
+        documents = {document.path for document in self._subject.contract.documents}
         role_of = Roles(self._suite, self._subject).of
         roles = {
-            path: role for path in self.paths if path not in papers and (role := role_of(path))
+            path: role for path in self.paths if path not in documents and (role := role_of(path))
         }
         found = []
         for path, (old, new) in self._read(roles).items():

@@ -22,7 +22,7 @@ from coordinator.evaluation.testing.instruments import instrumented, read_report
 from coordinator.evaluation.testing.inventory import Inventory
 from coordinator.evaluation.testing.readers import Reader
 from coordinator.evaluation.testing.results import Outcome, Result, SuiteRun, combined, merged
-from coordinator.repo.papers import RULES_FILE
+from coordinator.repo.sprint_documents import RULES_FILE
 from coordinator.runners.process import Finished
 from coordinator.runners.sandbox import Access
 

@@ -18,16 +18,16 @@ from coordinator.store.database import Transaction
 LEASE = 300
 
 
-class MovedOn(Exception):
+class SprintChanged(Exception):
     """The sprint is no longer as it was read, so the sync starts again."""
 
 
 @dataclass
-class Desk:
+class PullRequestSync:
     ctx: Context
     holder: str
     forge: Forge
-    options: schema.Forge
+    options: schema.ForgeConfig
     sprint: Sprint
     record: Publication
 
@@ -40,7 +40,7 @@ class Desk:
         """Apply `event` to the sprint as it was read, and note `changes`: both or neither."""
         with self.ctx.db.write() as tx:
             if sprints.get(tx, self.sprint.sprint_id).sprint != self.sprint:
-                raise MovedOn
+                raise SprintChanged
             sprint = apply(self.ctx, tx, self.sprint, event, by).sprint
             self._store(tx, changes)
         self.sprint = sprint

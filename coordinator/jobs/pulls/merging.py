@@ -8,7 +8,7 @@ from coordinator.domain import events
 from coordinator.domain.errors import CouldNotRun, Interrupted, Postponed
 from coordinator.domain.sprint import Hold, HoldKind, State
 from coordinator.domain.times import spoken
-from coordinator.forge.interface import Merged, Pull
+from coordinator.forge.interface import Pull, PullMerged
 from coordinator.jobs import combining
 from coordinator.jobs.pulls.publishing import CONTEXT
 from coordinator.jobs.pulls.sync import sync
@@ -118,7 +118,7 @@ class PullMerge:
             f"{title} (#{pull.number})",
             message,
         )
-        if isinstance(outcome, Merged):
+        if isinstance(outcome, PullMerged):
             run.shell.log.line(f"{self._base_branch} is now at {outcome.commit}.")
             self._conclude(events.Merged(outcome.commit, self._surprise(outcome.commit, tested)))
             return

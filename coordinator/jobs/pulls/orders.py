@@ -6,7 +6,7 @@ from coordinator.domain.pull_wording import inert
 from coordinator.domain.report import Finding
 from coordinator.domain.sprint import NEEDS_PERSON, REVISION_LABEL, State
 from coordinator.forge.interface import Comment, Labelling, Pull, Unavailable
-from coordinator.jobs.pulls.desk import Desk
+from coordinator.jobs.pulls.desk import PullRequestSync
 
 # A forge's times are whole seconds, and the verdict is shown in several calls.
 _SLACK = 2
@@ -19,8 +19,8 @@ def has_label(pull: Pull, name: str) -> bool:
     return name.casefold() in (label.casefold() for label in pull.labels)
 
 
-class Orders:
-    def __init__(self, desk: Desk, pull: Pull, head: str | None) -> None:
+class LabelCommands:
+    def __init__(self, desk: PullRequestSync, pull: Pull, head: str | None) -> None:
         """`head` is the branch's, from git: a pull request's own lags behind a push."""
         self._desk = desk
         self._pull = pull

@@ -12,8 +12,8 @@ from coordinator.domain.sprint import (
     Sprint,
     State,
 )
-from coordinator.forge.interface import CheckState, Label, Pull, Status
-from coordinator.jobs.pulls.desk import Desk
+from coordinator.forge.interface import CheckState, CommitStatus, Label, Pull
+from coordinator.jobs.pulls.desk import PullRequestSync
 from coordinator.jobs.pulls.orders import has_label
 from coordinator.repo.workspace import Workspace
 from coordinator.store import reports
@@ -36,7 +36,7 @@ def all_labels(route: Route) -> list[Label]:
     ]
 
 
-def publish(desk: Desk, pull: Pull, workspace: Workspace) -> None:
+def publish(desk: PullRequestSync, pull: Pull, workspace: Workspace) -> None:
     sprint, record = desk.sprint, desk.record
     fresh = sprint.state in NEEDS_PERSON and record.shown_step != sprint.step
     if fresh:
@@ -55,7 +55,7 @@ def publish(desk: Desk, pull: Pull, workspace: Workspace) -> None:
             desk.forge.add_label(pull.number, label)
 
 
-def confirm_shown(desk: Desk, pull: Pull) -> None:
+def confirm_shown(desk: PullRequestSync, pull: Pull) -> None:
     """The verdict may have been shown by a call whose reply was lost, and answered since."""
     step = desk.sprint.step
     if desk.record.showing_step == step != desk.record.shown_step:
@@ -85,7 +85,7 @@ def _verdicts(sprint: Sprint) -> dict[str, tuple[CheckState, str]]:
     return found
 
 
-def _statuses(desk: Desk, pull: Pull, workspace: Workspace) -> None:
+def _statuses(desk: PullRequestSync, pull: Pull, workspace: Workspace) -> None:
     branch = f"refs/heads/{desk.sprint.branch}"
     for commit, (state, description) in _verdicts(desk.sprint).items():
         said = f"{state} {description}"
@@ -93,11 +93,11 @@ def _statuses(desk: Desk, pull: Pull, workspace: Workspace) -> None:
         if desk.record.statuses.get(commit) != said and (
             commit in desk.record.statuses or workspace.is_ancestor(commit, branch)
         ):
-            desk.forge.set_status(commit, Status(CONTEXT, state, description, pull.url))
+            desk.forge.set_status(commit, CommitStatus(CONTEXT, state, description, pull.url))
             desk.note(statuses={**desk.record.statuses, commit: said})
 
 
-def _body(desk: Desk) -> str:
+def _body(desk: PullRequestSync) -> str:
     sprint = desk.sprint
     with desk.ctx.db.read() as tx:
         stored = reports.get(tx, sprint.sprint_id, sprint.spent) if sprint.spent else None
@@ -105,7 +105,7 @@ def _body(desk: Desk) -> str:
     return pull_wording.verdict(sprint, report, desk.options.approvers)
 
 
-def _comment(desk: Desk, pull: Pull) -> float | None:
+def _comment(desk: PullRequestSync, pull: Pull) -> float | None:
     """When it was written, if it had to be."""
     sprint, record, body = desk.sprint, desk.record, _body(desk)
     digest = hashlib.sha256(body.encode()).hexdigest()

@@ -9,11 +9,11 @@ from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import Conflict, CoordinatorError, CouldNotRun, Interrupted
 from coordinator.domain.sprint import OPEN, State
 from coordinator.forge.interface import Pull
-from coordinator.jobs.pulls.desk import LEASE, Desk, MovedOn
-from coordinator.jobs.pulls.orders import Orders
+from coordinator.jobs.pulls.desk import LEASE, PullRequestSync, SprintChanged
+from coordinator.jobs.pulls.orders import LabelCommands
 from coordinator.jobs.pulls.publishing import confirm_shown, publish
 from coordinator.repo.forge_mirror import ForgeMirror
-from coordinator.runners.holder import holding, is_lost
+from coordinator.runners.worker_id import is_lost, new_worker_id
 from coordinator.service import branches, notices
 from coordinator.service.context import Context
 from coordinator.store import publications, signals, sprints
@@ -31,7 +31,7 @@ def fingerprint(pull: Pull) -> str:
 
 def sync(ctx: Context, sprint_id: str) -> bool:
     """False if another worker is at it. A failure is noted for a later try, and raised."""
-    with holding() as holder:
+    with new_worker_id() as holder:
         with ctx.db.write() as tx:
             row = publications.find(tx, sprint_id)
             assert row, "a sprint with a forge is marked when it begins"
@@ -68,7 +68,7 @@ def catch_up(ctx: Context, sprint_id: str) -> None:
 
 
 def _release(
-    ctx: Context, claimed: publications.Row, holder: str, problem: CouldNotRun | None
+    ctx: Context, claimed: publications.PublicationRow, holder: str, problem: CouldNotRun | None
 ) -> None:
     with ctx.db.write() as tx:
         row = publications.find(tx, claimed.sprint_id)
@@ -91,18 +91,18 @@ def _release(
         tx.topics.add(signals.PULLS)
 
 
-def _sync_as(ctx: Context, row: publications.Row, holder: str) -> None:
+def _sync_as(ctx: Context, row: publications.PublicationRow, holder: str) -> None:
     with ctx.db.read() as tx:
         sprint = sprints.get(tx, row.sprint_id).sprint
     address = sprint.route.forge
     assert address
-    desk = Desk(
+    desk = PullRequestSync(
         ctx, holder, ctx.forges.adapter(address), ctx.forges.options(address), sprint, row.data
     )
     mirror = ctx.forges.mirror(sprint.route)
     unpushed = _flush(desk, mirror)
     # Whatever moved the sprint has marked it again.
-    with suppress(MovedOn):
+    with suppress(SprintChanged):
         pull = _find(desk, mirror)
         if pull and unpushed:
             # Nothing is said of commits that the forge lacks, but an ending is followed.
@@ -122,7 +122,7 @@ def _sync_as(ctx: Context, row: publications.Row, holder: str) -> None:
             desk.note(seen=fingerprint(pull))
 
 
-def _flush(desk: Desk, mirror: ForgeMirror) -> CouldNotRun | None:
+def _flush(desk: PullRequestSync, mirror: ForgeMirror) -> CouldNotRun | None:
     """Why the branch cannot be pushed, if there is a pull request to read all the same."""
     try:
         mirror.flush(desk.sprint.branch or "")
@@ -133,7 +133,7 @@ def _flush(desk: Desk, mirror: ForgeMirror) -> CouldNotRun | None:
     return None
 
 
-def _find(desk: Desk, mirror: ForgeMirror) -> Pull | None:
+def _find(desk: PullRequestSync, mirror: ForgeMirror) -> Pull | None:
     """The sprint's one pull request, once there is work to show."""
     sprint = desk.sprint
     branch, base = sprint.branch or "", sprint.route.base_branch or ""
@@ -157,7 +157,7 @@ def _find(desk: Desk, mirror: ForgeMirror) -> Pull | None:
     return pull
 
 
-def _follow_ending(desk: Desk, pull: Pull) -> None:
+def _follow_ending(desk: PullRequestSync, pull: Pull) -> None:
     if desk.sprint.state in OPEN and pull.state == "merged":
         desk.decide(_merged(desk, pull), pull.merged_by or names.COORDINATOR)
     elif desk.sprint.state in OPEN and pull.state == "closed":
@@ -166,7 +166,7 @@ def _follow_ending(desk: Desk, pull: Pull) -> None:
             desk.decide(events.Cancelled("Its pull request was closed."), "the forge")
 
 
-def _follow(desk: Desk, pull: Pull, mirror: ForgeMirror) -> None:
+def _follow(desk: PullRequestSync, pull: Pull, mirror: ForgeMirror) -> None:
     _follow_ending(desk, pull)
     sprint = desk.sprint
     if sprint.state not in OPEN or pull.state != "open" or sprint.merge_issued:
@@ -179,10 +179,10 @@ def _follow(desk: Desk, pull: Pull, mirror: ForgeMirror) -> None:
     desk.reload()
     if desk.sprint.state in OPEN and not desk.sprint.merge_issued:
         confirm_shown(desk, pull)
-        Orders(desk, pull, mirror.heads().get(branch)).follow()
+        LabelCommands(desk, pull, mirror.heads().get(branch)).follow()
 
 
-def _merged(desk: Desk, pull: Pull) -> events.Merged:
+def _merged(desk: PullRequestSync, pull: Pull) -> events.Merged:
     sprint, notes = desk.sprint, []
     if not sprint.merge_issued:
         notes.append(f"It was merged on the forge, by {pull.merged_by or 'someone'}.")

@@ -25,7 +25,7 @@ from coordinator.runners.model.tools import Tool
 from coordinator.runners.model.workspace import Refusal
 from coordinator.runners.providers.failures import http_failure
 from coordinator.runners.recorder import Recorder
-from coordinator.runners.tab import Tab
+from coordinator.runners.usage_meter import UsageMeter
 
 T = TypeVar("T")
 
@@ -45,7 +45,7 @@ class Conversation:
     tools: Sequence[Tool]
     timeout: float
     stop: threading.Event = field(default_factory=threading.Event)
-    tab: Tab = field(default_factory=Tab)
+    meter: UsageMeter = field(default_factory=UsageMeter)
     most_requests: int = 500
     # The client's own, quick ones. The coordinator retries a whole run, with its back-off.
     retries: int = 0
@@ -114,7 +114,7 @@ class Conversation:
                 async for node in run:
                     if loop.is_model_request_node(node):
                         self.recorder.add(*_steps(node.request))
-                        self.tab.check()
+                        self.meter.check()
                         _make_room(run.all_messages())
                     elif loop.is_call_tools_node(node):
                         self.recorder.add(*_steps(node.model_response))
@@ -128,7 +128,7 @@ class Conversation:
 
     def _spend(self, more: Usage) -> None:
         self.usage += more
-        self.tab.meter(self.usage)
+        self.meter.report(self.usage)
 
 
 def _told(tool: Tool) -> Tool:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from coordinator.domain.documents import decode
-from coordinator.runners.model.workspace import Refusal, Workspace
+from coordinator.runners.model.workspace import AgentFiles, Refusal
 
 Tool = Callable[..., str]
 
@@ -26,7 +26,7 @@ def _bytes(text: str) -> bytes:
 
 
 class Tools:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: AgentFiles) -> None:
         self._workspace = workspace
 
     @property

@@ -15,7 +15,7 @@ class Refusal(Exception):
     """What a tool cannot do. The model is told, and goes on."""
 
 
-class Workspace(Protocol):
+class AgentFiles(Protocol):
     """Paths are relative to its root. Any method may raise `Refusal`."""
 
     def files(self) -> list[str]: ...

@@ -10,11 +10,11 @@ from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import NOTHING, Usage
 from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
-from coordinator.runners.briefing import Session
+from coordinator.runners.agent_input import Session
 from coordinator.runners.process import Finished
 from coordinator.runners.providers.accounts import Account, clouds_in, keys_in, stored
 from coordinator.runners.providers.failures import http_failure, unfinished
-from coordinator.runners.providers.interface import Home, Launch, Request, user_folder
+from coordinator.runners.providers.interface import Home, Launch, LaunchRequest, user_folder
 from coordinator.runners.providers.resets import is_ahead
 from coordinator.runners.providers.steering import SEARCH_FILTERS
 
@@ -80,25 +80,25 @@ def accounts(agent: Agent, env: Mapping[str, str]) -> list[Account]:
     return found
 
 
-def launch(request: Request) -> Launch:
-    agent, briefing = request.agent, request.briefing
+def launch(request: LaunchRequest) -> Launch:
+    agent, agent_input = request.agent, request.agent_input
     # Only the partial messages say how many tokens a reply had before the run ends.
     arguments = ["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
-    arguments += _JUDGE if briefing.read_only else _EXECUTOR
+    arguments += _JUDGE if agent_input.read_only else _EXECUTOR
     if request.contained:
         arguments += ["--settings", json.dumps({"sandbox": {"enabled": False}})]
-    if briefing.session:
-        arguments += ["--resume", briefing.session["id"]]
+    if agent_input.session:
+        arguments += ["--resume", agent_input.session["id"]]
     if agent.model:
         arguments += ["--model", agent.model]
-    if briefing.allowance_usd is not None:
+    if agent_input.allowance_usd is not None:
         # It refuses a limit of zero.
-        arguments += ["--max-budget-usd", f"{max(briefing.allowance_usd, 0.0001):.4f}"]
+        arguments += ["--max-budget-usd", f"{max(agent_input.allowance_usd, 0.0001):.4f}"]
     defaults = {
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_AUTOUPDATER": "1",
         "CLAUDE_CODE_MAX_RETRIES": "4",
-        "BASH_MAX_TIMEOUT_MS": str(int(briefing.timeout * 1000)),
+        "BASH_MAX_TIMEOUT_MS": str(int(agent_input.timeout * 1000)),
     }
     env = {name: request.env.get(name, value) for name, value in defaults.items()}
     if agent.base_url:
@@ -109,11 +109,11 @@ def launch(request: Request) -> Launch:
     return Launch([*arguments, *agent.args], env)
 
 
-def stream(request: Request) -> "_Stream":
-    return _Stream((request.briefing.session or {}).get("cost_usd", 0.0))
+def stream(request: LaunchRequest) -> "_ClaudeStream":
+    return _ClaudeStream((request.agent_input.session or {}).get("cost_usd", 0.0))
 
 
-class _Stream:
+class _ClaudeStream:
     def __init__(self, cost_before: float) -> None:
         self.text = ""
         self.usage = Usage()

@@ -13,12 +13,12 @@ from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import NOTHING, Usage
 from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
-from coordinator.runners.briefing import Session
+from coordinator.runners.agent_input import Session
 from coordinator.runners.caches import package_caches
 from coordinator.runners.process import Finished
 from coordinator.runners.providers.accounts import Account, keys_in, stored
 from coordinator.runners.providers.failures import bad_arguments, http_failure, unfinished
-from coordinator.runners.providers.interface import Home, Launch, Request, user_folder
+from coordinator.runners.providers.interface import Home, Launch, LaunchRequest, user_folder
 from coordinator.runners.providers.steering import SEARCH_FILTERS, unsteered
 from coordinator.runners.providers.untrusted import read_end
 
@@ -77,12 +77,12 @@ def accounts(agent: Agent, env: Mapping[str, str]) -> list[Account]:
     return found + keys_in(env, "OPENAI_API_KEY")
 
 
-def launch(request: Request) -> Launch:
-    agent, briefing = request.agent, request.briefing
+def launch(request: LaunchRequest) -> Launch:
+    agent, agent_input = request.agent, request.agent_input
     arguments = ["exec", "--json", "--skip-git-repo-check"]
     mode, warnings = _sandbox_mode(request)
     settings = {**_ALWAYS, **_server(request), "sandbox_mode": mode}
-    if briefing.read_only:
+    if agent_input.read_only:
         arguments += ["--ephemeral", "--ignore-rules"]
         settings |= _JUDGE
     if mode == "workspace-write":
@@ -95,23 +95,23 @@ def launch(request: Request) -> Launch:
         arguments += ["-c", f"{name}={json.dumps(value, ensure_ascii=False)}"]
     # `resume` knows fewer options than `exec`, so they all go before it.
     arguments += agent.args
-    if briefing.session:
-        arguments += ["resume", briefing.session["id"]]
+    if agent_input.session:
+        arguments += ["resume", agent_input.session["id"]]
     return Launch(
         [*arguments, "-"],
         {_KEY: request.key} if request.key else {},
         # Whatever the settings, it loads a skill of the tree's that the prompt happens to name.
-        unsteered(request, STEERING) if briefing.read_only else None,
+        unsteered(request, STEERING) if agent_input.read_only else None,
         warnings,
     )
 
 
-def _sandbox_mode(request: Request) -> tuple[str, tuple[str, ...]]:
+def _sandbox_mode(request: LaunchRequest) -> tuple[str, tuple[str, ...]]:
     """The mode, and a warning if that is not the one that was wanted.
 
     Where its sandbox cannot start, every command fails while the run still ends well.
     """
-    judging = request.briefing.read_only
+    judging = request.agent_input.read_only
     wanted = "read-only" if judging else "workspace-write"
     if request.contained and not judging:
         return _NO_SANDBOX, ()
@@ -134,15 +134,15 @@ def _sandbox_mode(request: Request) -> tuple[str, tuple[str, ...]]:
     )
 
 
-def _also_writable(request: Request) -> list[Path]:
+def _also_writable(request: LaunchRequest) -> list[Path]:
     """It keeps `.git` read-only unless that is named, and then nothing can be committed."""
     named = (Path(path).expanduser() for path in request.agent.writable)
-    wanted = (request.briefing.folder / ".git", *package_caches(request.env), *named)
+    wanted = (request.agent_input.folder / ".git", *package_caches(request.env), *named)
     # One that cannot be written would make every command fail.
     return [path.resolve() for path in wanted if path.is_dir() and os.access(path, os.W_OK)]
 
 
-def _server(request: Request) -> dict[str, object]:
+def _server(request: LaunchRequest) -> dict[str, object]:
     if not request.agent.base_url:
         return {}
     entry = {
@@ -157,13 +157,13 @@ def _server(request: Request) -> dict[str, object]:
     }
 
 
-def stream(request: Request) -> "_Stream":
+def stream(request: LaunchRequest) -> "_CodexStream":
     (folder,) = home(request.env).folders
-    before = (request.briefing.session or {}).get("tokens", [0] * len(_COUNTS))
-    return _Stream(before, request.backing.get(folder, folder) / "sessions")
+    before = (request.agent_input.session or {}).get("tokens", [0] * len(_COUNTS))
+    return _CodexStream(before, request.backing.get(folder, folder) / "sessions")
 
 
-class _Stream:
+class _CodexStream:
     def __init__(self, tokens_before: list[int], sessions: Path) -> None:
         self.text = ""
         self.usage = Usage()

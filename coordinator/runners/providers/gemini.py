@@ -8,11 +8,11 @@ from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import NOTHING, Usage
 from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
-from coordinator.runners.briefing import Session
+from coordinator.runners.agent_input import Session
 from coordinator.runners.process import Finished
 from coordinator.runners.providers.accounts import Account, clouds_in, keys_in, stored
 from coordinator.runners.providers.failures import bad_arguments, http_failure, unfinished
-from coordinator.runners.providers.interface import Home, Launch, Request, user_folder
+from coordinator.runners.providers.interface import Home, Launch, LaunchRequest, user_folder
 from coordinator.runners.providers.steering import SEARCH_FILTERS, unsteered
 
 TESTED = "0.72.0"
@@ -77,20 +77,20 @@ def accounts(agent: Agent, env: Mapping[str, str]) -> list[Account]:
     return cloud + keys + login
 
 
-def launch(request: Request) -> Launch:
-    agent, briefing = request.agent, request.briefing
+def launch(request: LaunchRequest) -> Launch:
+    agent, agent_input = request.agent, request.agent_input
     arguments = ["--output-format", "stream-json"]
     # Unlike `--skip-trust`, this is in force before it reads its settings and the user's `.env`.
     env = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_TELEMETRY_ENABLED": "false"}
-    if briefing.read_only:
+    if agent_input.read_only:
         policy = request.given / "judge.toml"
         policy.write_text(_JUDGE_POLICY, encoding="utf-8")
         arguments += ["--approval-mode", "default", "--policy", str(policy)]
         arguments += ["--extensions", "none", "--allowed-mcp-server-names", "none"]
     else:
         arguments += ["--approval-mode", "yolo"]
-    if briefing.session:
-        arguments += ["--resume", briefing.session["id"]]
+    if agent_input.session:
+        arguments += ["--resume", agent_input.session["id"]]
     if agent.model:
         arguments += ["--model", agent.model]
     if request.contained:
@@ -103,15 +103,15 @@ def launch(request: Request) -> Launch:
         # Else a stored login wins over the key, and a base URL picks a method that it then refuses.
         env["GEMINI_CLI_AUTH_OVERRIDE"] = "gemini-api-key"
     # It does not run headless in a folder that it distrusts, and obeys one that it trusts.
-    folder = unsteered(request, STEERING) if briefing.read_only else None
+    folder = unsteered(request, STEERING) if agent_input.read_only else None
     return Launch([*arguments, *agent.args], env, folder)
 
 
-def stream(_request: Request) -> "_Stream":
-    return _Stream()
+def stream(_request: LaunchRequest) -> "_GeminiStream":
+    return _GeminiStream()
 
 
-class _Stream:
+class _GeminiStream:
     def __init__(self) -> None:
         self.text = ""
         self.usage = Usage()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coordinator.runners.process import Shell
 from coordinator.runners.providers.interface import Home
-from coordinator.runners.providers.loans import lent
+from coordinator.runners.providers.login_sync import lent
 from coordinator.runners.sandbox import Access, Private
 
 

@@ -9,7 +9,7 @@ from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import Usage
 from coordinator.domain.transcript import Step
-from coordinator.runners.briefing import Briefing, Session
+from coordinator.runners.agent_input import AgentInput, Session
 from coordinator.runners.process import Finished
 from coordinator.runners.providers.accounts import Account
 
@@ -34,9 +34,9 @@ def user_folder(env: Mapping[str, str], variable: str, usual: str = "") -> Path:
 
 
 @dataclass(frozen=True)
-class Request:
+class LaunchRequest:
     agent: Agent
-    briefing: Briefing
+    agent_input: AgentInput
     # The variables that the program will have.
     env: Mapping[str, str]
     # Whether our sandbox is around it.
@@ -77,7 +77,7 @@ class Stream(Protocol):
         """What the program itself reported, from its fields and never from the model's words."""
 
 
-class Program(Protocol):
+class Provider(Protocol):
     """A provider's module."""
 
     # Passed on without being named in `env`: its keys, and where it finds its server and login.
@@ -97,6 +97,6 @@ class Program(Protocol):
 
     def home(self, env: Mapping[str, str]) -> Home: ...
 
-    def launch(self, request: Request) -> Launch: ...
+    def launch(self, request: LaunchRequest) -> Launch: ...
 
-    def stream(self, request: Request) -> Stream: ...
+    def stream(self, request: LaunchRequest) -> Stream: ...

@@ -9,11 +9,11 @@ from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import NOTHING, Usage
 from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
-from coordinator.runners.briefing import Session
+from coordinator.runners.agent_input import Session
 from coordinator.runners.process import Finished
 from coordinator.runners.providers.accounts import Account, keys_in, stored
 from coordinator.runners.providers.failures import bad_arguments, http_failure, unfinished
-from coordinator.runners.providers.interface import Home, Launch, Request, user_folder
+from coordinator.runners.providers.interface import Home, Launch, LaunchRequest, user_folder
 from coordinator.runners.providers.steering import SEARCH_FILTERS, unsteered
 
 TESTED = "1.19.5"
@@ -85,30 +85,30 @@ def accounts(agent: Agent, env: Mapping[str, str]) -> list[Account]:
     return found
 
 
-def launch(request: Request) -> Launch:
-    agent, briefing = request.agent, request.briefing
+def launch(request: LaunchRequest) -> Launch:
+    agent, agent_input = request.agent, request.agent_input
     # A title of ours saves a request. Some errors have their cause only in the log.
     arguments = ["run", "--format", "json", "--title", agent.id]
     arguments += ["--print-logs", "--log-level", "ERROR"]
     settings: dict[str, object] = {"share": "disabled", **_server(request)}
     env = {"OPENCODE_DISABLE_AUTOUPDATE": "1", **({_KEY: request.key} if request.key else {})}
-    if briefing.read_only:
+    if agent_input.read_only:
         arguments += ["--agent", "ailang-judge"]
         settings |= {"agent": {"ailang-judge": _JUDGE}, "lsp": False, "formatter": False}
         env |= {"OPENCODE_DISABLE_PROJECT_CONFIG": "1", "OPENCODE_DISABLE_EXTERNAL_SKILLS": "1"}
     else:
         arguments.append("--auto")
-    if briefing.session:
-        arguments += ["--session", briefing.session["id"]]
+    if agent_input.session:
+        arguments += ["--session", agent_input.session["id"]]
     if agent.model:
         arguments += ["--model", f"{_SERVER}/{agent.model}" if agent.base_url else agent.model]
     env["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
     # Whatever the settings, reading a file brings in the instructions that lie beside it.
-    folder = unsteered(request, STEERING) if briefing.read_only else None
+    folder = unsteered(request, STEERING) if agent_input.read_only else None
     return Launch([*arguments, *agent.args], env, folder)
 
 
-def _server(request: Request) -> dict[str, object]:
+def _server(request: LaunchRequest) -> dict[str, object]:
     agent, model = request.agent, request.agent.model or ""
     options = {"apiKey": f"{{env:{_KEY}}}"} if request.key else {}
     if agent.base_url and model:
@@ -124,11 +124,11 @@ def _server(request: Request) -> dict[str, object]:
     return {"provider": {model.partition("/")[0]: {"options": options}}} if options else {}
 
 
-def stream(_request: Request) -> "_Stream":
-    return _Stream()
+def stream(_request: LaunchRequest) -> "_OpencodeStream":
+    return _OpencodeStream()
 
 
-class _Stream:
+class _OpencodeStream:
     def __init__(self) -> None:
         self.text = ""
         self.usage = Usage()

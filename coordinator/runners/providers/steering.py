@@ -5,18 +5,18 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from coordinator.runners.providers.interface import Request
+from coordinator.runners.providers.interface import LaunchRequest
 
 # ripgrep, with which all four search, passes over whatever these list.
 SEARCH_FILTERS = (".ignore", ".rgignore")
 _SUFFIX = ".inert"
 
 
-def unsteered(request: Request, names: Iterable[str]) -> Path:
+def unsteered(request: LaunchRequest, names: Iterable[str]) -> Path:
     """The briefing's folder if it has none of `names`, or else a copy in which they are renamed."""
     # The usual file system of macOS opens `agents.md` when it is asked for `AGENTS.md`.
     folded = {name.casefold() for name in names}
-    folder = request.briefing.folder
+    folder = request.agent_input.folder
     if not _named(folder, folded):
         return folder
     copy = request.given / "tree"

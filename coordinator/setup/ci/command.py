@@ -25,7 +25,7 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Job:
+class CiJob:
     """One job, with one choice of its matrix."""
 
     name: str

@@ -31,7 +31,7 @@ def holds(condition: object, context: Mapping[str, Any]) -> bool | None:
 
 
 def evaluate(expression: str, context: Mapping[str, Any]) -> Any:
-    parser = _Parser(_TOKEN.findall(expression), context)
+    parser = _ExpressionParser(_TOKEN.findall(expression), context)
     try:
         value = parser.either()
     except (IndexError, ValueError, RecursionError):
@@ -39,7 +39,7 @@ def evaluate(expression: str, context: Mapping[str, Any]) -> Any:
     return UNKNOWN if parser.tokens else value
 
 
-class _Parser:
+class _ExpressionParser:
     def __init__(self, tokens: list[str], context: Mapping[str, Any]) -> None:
         self.tokens = tokens
         self._context = context

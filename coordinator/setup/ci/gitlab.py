@@ -8,7 +8,7 @@ from typing import Any
 from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import ci_yaml
 from coordinator.setup.ci.ci_yaml import Reference, listed
-from coordinator.setup.ci.command import Command, Job
+from coordinator.setup.ci.command import CiJob, Command
 from coordinator.setup.ci.expressions import as_text
 
 FILE = ".gitlab-ci.yml"
@@ -16,7 +16,7 @@ _DEEPEST, _MOST_LINES = 10, 1000
 _NOT_A_CHANGE = re.compile(r"\$CI_COMMIT_TAG(?!\s*==\s*null)|==\s*['\"](schedule|web|trigger)")
 
 
-def jobs(root: ProjectFolder) -> Iterator[Job]:
+def jobs(root: ProjectFolder) -> Iterator[CiJob]:
     """Raises `BadInput`."""
     config = _with_includes(root, FILE, set())
     for name in config:
@@ -34,7 +34,7 @@ def jobs(root: ProjectFolder) -> Iterator[Job]:
                 variable: as_text(mapping(value).get("value") or next(iter(listed(value)), ""))
                 for variable, value in given.items()
             }
-            yield Job(origin, [Command(script, "", origin, env)])
+            yield CiJob(origin, [Command(script, "", origin, env)])
 
 
 def _with_includes(root: ProjectFolder, path: str, seen: set[str]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from coordinator.setup.ci import (
     workflows,
     wrappers,
 )
-from coordinator.setup.ci.command import Command, Job
+from coordinator.setup.ci.command import CiJob, Command
 from coordinator.setup.ci.programs import Program
 
 CHECKS = ("test", *STATIC_CHECKS)
@@ -52,7 +52,7 @@ class Step:
 
 
 @dataclass
-class Reader:
+class CiReader:
     root: ProjectFolder
     # A sentence for each file that could not be read.
     problems: list[str] = field(default_factory=list)
@@ -60,7 +60,7 @@ class Reader:
 
     def ci_jobs(self, branch: str | None) -> list[tuple[str, list[Step]]]:
         """The name and the steps of each job that gates a change to `branch`."""
-        sources: list[Callable[[], Iterable[Job]]] = [
+        sources: list[Callable[[], Iterable[CiJob]]] = [
             *(partial(workflows.jobs, self.root, f, branch) for f in workflows.files(self.root)),
             partial(gitlab.jobs, self.root),
         ]

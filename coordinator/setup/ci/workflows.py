@@ -13,7 +13,7 @@ from coordinator.domain.errors import BadInput
 from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import actions, ci_yaml, shell
 from coordinator.setup.ci.ci_yaml import listed
-from coordinator.setup.ci.command import Command, Job
+from coordinator.setup.ci.command import CiJob, Command
 from coordinator.setup.ci.expressions import as_text, filled, holds
 
 _FOLDERS = (".github/workflows", ".gitea/workflows", ".forgejo/workflows")
@@ -34,7 +34,7 @@ def files(root: ProjectFolder) -> list[str]:
     ]
 
 
-def jobs(root: ProjectFolder, path: str, branch: str | None) -> Iterator[Job]:
+def jobs(root: ProjectFolder, path: str, branch: str | None) -> Iterator[CiJob]:
     """The jobs of one workflow, for a change to `branch`. Raises `BadInput`."""
     workflow = ci_yaml.read(root, path)
     if not workflow.get("on") or not mapping(workflow, "jobs"):
@@ -101,7 +101,7 @@ class _Scope:
         return any(holds(part.get("if", True), context) is not False for context in contexts)
 
 
-def _jobs(outer: _Scope, workflow: dict[str, Any]) -> Iterator[Job]:
+def _jobs(outer: _Scope, workflow: dict[str, Any]) -> Iterator[CiJob]:
     outer = outer.inside(workflow)
     for name, given in mapping(workflow, "jobs").items():
         job, seen = mapping(given), []
@@ -123,7 +123,7 @@ def _jobs(outer: _Scope, workflow: dict[str, Any]) -> Iterator[Job]:
             else:
                 scope = replace(scope, origin=f"{scope.origin}, job {name}")
                 steps = [job] if "uses" in job else listed(job.get("steps"))
-                found = [Job(scope.origin, list(_steps(scope, steps)))]
+                found = [CiJob(scope.origin, list(_steps(scope, steps)))]
             yield from (one for one in found if one not in seen)
             seen += found
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from coordinator.domain import names
-from coordinator.domain.contract import Contract, Paper, Progress
+from coordinator.domain.contract import Contract, Document, Progress
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import BadInput, TooLarge
 from coordinator.domain.messages import Located
@@ -23,22 +23,22 @@ Source = Callable[[str], str | None]
 
 
 @dataclass(frozen=True)
-class _Shelf:
+class _DocumentSources:
     """The places where papers may be, the most trusted first."""
 
     sources: tuple[Source, ...]
     # What the branch has had: a paper with any other text must travel beside git.
     carried: tuple[Source, ...]
 
-    def find(self, *paths: str) -> Paper | None:
+    def find(self, *paths: str) -> Document | None:
         for source in self.sources:
             for path in paths:
                 if (text := source(path)) is not None:
-                    return self.paper(path, text)
+                    return self.document(path, text)
         return None
 
-    def paper(self, path: str, text: str) -> Paper:
-        return Paper(path=path, text=text, loose=all(has(path) != text for has in self.carried))
+    def document(self, path: str, text: str) -> Document:
+        return Document(path=path, text=text, loose=all(has(path) != text for has in self.carried))
 
 
 def snapshot(
@@ -58,22 +58,24 @@ def snapshot(
     local = workspace.working_copy
     order = (local, on_base, on_branch) if submitted else (on_base, on_branch, local)
     # By the time of a reload, the branch's copies are the executor's.
-    shelf = _Shelf(order[:2] if reloading else order, (at_fork, on_branch))
+    sources = _DocumentSources(order[:2] if reloading else order, (at_fork, on_branch))
     if sprint_text is None:
-        sprint = _find_sprint(shelf, located, workspace.name, submitted=submitted)
+        sprint = _find_sprint(sources, located, workspace.name, submitted=submitted)
     else:
         path = located.sprint_json_path or names.default_sprint_path(located.sprint_id)
-        sprint = shelf.paper(path, sprint_text)
+        sprint = sources.document(path, sprint_text)
     fields = read_sprint_file(sprint.text, sprint.path) if sprint else None
     if sprint and fields and fields.sprint_id not in (None, located.sprint_id):
         raise BadInput(f"{sprint.path} is for sprint {fields.sprint_id}, not {located.sprint_id}.")
     doc_path = (fields and fields.design_doc) or located.design_doc_path
     plan_path = (fields and fields.plan) or located.sprint_plan_path
-    doc, plan = (shelf.find(path) if path else None for path in (doc_path, plan_path))
+    doc, plan = (sources.find(path) if path else None for path in (doc_path, plan_path))
     if sprint is None and doc is None:
         raise BadInput(f"The design doc {doc_path} does not exist in {workspace.name}.")
-    stating = sprint if fields and fields.criteria else doc or sprint
-    from_base = stating is not None and on_base(stating.path) == stating.text
+    criteria_document = sprint if fields and fields.criteria else doc or sprint
+    from_base = (
+        criteria_document is not None and on_base(criteria_document.path) == criteria_document.text
+    )
     return Contract(
         origin="submission" if submitted else "base" if from_base else "executor",
         sprint=sprint,
@@ -81,13 +83,15 @@ def snapshot(
         plan=plan if plan_path != doc_path else None,
         warnings=tuple(
             f"{path} is named by the sprint but does not exist."
-            for path, paper in ((doc_path, doc), (plan_path, plan))
-            if path and paper is None
+            for path, document in ((doc_path, doc), (plan_path, plan))
+            if path and document is None
         ),
     )
 
 
-def _find_sprint(shelf: _Shelf, located: Located, where: str, *, submitted: bool) -> Paper | None:
+def _find_sprint(
+    sources: _DocumentSources, located: Located, where: str, *, submitted: bool
+) -> Document | None:
     """None if a design doc stands in for the sprint file."""
     given = located.sprint_json_path
     usual = [
@@ -95,7 +99,7 @@ def _find_sprint(shelf: _Shelf, located: Located, where: str, *, submitted: bool
         for folder in (names.SPRINTS_FOLDER, "sprints")
         for prefix in ("sprint_", "sprint-", "")
     ]
-    found = shelf.find(given) if given else shelf.find(*usual)
+    found = sources.find(given) if given else sources.find(*usual)
     if found is None and (given or not located.design_doc_path):
         raise BadInput(
             f"The sprint file {given or usual[0]} does not exist in {where}. Create it, or give "
@@ -103,14 +107,14 @@ def _find_sprint(shelf: _Shelf, located: Located, where: str, *, submitted: bool
         )
     if given and not submitted:
         # Naming a file of its own does not free an executor from the one on the base.
-        return _Shelf(shelf.sources[:1], shelf.carried).find(*usual) or found
+        return _DocumentSources(sources.sources[:1], sources.carried).find(*usual) or found
     return found
 
 
 def place(clone: Checkout, contract: Contract, progress: Progress) -> None:
-    for paper in contract.papers:
-        if paper.loose:
-            clone.put_uncommitted(paper.path, progress.get(paper.path, paper.text))
+    for document in contract.documents:
+        if document.loose:
+            clone.put_uncommitted(document.path, progress.get(document.path, document.text))
 
 
 def progress_in_clone(clone: Checkout, contract: Contract) -> Progress:
@@ -129,8 +133,10 @@ def progress_on_branch(workspace: Workspace, contract: Contract, base: str, head
 
 
 def _progress(contract: Contract, source: Source) -> Progress:
-    copies = {paper: source(paper.path) for paper in contract.papers if paper.loose}
-    return {paper.path: text for paper, text in copies.items() if text and text != paper.text}
+    copies = {document: source(document.path) for document in contract.documents if document.loose}
+    return {
+        document.path: text for document, text in copies.items() if text and text != document.text
+    }
 
 
 def describe_work(
@@ -140,7 +146,7 @@ def describe_work(
     judged_by = [
         workspace.tree(commit),
         sorted(progress.items()),
-        [paper.text for paper in contract.papers],
+        [document.text for document in contract.documents],
         rules.blob if rules else None,
         contract.granted,
     ]
@@ -149,7 +155,7 @@ def describe_work(
     return Work(
         commit=commit,
         fingerprint=hashlib.sha256(dump_json(judged_by).encode()).hexdigest(),
-        empty=only_paperwork(contract, changes),
+        empty=changes_only_documents(contract, changes),
         fork_point=fork_point,
         unfinished=_unfinished(workspace, contract, progress, commit),
     )
@@ -159,21 +165,25 @@ def _unfinished(
     workspace: Workspace, contract: Contract, progress: Progress, commit: str
 ) -> tuple[str, ...]:
     """The features that no criterion stands for, and that the executor has not marked as done."""
-    fixed, paper = contract.sprint_file(), contract.sprint
-    if not (fixed and paper):
+    fixed, document = contract.sprint_file(), contract.sprint
+    if not (fixed and document):
         return ()
     covered = {criterion.feature_id for criterion in fixed.criteria}
     with suppress(BadInput, TooLarge):
-        text = progress.get(paper.path) if paper.loose else workspace.document(commit, paper.path)
+        text = (
+            progress.get(document.path)
+            if document.loose
+            else workspace.document(commit, document.path)
+        )
         covered |= {
-            f.id for f in read_sprint_file(text or paper.text, paper.path).features if f.done
+            f.id for f in read_sprint_file(text or document.text, document.path).features if f.done
         }
     return tuple(feature.id for feature in fixed.features if feature.id not in covered)
 
 
-def only_paperwork(contract: Contract, changes: list[Change]) -> bool:
+def changes_only_documents(contract: Contract, changes: list[Change]) -> bool:
     """Ticking every box is a claim, not work."""
-    paths = {paper.path for paper in contract.papers}
+    paths = {document.path for document in contract.documents}
     return all((change.old_path or change.path) in paths for change in changes)
 
 

@@ -27,7 +27,7 @@ from coordinator.repo.authorship import Author, CannotSign
 from coordinator.repo.checkout import Checkout, remove_tree
 from coordinator.repo.clone_settings import USER_EXCLUDES
 from coordinator.repo.junk import Junk, is_cache
-from coordinator.repo.repository import NO_HOOKS, Entry, Repository, identity
+from coordinator.repo.repository import NO_HOOKS, Repository, TreeEntry, identity
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.process import Shell
 from coordinator.runners.sandbox import Access
@@ -244,7 +244,7 @@ def _was_written_by_agent(shell: Shell, path: str) -> bool:
 
 
 def _files_to_add(
-    shell: Shell, trees: list[dict[str, Entry]], before: BeforeAgent, left: LeftOut
+    shell: Shell, trees: list[dict[str, TreeEntry]], before: BeforeAgent, left: LeftOut
 ) -> list[str]:
     """The untracked files, less those that their name or size is enough to leave out."""
     tracked = {path for tree in trees for path in tree}

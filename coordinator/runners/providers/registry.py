@@ -1,9 +1,9 @@
 """The coding programs, by the name that is both their `provider` and their command."""
 
 from coordinator.runners.providers import claude, codex, gemini, opencode
-from coordinator.runners.providers.interface import Program
+from coordinator.runners.providers.interface import Provider
 
-PROGRAMS: dict[str, Program] = {
+PROGRAMS: dict[str, Provider] = {
     "claude": claude,
     "codex": codex,
     "gemini": gemini,

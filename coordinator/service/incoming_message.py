@@ -22,13 +22,13 @@ class Sent:
 
 
 @dataclass(frozen=True)
-class Letter:
+class IncomingMessage:
     caller: Caller
     draft: Draft
     key: idempotency.Key | None
 
     @classmethod
-    def of(cls, caller: Caller, draft: Draft, key: str | None) -> "Letter":
+    def of(cls, caller: Caller, draft: Draft, key: str | None) -> "IncomingMessage":
         sender = caller.run_id or draft.from_agent
         return cls(caller, draft, idempotency.Key(sender, key) if key else None)
 

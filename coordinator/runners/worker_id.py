@@ -26,7 +26,7 @@ def _place() -> str:
 
 
 @contextmanager
-def holding() -> Iterator[str]:
+def new_worker_id() -> Iterator[str]:
     holder = f"{os.getpid()}:{psutil.Process().create_time():.0f}:{uuid.uuid4().hex[:8]}:{_place()}"
     _at_work.add(holder)
     try:

@@ -19,17 +19,17 @@ Approving = Literal["plain", "override", "refused"]
 
 
 @dataclass(frozen=True)
-class Fixed:
+class FixedFinding:
     finding: Finding
     # The first round that no longer had it.
     round: int
 
 
 @dataclass(frozen=True)
-class Dossier:
+class SprintDetail:
     summary: overview.Summary
     report: Report | None
-    fixed: list[Fixed]
+    fixed: list[FixedFinding]
     # What an approval would be. None while the sprint waits for no person.
     approving: Approving | None
     history: list[dict[str, Any]]
@@ -40,7 +40,7 @@ class Dossier:
     others_waiting: int
 
 
-def dossier(ctx: Context, caller: Caller, sprint_id: str) -> Dossier:
+def detail(ctx: Context, caller: Caller, sprint_id: str) -> SprintDetail:
     caller.require_person("review a sprint")
     view = views.sprint(ctx, caller, sprint_id)
     with ctx.db.read() as tx:
@@ -49,7 +49,7 @@ def dossier(ctx: Context, caller: Caller, sprint_id: str) -> Dossier:
         report = reports.get(tx, sprint_id, sprint.rounds[-1].number) if sprint.rounds else None
         waiting = sum(counts.get(state, 0) for state in NEEDS_PERSON)
         longest = recent.last_changed(tx, NEEDS_PERSON, max(waiting - 2, 0), 2)
-        return Dossier(
+        return SprintDetail(
             summary=summary,
             report=Report.model_validate(report) if report else None,
             fixed=_fixed(sprint),
@@ -61,9 +61,9 @@ def dossier(ctx: Context, caller: Caller, sprint_id: str) -> Dossier:
         )
 
 
-def _fixed(sprint: Sprint) -> list[Fixed]:
+def _fixed(sprint: Sprint) -> list[FixedFinding]:
     last_seen = {
-        finding.identity: Fixed(finding, outcome.number + 1)
+        finding.identity: FixedFinding(finding, outcome.number + 1)
         for outcome in sprint.rounds
         for finding in outcome.findings
     }

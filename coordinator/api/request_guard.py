@@ -32,7 +32,7 @@ def error_response(error: CoordinatorError) -> JSONResponse:
     return JSONResponse({"error": str(error), **error.details}, error.status, headers)
 
 
-class Gate:
+class RequestGuard:
     def __init__(self, app: ASGIApp, host: Host, admin_token: str) -> None:
         self._app = app
         self._ctx = host.ctx
@@ -95,7 +95,7 @@ class Gate:
         caller, agent = await self._authenticate(headers), unquote(headers.get("ailang-agent", ""))
         if caller is not ADMIN:
             scope["revocable"] = headers["authorization"].partition(" ")[2].strip()
-        return credentials.stand_down(self._ctx, caller, agent) if agent else caller
+        return credentials.act_as_agent(self._ctx, caller, agent) if agent else caller
 
     async def _authenticate(self, headers: Headers) -> Caller:
         scheme, _, token = headers.get("authorization", "").partition(" ")

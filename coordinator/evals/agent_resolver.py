@@ -28,7 +28,7 @@ def _can_start(agent: Agent) -> bool:
 
 
 @dataclass(frozen=True)
-class Casting:
+class AgentResolver:
     settings: Settings
     # The configuration's pair for this repository.
     pair: Pair | None = None

@@ -7,13 +7,13 @@ from coordinator.domain.spending import Usage
 
 
 @dataclass(frozen=True)
-class Tab:
+class UsageMeter:
     # Told the run's total so far, whenever that is known anew.
-    meter: Callable[[Usage], None] = lambda _usage: None
+    report: Callable[[Usage], None] = lambda _usage: None
     # Raises `CouldNotRun` once a budget is used up.
     check: Callable[[], None] = lambda: None
     allowance_usd: float | None = None
 
 
 # Raises `CouldNotRun` if the budgets allow no start.
-OpenTab = Callable[[], Tab]
+OpenMeter = Callable[[], UsageMeter]

@@ -9,14 +9,14 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import Usage
 from coordinator.domain.transcript import Step
 from coordinator.runners.prompts import Prompts
-from coordinator.runners.tab import Tab
+from coordinator.runners.usage_meter import UsageMeter
 
 # A provider's own note of a conversation, as JSON: all that it needs to go on with it.
 Session = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Briefing:
+class AgentInput:
     prompt: str
     # Where it works.
     folder: Path
@@ -31,15 +31,15 @@ class Briefing:
     memory: Path | None = None
     remember: Callable[[Session], None] = lambda _session: None
     prompts: Prompts = field(default_factory=Prompts)
-    tab: Tab = field(default_factory=Tab)
+    meter: UsageMeter = field(default_factory=UsageMeter)
 
     @property
     def allowance_usd(self) -> float | None:
-        return self.tab.allowance_usd
+        return self.meter.allowance_usd
 
-    def meter(self, usage: Usage, session: Session | None) -> None:
+    def report_usage(self, usage: Usage, session: Session | None) -> None:
         """Report where the run stands, so that a crash loses neither."""
-        self.tab.meter(usage)
+        self.meter.report(usage)
         if session:
             self.remember(session)
 
