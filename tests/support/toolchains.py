@@ -20,9 +20,16 @@ _FOUND = {
     name: shutil.which(name, path=_SEARCH)
     for name in (
         *("git", "make", "go", "node", "npm", "jest", "vitest", "cargo", "uv", "tox", "yarn"),
-        *("mocha", "bwrap", "git-lfs", "git-crypt", "gpg", "ssh-keygen"),
+        *("mocha", "bwrap", "git-lfs", "git-crypt", "gpg", "ssh-keygen", "mvn", "javac", "wrk"),
     )
 }
+# Debian's Java libraries. With them `mvn --offline test` runs JUnit 4 and 5 and downloads nothing.
+MAVEN_REPOSITORY = Path("/usr/share/maven-repo")
+_MAVEN_ARTIFACTS = (
+    "junit/junit",
+    "org/junit/jupiter/junit-jupiter",
+    *(f"org/apache/maven/plugins/maven-{n}-plugin" for n in ("compiler", "resources", "surefire")),
+)
 if _FOUND["cargo"] and shutil.which("rustup"):
     # rustup's own `cargo` would look for its toolchains in the test's empty home.
     _FOUND["cargo"] = subprocess.run(
@@ -70,8 +77,20 @@ PATH = os.pathsep.join(
 ENVIRONMENT = {"PATH": PATH, "GOCACHE": str(TOOLS / "go-cache"), "LANG": "C.UTF-8"}
 
 
+def _missing(program):
+    """Return the name of what `program` needs and this machine lacks, or None."""
+    if not _FOUND[program]:
+        return program
+    if program == "mvn":
+        if not all((MAVEN_REPOSITORY / artifact).is_dir() for artifact in _MAVEN_ARTIFACTS):
+            return f"the offline Maven repository {MAVEN_REPOSITORY}"
+        return _missing("javac")
+    return None
+
+
 def need(*programs):
-    if missing := [name for name in programs if not _FOUND[name]]:
+    """Skip the test unless all `programs` are installed. Under REQUIRE_TOOLS, fail it."""
+    for missing in filter(None, map(_missing, programs)):
         (pytest.fail if REQUIRED else pytest.skip)(
-            f"{missing[0]} is not installed; .ci/tools installs it"
+            f"{missing} is not installed; .ci/tools installs it"
         )
