@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from coordinator.domain import effects, events, machine, names
+from coordinator.domain.backoff import Backoff
 from coordinator.domain.documents import dump_json
 from coordinator.domain.messages import Draft, Message, read_fields
 from coordinator.domain.sprint import OPEN, POLICY, Sprint, State
@@ -215,5 +216,4 @@ def _delay(ctx: Context, sprint: Sprint, now: float) -> float:
     first = ctx.within(sprint.route).settings.options.retry_delay
     if sprint.not_before is not None:
         return max(sprint.not_before - now, first)
-    failures = sprint.attempt - 1
-    return min(first * 2.0 ** min(failures - 1, 20), _LONGEST_BACKOFF) if failures else 0
+    return Backoff(first, _LONGEST_BACKOFF).after_failures(sprint.attempt - 1)

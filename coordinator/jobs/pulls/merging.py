@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import NoReturn
 
 from coordinator.domain import events
+from coordinator.domain.backoff import Backoff
 from coordinator.domain.errors import CouldNotRun, Interrupted, Postponed
 from coordinator.domain.sprint import Hold, HoldKind, State
 from coordinator.domain.times import spoken
@@ -178,5 +179,5 @@ class PullMerge:
         )
         # Soon at first, since a forge needs a moment after a push, and then less and less often.
         longest = self._options.poll_interval if kind == "checks" else _LONGEST_PAUSE
-        pause = min(max((now - since) / 2, 1), longest)
+        pause = Backoff(1, longest).after_waiting(now - since)
         raise Postponed(reason, max(until or 0, now + pause))

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 from coordinator.domain import events, names, pull_wording
+from coordinator.domain.backoff import Backoff
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import Conflict, CoordinatorError, CouldNotRun, Interrupted
 from coordinator.domain.sprint import OPEN, State
@@ -20,7 +21,7 @@ from coordinator.store import publications, signals, sprints
 
 logger = logging.getLogger(__name__)
 
-_LONGEST_BACKOFF = 600
+_BACKOFF = Backoff(first=2, longest=600)
 # After so many failures in a row a person is told, once.
 _TELL_AFTER = 8
 
@@ -78,9 +79,7 @@ def _release(
         data = row.data.but(problem=None, failures=0)
         if problem:
             data = row.data.but(problem=str(problem), failures=row.data.failures + 1)
-            due = max(
-                problem.until or 0, tx.now + min(2 ** min(data.failures, 20), _LONGEST_BACKOFF)
-            )
+            due = max(problem.until or 0, tx.now + _BACKOFF.after_failures(data.failures))
             if data.failures == (1 if problem.permanent else _TELL_AFTER):
                 title = f"The pull request of {row.sprint_id} is not up to date"
                 notices.tell_user(
