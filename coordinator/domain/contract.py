@@ -9,6 +9,8 @@ from coordinator.domain.documents import parse_object
 from coordinator.domain.report import Value
 from coordinator.domain.sprint_file import Criterion, SprintFile, read_sprint_file
 
+__all__ = ["Contract", "Document", "Paper", "Progress", "checklist_criteria"]
+
 # Path to text of the executor's copies of the papers that git does not carry.
 Progress = dict[str, str]
 

@@ -9,6 +9,8 @@ from coordinator.domain.foreign_report import read_result
 from coordinator.domain.report import Report
 from coordinator.domain.verdict import Verdict
 
+__all__ = ["Markers", "print_markers", "quoted", "read_markers"]
+
 _MARKER = re.compile(
     # No `+`: an evaluator that prints the diff must not print the executor's verdict with it.
     r"^[ \t>#*_`-]*(?:\d{1,2}[.)][ \t*_`]+)?"

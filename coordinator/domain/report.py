@@ -7,6 +7,18 @@ from pydantic import BaseModel, ConfigDict
 
 from coordinator.domain.rubric import PASS_SCORE, POINTS, Result
 
+__all__ = [
+    "FORMAT_VERSION",
+    "Basis",
+    "CriterionResult",
+    "DesignFidelity",
+    "Finding",
+    "HardFail",
+    "Report",
+    "TestChange",
+    "Value",
+]
+
 FORMAT_VERSION = 1
 
 Basis = Literal["verified", "judged", "claimed", "failed"]

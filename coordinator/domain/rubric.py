@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+__all__ = ["PASS_SCORE", "POINTS", "Result", "decide"]
+
 Result = Literal["pass", "fail"]
 
 PASS_SCORE = 70

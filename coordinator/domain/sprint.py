@@ -8,6 +8,25 @@ from coordinator.domain.report import Finding, Report, TestChange, Value
 from coordinator.domain.rubric import Result
 from coordinator.domain.verdict import Verdict
 
+__all__ = [
+    "ESCALATION_LABEL",
+    "NEEDS_PERSON",
+    "OPEN",
+    "POLICY",
+    "REVISION_LABEL",
+    "WORKING",
+    "Approval",
+    "ForgeAddress",
+    "Hold",
+    "HoldKind",
+    "Party",
+    "Round",
+    "Route",
+    "Sprint",
+    "State",
+    "Work",
+]
+
 ESCALATION_LABEL = "needs-human-review"
 REVISION_LABEL = "needs-revision"
 POLICY = "policy:auto_merge"

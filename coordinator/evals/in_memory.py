@@ -12,6 +12,8 @@ from coordinator.runners.model.tools import Tools
 from coordinator.runners.model.workspace import Refusal
 from coordinator.runners.process import CANNOT_START, Finished
 
+__all__ = ["Ask", "MemoryWorkspace", "Reply"]
+
 # An exit code and the output, given outright or worked out from the files as they then are.
 Reply = tuple[int, str] | Callable[[Files], tuple[int, str]]
 

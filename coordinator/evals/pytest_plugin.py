@@ -20,6 +20,8 @@ from coordinator.runners.environment import minimal_environment
 from coordinator.runners.output import Log
 from coordinator.runners.process import Shell
 
+__all__ = ["pytest_addoption", "pytest_collect_file", "pytest_pycollect_makemodule"]
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption(

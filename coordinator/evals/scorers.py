@@ -7,6 +7,15 @@ from coordinator.domain.documents import shorten
 from coordinator.domain.transcript import ToolCall
 from coordinator.evals.suite import Scorer, Transcript
 
+__all__ = [
+    "file_matches",
+    "files_unchanged",
+    "final_text",
+    "first_tool_call",
+    "no_tool_call",
+    "tool_call",
+]
+
 
 def _is_one(call: ToolCall, tools: tuple[str, ...], arguments: dict[str, str]) -> bool:
     return call.name in tools and all(

@@ -12,6 +12,8 @@ from coordinator.runners.usage_meter import UsageMeter
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
+__all__ = ["Actor", "Case", "Files", "Scorer", "Script", "Task", "Transcript", "call"]
+
 Files = Mapping[str, str]
 
 

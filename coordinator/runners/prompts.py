@@ -22,6 +22,8 @@ from coordinator.domain.messages import Role
 from coordinator.domain.rubric import POINTS
 from coordinator.domain.sprint import Sprint
 
+__all__ = ["OVERRIDES", "ProjectFacts", "Prompts", "role_prompt"]
+
 OVERRIDES = ".ailang/agents"
 
 

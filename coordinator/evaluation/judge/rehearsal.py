@@ -16,6 +16,8 @@ from coordinator.evaluation.subject import Evidence, Subject
 from coordinator.repo.repository import Edit, Repository, identity
 from coordinator.runners.recorder import Recorder
 
+__all__ = ["Review"]
+
 
 @dataclass(frozen=True)
 class Review:
