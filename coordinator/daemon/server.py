@@ -17,7 +17,7 @@ from coordinator.domain.errors import Conflict
 from coordinator.domain.sprint import ForgeAddress
 from coordinator.jobs.following import Follower
 from coordinator.jobs.notifying import Notifier
-from coordinator.jobs.pulls.publisher import Publisher
+from coordinator.jobs.pulls.watcher import PullWatcher
 from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import Worker
 from coordinator.queue.leased import PRIORITY_JOBS, JobFilter
@@ -111,13 +111,13 @@ class _Served:
 
 
 class _Loops:
-    """The daemon's threads: job slots, a publisher for each forge, a notifier and a follower."""
+    """The daemon's threads: job slots, a watcher for each forge, a notifier and a follower."""
 
     def __init__(self, ctx: Context, url: str, slots: int, only: set[str] | None) -> None:
         self._ctx, self._url, self._slots, self._only = ctx, url, slots, only
         self._lock = threading.Lock()
         self._started: list[tuple[_Loop, threading.Thread]] = []
-        self._publishers: dict[ForgeAddress, Publisher] = {}
+        self._pull_watchers: dict[ForgeAddress, PullWatcher] = {}
         self._has_slots = self._open = False
 
     def start(self) -> None:
@@ -139,11 +139,11 @@ class _Loops:
             if self._slots and not self._has_slots and (slots := self._new_slots()):
                 self._has_slots = True
                 self._run(*slots)
-            for forge in self._publishers.keys() - settings.forges.keys():
-                self._publishers.pop(forge).close()
-            for forge in settings.forges.keys() - self._publishers.keys():
-                self._publishers[forge] = Publisher(self._ctx, forge)
-                self._run(self._publishers[forge])
+            for forge in self._pull_watchers.keys() - settings.forges.keys():
+                self._pull_watchers.pop(forge).close()
+            for forge in settings.forges.keys() - self._pull_watchers.keys():
+                self._pull_watchers[forge] = PullWatcher(self._ctx, forge)
+                self._run(self._pull_watchers[forge])
         self._ctx.db.signals.publish_all()
 
     def _new_slots(self) -> list[_Loop]:

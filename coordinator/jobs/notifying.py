@@ -14,7 +14,7 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.pull_wording import unlinked
 from coordinator.domain.sprint import NEEDS_PERSON, Sprint, State
 from coordinator.service.context import Context
-from coordinator.store import notifications, publications, sprints
+from coordinator.store import notifications, pull_records, sprints
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -77,7 +77,7 @@ class Notifier:
             if not notifications.is_due(tx, sprint, name):
                 return
             notifications.note(tx, sprint, name, again_at=tx.now + _AGAIN)
-            row = publications.find(tx, sprint.sprint_id)
+            row = pull_records.find(tx, sprint.sprint_id)
         passed = sprint.state is State.AWAITING_APPROVAL
         notice = wording.approval_request(sprint) if passed else wording.escalation(sprint)
         title, body = (

@@ -6,7 +6,7 @@ from coordinator.domain.access import Caller
 from coordinator.domain.sprint import State
 from coordinator.queue import leased
 from coordinator.service.context import Context
-from coordinator.store import inbox, publications, spending, sprints
+from coordinator.store import inbox, pull_records, spending, sprints
 
 # Anyone can make up an inbox, and each would be a time series for good.
 OTHER_INBOXES = "(other)"
@@ -26,7 +26,7 @@ def read(ctx: Context, caller: Caller) -> Gauges:
     caller.require_person("read the metrics")
     with ctx.db.read() as tx:
         jobs, counts, mail = leased.listing(tx), sprints.counts(tx), inbox.unread_counts(tx)
-        behind = publications.behind(tx, ctx.settings.forges)
+        behind = pull_records.behind(tx, ctx.settings.forges)
         today = spending.of_day(tx, tx.now)
     waiting = [job for job in jobs if job.holder is None]
     unread = {name: mail.get(name, 0) for name in ctx.settings.inboxes}

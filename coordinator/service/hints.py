@@ -9,7 +9,7 @@ from coordinator.forge import webhooks
 from coordinator.forge.interface import ForgeType
 from coordinator.queue import leased
 from coordinator.service.context import Context
-from coordinator.store import publications, sprints
+from coordinator.store import pull_records, sprints
 
 
 def look_again(ctx: Context, forge: ForgeAddress, sprint_ids: Sequence[str]) -> None:
@@ -17,7 +17,7 @@ def look_again(ctx: Context, forge: ForgeAddress, sprint_ids: Sequence[str]) -> 
         return
     with ctx.db.write() as tx:
         for sprint_id in sprint_ids:
-            publications.mark(tx, sprint_id, forge)
+            pull_records.mark(tx, sprint_id, forge)
             if sprints.get(tx, sprint_id).sprint.held:
                 leased.hasten(tx, sprint_id)
 
@@ -49,7 +49,7 @@ def _concerned(ctx: Context, forge: ForgeAddress, hint: webhooks.Hint) -> list[s
     with ctx.db.read() as tx:
         found = [
             (row.data.number, sprints.get(tx, row.sprint_id).sprint)
-            for row in publications.of_open_sprints(tx, forge)
+            for row in pull_records.of_open_sprints(tx, forge)
         ]
     return [
         sprint.sprint_id

@@ -12,7 +12,7 @@ from coordinator.domain.times import timestamp
 from coordinator.queue import leased
 from coordinator.service import dependencies
 from coordinator.service.context import Context
-from coordinator.store import history, inbox, publications, reports, sprints
+from coordinator.store import history, inbox, pull_records, reports, sprints
 from coordinator.store.database import Transaction
 
 # In a delivered payload these are the coordinator's own, whatever the sender wrote.
@@ -60,7 +60,7 @@ def apply(
     if not (before.held and (before.step, before.reason) == (sprint.step, sprint.reason)):
         history.note_transition(tx, sprint.sprint_id, _entry(before, sprint, event, by))
         if sprint.route.forge:
-            publications.mark(tx, sprint.sprint_id, sprint.route.forge)
+            pull_records.mark(tx, sprint.sprint_id, sprint.route.forge)
     if sprint.step != before.step:
         leased.drop_waiting(tx, sprint.sprint_id)
         if not (isinstance(event, events.AttemptFailed) and sprint.state is before.state):

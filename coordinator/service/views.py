@@ -7,7 +7,7 @@ from coordinator.domain import wording
 from coordinator.domain.access import Caller
 from coordinator.domain.errors import Conflict
 from coordinator.domain.names import report_name
-from coordinator.domain.publication import Publication
+from coordinator.domain.pull_record import PullRecord
 from coordinator.domain.report import Finding, TestChange, Value
 from coordinator.domain.rubric import Result
 from coordinator.domain.spending import Spend
@@ -17,7 +17,7 @@ from coordinator.queue import leased
 from coordinator.repo.repository import without_credentials
 from coordinator.service import report_files
 from coordinator.service.context import Context
-from coordinator.store import history, inbox, publications, reports, spending, sprints
+from coordinator.store import history, inbox, pull_records, reports, spending, sprints
 from coordinator.store.database import Transaction
 
 _DOING = {
@@ -112,8 +112,8 @@ def _view(ctx: Context, tx: Transaction, record: sprints.Record) -> SprintView:
     folder = ctx.reports_folder(route)
     spend = spending.of_sprint(tx, sprint.sprint_id)
     counted = spend.runs and "external" not in (route.executor.kind, route.evaluator.kind)
-    row = publications.find(tx, sprint.sprint_id) if route.forge else None
-    pull = row.data if row else Publication()
+    row = pull_records.find(tx, sprint.sprint_id) if route.forge else None
+    pull = row.data if row else PullRecord()
     waiting = _waiting_for(ctx, tx, record)
     if waiting and pull.problem and not sprint.held:
         waiting = f"{waiting.rstrip('.')}. The forge is not up to date: {pull.problem}"

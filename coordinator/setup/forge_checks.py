@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.sprint import ForgeAddress, Route
-from coordinator.jobs.pulls.publishing import all_labels
+from coordinator.jobs.pulls.display import all_labels
 from coordinator.service.context import Context
 from coordinator.setup.diagnosis import Diagnosis, tried
 

@@ -15,7 +15,7 @@ from coordinator.queue.leased import JobFilter
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.worker_id import new_worker_id
 from coordinator.service import decisions
-from coordinator.store import publications
+from coordinator.store import pull_records
 from tests.cluster.cluster import Gate, events
 from tests.crash import plans
 from tests.forge.pulls import Team
@@ -51,7 +51,7 @@ def test_a_merge_that_waits_for_a_frozen_publisher_can_be_stopped(team, world):
     team.run()
     with new_worker_id() as frozen:
         with world.ctx.db.write() as tx:
-            publications.change(tx, "M-1", holder=frozen, leased_until=tx.now + 300)
+            pull_records.change(tx, "M-1", holder=frozen, leased_until=tx.now + 300)
         decisions.approve(world.ctx, ADMIN, "M-1", None, None)
         worker = Worker(world.ctx, JobFilter())
         thread = threading.Thread(target=worker.run_one, daemon=True)

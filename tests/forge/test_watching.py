@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from coordinator.jobs.pulls.publisher import Publisher
+from coordinator.jobs.pulls.watcher import PullWatcher
 from tests.forge.pulls import APPROVED, NEEDS, SECRET, Team
 from tests.support.daemon import ailang, daemon, eventually
 from tests.support.project import sprint_file, work
@@ -81,12 +81,12 @@ def test_polling_a_hundred_idle_sprints_stays_far_under_the_rate_limit(
         assert world.complete(name).status == 201
     world.publish()
     assert len(github.pulls()) == 100
-    publisher = Publisher(world.ctx, *world.ctx.settings.forges)
-    publisher.run_due()
+    watcher = PullWatcher(world.ctx, *world.ctx.settings.forges)
+    watcher.run_due()
     del github.requests[:]
     for _ in range(60):
         world.skip(60)
-        publisher.run_due()
+        watcher.run_due()
     unchanged = [request.status for request in github.requests].count(304)
     print(f"In an hour: {len(github.requests)} requests, {unchanged} of them answered 304.")
     assert 60 <= len(github.requests) < 5000 / 5

@@ -3,7 +3,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from coordinator.domain.spending import Usage
 from coordinator.queue import leased
 from coordinator.service import views
-from coordinator.store import publications, spending
+from coordinator.store import pull_records, spending
 from tests.support.world import EXECUTOR, script
 
 
@@ -46,7 +46,7 @@ def test_pull_requests_that_are_behind(world, project):
     world.manage(project, forge=forge)
     assert scrape(world)["ailang_pull_requests_behind"] == 0
     with world.ctx.db.write() as tx:
-        publications.mark(tx, "M-1", *world.ctx.settings.forges)
+        pull_records.mark(tx, "M-1", *world.ctx.settings.forges)
     assert scrape(world)["ailang_pull_requests_behind"] == 1
 
 

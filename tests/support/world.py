@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from coordinator.cli.in_process import serve_in_process
 from coordinator.cli.main import run
 from coordinator.config.places import StateFolder
-from coordinator.jobs.pulls.publisher import Publisher
+from coordinator.jobs.pulls.watcher import PullWatcher
 from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import Worker
 from coordinator.queue.leased import JobFilter
@@ -177,9 +177,9 @@ class World(Conversation):
     def publish(self):
         """Poll each forge and publish to it, until nothing more is due."""
         for forge in self.ctx.settings.forges:
-            publisher = Publisher(self.ctx, forge)
+            watcher = PullWatcher(self.ctx, forge)
             for _ in range(3):
-                publisher.run_due()
+                watcher.run_due()
 
     def skip(self, seconds):
         self._skipped += seconds

@@ -11,11 +11,11 @@ from coordinator.domain.sprint import Hold, HoldKind, State
 from coordinator.domain.times import spoken
 from coordinator.forge.interface import Pull, PullMerged
 from coordinator.jobs import combining
-from coordinator.jobs.pulls.publishing import CONTEXT
+from coordinator.jobs.pulls.display import CONTEXT
 from coordinator.jobs.pulls.sync import sync
 from coordinator.jobs.run import Run
 from coordinator.service import branches, notices
-from coordinator.store import publications, sprints
+from coordinator.store import pull_records, sprints
 
 _LONGEST_OUTAGE = 86400
 _LONGEST_REFUSAL = 7 * 86400
@@ -88,7 +88,7 @@ class PullMerge:
 
     def _pull(self) -> Pull:
         with self._run.ctx.db.read() as tx:
-            row = publications.find(tx, self._run.sprint.sprint_id)
+            row = pull_records.find(tx, self._run.sprint.sprint_id)
         if not (row and row.data.number):
             raise CouldNotRun(
                 f"There is no pull request, and no branch {self._run.sprint.branch} to open one "

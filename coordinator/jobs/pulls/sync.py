@@ -10,14 +10,14 @@ from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import Conflict, CoordinatorError, CouldNotRun, Interrupted
 from coordinator.domain.sprint import OPEN, State
 from coordinator.forge.interface import Pull
-from coordinator.jobs.pulls.desk import LEASE, PullRequestSync, SprintChanged
-from coordinator.jobs.pulls.orders import LabelCommands
-from coordinator.jobs.pulls.publishing import confirm_shown, publish
+from coordinator.jobs.pulls.display import confirm_shown, publish
+from coordinator.jobs.pulls.label_commands import LabelCommands
+from coordinator.jobs.pulls.sync_state import LEASE, PullRequestSync, SprintChanged
 from coordinator.repo.forge_mirror import ForgeMirror
 from coordinator.runners.worker_id import is_lost, new_worker_id
 from coordinator.service import branches, notices
 from coordinator.service.context import Context
-from coordinator.store import publications, signals, sprints
+from coordinator.store import pull_records, signals, sprints
 
 logger = logging.getLogger(__name__)
 
@@ -34,11 +34,11 @@ def sync(ctx: Context, sprint_id: str) -> bool:
     """False if another worker is at it. A failure is noted for a later try, and raised."""
     with new_worker_id() as holder:
         with ctx.db.write() as tx:
-            row = publications.find(tx, sprint_id)
+            row = pull_records.find(tx, sprint_id)
             assert row, "a sprint with a forge is marked when it begins"
             if row.holder and not is_lost(row.holder, silent=(row.leased_until or 0) < tx.now):
                 return False
-            publications.change(tx, sprint_id, holder=holder, leased_until=tx.now + LEASE)
+            pull_records.change(tx, sprint_id, holder=holder, leased_until=tx.now + LEASE)
         try:
             _sync_as(ctx, row, holder)
         except Interrupted:
@@ -62,17 +62,17 @@ def sync_now(ctx: Context, sprint_id: str) -> None:
 def catch_up(ctx: Context, sprint_id: str) -> None:
     """Publish a sprint that is behind. A failure shows in the sprint, and is tried again later."""
     with ctx.db.read() as tx:
-        row = publications.find(tx, sprint_id)
+        row = pull_records.find(tx, sprint_id)
     if row and row.due_at is not None:
         with suppress(CouldNotRun):
             sync_now(ctx, sprint_id)
 
 
 def _release(
-    ctx: Context, claimed: publications.PublicationRow, holder: str, problem: CouldNotRun | None
+    ctx: Context, claimed: pull_records.PullRecordRow, holder: str, problem: CouldNotRun | None
 ) -> None:
     with ctx.db.write() as tx:
-        row = publications.find(tx, claimed.sprint_id)
+        row = pull_records.find(tx, claimed.sprint_id)
         if row is None or row.holder != holder:
             return
         due = row.due_at if row.marks != claimed.marks else None
@@ -86,11 +86,11 @@ def _release(
                     tx, row.sprint_id, title, f"{problem} It is tried again by itself."
                 )
         released = {"holder": None, "leased_until": None, "data": data.model_dump(mode="json")}
-        publications.change(tx, row.sprint_id, due_at=due, **released)
+        pull_records.change(tx, row.sprint_id, due_at=due, **released)
         tx.topics.add(signals.PULLS)
 
 
-def _sync_as(ctx: Context, row: publications.PublicationRow, holder: str) -> None:
+def _sync_as(ctx: Context, row: pull_records.PullRecordRow, holder: str) -> None:
     with ctx.db.read() as tx:
         sprint = sprints.get(tx, row.sprint_id).sprint
     address = sprint.route.forge

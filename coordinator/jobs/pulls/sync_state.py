@@ -6,12 +6,12 @@ from typing import Any
 from coordinator.config import schema
 from coordinator.domain import events
 from coordinator.domain.errors import Interrupted
-from coordinator.domain.publication import Publication
+from coordinator.domain.pull_record import PullRecord
 from coordinator.domain.sprint import Sprint
 from coordinator.forge.interface import Comment, Forge
 from coordinator.service.context import Context
 from coordinator.service.transitions import apply
-from coordinator.store import publications, sprints
+from coordinator.store import pull_records, sprints
 from coordinator.store.database import Transaction
 
 # Longer than any one call to a forge may take. A dead holder's lease counts for nothing.
@@ -29,7 +29,7 @@ class PullRequestSync:
     forge: Forge
     options: schema.ForgeConfig
     sprint: Sprint
-    record: Publication
+    record: PullRecord
 
     def note(self, **changes: Any) -> None:
         if self.record.but(**changes) != self.record:
@@ -50,12 +50,12 @@ class PullRequestSync:
             self.sprint = sprints.get(tx, self.sprint.sprint_id).sprint
 
     def _store(self, tx: Transaction, changes: dict[str, Any]) -> None:
-        row = publications.find(tx, self.sprint.sprint_id)
+        row = pull_records.find(tx, self.sprint.sprint_id)
         if row is None or row.holder != self.holder:
             raise Interrupted
         self.record = self.record.but(**changes)
         data = self.record.model_dump(mode="json")
-        publications.change(tx, row.sprint_id, data=data, leased_until=tx.now + LEASE)
+        pull_records.change(tx, row.sprint_id, data=data, leased_until=tx.now + LEASE)
 
     def is_approver(self, login: str) -> bool:
         return login.casefold() in (name.casefold() for name in self.options.approvers)

@@ -9,7 +9,7 @@ from coordinator.domain.sprint import ForgeAddress
 from coordinator.jobs.pulls.sync import fingerprint, sync
 from coordinator.service import hints
 from coordinator.service.context import Context
-from coordinator.store import publications, signals
+from coordinator.store import pull_records, signals
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ logger = logging.getLogger(__name__)
 _LONGEST_SLEEP = 5.0
 
 
-class Publisher:
+class PullWatcher:
     """One for each forge, so that one that hangs holds up no other."""
 
     def __init__(self, ctx: Context, forge: ForgeAddress) -> None:
@@ -51,7 +51,7 @@ class Publisher:
             except CouldNotRun as error:
                 logger.warning("Cannot poll %s: %s", self._forge.repo, error)
         with ctx.db.read() as tx:
-            rows = publications.behind(tx, [self._forge])
+            rows = pull_records.behind(tx, [self._forge])
         for row in rows:
             if (row.due_at or 0) <= tx.now and not self._closing.is_set():
                 with suppress(CouldNotRun):
@@ -62,7 +62,7 @@ class Publisher:
     def _poll(self) -> None:
         """One listing, however many sprints are open. Most of the time it has not changed."""
         with self._ctx.db.read() as tx:
-            rows = [row for row in publications.of_open_sprints(tx, self._forge) if row.data.number]
+            rows = [row for row in pull_records.of_open_sprints(tx, self._forge) if row.data.number]
         if not rows:
             return
         pulls = self._ctx.forges.adapter(self._forge).open_pulls()

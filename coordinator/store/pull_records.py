@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, insert, select, update
 
-from coordinator.domain.publication import Publication
+from coordinator.domain.pull_record import PullRecord
 from coordinator.domain.sprint import OPEN, ForgeAddress
 from coordinator.store import signals
 from coordinator.store.database import Transaction
@@ -16,7 +16,7 @@ p = publications.c
 
 
 @dataclass(frozen=True)
-class PublicationRow:
+class PullRecordRow:
     sprint_id: str
     forge: str
     # Rises with each mark, so that one made during a sync is not lost.
@@ -25,25 +25,25 @@ class PublicationRow:
     due_at: float | None
     holder: str | None
     leased_until: float | None
-    data: Publication
+    data: PullRecord
 
 
-def _rows(tx: Transaction, *conditions: ColumnElement[bool]) -> list[PublicationRow]:
+def _rows(tx: Transaction, *conditions: ColumnElement[bool]) -> list[PullRecordRow]:
     found = tx.db.execute(select(publications).where(*conditions).order_by(p.due_at)).mappings()
     return [
-        PublicationRow(**{**row, "data": Publication.model_validate(row["data"])}) for row in found
+        PullRecordRow(**{**row, "data": PullRecord.model_validate(row["data"])}) for row in found
     ]
 
 
-def find(tx: Transaction, sprint_id: str) -> PublicationRow | None:
+def find(tx: Transaction, sprint_id: str) -> PullRecordRow | None:
     return next(iter(_rows(tx, p.sprint_id == sprint_id)), None)
 
 
-def behind(tx: Transaction, forges: Iterable[ForgeAddress]) -> list[PublicationRow]:
+def behind(tx: Transaction, forges: Iterable[ForgeAddress]) -> list[PullRecordRow]:
     return _rows(tx, p.due_at.is_not(None), p.forge.in_([forge.key for forge in forges]))
 
 
-def of_open_sprints(tx: Transaction, forge: ForgeAddress) -> list[PublicationRow]:
+def of_open_sprints(tx: Transaction, forge: ForgeAddress) -> list[PullRecordRow]:
     still_open = select(sprints.c.sprint_id).where(sprints.c.state.in_(OPEN))
     return _rows(tx, p.forge == forge.key, p.sprint_id.in_(still_open))
 

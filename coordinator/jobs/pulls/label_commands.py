@@ -6,7 +6,7 @@ from coordinator.domain.pull_wording import inert
 from coordinator.domain.report import Finding
 from coordinator.domain.sprint import NEEDS_PERSON, REVISION_LABEL, State
 from coordinator.forge.interface import Comment, Labelling, Pull, Unavailable
-from coordinator.jobs.pulls.desk import PullRequestSync
+from coordinator.jobs.pulls.sync_state import PullRequestSync
 
 # A forge's times are whole seconds, and the verdict is shown in several calls.
 _SLACK = 2

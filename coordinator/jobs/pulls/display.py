@@ -13,8 +13,8 @@ from coordinator.domain.sprint import (
     State,
 )
 from coordinator.forge.interface import CheckState, CommitStatus, Label, Pull
-from coordinator.jobs.pulls.desk import PullRequestSync
-from coordinator.jobs.pulls.orders import has_label
+from coordinator.jobs.pulls.label_commands import has_label
+from coordinator.jobs.pulls.sync_state import PullRequestSync
 from coordinator.repo.workspace import Workspace
 from coordinator.store import reports
 

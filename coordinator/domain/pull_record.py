@@ -7,7 +7,7 @@ from pydantic import Field
 from coordinator.domain.report import Value
 
 
-class Publication(Value):
+class PullRecord(Value):
     number: int | None = None
     url: str | None = None
     # Whether we opened it, and so may close it.
