@@ -20,7 +20,7 @@ from coordinator.domain.contract import Contract
 from coordinator.domain.effects import JobKind
 from coordinator.domain.events import Event
 from coordinator.domain.messages import TYPES
-from coordinator.domain.publication import Publication
+from coordinator.domain.pull_record import PullRecord
 from coordinator.domain.report import Finding, Report
 from coordinator.domain.rubric import POINTS
 from coordinator.domain.sprint import Sprint
@@ -65,7 +65,7 @@ DOCUMENT_TYPES: dict[str, type] = {
     "report": Report,
     "stored sprint": Sprint,
     "stored contract": Contract,
-    "stored publication": Publication,
+    "stored publication": PullRecord,
     **{f"message {name}": payload for name, payload in TYPES.items()},
 }
 
