@@ -14,7 +14,7 @@ from coordinator.evals.metering import MeterFactory, UsageTotal, unlimited
 from coordinator.evals.results import Attempt
 from coordinator.evals.verdicts import read_verdict
 from coordinator.runners.agent_input import AgentInput, Answer
-from coordinator.runners.launch import equipped, run_agent
+from coordinator.runners.launch import run_agent, shell_for_agent
 from coordinator.runners.process import Shell
 from coordinator.runners.prompts import Prompts
 
@@ -87,7 +87,7 @@ class EvalAttempt:
             prompts=self.prompts,
             meter=usage_total.open(agent),
         )
-        return run_agent(equipped(shell, agent), agent, agent_input)
+        return run_agent(shell_for_agent(shell, agent), agent, agent_input)
 
 
 def _graded(answer: Answer, prompt: str) -> Attempt:

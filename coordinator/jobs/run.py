@@ -14,7 +14,7 @@ from coordinator.domain.times import timestamp
 from coordinator.queue import leased
 from coordinator.runners.containment import sandbox_for
 from coordinator.runners.environment import minimal_environment
-from coordinator.runners.launch import equipped
+from coordinator.runners.launch import shell_for_agent
 from coordinator.runners.output import Log
 from coordinator.runners.process import Shell
 from coordinator.runners.usage_meter import UsageMeter
@@ -80,7 +80,7 @@ class Run:
         """The shell for `party`, and for whatever it has had a hand in."""
         settings = self.ctx.settings
         contained = replace(self.shell, sandbox=sandbox_for(settings, self.ctx.state))
-        return equipped(contained, settings.agent(party.id))
+        return shell_for_agent(contained, settings.agent(party.id))
 
     def open_meter(self, agent: Agent) -> UsageMeter:
         return budgets.open_meter(self.ctx, self.sprint.sprint_id, self.shell.task_id, agent)

@@ -22,7 +22,7 @@ from coordinator.evaluation.subject import Subject
 from coordinator.jobs.scratch import scratch_shell
 from coordinator.repo import sprint_documents
 from coordinator.repo.workspace import Workspace
-from coordinator.runners.launch import equipped
+from coordinator.runners.launch import shell_for_agent
 from coordinator.runners.sandbox import Sandbox
 
 
@@ -70,7 +70,7 @@ def evaluate_here(
     agent = request.pair.evaluator if request.pair else None
     with scratch_shell(request.env, request.sandbox) as bare:
         bare.log.on_step = on_step
-        shell = equipped(bare, agent)
+        shell = shell_for_agent(bare, agent)
         holdout = request.holdout_dir or (request.pair.holdout_dir if request.pair else None)
         eval_agents = EvalAgents(
             AgentResolver(request.settings, request.pair) if request.settings else None

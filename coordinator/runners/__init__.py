@@ -1,1 +1,1 @@
-"""Launching agents and checks."""
+"""Runs agents and checks as processes, in the sandbox where there is one."""

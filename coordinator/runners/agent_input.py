@@ -1,4 +1,4 @@
-"""What any launched agent is given, and what it leaves."""
+"""The input and the result of one run of an agent."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -11,23 +11,26 @@ from coordinator.domain.transcript import Step
 from coordinator.runners.prompts import Prompts
 from coordinator.runners.usage_meter import UsageMeter
 
-# A provider's own note of a conversation, as JSON: all that it needs to go on with it.
+# A provider's JSON record of a conversation, with all that it needs to resume it.
 Session = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class AgentInput:
+    """Everything that an agent is given for one run."""
+
     prompt: str
-    # Where it works.
+    # The agent's working directory.
     folder: Path
     timeout: float
-    # As a judge: it can only read, and takes no hooks, instructions or settings from `folder`.
+    # Set for a judge, which can only read and takes no hooks, instructions or settings from
+    # `folder`.
     read_only: bool = False
     payload: str = "{}"
     variables: Mapping[str, str] = field(default_factory=dict)
-    # The conversation to go on with.
+    # The conversation to resume.
     session: Session | None = None
-    # Outlives the run, for the files of that conversation. None if it will never be resumed.
+    # A folder that keeps the conversation's files after the run. None if it will never be resumed.
     memory: Path | None = None
     remember: Callable[[Session], None] = lambda _session: None
     prompts: Prompts = field(default_factory=Prompts)
@@ -38,7 +41,7 @@ class AgentInput:
         return self.meter.allowance_usd
 
     def report_usage(self, usage: Usage, session: Session | None) -> None:
-        """Report where the run stands, so that a crash loses neither."""
+        """Store the usage and the session so far, so that a crash loses neither."""
         self.meter.report(usage)
         if session:
             self.remember(session)
@@ -46,7 +49,7 @@ class AgentInput:
 
 @dataclass(frozen=True)
 class Answer:
-    """The final text, and why the run failed if it did."""
+    """An agent's final text and steps, and why the run failed if it did."""
 
     text: str
     failure: CouldNotRun | None

@@ -13,7 +13,10 @@ CACHE_VARIABLES = (
 
 
 def package_caches(env: Mapping[str, str]) -> Iterator[Path]:
-    """Only caches: not the `bin` folders and settings beside them, which the user's shell runs."""
+    """Yield the cache folders, creating those of installed tools.
+
+    The `bin` folders and settings beside them are left out, because the user's shell runs those.
+    """
     if not env.get("HOME"):
         return
     home = Path(env["HOME"])
@@ -46,7 +49,7 @@ def package_caches(env: Mapping[str, str]) -> Iterator[Path]:
         "dotnet": [home / ".nuget/packages"],
     }
     for program, folders in by_program.items():
-        # A folder cannot be made from inside. Java alone does not mean that Gradle is in use.
+        # The sandbox cannot create the folder. Java alone does not mean that Gradle is in use.
         wanted = (home / ".gradle").is_dir() if program == "java" else True
         for folder in folders:
             if wanted and not folder.exists() and shutil.which(program, path=env.get("PATH")):

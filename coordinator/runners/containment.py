@@ -11,7 +11,7 @@ from pathlib import Path
 from coordinator.config.places import StateFolder, user_cache
 from coordinator.config.settings import Settings, is_url
 from coordinator.domain.errors import CouldNotRun
-from coordinator.runners.program import logins
+from coordinator.runners.program import login_files
 from coordinator.runners.sandbox import Sandbox, find_sandbox, why_unavailable
 
 PLATFORM: str = sys.platform
@@ -30,14 +30,14 @@ UNPROTECTED = (
 
 
 def why_uncontained(settings: Settings) -> str | None:
-    """None if agents and checks run in the sandbox."""
+    """Return why the sandbox is not in use, or None if it is."""
     if settings.options.sandbox == "off":
         return "`sandbox` is off"
     return why_unavailable(os.environ.get("PATH"))
 
 
 def how_to_contain(settings: Settings) -> str:
-    """What to do about the reason that `why_uncontained` gives."""
+    """Return advice on the reason that `why_uncontained` gives."""
     if PLATFORM == "linux" and settings.options.sandbox == "off":
         return "Set `sandbox: auto`."
     if PLATFORM != "linux":
@@ -53,32 +53,33 @@ def how_to_contain(settings: Settings) -> str:
 def sandbox_for(
     settings: Settings, state: StateFolder, also: Iterable[Path] = ()
 ) -> Sandbox | None:
+    """Return the sandbox, which hides secrets and the paths in `also`, or None if there is none."""
     if reason := why_uncontained(settings):
         if settings.options.sandbox == "required":
             raise CouldNotRun(
                 f"`sandbox` is required, but {reason}. {how_to_contain(settings)}", permanent=True
             )
         return None
-    # Only what exists can be hidden, and this one lies among the caches, which are writable.
+    # Only an existing folder can be hidden, and this one is among the writable caches.
     with suppress(OSError):
         user_cache().mkdir(parents=True, exist_ok=True)
     holdouts = (pair.holdout_dir for pair in settings.pairs if pair.holdout_dir)
     personal = (Path.home() / name for name in _CREDENTIALS)
-    keys = (*logins(os.environ), *_signing_keys(settings))
+    keys = (*login_files(os.environ), *_signing_keys(settings))
     return find_sandbox((state.path, user_cache(), *holdouts, *also, *personal, *keys))
 
 
 def _signing_keys(settings: Settings) -> Iterator[Path]:
-    """Where the keys that sign commits are, or can be used from, beyond the usual folders."""
+    """Yield the commit-signing keys and key agents that are outside the usual folders."""
     passed_on = {name for agent in settings.agents for name in agent.env}
     for name in ("GNUPGHOME", "SSH_AUTH_SOCK"):
         if os.environ.get(name) and name not in passed_on:
             yield Path(os.environ[name])
-    for place in {pair.workspace for pair in settings.pairs if pair.workspace}:
-        folder = Path(os.sep if is_url(place) else place)
+    for workspace in {pair.workspace for pair in settings.pairs if pair.workspace}:
+        folder = Path(os.sep if is_url(workspace) else workspace)
         with suppress(OSError):
-            asked = ["git", "config", "--type=path", "user.signingkey"]
-            printed = subprocess.run(asked, cwd=folder, capture_output=True).stdout
+            command = ["git", "config", "--type=path", "user.signingkey"]
+            printed = subprocess.run(command, cwd=folder, capture_output=True).stdout
             # Given the public key, ssh-keygen signs with the private one beside it.
             key = folder / os.fsdecode(printed).removesuffix("\n").removesuffix(".pub")
             if key.is_file():

@@ -21,7 +21,7 @@ _TOOLCHAIN_MANAGERS = re.compile(
     r"|(ASDF|MISE)_((DATA_|CONFIG_|CACHE_|STATE_)?DIR|[A-Z]+_VERSION)|RUSTUP_TOOLCHAIN|BUN_INSTALL"
     r"|UV_PYTHON_(INSTALL_DIR|PREFERENCE)"
 )
-# Where packages come from.
+# The variables that name package mirrors.
 _MIRRORS = re.compile(
     r"PIP_((EXTRA_)?INDEX_URL|FIND_LINKS|NO_INDEX|TRUSTED_HOST|CONFIG_FILE|CONSTRAINT)"
     r"|UV_((EXTRA_)?INDEX_URL|(DEFAULT_)?INDEX|INDEX_STRATEGY|FIND_LINKS|INSECURE_HOST|OFFLINE"
@@ -35,16 +35,16 @@ URL_LOGIN = re.compile(r"(?<=://)([^\s/]+)@")
 
 
 def minimal_environment(also: Iterable[str] = ()) -> dict[str, str]:
-    """The variables that every command gets, and those that `also` names."""
+    """Return the variables that every command gets, and those that `also` names."""
     mirrors = {name: URL_LOGIN.sub("", value) for name, value in _matching(_MIRRORS).items()}
     passed = {name: os.environ[name] for name in (*MINIMAL, *also) if name in os.environ}
     env = {"PATH": os.defpath, "TERM": "dumb", "NO_COLOR": "1", **mirrors}
     env |= _matching(_TOOLCHAIN_MANAGERS) | passed
-    return env | {"PATH": _lasting_path(env["PATH"])}
+    return env | {"PATH": _resolve_fnm_links(env["PATH"])}
 
 
 def mirror_logins() -> dict[str, str]:
-    """The mirror variables whose URL has a password. Checks get them whole, and agents do not."""
+    """Return the mirror variables whose URL has a password. Only checks get the password."""
     return {name: value for name, value in _matching(_MIRRORS).items() if URL_LOGIN.search(value)}
 
 
@@ -58,8 +58,8 @@ def _matching(names: re.Pattern[str]) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if names.fullmatch(name)}
 
 
-def _lasting_path(search_path: str) -> str:
-    """fnm puts a link for one terminal on PATH. The sandbox hides it, and a logout removes it."""
+def _resolve_fnm_links(search_path: str) -> str:
+    """Resolve fnm's per-terminal links, which the sandbox hides and a logout removes."""
     return os.pathsep.join(
         os.path.realpath(folder) if "fnm_multishells" in folder else folder
         for folder in search_path.split(os.pathsep)

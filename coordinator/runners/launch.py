@@ -10,19 +10,19 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.runners.agent_input import AgentInput, Answer
 from coordinator.runners.environment import minimal_environment
 from coordinator.runners.process import Shell
-from coordinator.runners.program import locate_program, own_key, run_program, signed_in
+from coordinator.runners.program import configured_key, locate_program, run_program, signed_in
 from coordinator.runners.providers.registry import PROGRAMS
 from coordinator.runners.sandbox import Access
 from coordinator.runners.script import run_script
 from coordinator.runners.versions import untested_version
 
 
-def equipped(shell: Shell, agent: Agent | None) -> Shell:
-    """The shell with the variables and the paths that the configuration gives to `agent`."""
+def shell_for_agent(shell: Shell, agent: Agent | None) -> Shell:
+    """Return the shell with the variables and paths that the configuration gives to `agent`."""
     if agent is None:
         return shell
     for path in map(Path, agent.writable):
-        # It cannot be made from inside.
+        # A sandboxed command could not create the folder.
         with suppress(OSError):
             path.mkdir(parents=True)
     access = Access(tuple(map(Path, agent.readable)), tuple(map(Path, agent.writable)))
@@ -39,8 +39,8 @@ def run_agent(shell: Shell, agent: Agent, agent_input: AgentInput) -> Answer:
         if agent.provider not in PROGRAMS:
             return run_script(shell, agent.id, agent.invoke.command, agent_input)
         # A script that wraps a coding program needs that program's login.
-        with signed_in(shell, agent, agent_input) as (at_home, _):
-            return run_script(at_home, agent.id, agent.invoke.command, agent_input)
+        with signed_in(shell, agent, agent_input) as (login_shell, _):
+            return run_script(login_shell, agent.id, agent.invoke.command, agent_input)
     if agent.provider != "model":
         if warning := untested_version(shell, agent):
             shell.log.line(f"warning: {warning}")
@@ -52,13 +52,13 @@ def run_agent(shell: Shell, agent: Agent, agent_input: AgentInput) -> Answer:
 
 
 def check_ready(shell: Shell, agent: Agent) -> str:
-    """What would run. Raises if that is missing, or the variable that should hold its key is."""
+    """Return the model's name or the program's path. Raise if the program or its key is missing."""
     if agent.provider == "model":
         require_models()
         from coordinator.runners.model.connection import connect
 
         return connect(agent, retries=0).model_name
-    own_key(agent)
+    configured_key(agent)
     return locate_program(agent, shell.env["PATH"])
 
 

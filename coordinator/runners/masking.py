@@ -1,4 +1,4 @@
-"""Takes secrets out of whatever is stored or shown."""
+"""Masks secrets in text that is stored or shown."""
 
 import os
 import re
@@ -13,22 +13,23 @@ from coordinator.runners.environment import URL_LOGIN
 Model = TypeVar("Model", bound=BaseModel)
 
 MASK = "[masked]"
-_PROSE = {
+_PROSE_FIELDS = {
     *("issue", "suggestion", "details", "detail", "output_snippet", "evidence", "notes", "summary"),
     *("automated_checks", "evaluator_report", "report"),
 }
 _SECRET_NAME = re.compile(r"(?i)KEY(?!_?(FILE|PATH|RING))|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL")
 # A shorter value would match ordinary words.
-_SHORTEST = 8
+_MIN_SECRET_LENGTH = 8
 _LONGEST_WORD = 10
-_SHAPES = re.compile(
+_KEY_PATTERNS = re.compile(
     r"(?<![\w-])(?:sk-[\w-]{20,}|alc_[\w-]{40,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
     r"|AIza[\w-]{35}|ya29\.[\w-]{20,}|(?:AKIA|ASIA)[A-Z0-9]{16}|xox[abprs]-[\w-]{10,}|npm_\w{36}"
     r"|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,})",
     re.ASCII,
 )
-# These are as often a test's made-up data, which an executor must be able to read in its feedback.
-_PLACES = re.compile(
+# Passwords in URLs and headers are often made-up test data, which an executor must be able to read
+# in its feedback. So they are masked only in logs.
+_CREDENTIAL_CONTEXTS = re.compile(
     r"(?<=://)[^\s/:@]{0,200}:[^\s/@]{1,400}(?=@)"
     r"|(?<=[Aa]uthorization: )(?:Bearer|Basic|token) [\w.~+/=-]{8,}",
     re.ASCII,
@@ -36,43 +37,45 @@ _PLACES = re.compile(
 
 
 class Secrets:
-    """The values of this process's secret variables, those added, and what has a key's shape."""
+    """Masks this process's secret variables, added values, and anything shaped like a key."""
 
     def __init__(self) -> None:
         self._values: frozenset[str] = frozenset()
         self.add(value for name, value in os.environ.items() if _SECRET_NAME.search(name))
         for login in URL_LOGIN.findall(" ".join(os.environ.values())):
             password = login.split(":", 1)[-1]
-            # With what stands around it, a short password is long enough to be looked for.
+            # With the `://` and `@` around it, even a short password is long enough to search for.
             self.add([password, unquote(password), *([f"://{login}@"] if ":" in login else [])])
 
     def add(self, values: Iterable[str]) -> None:
         # Output is masked a line at a time, so a secret of several lines is too.
         lines = {line.strip() for value in values for line in value.splitlines()}
-        found = {line for line in lines if len(line) >= _SHORTEST and not _is_path(line)}
+        found = {line for line in lines if len(line) >= _MIN_SECRET_LENGTH and not _is_path(line)}
         self._values |= found
 
     def mask(self, text: str) -> str:
-        """For a log."""
-        return _PLACES.sub(MASK, self.mask_keys(text))
+        """Mask secrets for a log, including any password in a URL or an Authorization header."""
+        return _CREDENTIAL_CONTEXTS.sub(MASK, self.mask_keys(text))
 
     def mask_keys(self, text: str) -> str:
-        """For text that is acted on."""
+        """Mask only known secrets and key patterns, for text that an agent or the code acts on."""
         # All are found before any is replaced: masking one would break up another that overlaps it.
         spans = sorted(span for value in self._values for span in _spans(value, text))
-        parts, shown = [], 0
+        parts, position = [], 0
         for start, end in spans:
-            if start >= shown:
-                parts += [text[shown:start], MASK]
-            shown = max(shown, end)
-        return _SHAPES.sub(MASK, "".join([*parts, text[shown:]]))
+            if start >= position:
+                parts += [text[position:start], MASK]
+            position = max(position, end)
+        return _KEY_PATTERNS.sub(MASK, "".join([*parts, text[position:]]))
 
     def mask_prose(self, value: Model) -> Model:
-        """A report, a verdict or a finding. Its paths, names and commits stay as they are."""
+        """Mask the free text of a report, verdict or finding, but not paths, names or commits."""
 
         def masked(part: Any, prose: bool) -> Any:
             if isinstance(part, dict):
-                return {key: masked(item, prose or key in _PROSE) for key, item in part.items()}
+                return {
+                    key: masked(item, prose or key in _PROSE_FIELDS) for key, item in part.items()
+                }
             if isinstance(part, list | tuple):
                 return [masked(item, prose) for item in part]
             return self.mask_keys(part) if prose and isinstance(part, str) else part

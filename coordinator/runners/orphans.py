@@ -12,17 +12,20 @@ import psutil
 
 # Inherited by every descendant, so one that left the process group can still be found.
 TASK_VARIABLE = "AILANG_TASK_ID"
-# A line saying `done` dismisses it. The pipe's end without one means that its writer has died.
-_KEEPER = 'read group; read word; [ "$word" = done ] || exec "$@" "$group"'
+# The watchdog exits when it reads `done`. If the pipe closes first, the coordinator has died.
+_WATCHDOG_SCRIPT = 'read group; read word; [ "$word" = done ] || exec "$@" "$group"'
 
 
 @contextmanager
-def keeper(task_id: str, since: float) -> Iterator[Callable[[int], None]]:
-    """Ends a command's processes when the block ends or this process dies. Give it their group."""
+def watchdog(task_id: str, since: float) -> Iterator[Callable[[int], None]]:
+    """Kill a command's processes when the block ends or this process dies.
+
+    Yields a function that must be called with the command's process group.
+    """
     groups: list[int] = []
-    last_resort = [sys.executable, "-P", "-m", __name__, task_id, str(since)]
+    cleanup_command = [sys.executable, "-P", "-m", __name__, task_id, str(since)]
     with subprocess.Popen(
-        ["/bin/sh", "-c", _KEEPER, "ailang-keeper", *last_resort],
+        ["/bin/sh", "-c", _WATCHDOG_SCRIPT, "ailang-keeper", *cleanup_command],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -32,20 +35,20 @@ def keeper(task_id: str, since: float) -> Iterator[Callable[[int], None]]:
         start_new_session=True,
     ) as process:
 
-        def tell(line: object) -> None:
+        def send(line: object) -> None:
             assert process.stdin
             with suppress(BrokenPipeError):
                 process.stdin.write(f"{line}\n".encode())
 
         def watch(group: int) -> None:
             groups.append(group)
-            tell(group)
+            send(group)
 
         try:
             yield watch
         finally:
             end_processes(task_id, since, *groups)
-            tell("done" if groups else "\ndone")
+            send("done" if groups else "\ndone")
 
 
 def end_processes(task_id: str, since: float, *groups: int) -> None:
@@ -54,7 +57,7 @@ def end_processes(task_id: str, since: float, *groups: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(group, signal.SIGKILL)
     for _ in range(50):
-        found = [pid for pid in psutil.pids() if _belongs(pid, task_id, since)]
+        found = [pid for pid in psutil.pids() if _belongs_to_task(pid, task_id, since)]
         if not found:
             return
         for pid in found:
@@ -63,7 +66,7 @@ def end_processes(task_id: str, since: float, *groups: int) -> None:
         time.sleep(0.01)
 
 
-def _belongs(pid: int, task_id: str, since: float) -> bool:
+def _belongs_to_task(pid: int, task_id: str, since: float) -> bool:
     try:
         process = psutil.Process(pid)
         # A start time is reckoned from the boot time, which is known only to the second.

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from coordinator.domain.errors import CouldNotRun, Interrupted
-from coordinator.runners.orphans import TASK_VARIABLE, keeper
+from coordinator.runners.orphans import TASK_VARIABLE, watchdog
 from coordinator.runners.output import KEPT, Capture, Lines, Log
 from coordinator.runners.sandbox import Access, Sandbox
 
@@ -80,7 +80,7 @@ class Shell:
         if self.sandbox:
             argv = self.sandbox.wrap(argv, cwd, variables, self.access, self.folder)
         log = self.log.add if logged else lambda _text: None
-        with ExitStack() as afterwards, keeper(self.task_id, time.time()) as watch:
+        with ExitStack() as afterwards, watchdog(self.task_id, time.time()) as watch:
             process = afterwards.enter_context(_start(argv, cwd, variables, stdin))
             watch(process.pid)
             pipes = afterwards.enter_context(_Pipes(process, log, kept, reader))

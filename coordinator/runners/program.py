@@ -1,4 +1,4 @@
-"""Drives a coding program: starts it, follows its events, and says how the run ended."""
+"""Runs a coding program: starts it, reads its events, and reports how the run ended."""
 
 import json
 import os
@@ -15,12 +15,12 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.transcript import Notice, Step
 from coordinator.runners.agent_input import AgentInput, Answer, Session
 from coordinator.runners.process import Finished, Shell
-from coordinator.runners.providers.homes import furnished
+from coordinator.runners.providers.homes import private_home
 from coordinator.runners.providers.interface import LaunchRequest, Stream
 from coordinator.runners.providers.registry import PROGRAMS
 from coordinator.runners.recorder import Recorder
 from coordinator.runners.sandbox import Access
-from coordinator.runners.script import exit_failure, run_briefed
+from coordinator.runners.script import exit_failure, run_with_input
 
 _PROBE_TIMEOUT = 60
 
@@ -36,7 +36,8 @@ def locate_program(agent: Agent, search_path: str) -> str:
     )
 
 
-def logins(env: Mapping[str, str]) -> Iterator[Path]:
+def login_files(env: Mapping[str, str]) -> Iterator[Path]:
+    """Yield the files of every coding program that may contain a login."""
     for program in PROGRAMS.values():
         home = program.home(env)
         # A file of settings may hold a key too.
@@ -50,44 +51,45 @@ def program_environment(shell: Shell, agent: Agent) -> dict[str, str]:
 
 @contextmanager
 def signed_in(shell: Shell, agent: Agent, agent_input: AgentInput) -> Iterator[tuple[Shell, str]]:
-    """The shell with the login of the agent's provider, and the path of its program."""
+    """Yield a shell that has the login of the agent's provider, and the path of its program."""
     program, path = PROGRAMS[agent.provider or ""], locate_program(agent, shell.env["PATH"])
     shell = replace(shell, env=program_environment(shell, agent))
     memory = (None if agent_input.read_only else agent_input.memory) or shell.folder / "memory"
-    with furnished(shell, program.home(shell.env), memory, Path(path)) as at_home:
-        yield at_home, path
+    with private_home(shell, program.home(shell.env), memory, Path(path)) as login_shell:
+        yield login_shell, path
 
 
 def run_program(shell: Shell, agent: Agent, agent_input: AgentInput) -> Answer:
-    """Raises `CouldNotRun` if the program cannot even be started."""
-    with signed_in(shell, agent, agent_input) as (at_home, path):
-        return _converse(at_home, path, agent, agent_input)
+    """Run the agent's coding program. Raises `CouldNotRun` if it cannot be started."""
+    with signed_in(shell, agent, agent_input) as (login_shell, path):
+        return _run_or_resume(login_shell, path, agent, agent_input)
 
 
 def launch_warnings(shell: Shell, agent: Agent, agent_input: AgentInput) -> tuple[str, ...]:
-    """What a run with this briefing would warn of. No model is asked."""
-    with signed_in(shell, agent, agent_input) as (at_home, path):
-        request = _request(at_home, path, agent, agent_input)
+    """Return the warnings that a run with this input would log. No model is called."""
+    with signed_in(shell, agent, agent_input) as (login_shell, path):
+        request = _request(login_shell, path, agent, agent_input)
         return PROGRAMS[agent.provider or ""].launch(request).warnings
 
 
-def _converse(shell: Shell, path: str, agent: Agent, agent_input: AgentInput) -> Answer:
-    recorder, provider, earlier = Recorder(shell.log), agent.provider, agent_input.session
-    if agent_input.read_only or (earlier or {}).get("provider") != provider:
-        earlier = None
+def _run_or_resume(shell: Shell, path: str, agent: Agent, agent_input: AgentInput) -> Answer:
+    """Run the program, in a new conversation if the previous one cannot be resumed."""
+    recorder, provider, previous_session = Recorder(shell.log), agent.provider, agent_input.session
+    if agent_input.read_only or (previous_session or {}).get("provider") != provider:
+        previous_session = None
 
     def remember(session: Session) -> None:
         if not agent_input.read_only:
             agent_input.remember({**session, "provider": provider})
 
-    going_on = replace(agent_input, session=earlier, remember=remember)
-    stream, finished = _follow(shell, path, _request(shell, path, agent, going_on), recorder)
-    if earlier and stream.session is None and finished.exit_code not in (0, None):
-        # Any other reason not to open a conversation will show again, and has cost nothing.
+    resumed = replace(agent_input, session=previous_session, remember=remember)
+    stream, finished = _run_once(shell, path, _request(shell, path, agent, resumed), recorder)
+    if previous_session and stream.session is None and finished.exit_code not in (0, None):
+        # If the failure had another cause, it will happen again, and it has cost nothing.
         recorder.add(Notice("the earlier conversation cannot be resumed, so a new one starts"))
-        afresh = replace(going_on, session=None)
-        stream, finished = _follow(shell, path, _request(shell, path, agent, afresh), recorder)
-    going_on.report_usage(stream.usage, stream.session)
+        restarted = replace(resumed, session=None)
+        stream, finished = _run_once(shell, path, _request(shell, path, agent, restarted), recorder)
+    resumed.report_usage(stream.usage, stream.session)
     failure = exit_failure(shell, agent.id, finished, agent_input.timeout)
     if finished.exit_code is not None and (reported := stream.failure(finished)):
         message = shell.log.secrets.mask(f"{agent.id}: {reported}")
@@ -95,7 +97,8 @@ def _converse(shell: Shell, path: str, agent: Agent, agent_input: AgentInput) ->
     return Answer(shell.log.secrets.mask_keys(stream.text), failure, recorder.steps)
 
 
-def own_key(agent: Agent) -> str | None:
+def configured_key(agent: Agent) -> str | None:
+    """Return the key in the agent's `api_key_env`. Raise if that variable is not set."""
     key = os.environ.get(agent.api_key_env) if agent.api_key_env else None
     if agent.api_key_env and not key:
         raise CouldNotRun(
@@ -107,7 +110,7 @@ def own_key(agent: Agent) -> str | None:
 
 
 def _request(shell: Shell, path: str, agent: Agent, agent_input: AgentInput) -> LaunchRequest:
-    key = own_key(agent)
+    key = configured_key(agent)
     shell.log.secrets.add([key or ""])
     given = shell.folder / "given"
     given.mkdir(exist_ok=True)
@@ -120,7 +123,7 @@ def _request(shell: Shell, path: str, agent: Agent, agent_input: AgentInput) -> 
     return LaunchRequest(agent, agent_input, shell.env, contained, given, backing, key, works)
 
 
-def _follow(
+def _run_once(
     shell: Shell, path: str, request: LaunchRequest, recorder: Recorder
 ) -> tuple[Stream, Finished]:
     program, agent_input = PROGRAMS[request.agent.provider or ""], request.agent_input
@@ -139,8 +142,8 @@ def _follow(
     shell.log.line(f"$ {shorten(shell.log.secrets.mask(shlex.join(command)), 2000)}")
     if launch.folder not in (None, agent_input.folder):
         shell = shell.granting(Access(readable=(agent_input.folder,)))
-    placed = replace(agent_input, folder=launch.folder or agent_input.folder)
-    return stream, run_briefed(shell, command, placed, launch.env, follow)
+    in_launch_folder = replace(agent_input, folder=launch.folder or agent_input.folder)
+    return stream, run_with_input(shell, command, in_launch_folder, launch.env, follow)
 
 
 def _steps(stream: Stream, line: str) -> list[Step]:

@@ -29,14 +29,16 @@ OVERRIDES = ".ailang/agents"
 
 @dataclass(frozen=True)
 class Prompts:
-    # Reads a file of the base branch, so that an executor cannot word its own judge's orders.
+    """Renders prompt templates, preferring a repository's overrides to the built-in ones."""
+
+    # Reads a file of the base branch, so that an executor cannot change its judge's prompt.
     on_base: Callable[[str], str | None] = lambda _path: None
 
     def render(self, role: str, name: str = "prompt.md", /, **values: object) -> str:
-        ours = FileSystemLoader(resources.folder("agents"))
-        theirs = FunctionLoader(lambda path: self.on_base(f"{OVERRIDES}/{path}"))
+        builtin = FileSystemLoader(resources.folder("agents"))
+        overrides = FunctionLoader(lambda path: self.on_base(f"{OVERRIDES}/{path}"))
         environment = ImmutableSandboxedEnvironment(
-            loader=ChoiceLoader([PrefixLoader({"builtin": ours}), theirs, ours]),
+            loader=ChoiceLoader([PrefixLoader({"builtin": builtin}), overrides, builtin]),
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
@@ -61,7 +63,7 @@ class Prompts:
 class ProjectFacts:
     """What an executor is told about its clone, and about how its work will be checked."""
 
-    # Each command that has set the clone up, and each that will judge it, after what it is for.
+    # The set-up commands that ran, and a (purpose, command) pair for each check that will run.
     setup: tuple[str, ...] = ()
     checks: tuple[tuple[str, str], ...] = ()
     # How the set-up ended, if it failed.
@@ -87,6 +89,7 @@ def role_prompt(
     pass_score: int,
     project: ProjectFacts | None = None,
 ) -> str:
+    """Render the prompt of the executor or the evaluator for a sprint."""
     sprint_file = contract.sprint_file()
     return prompts.render(
         role,

@@ -6,13 +6,15 @@ from coordinator.domain.transcript import Said, Step, ToolResult
 from coordinator.runners.output import Log
 
 _LONGEST_STEP = 20_000
-_MOST_STEPS = 5000
+_MAX_STEPS = 5000
 
 
 class Recorder:
+    """Collects an agent's steps, with secrets masked and long output shortened."""
+
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._steps: deque[Step] = deque(maxlen=_MOST_STEPS)
+        self._steps: deque[Step] = deque(maxlen=_MAX_STEPS)
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -21,14 +23,14 @@ class Recorder:
     def add(self, *steps: Step) -> None:
         for step in steps:
             if isinstance(step, ToolResult):
-                step = ToolResult(self._fit(step.output), step.failed)
+                step = ToolResult(self._mask_and_shorten(step.output), step.failed)
             elif isinstance(step, Said):
-                step = Said(self._fit(step.text))
+                step = Said(self._mask_and_shorten(step.text))
             self._steps.append(step)
-            self._log.line(self._fit(str(step)))
+            self._log.line(self._mask_and_shorten(str(step)))
 
-    def _fit(self, text: str) -> str:
-        """Masked first, since half a secret would not be known again."""
+    def _mask_and_shorten(self, text: str) -> str:
+        """Mask and shorten the text. Masking comes first, since half a secret is not recognised."""
         text, half = self._log.secrets.mask(text), _LONGEST_STEP // 2
         if len(text) <= 2 * _LONGEST_STEP:
             return text

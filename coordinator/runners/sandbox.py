@@ -21,7 +21,8 @@ _ISOLATION = (
     *("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"),
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
-# Whoever can talk to these can start a process outside. A read-only socket still takes connections.
+# Through these services a command could start a process outside the sandbox. A read-only socket
+# still accepts connections, so they are hidden.
 _SERVICES = (
     *("/run/user", "/run/dbus", "/run/systemd/private", "/run/screen", "/run/tmux"),
     *("/run/docker.sock", "/run/containerd", "/run/podman"),
@@ -29,8 +30,8 @@ _SERVICES = (
 
 
 @dataclass(frozen=True)
-class Private:
-    """`backing` stands in for the folder `path`, so that what is written there stays ours."""
+class PrivateFolder:
+    """A folder `path` that the sandbox replaces with `backing`, so that writes go there."""
 
     path: Path
     backing: Path
@@ -38,11 +39,11 @@ class Private:
 
 @dataclass(frozen=True)
 class Access:
-    """What a command may reach, also inside a hidden folder. A missing path is passed over."""
+    """The paths that a command may use, even inside a hidden folder. Missing ones are skipped."""
 
     readable: tuple[Path, ...] = ()
     writable: tuple[Path, ...] = ()
-    private: tuple[Private, ...] = ()
+    private: tuple[PrivateFolder, ...] = ()
     # Files in the home folder of which the command gets a copy, to change as it likes.
     copied: tuple[Path, ...] = ()
 
@@ -52,6 +53,8 @@ class Access:
 
 @dataclass(frozen=True)
 class _Mount:
+    """A mount point, and the bubblewrap options that create it."""
+
     path: Path
     options: tuple[str, ...]
 
@@ -60,67 +63,80 @@ def _bind(option: str, path: Path, source: Path | None = None) -> _Mount:
     return _Mount(path, (option, str(source or path), str(path)))
 
 
-def _real(paths: Iterable[Path]) -> list[Path]:
-    """A mount cannot be made on a link, so each is made where the link leads."""
+def _resolved(paths: Iterable[Path]) -> list[Path]:
+    """Resolve the paths that exist, because a mount cannot be made on a link."""
     return list(dict.fromkeys(path.resolve() for path in paths if os.access(path, os.F_OK)))
 
 
 @dataclass(frozen=True)
 class Sandbox:
+    """Wraps commands in bubblewrap, with the `hidden` paths masked."""
+
     program: str
     hidden: tuple[Path, ...]
 
     def wrap(
-        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], access: Access, own: Path
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        access: Access,
+        run_folder: Path,
     ) -> list[str]:
-        """`argv`, contained. `own` is the run's folder, which keeps its `/tmp` between commands."""
-        cwd, tmp = cwd.resolve(), own / "tmp"
-        readable = _real((*access.readable, *_own_code()))
+        """Return the command that runs `argv` in the sandbox.
+
+        `run_folder` keeps the sandbox's `/tmp` between the commands of one run.
+        """
+        cwd, tmp = cwd.resolve(), run_folder / "tmp"
+        readable = _resolved((*access.readable, *_coordinator_paths()))
         granted = [
-            *(_bind("--bind", path) for path in _real(package_caches(env))),
+            *(_bind("--bind", path) for path in _resolved(package_caches(env))),
             *(_bind("--ro-bind", path) for path in readable),
-            *(_bind("--bind", path) for path in _real(access.writable)),
+            *(_bind("--bind", path) for path in _resolved(access.writable)),
             *([] if cwd in readable else [_bind("--bind", cwd)]),
         ]
-        private = [Private(_TMP.resolve(), tmp)]
-        private += [Private(each.path.resolve(), each.backing) for each in access.private]
+        private = [PrivateFolder(_TMP.resolve(), tmp)]
+        private += [PrivateFolder(each.path.resolve(), each.backing) for each in access.private]
         home = Path(env.get("HOME") or os.sep).resolve()
-        at_home: list[_Mount] = []
+        home_mounts: list[_Mount] = []
         if home.is_dir() and home not in (Path(os.sep), _TMP.resolve()):
-            # One for each checkout, so that what set-up leaves there reaches its own tests alone.
-            own_home = Private(home, own / f"home-{cwd.name}")
-            at_home += _home(home, [each.path for each in private[1:]], access.copied, own)
-            private.insert(0, own_home)
+            # Each checkout has its own home, so that what set-up leaves there affects only its
+            # tests.
+            private_home = PrivateFolder(home, run_folder / f"home-{cwd.name}")
+            home_mounts += _home_mounts(
+                home, [each.path for each in private[1:]], access.copied, run_folder
+            )
+            private.insert(0, private_home)
         mounts = [
             *_named_in_tmp([*argv, *env.values(), *map(str, access.readable)]),
-            *at_home,
-            *self._masks(own),
+            *home_mounts,
+            *self._masks(run_folder),
             *(_bind("--bind", each.path, each.backing) for each in private),
             *granted,
         ]
         # A deeper mount goes on top, and of two at one path the later.
         mounts.sort(key=lambda mount: len(mount.path.parts))
         for each in private:
-            _clear_the_way(each, mounts)
+            _remove_links_at_mount_points(each, mounts)
         options = [option for mount in mounts for option in mount.options]
         inside = ["--setenv", "TMPDIR", str(_TMP), "--chdir", str(cwd)]
         return [self.program, *_ISOLATION, *options, *inside, "--", *argv]
 
-    def _masks(self, own: Path) -> Iterator[_Mount]:
-        for path in _real((*self.hidden, own, *map(Path, _SERVICES))):
+    def _masks(self, run_folder: Path) -> Iterator[_Mount]:
+        for path in _resolved((*self.hidden, run_folder, *map(Path, _SERVICES))):
             if path.is_dir():
                 yield _Mount(path, ("--tmpfs", str(path)))
             else:
                 yield _bind("--dev-bind", path, Path(os.devnull))
 
 
-def _own_code() -> list[Path]:
-    """The `ailang` command and the test hooks, wherever they are installed."""
+def _coordinator_paths() -> list[Path]:
+    """Return where the `ailang` command and the test hooks are installed."""
     return [Path(sys.prefix), Path(sys.base_prefix), Path(__file__).parents[1]]
 
 
 def _named_in_tmp(words: Iterable[str]) -> Iterator[_Mount]:
-    """A toolchain or a script that lives in the real `/tmp` stays in sight."""
+    """Yield mounts that keep visible a toolchain or a script named in the real `/tmp`."""
     names = {name for word in words for name in re.findall(r"(?<![\w.])/tmp/([^/:\s'\";]+)", word)}
     for name in sorted(names):
         path = _TMP.resolve() / name
@@ -128,28 +144,32 @@ def _named_in_tmp(words: Iterable[str]) -> Iterator[_Mount]:
             yield _bind("--ro-bind", path)
 
 
-def _home(home: Path, private: list[Path], copied: Iterable[Path], own: Path) -> Iterator[_Mount]:
-    """What the real home has, read-only. New files can be made beside it."""
+def _home_mounts(
+    home: Path, private: list[Path], copied: Iterable[Path], run_folder: Path
+) -> Iterator[_Mount]:
+    """Yield read-only mounts for the real home's entries. New files can be made beside them."""
     copies = {home / file.name: file for file in copied if file.is_file()}
     above = {parent for path in private for parent in path.parents if parent.is_relative_to(home)}
     for folder in sorted({home, *above}):
         if folder.is_dir():
             yield from [] if folder == home else [_Mount(folder, ("--tmpfs", str(folder)))]
-            yield from (_shown(entry) for entry in folder.iterdir() if entry not in copies)
+            yield from (
+                _read_only_mount(entry) for entry in folder.iterdir() if entry not in copies
+            )
     for path, file in copies.items():
-        copy = own / f"copy-of{file.name}"
+        copy = run_folder / f"copy-of{file.name}"
         shutil.copy(file, copy)
         yield _bind("--bind", path, copy)
 
 
-def _shown(entry: Path) -> _Mount:
+def _read_only_mount(entry: Path) -> _Mount:
     if entry.is_symlink():
         return _Mount(entry, ("--symlink", str(entry.readlink()), str(entry)))
     return _bind("--ro-bind-try", entry)
 
 
-def _clear_the_way(private: Private, mounts: list[_Mount]) -> None:
-    """An earlier command wrote this folder, and a link of its making must not redirect a mount."""
+def _remove_links_at_mount_points(private: PrivateFolder, mounts: list[_Mount]) -> None:
+    """Remove links that an earlier command left where they would redirect a mount."""
     private.backing.mkdir(parents=True, exist_ok=True)
     for mount in mounts:
         if mount.path != private.path and mount.path.is_relative_to(private.path):
@@ -162,14 +182,14 @@ def _clear_the_way(private: Private, mounts: list[_Mount]) -> None:
 
 @cache
 def why_unavailable(search_path: str | None) -> str | None:
-    """None if bubblewrap works here."""
+    """Return why bubblewrap does not work here, or None if it does."""
     if sys.platform != "linux":
         return "bubblewrap runs only on Linux"
     program = shutil.which("bwrap", path=search_path)
     if program is None:
         return "bubblewrap is not installed"
     try:
-        tried = subprocess.run(
+        probe = subprocess.run(
             [program, *_ISOLATION, "/bin/sh", "-c", ":"],
             capture_output=True,
             text=True,
@@ -178,7 +198,7 @@ def why_unavailable(search_path: str | None) -> str | None:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"bubblewrap cannot start: {error}"
-    return f"bubblewrap cannot start: {tried.stderr.strip()}" if tried.returncode else None
+    return f"bubblewrap cannot start: {probe.stderr.strip()}" if probe.returncode else None
 
 
 def find_sandbox(hidden: Iterable[Path]) -> Sandbox | None:

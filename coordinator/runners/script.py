@@ -18,14 +18,14 @@ _PROMPT = "prompt.md"
 
 def run_script(shell: Shell, name: str, command: str, agent_input: AgentInput) -> Answer:
     shell.log.line(f"$ {command}")
-    finished = run_briefed(shell, command, agent_input)
+    finished = run_with_input(shell, command, agent_input)
     return Answer(
         shell.log.secrets.mask_keys(finished.stdout),
         exit_failure(shell, name, finished, agent_input.timeout),
     )
 
 
-def run_briefed(
+def run_with_input(
     shell: Shell,
     command: str | Sequence[str],
     agent_input: AgentInput,
@@ -35,13 +35,13 @@ def run_briefed(
     """Run an agent's command, with the prompt on its standard input."""
     prompt = shell.folder / _PROMPT
     prompt.write_text(agent_input.prompt, encoding="utf-8", errors="replace")
-    return briefed(shell, agent_input).run(
+    return shell_with_input(shell, agent_input).run(
         command, agent_input.folder, agent_input.timeout, env, stdin=prompt, reader=reader
     )
 
 
-def briefed(shell: Shell, agent_input: AgentInput) -> Shell:
-    """The shell with an agent's variables, its message, and the `ailang` command."""
+def shell_with_input(shell: Shell, agent_input: AgentInput) -> Shell:
+    """Return the shell with an agent's variables, its payload file and the `ailang` command."""
     given = shell.folder / "given"
     payload, launcher = given / "payload.json", given / "bin" / "ailang"
     # A folder with only `ailang` in it. Our own `bin` would shadow the project's `python`.
@@ -62,13 +62,13 @@ def briefed(shell: Shell, agent_input: AgentInput) -> Shell:
 
 
 def exit_failure(shell: Shell, name: str, finished: Finished, timeout: float) -> CouldNotRun | None:
-    """What the exit alone says."""
+    """Return the error that the exit code or a timeout implies, or None for a success."""
     if finished.ok:
         return None
     if finished.exit_code is None:
         return CouldNotRun(f"{name} did not finish within its timeout of {spoken(timeout)}.")
-    last_words = shorten(shell.log.secrets.mask(finished.tail(3)), 300) or "no output"
+    last_output = shorten(shell.log.secrets.mask(finished.tail(3)), 300) or "no output"
     return CouldNotRun(
-        f"{name} exited with {finished.exit_code}: {last_words}",
+        f"{name} exited with {finished.exit_code}: {last_output}",
         permanent=finished.exit_code in CANNOT_START,
     )

@@ -1,4 +1,4 @@
-"""The files by which a tree steers a coding program that is started in it."""
+"""Recognises the files through which a tree gives instructions to a coding program."""
 
 from coordinator.runners.providers.registry import STEERING
 
@@ -6,5 +6,5 @@ _FOLDED = {name.casefold() for name in STEERING}
 
 
 def steers(name: str) -> bool:
-    """Whether a file or folder of this name does, at any depth. Some disks ignore case."""
+    """Return whether this names an instruction file or folder. Some disks ignore case."""
     return name.casefold() in _FOLDED

@@ -1,4 +1,4 @@
-"""Where one run of an agent reports what it uses, and learns what it may."""
+"""The callbacks through which a run reports its usage and checks its budget."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,12 +8,14 @@ from coordinator.domain.spending import Usage
 
 @dataclass(frozen=True)
 class UsageMeter:
-    # Told the run's total so far, whenever that is known anew.
+    """Connects one run of an agent to the budgets."""
+
+    # Called with the run's total so far, whenever that changes.
     report: Callable[[Usage], None] = lambda _usage: None
     # Raises `CouldNotRun` once a budget is used up.
     check: Callable[[], None] = lambda: None
     allowance_usd: float | None = None
 
 
-# Raises `CouldNotRun` if the budgets allow no start.
+# Returns the meter for a new run. Raises `CouldNotRun` if the budgets allow no start.
 OpenMeter = Callable[[], UsageMeter]

@@ -1,4 +1,4 @@
-"""Whether a coding program is the version that its provider was tested with."""
+"""Checks whether a coding program is the version that its provider was tested with."""
 
 import re
 from pathlib import Path
@@ -9,12 +9,12 @@ from coordinator.runners.program import locate_program
 from coordinator.runners.providers.registry import PROGRAMS
 
 _TIMEOUT = 60
-# By the program's file and the time when that changed, so that an upgrade is noticed.
-_known: dict[tuple[Path, int], str] = {}
+# Keyed by the program's file and its modification time, so that an upgrade is noticed.
+_version_cache: dict[tuple[Path, int], str] = {}
 
 
 def untested_version(shell: Shell, agent: Agent) -> str | None:
-    """A sentence about the agent's program, unless it is the tested version."""
+    """Return a warning if the agent's program is not the tested version, or else None."""
     path, tested = locate_program(agent, shell.env["PATH"]), PROGRAMS[agent.provider or ""].TESTED
     version = _version(shell, path)
     if version == tested:
@@ -29,10 +29,10 @@ def untested_version(shell: Shell, agent: Agent) -> str | None:
 def _version(shell: Shell, path: str) -> str | None:
     file = Path(path).resolve()
     key = (file, file.stat().st_mtime_ns)
-    if key not in _known:
+    if key not in _version_cache:
         folder = shell.folder / "given"
         folder.mkdir(exist_ok=True)
         finished = shell.run([path, "--version"], folder, _TIMEOUT, logged=False)
         if finished.ok and (match := re.search(r"\d+\.\d+\.\d+[\w.+-]*", finished.stdout)):
-            _known[key] = match[0]
-    return _known.get(key)
+            _version_cache[key] = match[0]
+    return _version_cache.get(key)

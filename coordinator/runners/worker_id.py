@@ -1,4 +1,4 @@
-"""Names who holds a job, so that a dead holder's job is taken over at once."""
+"""Identifies workers and locks their folders, so that a dead worker is noticed at once."""
 
 import fcntl
 import hashlib
@@ -12,37 +12,39 @@ from pathlib import Path
 
 import psutil
 
-_at_work: set[str] = set()
+_active_ids: set[str] = set()
 
 
 @cache
-def _place() -> str:
-    """Equal for processes that mean the same thing by a process id."""
-    marks = [socket.gethostname()]
+def _pid_namespace() -> str:
+    """Return a key that is equal for processes that share a machine, a boot and process ids."""
+    parts = [socket.gethostname()]
     with suppress(OSError):
-        marks.append(str(Path("/proc/self/ns/pid").readlink()))
-        marks.append(Path("/proc/sys/kernel/random/boot_id").read_text())
-    return hashlib.sha256(repr(marks).encode()).hexdigest()[:12]
+        parts.append(str(Path("/proc/self/ns/pid").readlink()))
+        parts.append(Path("/proc/sys/kernel/random/boot_id").read_text())
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
 @contextmanager
 def new_worker_id() -> Iterator[str]:
-    holder = f"{os.getpid()}:{psutil.Process().create_time():.0f}:{uuid.uuid4().hex[:8]}:{_place()}"
-    _at_work.add(holder)
+    """Yield a new worker id, which counts as alive until the block ends."""
+    started = psutil.Process().create_time()
+    worker_id = f"{os.getpid()}:{started:.0f}:{uuid.uuid4().hex[:8]}:{_pid_namespace()}"
+    _active_ids.add(worker_id)
     try:
-        yield holder
+        yield worker_id
     finally:
-        _at_work.discard(holder)
+        _active_ids.discard(worker_id)
 
 
-def is_lost(holder: str, *, silent: bool) -> bool:
-    """`silent` says that its lease has run out."""
-    pid, started, _, *place = holder.split(":")
-    if place not in ([], [_place()]):
+def is_lost(worker_id: str, *, silent: bool) -> bool:
+    """Return whether the worker is dead. `silent` says that its lease has expired."""
+    pid, started, _, *namespace = worker_id.split(":")
+    if namespace not in ([], [_pid_namespace()]):
         return silent
     if int(pid) == os.getpid():
-        # We know, and so a machine that slept through a lease loses no run.
-        return holder not in _at_work
+        # The lease is ignored for our own workers, so a machine that slept loses no run.
+        return worker_id not in _active_ids
     try:
         process = psutil.Process(int(pid))
         # The start time tells a reused process id apart; it wavers with the system clock.
@@ -54,7 +56,7 @@ def is_lost(holder: str, *, silent: bool) -> bool:
 
 @contextmanager
 def occupying(folder: Path) -> Iterator[None]:
-    """Make a run's folder, and show that it is in use for as long as this process lives."""
+    """Create a run's folder, and lock it until the block ends or this process dies."""
     folder.mkdir(parents=True)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
@@ -65,6 +67,7 @@ def occupying(folder: Path) -> Iterator[None]:
 
 
 def is_occupied(folder: Path) -> bool:
+    """Return whether a live process has locked the folder with `occupying`."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)

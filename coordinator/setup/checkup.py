@@ -16,7 +16,7 @@ from coordinator.runners.containment import (
     sandbox_for,
     why_uncontained,
 )
-from coordinator.runners.launch import equipped
+from coordinator.runners.launch import shell_for_agent
 from coordinator.service import routing
 from coordinator.service.context import Context
 from coordinator.setup import (
@@ -89,7 +89,7 @@ class Checkup:
         if checkout.status == "problem":
             return
         with scratch_shell(sandbox=sandbox) as shell:
-            checks = equipped(shell, pair.evaluator)
+            checks = shell_for_agent(shell, pair.evaluator)
             yield from base_checks.commands(workspace, base, route, checks, quick=self._quick)
         yield from ci_checks.diagnoses(workspace, base, rules)
         yield from base_checks.holdout(rules, pair)
@@ -105,7 +105,7 @@ class Checkup:
         for agent in agents.values():
             with scratch_shell(sandbox=sandbox) as shell:
                 examination = agent_checks.Examination(
-                    agent, equipped(shell, agent), workspace, base
+                    agent, shell_for_agent(shell, agent), workspace, base
                 )
                 yield from examination.diagnoses(ctx.settings, route, quick=self._quick)
         yield from forge_checks.diagnoses(ctx, route, base)

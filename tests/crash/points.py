@@ -125,6 +125,6 @@ def install(fate):
     Worker._attend = attending
     Upkeep._every = lambda self, seconds, task: every(self, min(seconds, _SLOWEST_TICK), task)
     if fate.far:
-        worker_id._place = lambda: f"far-{os.getpid()}"
+        worker_id._pid_namespace = lambda: f"far-{os.getpid()}"
     # The harness's own choice was remembered before the fork.
     tempfile.tempdir = None

@@ -13,7 +13,7 @@ from coordinator.runners.agent_input import AgentInput
 from coordinator.runners.environment import minimal_environment
 from coordinator.runners.output import Log
 from coordinator.runners.process import Shell
-from coordinator.runners.program import logins, run_program
+from coordinator.runners.program import login_files, run_program
 from coordinator.runners.sandbox import Access, find_sandbox, why_unavailable
 from coordinator.runners.usage_meter import UsageMeter
 from tests.support.network import REQUIRED
@@ -77,7 +77,7 @@ class Rig:
     def git(self, *arguments):
         return subprocess.check_output(["git", *arguments], cwd=self.folder, text=True).strip()
 
-    def run(self, *steps, prompt="Do the work.", allowance_usd=None, **briefed):
+    def run(self, *steps, prompt="Do the work.", allowance_usd=None, **overrides):
         self.model.steps = list(steps)
         self.model.requests.clear()
         self.model.side_requests.clear()
@@ -91,7 +91,7 @@ class Rig:
         self.usage = self.session = None
         meter = UsageMeter(self._meter, allowance_usd=allowance_usd)
         usual = {"timeout": 100, "memory": self.tmp / "memory", "tab": meter}
-        agent_input = AgentInput(prompt, self.folder, remember=self._remember, **usual | briefed)
+        agent_input = AgentInput(prompt, self.folder, remember=self._remember, **usual | overrides)
         try:
             return run_program(shell, Agent(id="worker", **self.entry), agent_input)
         finally:
@@ -109,7 +109,7 @@ class Rig:
             return None
         if why := why_unavailable(os.environ["PATH"]):
             (pytest.fail if REQUIRED else pytest.skip)(why)
-        return find_sandbox(logins(os.environ))
+        return find_sandbox(login_files(os.environ))
 
     @property
     def sent(self):

@@ -17,7 +17,7 @@ from coordinator.evaluation.testing.inventory import Inventory
 from coordinator.evaluation.testing.readers import Reader
 from coordinator.forge.webhooks import read_hint
 from coordinator.runners.masking import MASK, Secrets
-from coordinator.runners.providers.resets import reset_time
+from coordinator.runners.providers.rate_limits import reset_time
 from tests.support.documents import damaged, spliced
 
 NOW = 1_800_000_000

@@ -1,1 +1,1 @@
-"""`provider: model`: a small agent of our own, for an API key or a local server."""
+"""The built-in agent of `provider: model`, which needs only an API key or a local server."""

@@ -1,4 +1,4 @@
-"""The built-in agent: the tool loop over a workspace."""
+"""Runs the built-in agent: the tool loop over a workspace."""
 
 from contextlib import suppress
 
@@ -14,7 +14,7 @@ from coordinator.runners.model.tools import Tools
 from coordinator.runners.model.workspace import AgentFiles, Folder
 from coordinator.runners.process import Shell
 from coordinator.runners.recorder import Recorder
-from coordinator.runners.script import briefed
+from coordinator.runners.script import shell_with_input
 
 _HISTORY = "conversation.json"
 
@@ -26,17 +26,18 @@ def run_model(
     workspace: AgentFiles | None = None,
     model: Model | None = None,
 ) -> Answer:
-    """`workspace` and `model` stand in for the briefing's folder and the agent's server."""
+    """Run the built-in agent. `workspace` and `model` replace its folder and its server."""
     tools = Tools(
-        workspace or Folder(briefed(shell, agent_input), agent_input.folder, agent_input.timeout)
+        workspace
+        or Folder(shell_with_input(shell, agent_input), agent_input.folder, agent_input.timeout)
     )
-    given = tools.reading if agent_input.read_only else tools.all
-    names = {tool.__name__: tool.__name__ for tool in given}
+    available = tools.reading if agent_input.read_only else tools.all
+    names = {tool.__name__: tool.__name__ for tool in available}
     conversation = Conversation(
         agent,
         Recorder(shell.log),
         agent_input.prompts.render("model", tools=names, read_only=agent_input.read_only),
-        given,
+        available,
         agent_input.timeout,
         shell.stop,
         agent_input.meter,

@@ -1,4 +1,4 @@
-"""Reaches Anthropic, or any server with OpenAI's chat API."""
+"""Connects to Anthropic, or to any server with OpenAI's chat API."""
 
 import os
 
@@ -8,7 +8,7 @@ from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 
 # Enough to write a whole file in one answer.
-_LONGEST_ANSWER = 16_000
+_MAX_OUTPUT_TOKENS = 16_000
 
 
 def connect(agent: Agent, retries: int) -> Model:
@@ -36,7 +36,7 @@ def connect(agent: Agent, retries: int) -> Model:
             name,
             provider=AnthropicProvider(anthropic_client=anthropic),
             settings=AnthropicModelSettings(
-                max_tokens=_LONGEST_ANSWER, anthropic_cache_messages=True
+                max_tokens=_MAX_OUTPUT_TOKENS, anthropic_cache_messages=True
             ),
         )
     from openai import AsyncOpenAI

@@ -29,16 +29,18 @@ from coordinator.runners.usage_meter import UsageMeter
 
 T = TypeVar("T")
 
-# How often the model is told what is wrong with its answer, and asked again.
+# How many times the model is told what is wrong with its answer, and asked again.
 CORRECTIONS = 2
 # Past this many characters of tool output, the oldest is dropped from the conversation.
-_REMEMBERED = 300_000
+_MAX_TOOL_OUTPUT = 300_000
 _DROPPED = "[Dropped to make room. Ask again if you need it.]"
 _REFUSED = "Error: "
 
 
 @dataclass
 class Conversation:
+    """A conversation with a model that can call tools."""
+
     agent: Agent
     recorder: Recorder
     instructions: str
@@ -47,9 +49,9 @@ class Conversation:
     stop: threading.Event = field(default_factory=threading.Event)
     meter: UsageMeter = field(default_factory=UsageMeter)
     most_requests: int = 500
-    # The client's own, quick ones. The coordinator retries a whole run, with its back-off.
+    # The HTTP client's own quick retries. The coordinator also retries the whole run.
     retries: int = 0
-    # In place of the one that `agent` names.
+    # Used instead of the model that `agent` names.
     model: Model | None = None
     history: list[parts.ModelMessage] = field(default_factory=list)
     usage: Usage = NOTHING
@@ -57,9 +59,12 @@ class Conversation:
     def ask(
         self, prompt: str, output: type[T], objections: Callable[[T], list[str]] = lambda _: []
     ) -> T:
-        """Raises `CouldNotRun` if no answer comes."""
+        """Return the model's answer, asking again if it has `objections`.
+
+        Raises `CouldNotRun` if no answer comes.
+        """
         pydantic_ai.BANNER_ENABLED = False
-        self._spend(NOTHING)
+        self._add_usage(NOTHING)
         try:
             return asyncio.run(self._until_stopped(prompt, output, objections))
         except ModelHTTPError as error:
@@ -70,18 +75,18 @@ class Conversation:
                 f"{self.agent.id}: {problem}", permanent=permanent, until=problem.until
             ) from None
         except AgentRunError as error:
-            said = shorten(error.message, 300)
-            raise CouldNotRun(f"{self.agent.id} gave no answer: {said}") from None
+            message = shorten(error.message, 300)
+            raise CouldNotRun(f"{self.agent.id} gave no answer: {message}") from None
 
     async def _until_stopped(
         self, prompt: str, output: type[T], objections: Callable[[T], list[str]]
     ) -> T:
         task = asyncio.ensure_future(self._run(prompt, output, objections))
-        until = time.monotonic() + self.timeout
+        deadline = time.monotonic() + self.timeout
         while not (await asyncio.wait([task], timeout=0.1))[0]:
             if self.stop.is_set():
                 raise Interrupted
-            if time.monotonic() > until:
+            if time.monotonic() > deadline:
                 raise CouldNotRun(
                     f"{self.agent.id} did not finish within its timeout of {spoken(self.timeout)}."
                 )
@@ -95,13 +100,14 @@ class Conversation:
             instructions=self.instructions,
             # One at a time: an edit and the command that tests it may come in one answer.
             tools=[
-                pydantic_ai.Tool(_told(t), takes_ctx=False, sequential=True) for t in self.tools
+                pydantic_ai.Tool(_returning_refusals(t), takes_ctx=False, sequential=True)
+                for t in self.tools
             ],
             retries=2 * CORRECTIONS,
         )
 
         @loop.output_validator
-        def object_to(answer: T) -> T:
+        def validate(answer: T) -> T:
             nonlocal corrections
             if (found := objections(answer)) and corrections < CORRECTIONS:
                 corrections += 1
@@ -115,10 +121,10 @@ class Conversation:
                     if loop.is_model_request_node(node):
                         self.recorder.add(*_steps(node.request))
                         self.meter.check()
-                        _make_room(run.all_messages())
+                        _drop_old_output(run.all_messages())
                     elif loop.is_call_tools_node(node):
                         self.recorder.add(*_steps(node.model_response))
-                        self._spend(_usage(node.model_response))
+                        self._add_usage(_usage(node.model_response))
         finally:
             if client := getattr(model, "client", None):
                 await client.close()
@@ -126,12 +132,14 @@ class Conversation:
         self.history = run.result.all_messages()
         return run.result.output
 
-    def _spend(self, more: Usage) -> None:
+    def _add_usage(self, more: Usage) -> None:
         self.usage += more
         self.meter.report(self.usage)
 
 
-def _told(tool: Tool) -> Tool:
+def _returning_refusals(tool: Tool) -> Tool:
+    """Wrap a tool so that a `Refusal` reaches the model as an error message."""
+
     @functools.wraps(tool)
     def call(*args: Any, **kwargs: Any) -> str:
         try:
@@ -167,14 +175,14 @@ def _usage(response: parts.ModelResponse) -> Usage:
     return usage
 
 
-def _make_room(history: list[parts.ModelMessage]) -> None:
-    """Half goes at once, so that the server's cache of the conversation is seldom spoilt."""
+def _drop_old_output(history: list[parts.ModelMessage]) -> None:
+    """Drop the oldest tool output, half at once, so that the prompt cache is seldom invalidated."""
     results = [
         p for message in history for p in message.parts if isinstance(p, parts.ToolReturnPart)
     ]
     size = sum(len(str(result.content)) for result in results)
-    if size > _REMEMBERED:
+    if size > _MAX_TOOL_OUTPUT:
         for result in results:
-            if size > _REMEMBERED // 2:
+            if size > _MAX_TOOL_OUTPUT // 2:
                 size -= len(str(result.content))
                 result.content = _DROPPED

@@ -26,6 +26,8 @@ def _bytes(text: str) -> bytes:
 
 
 class Tools:
+    """The tools with which the built-in agent reads and changes a workspace."""
+
     def __init__(self, workspace: AgentFiles) -> None:
         self._workspace = workspace
 

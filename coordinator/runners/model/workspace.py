@@ -1,4 +1,4 @@
-"""All that the built-in agent can touch. Evals put one in memory in the place of a folder."""
+"""The built-in agent's access to files and commands. Evals use an in-memory implementation."""
 
 import os
 import time
@@ -12,11 +12,11 @@ _NOT_SOURCE = {".git", ".venv", ".tox", "node_modules", "__pycache__", ".mypy_ca
 
 
 class Refusal(Exception):
-    """What a tool cannot do. The model is told, and goes on."""
+    """A tool cannot do what was asked. The model is given the message, and continues."""
 
 
 class AgentFiles(Protocol):
-    """Paths are relative to its root. Any method may raise `Refusal`."""
+    """An agent's workspace. Paths are relative to its root. Any method may raise `Refusal`."""
 
     def files(self) -> list[str]: ...
 
@@ -28,12 +28,12 @@ class AgentFiles(Protocol):
 
 
 class Folder:
-    """A real one. Its files are handled outside the sandbox, so no path or link may lead out."""
+    """A workspace on disk. Files are accessed outside the sandbox, so no path may lead out."""
 
     def __init__(self, shell: Shell, root: Path, timeout: float) -> None:
         self._shell = shell
         self._root = root.resolve()
-        self._until = time.monotonic() + timeout
+        self._deadline = time.monotonic() + timeout
 
     def files(self) -> list[str]:
         found = []
@@ -74,4 +74,4 @@ class Folder:
     def run(self, command: str) -> Finished:
         if "\0" in command:
             raise Refusal("A command cannot hold a NUL character.")
-        return self._shell.run(command, self._root, self._until - time.monotonic(), logged=False)
+        return self._shell.run(command, self._root, self._deadline - time.monotonic(), logged=False)

@@ -1,4 +1,4 @@
-"""What a coding program's runs can be billed to."""
+"""Finds the accounts that a coding program's runs can be billed to."""
 
 import json
 from collections.abc import Mapping
@@ -9,19 +9,21 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Account:
-    # It names a variable or a file, and never holds a secret.
+    """An API key, a cloud account or a subscription."""
+
+    # Names a variable or a file, and never contains a secret.
     description: str
     subscription: bool = False
-    # The variable that selects it.
+    # The environment variable that selects this account.
     variable: str | None = None
 
 
-def keys_in(env: Mapping[str, str], *variables: str) -> list[Account]:
+def key_accounts(env: Mapping[str, str], *variables: str) -> list[Account]:
     return [Account(f"the key in {name}", variable=name) for name in variables if env.get(name)]
 
 
-def clouds_in(env: Mapping[str, str], switches: Mapping[str, str]) -> list[Account]:
-    """`switches` gives, for each variable, the cloud that it turns on."""
+def cloud_accounts(env: Mapping[str, str], switches: Mapping[str, str]) -> list[Account]:
+    """Return the cloud accounts that `env` turns on. `switches` maps variables to clouds."""
     return [
         Account(f"your {cloud} account, since {name} is set", variable=name)
         for name, cloud in switches.items()
@@ -29,8 +31,8 @@ def clouds_in(env: Mapping[str, str], switches: Mapping[str, str]) -> list[Accou
     ]
 
 
-def stored(file: Path, *keys: str) -> Any:
-    """What a program's JSON file holds under these nested keys, or None."""
+def json_value(file: Path, *keys: str) -> Any:
+    """Return the value under these nested keys of a JSON file, or None."""
     try:
         value = json.loads(file.read_bytes())
         for key in keys:

@@ -1,4 +1,4 @@
-"""Claude Code."""
+"""The provider for Claude Code."""
 
 import json
 import time
@@ -12,11 +12,11 @@ from coordinator.domain.spending import NOTHING, Usage
 from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
 from coordinator.runners.agent_input import Session
 from coordinator.runners.process import Finished
-from coordinator.runners.providers.accounts import Account, clouds_in, keys_in, stored
+from coordinator.runners.providers.accounts import Account, cloud_accounts, json_value, key_accounts
 from coordinator.runners.providers.failures import http_failure, unfinished
+from coordinator.runners.providers.instruction_files import SEARCH_FILTERS
 from coordinator.runners.providers.interface import Home, Launch, LaunchRequest, user_folder
-from coordinator.runners.providers.resets import is_ahead
-from coordinator.runners.providers.steering import SEARCH_FILTERS
+from coordinator.runners.providers.rate_limits import is_ahead
 
 # Each of these would be used in place of a key that the agent's entry names.
 _OTHER_LOGINS = (
@@ -42,7 +42,7 @@ _CLOUDS = {
     "CLAUDE_CODE_USE_FOUNDRY": "Microsoft Foundry",
 }
 _SIGN_IN = "Sign in with `claude auth login`, or give a valid key through `api_key_env`."
-# It refuses to skip permissions as root, so the tools are allowed by name.
+# Claude Code refuses to skip permissions as root, so the tools are allowed by name.
 _EXECUTOR = (
     *("--permission-mode", "acceptEdits"),
     "--allowedTools=Bash,Read,Edit,Write,NotebookEdit,Skill,WebFetch,WebSearch",
@@ -53,7 +53,7 @@ _JUDGE = (
     *("--safe-mode", "--setting-sources", "user", "--strict-mcp-config"),
     "--disable-slash-commands",
 )
-# It names the kind of an error also where there was no HTTP reply.
+# Claude Code names the kind of an error even when there was no HTTP reply.
 _STATUS_OF = {"authentication_failed": 401, "billing_error": 402, "rate_limit": 429}
 
 
@@ -70,12 +70,14 @@ def home(env: Mapping[str, str]) -> Home:
 def accounts(agent: Agent, env: Mapping[str, str]) -> list[Account]:
     (login,) = home(env).logins
     settings, token = login.with_name("settings.json"), "CLAUDE_CODE_OAUTH_TOKEN"
-    found = clouds_in(env, _CLOUDS) + keys_in(env, "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
-    if stored(settings, "apiKeyHelper") or stored(settings, "env", "ANTHROPIC_API_KEY"):
+    found = cloud_accounts(env, _CLOUDS) + key_accounts(
+        env, "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"
+    )
+    if json_value(settings, "apiKeyHelper") or json_value(settings, "env", "ANTHROPIC_API_KEY"):
         found.append(Account(f"the key that {settings} gives it"))
     if env.get(token):
         found.append(Account(f"the Claude subscription of {token}", True, token))
-    if stored(login, "claudeAiOauth"):
+    if json_value(login, "claudeAiOauth"):
         found.append(Account(f"the Claude subscription that is signed in, in {login}", True))
     return found
 
@@ -92,7 +94,7 @@ def launch(request: LaunchRequest) -> Launch:
     if agent.model:
         arguments += ["--model", agent.model]
     if agent_input.allowance_usd is not None:
-        # It refuses a limit of zero.
+        # Claude Code refuses a limit of zero.
         arguments += ["--max-budget-usd", f"{max(agent_input.allowance_usd, 0.0001):.4f}"]
     defaults = {
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -120,7 +122,7 @@ class _ClaudeStream:
         self.session: Session | None = None
         self._cost_before = cost_before
         self._replies: dict[str, dict[str, Any]] = {}
-        self._arriving = self._model = ""
+        self._current_reply = self._model = ""
         self._results: list[dict[str, Any]] = []
         self._error_kind = ""
         self._resets_at = 0.0
@@ -132,10 +134,10 @@ class _ClaudeStream:
             case {"type": "system", "subtype": "api_retry"}:
                 yield Notice(f"retry {event['attempt']}: {event['error_status'] or event['error']}")
             case {"type": "stream_event", "event": {"type": "message_start", "message": message}}:
-                self._arriving = message["id"]
+                self._current_reply = message["id"]
                 self._model = message.get("model") or self._model
             case {"type": "stream_event", "event": {"type": "message_delta", "usage": used}}:
-                self._count(self._arriving, used)
+                self._count(self._current_reply, used)
             case {"type": "assistant", "error": str(kind), "message": message}:
                 self._error_kind = kind
                 yield Notice(_text(message["content"]))
@@ -151,7 +153,7 @@ class _ClaudeStream:
                 self._finish(event)
 
     def _count(self, reply: str, used: dict[str, Any]) -> None:
-        """Each block of a reply repeats that reply's figures, some of them from its start."""
+        """Record a reply's tokens. Each block repeats them, sometimes with an earlier value."""
         known = self._replies.setdefault(reply, {})
         known |= {k: max(v, known.get(k, 0)) for k, v in used.items() if isinstance(v, int)}
         if (counted := _tokens(self._replies.values())).input_tokens:
@@ -175,7 +177,7 @@ class _ClaudeStream:
         else:
             # A total below the last one has started again from zero.
             cost = total - self._cost_before if total >= self._cost_before else total
-        # For a model that it has no price for, it reports what another model would have cost.
+        # For a model with no known price, Claude Code reports another model's cost.
         guessed = any(model.get("costBasis") == "unknown" for model in models)
         if self.usage.input_tokens:
             self.usage = replace(self.usage, cost_usd=None if guessed else round(cost, 6) or None)
@@ -188,18 +190,21 @@ class _ClaudeStream:
         result = self._results[-1]
         if not result.get("is_error"):
             return None
-        said = str(result.get("result") or " ".join(map(str, result.get("errors") or ())))
+        error_text = str(result.get("result") or " ".join(map(str, result.get("errors") or ())))
         status = result.get("api_error_status") or _STATUS_OF.get(self._error_kind)
         if status == 429 and is_ahead(self._resets_at, time.time()):
-            return CouldNotRun(f"{said}.", until=self._resets_at)
+            return CouldNotRun(f"{error_text}.", until=self._resets_at)
         if status is None and result.get("subtype") == "success" and not self._error_kind:
-            # With no error of the API's, `result` may be the model's own last words.
+            # Without an API error, `result` may be text that the model wrote.
             return CouldNotRun(f"it stopped early ({result.get('terminal_reason')}).")
-        return http_failure(status, said or str(result.get("subtype")), sign_in=_SIGN_IN)
+        return http_failure(status, error_text or str(result.get("subtype")), sign_in=_SIGN_IN)
 
 
 def _estimate(usage: Usage, model: str) -> float | None:
-    """Its own figure comes last, and a run that is cut off must count for the budgets."""
+    """Estimate the cost of `usage`.
+
+    Claude Code reports the cost only at the end, and an interrupted run must count for the budgets.
+    """
     import genai_prices
 
     used = genai_prices.Usage(
@@ -214,7 +219,7 @@ def _estimate(usage: Usage, model: str) -> float | None:
 
 
 def _tokens(records: Iterable[dict[str, Any]]) -> Usage:
-    """A reply and a result spell the same figures in two ways."""
+    """Sum the tokens of replies or results, which name the same fields differently."""
     found = list(records)
 
     def total(*names: str) -> int:
@@ -222,8 +227,8 @@ def _tokens(records: Iterable[dict[str, Any]]) -> Usage:
 
     cached = total("cache_read_input_tokens", "cacheReadInputTokens")
     fresh = total("input_tokens", "inputTokens")
-    stored = total("cache_creation_input_tokens", "cacheCreationInputTokens")
-    return Usage(fresh + stored + cached, total("output_tokens", "outputTokens"), cached)
+    cache_writes = total("cache_creation_input_tokens", "cacheCreationInputTokens")
+    return Usage(fresh + cache_writes + cached, total("output_tokens", "outputTokens"), cached)
 
 
 def _steps(blocks: Iterable[dict[str, Any]]) -> Iterator[Step]:

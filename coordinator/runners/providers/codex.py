@@ -1,4 +1,4 @@
-"""OpenAI's Codex CLI."""
+"""The provider for OpenAI's Codex CLI."""
 
 import glob
 import json
@@ -16,10 +16,13 @@ from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResu
 from coordinator.runners.agent_input import Session
 from coordinator.runners.caches import package_caches
 from coordinator.runners.process import Finished
-from coordinator.runners.providers.accounts import Account, keys_in, stored
+from coordinator.runners.providers.accounts import Account, json_value, key_accounts
 from coordinator.runners.providers.failures import bad_arguments, http_failure, unfinished
+from coordinator.runners.providers.instruction_files import (
+    SEARCH_FILTERS,
+    without_instruction_files,
+)
 from coordinator.runners.providers.interface import Home, Launch, LaunchRequest, user_folder
-from coordinator.runners.providers.steering import SEARCH_FILTERS, unsteered
 from coordinator.runners.providers.untrusted import read_end
 
 _KEY = "CODEX_API_KEY"
@@ -66,22 +69,22 @@ def home(env: Mapping[str, str]) -> Home:
 
 
 def accounts(agent: Agent, env: Mapping[str, str]) -> list[Account]:
-    login, found = home(env).logins[0], keys_in(env, _KEY)
+    login, found = home(env).logins[0], key_accounts(env, _KEY)
     if agent.base_url:
         # The server that we configure gets this key, and no login.
         return found
-    if stored(login, "tokens") and stored(login, "auth_mode") != "apikey":
+    if json_value(login, "tokens") and json_value(login, "auth_mode") != "apikey":
         found.append(Account(f"the ChatGPT subscription that is signed in, in {login}", True))
-    elif stored(login, "OPENAI_API_KEY"):
+    elif json_value(login, "OPENAI_API_KEY"):
         found.append(Account(f"the key that is stored in {login}"))
-    return found + keys_in(env, "OPENAI_API_KEY")
+    return found + key_accounts(env, "OPENAI_API_KEY")
 
 
 def launch(request: LaunchRequest) -> Launch:
     agent, agent_input = request.agent, request.agent_input
     arguments = ["exec", "--json", "--skip-git-repo-check"]
     mode, warnings = _sandbox_mode(request)
-    settings = {**_ALWAYS, **_server(request), "sandbox_mode": mode}
+    settings = {**_ALWAYS, **_server_settings(request), "sandbox_mode": mode}
     if agent_input.read_only:
         arguments += ["--ephemeral", "--ignore-rules"]
         settings |= _JUDGE
@@ -100,49 +103,52 @@ def launch(request: LaunchRequest) -> Launch:
     return Launch(
         [*arguments, "-"],
         {_KEY: request.key} if request.key else {},
-        # Whatever the settings, it loads a skill of the tree's that the prompt happens to name.
-        unsteered(request, STEERING) if agent_input.read_only else None,
+        # Whatever the settings, codex loads any skill in the tree that the prompt names.
+        without_instruction_files(request, STEERING) if agent_input.read_only else None,
         warnings,
     )
 
 
 def _sandbox_mode(request: LaunchRequest) -> tuple[str, tuple[str, ...]]:
-    """The mode, and a warning if that is not the one that was wanted.
+    """Return codex's sandbox mode, and a warning if the preferred mode is unavailable.
 
-    Where its sandbox cannot start, every command fails while the run still ends well.
+    Where codex's sandbox cannot start, every command fails but the run still reports success.
     """
     judging = request.agent_input.read_only
-    wanted = "read-only" if judging else "workspace-write"
+    preferred = "read-only" if judging else "workspace-write"
     if request.contained and not judging:
         return _NO_SANDBOX, ()
-    chosen = any(_CHOOSES_SANDBOX.match(argument) for argument in request.agent.args)
-    if chosen or request.works(["sandbox", "--", "/bin/sh", "-c", ":"]):
-        return wanted, ()
+    set_by_user = any(_CHOOSES_SANDBOX.match(argument) for argument in request.agent.args)
+    if set_by_user or request.works(["sandbox", "--", "/bin/sh", "-c", ":"]):
+        return preferred, ()
     if judging and not request.contained:
         raise CouldNotRun(
             f"{request.agent.id} cannot be kept from writing, since codex's sandbox does not start"
             " here and ours is not in use. Make bubblewrap work, or judge with another provider.",
             permanent=True,
         )
-    reach = (
+    extent = (
         "inside the coordinator's sandbox"
         if request.contained
         else "to all your files. Make bubblewrap work, and set `sandbox: required`"
     )
     return _NO_SANDBOX, (
-        f"codex's own sandbox does not start here, so it has full access {reach}.",
+        f"codex's own sandbox does not start here, so it has full access {extent}.",
     )
 
 
 def _also_writable(request: LaunchRequest) -> list[Path]:
-    """It keeps `.git` read-only unless that is named, and then nothing can be committed."""
+    """Return the extra folders that codex may write.
+
+    Codex keeps `.git` read-only unless it is listed, and then nothing can be committed.
+    """
     named = (Path(path).expanduser() for path in request.agent.writable)
     wanted = (request.agent_input.folder / ".git", *package_caches(request.env), *named)
-    # One that cannot be written would make every command fail.
+    # Listing a folder that cannot be written would make every command fail.
     return [path.resolve() for path in wanted if path.is_dir() and os.access(path, os.W_OK)]
 
 
-def _server(request: LaunchRequest) -> dict[str, object]:
+def _server_settings(request: LaunchRequest) -> dict[str, object]:
     if not request.agent.base_url:
         return {}
     entry = {
@@ -170,8 +176,8 @@ class _CodexStream:
         self.session: Session | None = None
         self._tokens_before = tokens_before
         self._sessions = sessions
-        self._record: Path | None = None
-        self._announced: set[str] = set()
+        self._session_file: Path | None = None
+        self._started_items: set[str] = set()
         self._answered = False
         self._completed = False
         self._error: str | None = None
@@ -180,16 +186,16 @@ class _CodexStream:
         match event:
             case {"type": "thread.started", "thread_id": str(name)}:
                 self.session = {"id": name, "tokens": self._tokens_before}
-            case {"type": "item.completed", "item": {"type": "error", "message": str(said)}}:
-                yield Notice(said)
+            case {"type": "item.completed", "item": {"type": "error", "message": str(message)}}:
+                yield Notice(message)
             case {"type": "item.started" | "item.completed" as kind, "item": item}:
                 self._answered = True
                 self._count_recorded()
                 yield from self._item(item, kind == "item.completed")
-            case {"type": "error", "message": str(said)}:
-                # It also announces its retries this way. A completed turn shows that one worked.
-                self._error = said
-                yield Notice(said)
+            case {"type": "error", "message": str(message)}:
+                # Codex reports retries this way too. A completed turn clears the error.
+                self._error = message
+                yield Notice(message)
             case {"type": "turn.failed"}:
                 self._error, self._completed = str(event["error"]["message"]), False
                 if not self._answered:
@@ -206,8 +212,8 @@ class _CodexStream:
             yield Said(self.text)
         if kind in ("agent_message", "reasoning"):
             return
-        if item["id"] not in self._announced:
-            self._announced.add(item["id"])
+        if item["id"] not in self._started_items:
+            self._started_items.add(item["id"])
             outcome = ("id", "type", "status", "aggregated_output", "exit_code", "result", "error")
             yield ToolCall(kind, {k: v for k, v in item.items() if k not in outcome})
         if completed and "status" in item:
@@ -215,11 +221,11 @@ class _CodexStream:
             yield ToolResult(str(output), item["status"] != "completed")
 
     def _count_recorded(self) -> None:
-        """It prints its tokens only if a turn ends well, but records them as it goes."""
-        if self._record is None and self.session:
+        """Read the tokens from codex's session file. It prints them only after a good turn."""
+        if self._session_file is None and self.session:
             pattern = f"*/*/*/rollout-*-{glob.escape(self.session['id'])}.jsonl"
-            self._record = next(self._sessions.glob(pattern), None)
-        record = read_end(self._record) if self._record else None
+            self._session_file = next(self._sessions.glob(pattern), None)
+        record = read_end(self._session_file) if self._session_file else None
         for line in reversed((record or b"").splitlines()):
             if b'"token_count"' in line:
                 with suppress(ValueError, LookupError, TypeError):

@@ -1,6 +1,6 @@
-"""Says whether a model's failure is worth another try, and when.
+"""Classifies a model's failure: whether it is worth a retry, and when.
 
-The text given here must be a server's or a program's own, never a model's or a tool's.
+The text given here must come from a server or a program, never from a model or a tool.
 """
 
 import re
@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.runners.process import Finished
-from coordinator.runners.providers.resets import reset_time
+from coordinator.runners.providers.rate_limits import reset_time
 
 _NO_CREDIT = re.compile(
     r"(?i)insufficient[ _](quota|credit|funds|balance)|credit balance|out of credits"
@@ -41,18 +41,23 @@ def http_failure(
     sign_in: str = _CHECK_KEY,
     now: float | None = None,
 ) -> CouldNotRun:
-    """`status` is None where there was no reply or it is not known. `sign_in` mends a login."""
-    said = shorten(message, 500).rstrip(".") or "the model could not be reached"
-    said = f"{said}." if status is None or str(status) in said else f"HTTP {status}: {said}."
+    """Return the error for a failed request to a model.
+
+    `status` is None if there was no reply or it is unknown. `sign_in` is the advice for a bad
+    login.
+    """
+    text = shorten(message, 500).rstrip(".") or "the model could not be reached"
+    text = f"{text}." if status is None or str(status) in text else f"HTTP {status}: {text}."
     limited = status is None or status == 429 or status >= 500
     now = time.time() if now is None else now
     if limited and (until := reset_time(message, headers or {}, now)):
-        return CouldNotRun(said, until=until)
-    fix = _fix(status, message, sign_in)
-    return CouldNotRun(f"{said} {fix}", permanent=True) if fix else CouldNotRun(said)
+        return CouldNotRun(text, until=until)
+    advice = _advice(status, message, sign_in)
+    return CouldNotRun(f"{text} {advice}", permanent=True) if advice else CouldNotRun(text)
 
 
-def _fix(status: int | None, message: str, sign_in: str) -> str | None:
+def _advice(status: int | None, message: str, sign_in: str) -> str | None:
+    """Return what the user must do about a permanent failure, or None for a temporary one."""
     if status is not None and status >= 500:
         return None
     if status == 402 or _NO_CREDIT.search(message):
@@ -67,24 +72,24 @@ def _fix(status: int | None, message: str, sign_in: str) -> str | None:
 
 
 def unfinished(finished: Finished, started: bool, sign_in: str) -> CouldNotRun | None:
-    """For a run with no last event. None where the exit code says all that is known."""
+    """Return the error for a run with no final event, or None if only the exit code is known."""
     if finished.ok:
         return CouldNotRun("it ended without a final answer.")
     if started:
         return None
-    # No model has spoken yet, so all of this is the program's own.
+    # The model has not answered yet, so all the output is the program's own.
     errors = _COLOUR.sub("", finished.output[-20_000:])
     if flag := _BAD_FLAG.search(errors):
         return bad_arguments(flag[0])
     for line in reversed(errors.splitlines()):
-        if _fix(None, line, sign_in):
+        if _advice(None, line, sign_in):
             return http_failure(None, line, sign_in=sign_in)
     return None
 
 
-def bad_arguments(said: str) -> CouldNotRun:
+def bad_arguments(text: str) -> CouldNotRun:
     return CouldNotRun(
-        f"{shorten(said, 300).rstrip('.')}. Check the agent's `args` and the program's settings,"
+        f"{shorten(text, 300).rstrip('.')}. Check the agent's `args` and the program's settings,"
         " or update the program.",
         permanent=True,
     )

@@ -1,4 +1,4 @@
-"""Google's Gemini CLI."""
+"""The provider for Google's Gemini CLI."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -10,10 +10,13 @@ from coordinator.domain.spending import NOTHING, Usage
 from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
 from coordinator.runners.agent_input import Session
 from coordinator.runners.process import Finished
-from coordinator.runners.providers.accounts import Account, clouds_in, keys_in, stored
+from coordinator.runners.providers.accounts import Account, cloud_accounts, json_value, key_accounts
 from coordinator.runners.providers.failures import bad_arguments, http_failure, unfinished
+from coordinator.runners.providers.instruction_files import (
+    SEARCH_FILTERS,
+    without_instruction_files,
+)
 from coordinator.runners.providers.interface import Home, Launch, LaunchRequest, user_folder
-from coordinator.runners.providers.steering import SEARCH_FILTERS, unsteered
 
 TESTED = "0.72.0"
 VARIABLES = (
@@ -21,7 +24,7 @@ VARIABLES = (
     *("GEMINI_CLI_HOME", "GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA"),
     *("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"),
 )
-# Users often tell it to read the other programs' instruction files as well.
+# Users often configure Gemini to read the other programs' instruction files as well.
 STEERING = (
     *(".gemini", ".agents", ".env", ".geminiignore", "GEMINI.md", "AGENTS.md", "CLAUDE.md"),
     *SEARCH_FILTERS,
@@ -33,7 +36,7 @@ _SETTINGS = (
     *("skills", "commands", "agents", "hooks", "extensions", "policies"),
 )
 _SIGN_IN = "Sign in by running `gemini`, or give a valid key through `api_key_env`."
-# Its default mode would still allow whatever the user's own settings and policies do.
+# Gemini's default mode would still allow whatever the user's own settings and policies do.
 _JUDGE_POLICY = """\
 [[rule]]
 toolName = ["read_file", "list_directory", "glob", "grep_search"]
@@ -47,7 +50,7 @@ priority = 998
 """
 _EXIT_NO_LOGIN, _EXIT_BAD_SETTINGS = 41, 52
 _STATUS = re.compile(r'"code\\*": ?([45]\d\d)\b')
-# It exits with the HTTP status, of which the system keeps only the low byte.
+# Gemini exits with the HTTP status, of which the system keeps only the low byte.
 _STATUS_OF_EXIT = {status % 256: status for status in (400, 401, 402, 403, 404, 429, 500, 503)}
 
 
@@ -62,12 +65,12 @@ def home(env: Mapping[str, str]) -> Home:
 
 
 def accounts(agent: Agent, env: Mapping[str, str]) -> list[Account]:
-    (folder,), keys = home(env).folders, keys_in(env, "GEMINI_API_KEY")
+    (folder,), keys = home(env).folders, key_accounts(env, "GEMINI_API_KEY")
     signed_in = any((folder / name).is_file() for name in _LOGINS[:2])
     login = [Account(f"the account that is signed in, in {folder}", True)] * signed_in
-    cloud = clouds_in(env, {"GOOGLE_GENAI_USE_VERTEXAI": "Google Vertex AI"})
+    cloud = cloud_accounts(env, {"GOOGLE_GENAI_USE_VERTEXAI": "Google Vertex AI"})
     # The method that was chosen at sign-in wins over the variables.
-    chosen = stored(folder / "settings.json", "security", "auth", "selectedType")
+    chosen = json_value(folder / "settings.json", "security", "auth", "selectedType")
     if agent.base_url or env.get("GOOGLE_GEMINI_BASE_URL") or chosen == "gemini-api-key":
         return keys
     if chosen == "vertex-ai":
@@ -80,7 +83,7 @@ def accounts(agent: Agent, env: Mapping[str, str]) -> list[Account]:
 def launch(request: LaunchRequest) -> Launch:
     agent, agent_input = request.agent, request.agent_input
     arguments = ["--output-format", "stream-json"]
-    # Unlike `--skip-trust`, this is in force before it reads its settings and the user's `.env`.
+    # Unlike `--skip-trust`, this applies before Gemini reads its settings and the user's `.env`.
     env = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_TELEMETRY_ENABLED": "false"}
     if agent_input.read_only:
         policy = request.given / "judge.toml"
@@ -102,8 +105,8 @@ def launch(request: LaunchRequest) -> Launch:
     if request.key or "GOOGLE_GEMINI_BASE_URL" in {**request.env, **env}:
         # Else a stored login wins over the key, and a base URL picks a method that it then refuses.
         env["GEMINI_CLI_AUTH_OVERRIDE"] = "gemini-api-key"
-    # It does not run headless in a folder that it distrusts, and obeys one that it trusts.
-    folder = unsteered(request, STEERING) if agent_input.read_only else None
+    # Gemini does not run headless in an untrusted folder, and obeys the files of a trusted one.
+    folder = without_instruction_files(request, STEERING) if agent_input.read_only else None
     return Launch([*arguments, *agent.args], env, folder)
 
 
@@ -137,10 +140,10 @@ class _GeminiStream:
             case {"type": "tool_result"}:
                 output = event.get("output") or event.get("error", {}).get("message", "")
                 yield ToolResult(str(output), event["status"] != "success")
-            case {"type": "error", "message": str(said)}:
+            case {"type": "error", "message": str(message)}:
                 if event.get("severity") == "error":
-                    self._error = said
-                yield Notice(said)
+                    self._error = message
+                yield Notice(message)
             case {"type": "result"}:
                 self._result = event
                 if "error" in event:

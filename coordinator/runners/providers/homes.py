@@ -1,4 +1,4 @@
-"""Gives a contained program its login and settings, in folders that are otherwise ours."""
+"""Gives a sandboxed program private home folders that contain the user's login and settings."""
 
 import shutil
 from collections.abc import Iterator
@@ -8,50 +8,51 @@ from pathlib import Path
 
 from coordinator.runners.process import Shell
 from coordinator.runners.providers.interface import Home
-from coordinator.runners.providers.login_sync import lent
-from coordinator.runners.sandbox import Access, Private
+from coordinator.runners.providers.login_sync import synced_logins
+from coordinator.runners.sandbox import Access, PrivateFolder
 
 
 @contextmanager
-def furnished(shell: Shell, home: Home, memory: Path, program: Path) -> Iterator[Shell]:
-    """The shell in which the program finds its home."""
+def private_home(shell: Shell, home: Home, memory: Path, program: Path) -> Iterator[Shell]:
+    """Yield a shell in which the program's home folders are replaced by folders under `memory`."""
     if shell.sandbox is None:
         yield shell
         return
     backing = {folder: memory / str(n) for n, folder in enumerate(home.folders)}
-    shown = (*home.settings, *_installation(home, program))
-    for folder, ours in backing.items():
-        _prepare(folder, ours, home, shown)
+    readable = (*home.settings, *_installation_paths(home, program))
+    for folder, replacement in backing.items():
+        _prepare(folder, replacement, home, readable)
     in_home = tuple(file for file in home.copied if file.parent not in backing)
-    private = tuple(Private(folder, ours) for folder, ours in backing.items())
-    # Our folder covers the real login, so its mask would only cover the copy.
+    private = tuple(PrivateFolder(folder, replacement) for folder, replacement in backing.items())
+    # The replacement folder already covers the real login. Hiding that path would hide the copy.
     covered = {login.parent.resolve() / login.name for login in (*home.logins, *home.copied)}
     covered |= {file.resolve() for file in home.copied}
     hidden = tuple(path for path in shell.sandbox.hidden if path.resolve() not in covered)
     shell = replace(shell, sandbox=replace(shell.sandbox, hidden=hidden))
-    with lent({login: backing[login.parent] / login.name for login in home.logins}):
-        yield shell.granting(Access(readable=shown, private=private, copied=in_home))
+    with synced_logins({login: backing[login.parent] / login.name for login in home.logins}):
+        yield shell.granting(Access(readable=readable, private=private, copied=in_home))
 
 
-def _prepare(folder: Path, ours: Path, home: Home, shown: tuple[Path, ...]) -> None:
-    ours.mkdir(parents=True, exist_ok=True)
-    # The sandbox can make a place to mount on only inside the home folder.
+def _prepare(folder: Path, replacement: Path, home: Home, readable: tuple[Path, ...]) -> None:
+    """Fill `replacement` with the copied files and links that the program expects in `folder`."""
+    replacement.mkdir(parents=True, exist_ok=True)
+    # The sandbox can create a mount point only inside the home folder.
     with suppress(OSError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for path in (*shown, *home.logins, *home.copied):
+    for path in (*readable, *home.logins, *home.copied):
         if path.parent != folder:
             continue
         # An earlier run left a mount point or a copy of what the user may since have changed.
-        _remove(place := ours / path.name)
+        _remove(target := replacement / path.name)
         if path in home.copied and path.is_file():
-            shutil.copy(path, place)
-        elif path in shown and path.is_symlink():
-            # The sandbox shows where a link leads, but not the link.
-            place.symlink_to(path.resolve())
+            shutil.copy(path, target)
+        elif path in readable and path.is_symlink():
+            # The sandbox mounts a link's target, but not the link.
+            target.symlink_to(path.resolve())
 
 
-def _installation(home: Home, program: Path) -> list[Path]:
-    """What leads to a program that is installed in a folder which we replace."""
+def _installation_paths(home: Home, program: Path) -> list[Path]:
+    """Return the paths needed to run a program that is installed in a replaced folder."""
     chain = [program, program.resolve()]
     while program.is_symlink():
         program = program.parent / program.readlink()
@@ -65,8 +66,8 @@ def _installation(home: Home, program: Path) -> list[Path]:
     ]
 
 
-def _remove(place: Path) -> None:
-    if place.is_dir() and not place.is_symlink():
-        shutil.rmtree(place)
+def _remove(target: Path) -> None:
+    if target.is_dir() and not target.is_symlink():
+        shutil.rmtree(target)
     else:
-        place.unlink(missing_ok=True)
+        target.unlink(missing_ok=True)

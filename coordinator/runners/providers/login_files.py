@@ -1,4 +1,4 @@
-"""Decides which of two versions of a login file to keep, for each login that the file holds."""
+"""Merges two versions of a login file, choosing a version for each login in it."""
 
 import re
 from collections.abc import Iterator
@@ -8,61 +8,70 @@ from typing import Any
 _SECRET = re.compile(r"(?i)(token|key|secret|access|refresh)$")
 _TIME = re.compile(r"(?i)expires_?(at)?|expiry_date|last_refresh|updated_?at")
 
-_Place = tuple[str, ...]
+_KeyPath = tuple[str, ...]
 
 
-def merge_logins(lent: Any, real: Any, copy: Any) -> Any:
-    """`real`, with each login that `copy` has renewed since it was `lent`.
+def merge_logins(original: Any, real: Any, copy: Any) -> Any:
+    """Return `real`, with each login that was renewed in `copy` since both were `original`.
 
-    A login is never replaced by one that lacks a secret of its own, or by an older one.
+    A login is never replaced by an older one, or by one that lacks any of its secrets.
     """
-    if copy in (lent, real):
+    if copy in (original, real):
         return real
     if not (isinstance(real, dict) and isinstance(copy, dict)):
-        return copy if real == lent and not _secrets(real) else real
+        return copy if real == original and not _secrets(real) else real
     if not any(_is_part_of_a_login(key, value) for key, value in real.items()):
-        before = lent if isinstance(lent, dict) else {}
+        before = original if isinstance(original, dict) else {}
         merged = {
             key: merge_logins(before.get(key), value, copy[key]) if key in copy else value
             for key, value in real.items()
         }
-        # What the user has signed out of meanwhile stays away.
+        # A login that the user has signed out of meanwhile is not restored.
         return merged | {k: v for k, v in copy.items() if k not in real and k not in before}
-    ours, theirs, then, now = _secrets(copy), _secrets(real), _times(real), _times(copy)
-    if not ours >= theirs or any(now.get(place, 0) < time for place, time in then.items()):
+    copy_secrets, real_secrets, real_times, copy_times = (
+        _secrets(copy),
+        _secrets(real),
+        _times(real),
+        _times(copy),
+    )
+    if not copy_secrets >= real_secrets or any(
+        copy_times.get(key_path, 0) < time for key_path, time in real_times.items()
+    ):
         return real
-    newer = any(time > then.get(place, 0) for place, time in now.items())
-    return copy if real == lent or newer or ours > theirs else real
+    newer = any(time > real_times.get(key_path, 0) for key_path, time in copy_times.items())
+    return copy if real == original or newer or copy_secrets > real_secrets else real
 
 
 def _is_part_of_a_login(key: str, value: Any) -> bool:
     return not isinstance(value, dict) and bool(_SECRET.search(key) or _TIME.fullmatch(key))
 
 
-def _leaves(value: Any, place: _Place = ("",)) -> Iterator[tuple[_Place, Any]]:
+def _leaves(value: Any, key_path: _KeyPath = ("",)) -> Iterator[tuple[_KeyPath, Any]]:
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield from _leaves(inner, (*place, key))
+            yield from _leaves(inner, (*key_path, key))
     else:
-        yield place, value
+        yield key_path, value
 
 
-def _secrets(login: Any) -> set[_Place]:
-    """Where the login has a token or a key that is not blank."""
+def _secrets(login: Any) -> set[_KeyPath]:
+    """Return the key paths of the login's tokens and keys that are not blank."""
     return {
-        place
-        for place, value in _leaves(login)
+        key_path
+        for key_path, value in _leaves(login)
         if isinstance(value, str) and value.strip()
-        if _SECRET.search(place[-1]) and not _TIME.fullmatch(place[-1])
+        if _SECRET.search(key_path[-1]) and not _TIME.fullmatch(key_path[-1])
     }
 
 
-def _times(login: Any) -> dict[_Place, float]:
-    """When its tokens end or were renewed. A renewal moves each of these on."""
-    return {place: _moment(v) for place, v in _leaves(login) if _TIME.fullmatch(place[-1])}
+def _times(login: Any) -> dict[_KeyPath, float]:
+    """Return the login's expiry and refresh times. A renewal makes each of them later."""
+    return {
+        key_path: _timestamp(v) for key_path, v in _leaves(login) if _TIME.fullmatch(key_path[-1])
+    }
 
 
-def _moment(value: Any) -> float:
+def _timestamp(value: Any) -> float:
     try:
         return datetime.fromisoformat(value).timestamp() if isinstance(value, str) else float(value)
     except (TypeError, ValueError, OverflowError):

@@ -1,7 +1,7 @@
-"""Lends a contained program a copy of the user's login, and keeps the two alike.
+"""Gives a sandboxed program a copy of the user's login, and keeps the two in sync.
 
 The real file cannot be mounted: codex saves a refreshed token by renaming, which fails on a mount
-point, and by then the old token is spent.
+point, and by then the old token is no longer valid.
 """
 
 import fcntl
@@ -19,27 +19,32 @@ from coordinator.runners.providers.untrusted import read_end
 _INTERVAL = 0.5
 
 
-class _Loan:
+class _LoginCopy:
+    """One login file and its copy in the sandbox."""
+
     def __init__(self, real: Path, copy: Path) -> None:
         self._real, self._copy = real, copy
         with _locked(real) as content:
-            self._lend(content)
+            self._write_copy(content)
 
-    def _lend(self, content: bytes) -> None:
-        # By renaming, which does not follow a link that the program left there.
+    def _write_copy(self, content: bytes) -> None:
+        # A rename does not follow a link that the program left there.
         with tempfile.NamedTemporaryFile(dir=self._copy.parent, delete=False) as file:
             file.write(content)
         Path(file.name).replace(self._copy)
-        self._agreed = content
+        self._last_synced = content
 
-    def settle(self) -> None:
+    def sync(self) -> None:
+        """Merge a token that the program refreshed into the real file, and update the copy."""
         with suppress(OSError, RecursionError), _locked(self._real) as real:
-            if not _is_whole(real):
+            if not _is_json_object(real):
                 return
             copy, kept = read_end(self._copy), real
-            if copy and copy != self._agreed and _is_whole(copy):
-                lent = json.loads(self._agreed) if _is_whole(self._agreed) else None
-                merged = merge_logins(lent, json.loads(real), json.loads(copy))
+            if copy and copy != self._last_synced and _is_json_object(copy):
+                original = (
+                    json.loads(self._last_synced) if _is_json_object(self._last_synced) else None
+                )
+                merged = merge_logins(original, json.loads(real), json.loads(copy))
                 if merged == json.loads(copy):
                     kept = copy
                 elif merged != json.loads(real):
@@ -47,28 +52,28 @@ class _Loan:
                 if kept != real:
                     _overwrite(self._real, kept)
             if kept == copy:
-                self._agreed = kept
-            elif kept != self._agreed and read_end(self._copy) == copy:
-                self._lend(kept)
+                self._last_synced = kept
+            elif kept != self._last_synced and read_end(self._copy) == copy:
+                self._write_copy(kept)
 
     def end(self) -> None:
-        self.settle()
+        self.sync()
         with suppress(OSError):
             self._copy.unlink()
 
 
 @contextmanager
 def _locked(file: Path) -> Iterator[bytes]:
-    """The file's content, while no other run of ours reads or writes it."""
+    """Yield the file's content while holding a lock that keeps our other runs out."""
     with file.open("rb") as opened:
         fcntl.flock(opened, fcntl.LOCK_EX)
         yield opened.read()
 
 
 def _overwrite(file: Path, content: bytes) -> None:
-    """In place, since a new file would shed the masks that other sandboxes put on it.
+    """Write the file in place, since a new file would not be hidden from other sandboxes.
 
-    Spaces cover the rest of what was there, so that the file is never empty and always JSON.
+    The content is first padded with spaces, so that the file is never empty and always JSON.
     """
     with file.open("r+b") as opened:
         opened.write(content.ljust(file.stat().st_size))
@@ -76,8 +81,8 @@ def _overwrite(file: Path, content: bytes) -> None:
         opened.truncate(len(content))
 
 
-def _is_whole(content: bytes) -> bool:
-    """False for a file that is half written, and for a `.env`, which could plant settings."""
+def _is_json_object(content: bytes) -> bool:
+    """Reject a half-written file, and a `.env`, through which an agent could plant settings."""
     try:
         return isinstance(json.loads(content), dict)
     except (ValueError, RecursionError):
@@ -85,25 +90,25 @@ def _is_whole(content: bytes) -> bool:
 
 
 @contextmanager
-def lent(copies: Mapping[Path, Path]) -> Iterator[None]:
-    """`copies` says where each real file's copy goes."""
-    loans, over = [], threading.Event()
+def synced_logins(copies: Mapping[Path, Path]) -> Iterator[None]:
+    """Keep copies of login files in sync during the block. `copies` maps each file to its copy."""
+    logins, stopped = [], threading.Event()
     for real, copy in copies.items():
-        # Most of the places for a login are empty.
+        # Most of the possible login files do not exist.
         with suppress(OSError):
-            loans.append(_Loan(real, copy))
+            logins.append(_LoginCopy(real, copy))
 
-    def keep_alike() -> None:
-        while not over.wait(_INTERVAL):
-            for loan in loans:
-                loan.settle()
+    def sync_until_stopped() -> None:
+        while not stopped.wait(_INTERVAL):
+            for login in logins:
+                login.sync()
 
-    thread = threading.Thread(target=keep_alike, name="logins", daemon=True)
+    thread = threading.Thread(target=sync_until_stopped, name="logins", daemon=True)
     thread.start()
     try:
         yield
     finally:
-        over.set()
+        stopped.set()
         thread.join()
-        for loan in loans:
-            loan.end()
+        for login in logins:
+            login.end()

@@ -1,4 +1,4 @@
-"""opencode."""
+"""The provider for opencode."""
 
 import json
 import re
@@ -11,10 +11,13 @@ from coordinator.domain.spending import NOTHING, Usage
 from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
 from coordinator.runners.agent_input import Session
 from coordinator.runners.process import Finished
-from coordinator.runners.providers.accounts import Account, keys_in, stored
+from coordinator.runners.providers.accounts import Account, json_value, key_accounts
 from coordinator.runners.providers.failures import bad_arguments, http_failure, unfinished
+from coordinator.runners.providers.instruction_files import (
+    SEARCH_FILTERS,
+    without_instruction_files,
+)
 from coordinator.runners.providers.interface import Home, Launch, LaunchRequest, user_folder
-from coordinator.runners.providers.steering import SEARCH_FILTERS, unsteered
 
 TESTED = "1.19.5"
 _KEYS = {
@@ -63,22 +66,24 @@ def home(env: Mapping[str, str]) -> Home:
 
 def accounts(agent: Agent, env: Mapping[str, str]) -> list[Account]:
     login = home(env).logins[0]
-    entries = stored(login)
+    entries = json_value(login)
     entries = entries if isinstance(entries, dict) else {}
-    maker, slash, _ = (agent.model or "").partition("/")
+    vendor, slash, _ = (agent.model or "").partition("/")
     if agent.base_url:
         return []
     found = []
-    for name in [maker] if slash else dict.fromkeys([*entries, *_KEYS]):
+    for name in [vendor] if slash else dict.fromkeys([*entries, *_KEYS]):
         # A stored login wins over the variable.
         if name in entries:
-            plan = stored(login, name, "type") == "oauth"
+            subscription = json_value(login, name, "type") == "oauth"
             what = (
-                f"{name} subscription that is signed in," if plan else f"{name} key that is stored"
+                f"{name} subscription that is signed in,"
+                if subscription
+                else f"{name} key that is stored"
             )
-            found.append(Account(f"the {what} in {login}", plan))
+            found.append(Account(f"the {what} in {login}", subscription))
         else:
-            found += keys_in(env, _KEYS.get(name, ""))
+            found += key_accounts(env, _KEYS.get(name, ""))
     if len(found) > 1:
         each = " or ".join(account.description for account in found)
         return [Account(f"{each}, by the model that opencode picks. `model` settles it")]
@@ -90,7 +95,7 @@ def launch(request: LaunchRequest) -> Launch:
     # A title of ours saves a request. Some errors have their cause only in the log.
     arguments = ["run", "--format", "json", "--title", agent.id]
     arguments += ["--print-logs", "--log-level", "ERROR"]
-    settings: dict[str, object] = {"share": "disabled", **_server(request)}
+    settings: dict[str, object] = {"share": "disabled", **_server_settings(request)}
     env = {"OPENCODE_DISABLE_AUTOUPDATE": "1", **({_KEY: request.key} if request.key else {})}
     if agent_input.read_only:
         arguments += ["--agent", "ailang-judge"]
@@ -103,12 +108,12 @@ def launch(request: LaunchRequest) -> Launch:
     if agent.model:
         arguments += ["--model", f"{_SERVER}/{agent.model}" if agent.base_url else agent.model]
     env["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
-    # Whatever the settings, reading a file brings in the instructions that lie beside it.
-    folder = unsteered(request, STEERING) if agent_input.read_only else None
+    # Whatever the settings, opencode loads the instruction files beside any file that it reads.
+    folder = without_instruction_files(request, STEERING) if agent_input.read_only else None
     return Launch([*arguments, *agent.args], env, folder)
 
 
-def _server(request: LaunchRequest) -> dict[str, object]:
+def _server_settings(request: LaunchRequest) -> dict[str, object]:
     agent, model = request.agent, request.agent.model or ""
     options = {"apiKey": f"{{env:{_KEY}}}"} if request.key else {}
     if agent.base_url and model:
@@ -143,9 +148,9 @@ class _OpencodeStream:
         match event:
             case {"type": "step_start"}:
                 self.text, self._answered, self._completed = "", True, False
-            case {"type": "text", "part": {"text": str(said)}}:
-                self.text = f"{self.text}\n{said}" if self.text else said
-                yield Said(said)
+            case {"type": "text", "part": {"text": str(message)}}:
+                self.text = f"{self.text}\n{message}" if self.text else message
+                yield Said(message)
             case {"type": "tool_use", "part": {"tool": str(tool), "state": state}}:
                 yield ToolCall(tool, dict(state["input"]))
                 failed = state["status"] == "error" or bool(state.get("metadata", {}).get("exit"))
@@ -153,7 +158,8 @@ class _OpencodeStream:
             case {"type": "step_finish", "part": part}:
                 self._completed = part["reason"] != "tool-calls"
                 if self._completed:
-                    # It reports an overflowing context as an error, then compacts and goes on.
+                    # opencode reports an overflowing context as an error, then compacts and goes
+                    # on.
                     overflowed = self._error and self._error["name"] == "ContextOverflowError"
                     self._error = None if overflowed else self._error
                 self._count(part["tokens"], part["cost"])
@@ -169,7 +175,7 @@ class _OpencodeStream:
         written = tokens["output"] + tokens["reasoning"]
         if not (read or written):
             return
-        # Its cost is zero for a model whose price it does not know.
+        # opencode reports a cost of zero for a model whose price it does not know.
         self._priced = self._priced and cost > 0
         self.usage = Usage(
             (so_far.input_tokens or 0) + read,
@@ -180,19 +186,19 @@ class _OpencodeStream:
 
     def failure(self, finished: Finished) -> CouldNotRun | None:
         if error := self._error:
-            said = str(error["message"] or error["name"])
+            message = str(error["message"] or error["name"])
             if not self._answered and (missing := _NO_MODEL.search(finished.output)):
-                # It knows the models only of the providers that it has a login for.
+                # opencode knows the models only of the providers that it has a login for.
                 fix = f"Check the agent's `model`. If it is right: {_SIGN_IN}"
                 return CouldNotRun(f"{missing[0].rstrip('.?')}. {fix}", permanent=True)
             if "insufficient_quota" in str(error.get("responseBody")):
-                said += " (insufficient_quota)"
+                message += " (insufficient_quota)"
             status = 401 if error["name"] == "ProviderAuthError" else error.get("statusCode")
-            return http_failure(status, said, error.get("responseHeaders"), sign_in=_SIGN_IN)
+            return http_failure(status, message, error.get("responseHeaders"), sign_in=_SIGN_IN)
         if self._completed:
             return None
         if not self.session and (refused := _BAD_SETTINGS.search(finished.output)):
-            # For a flag that it does not know, it prints its usage and no error.
+            # For an unknown flag, opencode prints its usage and no error.
             usage = refused[0].startswith("opencode run")
             return bad_arguments("it refused its arguments" if usage else refused[0])
         return unfinished(finished, self.session is not None, _SIGN_IN)

@@ -1,4 +1,4 @@
-"""A login that is lent to a contained program."""
+"""A login that is copied for a sandboxed program."""
 
 import json
 import os
@@ -7,7 +7,7 @@ from threading import Barrier
 
 import pytest
 
-from coordinator.runners.providers.login_sync import lent
+from coordinator.runners.providers.login_sync import synced_logins
 from tests.providers.rig import put
 from tests.support.daemon import eventually
 
@@ -21,7 +21,7 @@ def real(tmp_path):
 
 def test_a_refresh_in_one_run_reaches_another_while_both_go_on(real, tmp_path):
     one, other, inode = tmp_path / "one", tmp_path / "other", real.stat().st_ino
-    with lent({real: one}), lent({real: other}):
+    with synced_logins({real: one}), synced_logins({real: other}):
         assert one.stat().st_mode & 0o777 == 0o600
         put(tmp_path / "fresh", NEW).replace(one)
         eventually(lambda: other.read_text() == NEW)
@@ -32,7 +32,7 @@ def test_a_refresh_in_one_run_reaches_another_while_both_go_on(real, tmp_path):
 @pytest.mark.parametrize("left", ["half", "link", "pipe", "folder", "nothing"])
 def test_only_a_whole_login_comes_back(real, tmp_path, left):
     copy = tmp_path / "copy"
-    with lent({real: copy}):
+    with synced_logins({real: copy}):
         copy.unlink()
         {
             "half": lambda: copy.write_text(NEW[:-3]),
@@ -46,7 +46,7 @@ def test_only_a_whole_login_comes_back(real, tmp_path, left):
 
 def test_a_run_cannot_sign_the_user_in(real, tmp_path):
     never, copies = tmp_path / "never.json", (tmp_path / "one", tmp_path / "other")
-    with lent({real: copies[0], never: copies[1]}):
+    with synced_logins({real: copies[0], never: copies[1]}):
         real.unlink()
         for copy in copies:
             copy.write_text(NEW)
@@ -90,9 +90,9 @@ def test_the_loser_of_a_refresh_never_replaces_the_login(tmp_path, provider, fir
         "empty": {},
         "older": login(provider, "stale", 1),
     }[left]
-    # The loan that was entered last is settled first.
+    # The block that was entered last syncs first.
     order = ["loser", "winner"] if first == "winner" else ["winner", "loser"]
-    with lent({real: tmp_path / order[0]}), lent({real: tmp_path / order[1]}):
+    with synced_logins({real: tmp_path / order[0]}), synced_logins({real: tmp_path / order[1]}):
         put(tmp_path / "winner", fresh)
         put(tmp_path / "loser", lost)
     assert read(real) == fresh
@@ -101,7 +101,7 @@ def test_the_loser_of_a_refresh_never_replaces_the_login(tmp_path, provider, fir
 @EACH
 def test_runs_that_end_together_leave_the_newest_login(tmp_path, provider):
     def run(real, name, content, together):
-        with lent({real: tmp_path / name}):
+        with synced_logins({real: tmp_path / name}):
             put(tmp_path / name, content)
             together.wait(30)
 
@@ -119,7 +119,7 @@ def test_the_loser_gets_the_winners_login_while_it_runs(tmp_path):
         tmp_path / "1",
         tmp_path / "2",
     )
-    with lent({real: one}), lent({real: other}):
+    with synced_logins({real: one}), synced_logins({real: other}):
         put(tmp_path / "blank", login("claude", "", 0)).replace(other)
         put(tmp_path / "fresh", login("claude", "fresh", 9)).replace(one)
         eventually(lambda: read(other) == login("claude", "fresh", 9))
@@ -127,7 +127,7 @@ def test_the_loser_gets_the_winners_login_while_it_runs(tmp_path):
 
 def test_a_refresh_is_kept_when_the_users_own_program_has_blanked_the_file(tmp_path):
     real, copy = put(tmp_path / "real", login("claude", "spent", 5)), tmp_path / "copy"
-    with lent({real: copy}):
+    with synced_logins({real: copy}):
         put(copy, login("claude", "fresh", 9))
         put(real, login("claude", "", 0))
     assert read(real) == login("claude", "fresh", 9)
@@ -136,9 +136,9 @@ def test_a_refresh_is_kept_when_the_users_own_program_has_blanked_the_file(tmp_p
 def test_each_login_of_a_file_counts_by_itself_and_signing_out_holds(tmp_path):
     server = {"mcpOAuth": {"wiki": {"accessToken": "kept"}}}
     real, copy = put(tmp_path / "real", login("claude", "spent", 5) | server), tmp_path / "copy"
-    with lent({real: copy}):
+    with synced_logins({real: copy}):
         put(copy, login("claude", "fresh", 9))
     assert read(real) == login("claude", "fresh", 9) | server
-    with lent({real: copy}):
+    with synced_logins({real: copy}):
         put(real, server)
     assert read(real) == server

@@ -1,4 +1,4 @@
-"""Keeps a judged tree from instructing a program that has no switch to ignore all of it."""
+"""Disables the instruction files of a judged tree, for programs that cannot ignore them all."""
 
 import os
 import shutil
@@ -7,22 +7,22 @@ from pathlib import Path
 
 from coordinator.runners.providers.interface import LaunchRequest
 
-# ripgrep, with which all four search, passes over whatever these list.
+# All four programs search with ripgrep, which skips whatever these files list.
 SEARCH_FILTERS = (".ignore", ".rgignore")
 _SUFFIX = ".inert"
 
 
-def unsteered(request: LaunchRequest, names: Iterable[str]) -> Path:
-    """The briefing's folder if it has none of `names`, or else a copy in which they are renamed."""
+def without_instruction_files(request: LaunchRequest, names: Iterable[str]) -> Path:
+    """Return the agent's folder, or a copy with `names` renamed if it contains any of them."""
     # The usual file system of macOS opens `agents.md` when it is asked for `AGENTS.md`.
     folded = {name.casefold() for name in names}
     folder = request.agent_input.folder
-    if not _named(folder, folded):
+    if not _paths_named(folder, folded):
         return folder
     copy = request.given / "tree"
     shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(folder, copy, symlinks=True)
-    for path in _named(copy, folded):
+    for path in _paths_named(copy, folded):
         inert = path
         while os.path.lexists(inert):
             inert = inert.with_name(inert.name + _SUFFIX)
@@ -30,8 +30,8 @@ def unsteered(request: LaunchRequest, names: Iterable[str]) -> Path:
     return copy
 
 
-def _named(folder: Path, folded: set[str]) -> list[Path]:
-    """The deepest first, so that renaming one does not move the next."""
+def _paths_named(folder: Path, folded: set[str]) -> list[Path]:
+    """Return the paths with these names, deepest first, so that renaming one moves no other."""
     return [
         Path(parent, name)
         for parent, folders, files in os.walk(folder, topdown=False)

@@ -1,4 +1,4 @@
-"""Reads when a limit ends, from a server's headers or a program's error message."""
+"""Reads when a rate limit ends, from a server's headers or a program's error message."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -25,12 +25,13 @@ _CLOCK = re.compile(
 
 
 def reset_time(message: str, headers: Mapping[str, str], now: float) -> float | None:
-    """In seconds since the epoch. None unless a time is stated that is still to come."""
-    stated = (*_in_headers(headers, now), *_in_words(message, now))
+    """Return when the limit ends, as a Unix time, or None if no future time is given."""
+    stated = (*_in_headers(headers, now), *_in_message(message, now))
     return next((time for time in stated if is_ahead(time, now)), None)
 
 
 def is_ahead(time: float, now: float) -> bool:
+    """Return whether `time` is in the future, and near enough to be the end of a limit."""
     return now < time <= now + _FURTHEST
 
 
@@ -44,17 +45,17 @@ def _in_headers(headers: Mapping[str, str], now: float) -> Iterator[float]:
         yield parsedate_to_datetime(named["retry-after"]).timestamp()
 
 
-def _in_words(message: str, now: float) -> Iterator[float]:
+def _in_message(message: str, now: float) -> Iterator[float]:
     if delay := _DELAY.search(message):
         amounts = re.findall(_AMOUNT, delay[1].lower())
         yield now + sum(float(n) * _UNITS.get(unit, _UNITS[unit[0]]) for n, unit in amounts)
     if clock := _CLOCK.search(message):
         with suppress(ValueError, KeyError, OSError):
-            yield _next(clock, now)
+            yield _next_occurrence(clock, now)
 
 
-def _next(clock: re.Match[str], now: float) -> float:
-    """Without a zone it is local time, which the program shares with us."""
+def _next_occurrence(clock: re.Match[str], now: float) -> float:
+    """Return the next occurrence of a clock time. Without a zone it is local time."""
     today = datetime.fromtimestamp(now, ZoneInfo(clock["zone"]) if clock["zone"] else None)
     hour = int(clock["hour"]) % 12 + (12 if clock["half"].lower() == "p" else 0)
     moment = today.replace(hour=hour, minute=int(clock["minute"] or 0), second=0, microsecond=0)
