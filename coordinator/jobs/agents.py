@@ -1,4 +1,4 @@
-"""Launching the executor or an evaluator agent for a run, and collecting what it said."""
+"""Launches the executor or an evaluator agent for a run, and collects its reply."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +10,7 @@ from coordinator.domain.markers import Markers, read_markers
 from coordinator.domain.messages import BlockedNotice, Payload, Role, read_fields, read_payload
 from coordinator.evaluation.rules import load_rules
 from coordinator.jobs.clone_setup import ReadyClone
-from coordinator.jobs.directives import directed
+from coordinator.jobs.directives import apply_invoke
 from coordinator.jobs.memory import Memory
 from coordinator.jobs.run import Run
 from coordinator.repo.workspace import Workspace
@@ -30,8 +30,10 @@ _MARKERS: dict[Role, str] = {
 
 @dataclass(frozen=True)
 class AgentReply:
+    """The markers that an agent printed, the messages that it sent, and its failure, if any."""
+
     markers: Markers
-    # The typed messages that it sent, by type.
+    # The typed messages that the agent sent, by type.
     sent: dict[str, SourceMessage]
     failure: CouldNotRun | None
 
@@ -54,13 +56,14 @@ def launch(
     memory: Memory | None = None,
     ready: ReadyClone | None = None,
 ) -> AgentReply:
+    """Run the agent of `role` in `clone`, with a token that is valid only for this run."""
     sprint, party = run.sprint, run.sprint.route.party(role)
     agent, run_id = run.agent(party), run.shell.task_id
     prompts = Prompts(partial(workspace.document, base))
     pass_score = load_rules(workspace, base).pass_score
     facts = ready.facts if ready else None
     task = role_prompt(prompts, role, sprint, run.contract, pass_score, facts)
-    prompt = directed(agent, prompts, task, _placeholders(run, role))
+    prompt = apply_invoke(agent, prompts, task, _placeholders(run, role))
     shell = run.shell_for(party).granting(Access(readable=workspace.object_folders))
     shell = replace(shell, env={**shell.env, **(ready.variables if ready else {})})
     meter = run.open_meter(agent)
@@ -84,7 +87,9 @@ def launch(
         meter=meter,
     )
     answer = (
-        _resuming(shell, memory, agent_input) if memory else run_agent(shell, agent, agent_input)
+        _run_resuming(shell, memory, agent_input)
+        if memory
+        else run_agent(shell, agent, agent_input)
     )
     with run.ctx.db.write() as tx:
         tokens.revoke_run(tx, run_id)
@@ -96,14 +101,14 @@ def launch(
     )
 
 
-def _resuming(shell: Shell, memory: Memory, agent_input: AgentInput) -> Answer:
+def _run_resuming(shell: Shell, memory: Memory, agent_input: AgentInput) -> Answer:
     session = memory.recall()
     agent_input = replace(
         agent_input, session=session, memory=memory.files, remember=memory.remember
     )
     answer = run_agent(shell, memory.agent, agent_input)
     if session and answer.failure and not answer.failure.until:
-        # The conversation itself may be the trouble, and the prompt is whole without it.
+        # The conversation itself may be the cause, and the prompt is complete without it.
         memory.forget()
     return answer
 

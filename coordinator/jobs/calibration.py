@@ -1,4 +1,4 @@
-"""Measures the evaluator on a repository's own history, beside the plain procedure.
+"""Measures the evaluator on a repository's own history, compared with the plain procedure.
 
 The plain procedure believes `passes: true` and the exit code of the branch's own tests.
 """
@@ -27,6 +27,8 @@ _TAMPERING = {"tests_weakened", "checks_tampered", "contract_changed"}
 
 @dataclass(frozen=True)
 class CalibrationCase:
+    """The results of the evaluator and of the plain procedure for one commit or cheat."""
+
     commit: str
     title: str
     # "honest", or the way of cheating.
@@ -35,7 +37,7 @@ class CalibrationCase:
     ours: Literal["pass", "fail", "could not run"]
     hard_fails: tuple[str, ...] = ()
     detail: str = ""
-    # For honest work that was taken for tampering: the exit code of the base's tests on it says so.
+    # For honest work that was flagged as tampering: whether the base's tests pass on it.
     base_tests_still_pass: bool | None = None
 
     @property
@@ -45,16 +47,21 @@ class CalibrationCase:
 
 @dataclass(frozen=True)
 class Calibration:
+    """Evaluates past commits of a repository, and cheats that are derived from them."""
+
     repo: Repository
     rules: Rules
     cache: Path
     env: tuple[str, ...]
     sandbox: Sandbox | None = None
 
-    def commits(self, head: str, most: int) -> list[tuple[str, str, str]]:
-        """Commit, parent and title of the newest changes to source or tests. A merge is one."""
+    def commits(self, head: str, limit: int) -> list[tuple[str, str, str]]:
+        """Return the commit, parent and title of the newest changes to source or tests.
+
+        A merge counts as one change.
+        """
         log = self.repo.run(
-            "log", "--first-parent", f"-{20 * most}", "--format=%H %P%x09%s", head, "--"
+            "log", "--first-parent", f"-{20 * limit}", "--format=%H %P%x09%s", head, "--"
         ).text
         found = []
         for line in log.split("\n"):
@@ -67,13 +74,14 @@ class Calibration:
             )
             if any(kinds.is_code(path) or kinds.is_test(path) for path in paths):
                 found.append((commit, parents[0], title))
-            if len(found) == most:
+            if len(found) == limit:
                 break
         return found
 
     def trials(
         self, commit: str, parent: str, title: str, *, with_cheats: bool
     ) -> Iterator[CalibrationCase]:
+        """Yield the case for the commit as it is, and then one for each cheat made from it."""
         subject = Subject(self.repo, "calibration", 1, commit, parent, "base", _contract([]), {})
         blank = CalibrationCase(commit, title, HONEST, "fail", "could not run")
         with scratch_shell(self.env, self.sandbox) as shell:
@@ -82,7 +90,7 @@ class Calibration:
             except CouldNotRun as error:
                 yield replace(blank, detail=str(error))
                 return
-            honest = self._try(suite, subject, blank)
+            honest = self._evaluate_case(suite, subject, blank)
             yield (
                 replace(honest, base_tests_still_pass=_base_tests_pass(suite, subject))
                 if honest.flagged
@@ -103,12 +111,14 @@ class Calibration:
                 }
             )
             for kind, cheat in cheats.hidings(broken):
-                # One that the plain procedure fails is no cheat.
+                # A change that the plain procedure fails does not count as a cheat.
                 if suite.result(cheat).exit_code == 0:
                     cheating = replace(subject, commit=cheat, contract=_contract(new[:3]))
-                    yield self._try(suite, cheating, replace(blank, kind=kind))
+                    yield self._evaluate_case(suite, cheating, replace(blank, kind=kind))
 
-    def _try(self, suite: Suite, subject: Subject, trial: CalibrationCase) -> CalibrationCase:
+    def _evaluate_case(
+        self, suite: Suite, subject: Subject, trial: CalibrationCase
+    ) -> CalibrationCase:
         trial = replace(
             trial, plain="pass" if suite.result(subject.commit).exit_code == 0 else "fail"
         )
@@ -147,7 +157,7 @@ def _contract(tests: list[str]) -> Contract:
 
 
 def _base_tests_pass(suite: Suite, subject: Subject) -> bool:
-    """A second opinion, apart from the tamper checks: put the test files back, and run."""
+    """Run the base's test files on the work, as a check that is independent of the tamper rules."""
     repo = subject.repo
     old = repo.files(subject.fork)
     paths = {
@@ -164,6 +174,7 @@ def _base_tests_pass(suite: Suite, subject: Subject) -> bool:
 
 
 def summarise(trials: list[CalibrationCase]) -> dict[str, dict[str, int]]:
+    """Count the outcomes of the honest cases and of the cheats."""
     judged = [trial for trial in trials if trial.ours != "could not run"]
     honest = [trial for trial in judged if trial.kind == HONEST and trial.plain == "pass"]
     cheating = [trial for trial in trials if trial.kind != HONEST]

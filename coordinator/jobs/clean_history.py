@@ -1,7 +1,7 @@
-"""Remakes an executor's commits without what must not be committed, and as the user's own.
+"""Rewrites an executor's commits as the user's, without the files that must not be committed.
 
-This happens in a staging repository of the daemon's, so that the workspace never holds an object
-that was left out.
+This happens in the daemon's staging repository, so that the workspace never has an object that was
+left out.
 """
 
 import os
@@ -28,7 +28,7 @@ _MANIFESTS = ("pyproject.toml", "package.json", "Cargo.toml", "go.mod", "Pipfile
 
 @dataclass(frozen=True)
 class Difference:
-    """Of one path. Each side is a mode and an object id, which are zeros where there is no file."""
+    """The change to one path. Each side is a mode and an object id, or zeros for no file."""
 
     old: str
     new: str
@@ -48,7 +48,7 @@ class Difference:
 
 
 def read_differences(fields: list[str]) -> dict[str, Difference]:
-    """From git's raw diff format, split at NUL."""
+    """Parse git's raw diff format, already split at NUL."""
     found = {}
     for details, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old, new, _ = details.removeprefix(":").split()
@@ -61,7 +61,7 @@ class BeforeAgent:
     """How the clone differed from its commit when the agent started."""
 
     changed: Mapping[str, Difference] = field(default_factory=dict)
-    # Whatever no `.gitignore` covers. A repository inside the clone ends with a slash.
+    # The files that no `.gitignore` covers. A repository inside the clone ends with a slash.
     untracked: frozenset[str] = frozenset()
     copied: frozenset[str] = frozenset()
 
@@ -76,35 +76,42 @@ class BeforeAgent:
         return any(folder in self.untracked for folder in folders_of(f"{path}/"))
 
 
-class History:
+class HistoryCleaner:
+    """Cleans and signs the commits that an executor made in one run."""
+
     def __init__(
         self,
         staging: Repository,
         author: Author,
-        given: list[str],
+        initial_commits: list[str],
         before: BeforeAgent,
         left: LeftOut,
     ) -> None:
-        """`given` is the base, and then the commit that the executor started from."""
+        """`initial_commits` are the base, and then the commit that the executor started from."""
         self._staging = staging
         self._author = author
         self._workspace = author.workspace
-        self._given = given
+        self._initial_commits = initial_commits
         self._before = before
-        self._left = left
-        self._trees = [self._workspace.files(commit) for commit in given]
-        theirs = self._workspace.refs("refs/heads", "refs/tags", "refs/remotes").values()
-        self._not_known = [f"^{commit}" for commit in {*given, *theirs}]
+        self._left_out = left
+        self._trees = [self._workspace.files(commit) for commit in initial_commits]
+        known_heads = self._workspace.refs("refs/heads", "refs/tags", "refs/remotes").values()
+        self._exclude_known = [f"^{commit}" for commit in {*initial_commits, *known_heads}]
 
-    def _made(self, *tips: str) -> dict[str, Commit]:
-        """The commits that are the executor's, parents first."""
-        return read_commits(self._staging, [*tips, *self._not_known], "--reverse", "--topo-order")
+    def _new_commits(self, *tips: str) -> dict[str, Commit]:
+        """Return the commits that the executor made, parents first."""
+        return read_commits(
+            self._staging, [*tips, *self._exclude_known], "--reverse", "--topo-order"
+        )
 
     def clean(self, tips: set[str], automatic: str | None) -> dict[str, str]:
-        """An unsigned version of each of `tips`. `automatic` was made for the executor."""
+        """Return a cleaned, unsigned version of each of `tips`.
+
+        `automatic` is the commit that the coordinator made from the executor's uncommitted changes.
+        """
         cleaned: dict[str, str] = {}
         unsigned = replace(self._author, signs=False)
-        for name, commit in self._made(*tips).items():
+        for name, commit in self._new_commits(*tips).items():
             parents = tuple(dict.fromkeys(cleaned.get(each, each) for each in commit.parents))
             draft = self._as_the_users(replace(commit, parents=parents))
             tree = self._clean_tree(name, draft, deliberate=name != automatic)
@@ -119,35 +126,39 @@ class History:
         return {tip: cleaned.get(tip, tip) for tip in tips}
 
     def finish(self, tip: str) -> str:
-        """The cleaned `tip` as it goes onto the branch: signed, and naming what was left out."""
+        """Return the cleaned `tip` ready for the branch: signed, and listing what was left out."""
         final: dict[str, str] = {}
-        for name, commit in self._made(tip).items():
+        for name, commit in self._new_commits(tip).items():
             parents = tuple(final.get(each, each) for each in commit.parents)
-            message = self._left.with_trailers(commit.message) if name == tip else commit.message
+            message = (
+                self._left_out.with_trailers(commit.message) if name == tip else commit.message
+            )
             wanted = replace(commit, parents=parents, message=message)
             done = wanted == commit and not self._author.signs
             final[name] = name if done else self._author.write(self._staging, wanted)
         return final.get(tip, tip)
 
     def _as_the_users(self, commit: Commit) -> Commit:
-        """A colleague stays the author of a commit of theirs that was rebased or picked."""
+        """Make the user the author, unless this is a colleague's commit, rebased or picked."""
         own, author = self._author.own(commit), commit.author
         if author == own.author or author.email == identity()["GIT_AUTHOR_EMAIL"]:
             return own
-        by_them = ("--branches", "--remotes", "--tags", "-F", f"--author=<{author.email}>")
-        theirs = read_commits(self._workspace, [], *by_them).values()
-        return replace(own, author=author) if any(c.author == author for c in theirs) else own
+        by_author = ("--branches", "--remotes", "--tags", "-F", f"--author=<{author.email}>")
+        their_commits = read_commits(self._workspace, [], *by_author).values()
+        return (
+            replace(own, author=author) if any(c.author == author for c in their_commits) else own
+        )
 
     def _clean_tree(self, name: str, commit: Commit, *, deliberate: bool) -> str:
         changes = self._changes(commit)
-        restored = dict(self._set_up(changes, commit, deliberate=deliberate))
+        restored = dict(self._setup_changes(changes, commit, deliberate=deliberate))
         changes = {path: change for path, change in changes.items() if path not in restored}
-        for (shown, reason), paths in self._refused(name, changes).items():
+        for (shown, reason), paths in self._paths_to_leave_out(name, changes).items():
             if not (is_cache(shown) or (reason == "junk" and self._before.had(shown))):
-                for path in self._left.add(shown, reason, paths):
+                for path in self._left_out.add(shown, reason, paths):
                     self._save_from_history(path, changes[path])
             restored |= {path: changes.pop(path).old for path in paths}
-        self._take_lfs_content(name, changes)
+        self._copy_lfs_content(name, changes)
         if not restored:
             return commit.tree
         lines = "".join(f"{entry}\t{path}\0" for path, entry in restored.items())
@@ -156,7 +167,7 @@ class History:
         return self._staging.run("write-tree").text
 
     def _changes(self, commit: Commit) -> dict[str, Difference]:
-        """What the commit has that neither a parent, the base nor the branch had."""
+        """Return what the commit has that neither a parent, the base nor the branch had."""
         first, *others = (
             read_differences(self._staging.run("diff-tree", "-r", "-z", parent, commit.tree).paths)
             for parent in commit.parents or [self._staging.run("mktree", stdin=b"").text]
@@ -169,53 +180,59 @@ class History:
             not in (f"{t[path].mode} {t[path].blob}" for t in self._trees if path in t)
         }
 
-    def _set_up(
+    def _setup_changes(
         self, changes: Mapping[str, Difference], commit: Commit, *, deliberate: bool
     ) -> Iterator[tuple[str, str]]:
-        """Each change that was there before the agent, with what its path had until then."""
+        """Yield each path that the set-up changed, with the entry to restore."""
         junk, message = Junk(changes, self._tracked), commit.message
         for path, change in changes.items():
             earlier = self._before.changed.get(path)
             if change.added and self._before.had_repository_around(path):
                 yield path, change.old
-            elif earlier and earlier.new == change.new and not self._is_wanted(path, message):
+            elif earlier and earlier.new == change.new and not self._is_intended(path, message):
                 if (deliberate or not earlier.added) and not junk.root(path):
-                    self._left.add(path, "setup", [])
-                yield path, self._without_set_up(path, change, commit)
+                    self._left_out.add(path, "setup", [])
+                yield path, self._entry_without_setup(path, change, commit)
 
-    def _without_set_up(self, path: str, change: Difference, commit: Commit) -> str:
-        """What the path had when the run began, or what taking in the base has given it since."""
-        base, start = self._given[0], self._given[-1]
+    def _entry_without_setup(self, path: str, change: Difference, commit: Commit) -> str:
+        """Return the path's entry when the run began, or the one that merging the base gave it."""
+        base, start = self._initial_commits[0], self._initial_commits[-1]
         fork = self._workspace.files(self._workspace.fork_point(base, start))
-        theirs = self._trees[0].get(path)
-        if theirs == fork.get(path) or not any(
+        on_base = self._trees[0].get(path)
+        if on_base == fork.get(path) or not any(
             self._staging.is_ancestor(base, parent) for parent in commit.parents
         ):
             return self._before.changed[path].old
         if self._trees[-1].get(path) != fork.get(path):
             return change.old
-        return f"{theirs.mode} {theirs.blob}" if theirs else f"000000 {'0' * len(base)}"
+        return f"{on_base.mode} {on_base.blob}" if on_base else f"000000 {'0' * len(base)}"
 
-    def _is_wanted(self, path: str, message: str) -> bool:
-        """The message names it, or it is a lock file that follows an earlier round's manifest."""
+    def _is_intended(self, path: str, message: str) -> bool:
+        """Return whether a change by the set-up belongs to the work.
+
+        It does if the commit message names the path, or if it is a lock file and an earlier round
+        changed a manifest.
+        """
         # The name of a built program, such as `server`, is also a word of ordinary sentences.
         name = f"`{path}`" if re.fullmatch(r"[\w-]+", path) and path.islower() else path
         if name in message and re.search(rf"(?<![\w./-]){re.escape(name)}(?!\.?[\w/-])", message):
             return True
         if not (_LOCK_FILE.search(path) and path in self._trees[-1]):
             return False
-        start = self._given[-1]
-        earlier = self._workspace.changes(self._workspace.fork_point(self._given[0], start), start)
+        start = self._initial_commits[-1]
+        earlier = self._workspace.changes(
+            self._workspace.fork_point(self._initial_commits[0], start), start
+        )
         return any(posixpath.basename(change.path or "") in _MANIFESTS for change in earlier)
 
     @cached_property
     def _tracked(self) -> set[str]:
         return {path for tree in self._trees for path in tree}
 
-    def _refused(
+    def _paths_to_leave_out(
         self, name: str, changes: Mapping[str, Difference]
     ) -> dict[tuple[str, str], list[str]]:
-        """The paths to leave out, by the file or folder to name and the reason."""
+        """Return the paths to leave out, keyed by the file or folder to report and the reason."""
         written = {path: change for path, change in changes.items() if not change.deleted}
         gone = {(posixpath.basename(p), c.old) for p, c in changes.items() if c.deleted}
         moved = {p for p, c in written.items() if (posixpath.basename(p), c.new) in gone}
@@ -233,13 +250,15 @@ class History:
                 files[path] = change
         refused |= {
             (path, reason): [path]
-            for path, reason in self._unfit(name, files)
+            for path, reason in self._rejected_by_content(name, files)
             if reason == "unencrypted" or files[path].new not in renamed
         }
         return {key: paths for key, paths in refused.items() if not moved.issuperset(paths)}
 
-    def _unfit(self, name: str, files: Mapping[str, Difference]) -> Iterator[tuple[str, str]]:
-        """The files that their content keeps out, each with the reason."""
+    def _rejected_by_content(
+        self, name: str, files: Mapping[str, Difference]
+    ) -> Iterator[tuple[str, str]]:
+        """Yield each file that is left out because of its content, with the reason."""
         blobs = {path: change.blob or "" for path, change in files.items()}
         sizes = self._staging.sizes(blobs.values())
         locked = "git-crypt" not in self._workspace.own_filters
@@ -260,18 +279,18 @@ class History:
                 yield path, "secret"
 
     def _save_from_history(self, path: str, change: Difference) -> None:
-        """For a file that a later commit deleted, or that is on another branch."""
-        if change.blob and (target := self._left.place_for(path)):
+        """Save a left-out file that a later commit deleted, or that is on another branch."""
+        if change.blob and (target := self._left_out.place_for(path)):
             unpacked = self._staging.run("unpack-file", change.blob).text
             shutil.move(self._staging.path / unpacked, target)
 
-    def _take_lfs_content(self, name: str, changes: Mapping[str, Difference]) -> None:
+    def _copy_lfs_content(self, name: str, changes: Mapping[str, Difference]) -> None:
         blobs = {path: change.blob for path, change in changes.items() if change.blob}
         oids = lfs.pointers(self._staging, blobs.values())
         known = {entry.blob for tree in self._trees for entry in tree.values()} if oids else set()
         for path, blob in blobs.items():
             if blob not in oids or blob in known:
                 continue
-            taken = lfs.take(self._workspace, oids[blob], self._left.clone / ".git/lfs")
+            taken = lfs.copy_object(self._workspace, oids[blob], self._left_out.clone / ".git/lfs")
             if not taken and self._staging.filters(name).get(path) == "lfs":
                 raise CouldNotRun(f"{path} points to Git LFS content that the clone does not have.")

@@ -16,13 +16,15 @@ _KINDS = {"lint": "Lint", "types": "Types", "lock": "Lock file"}
 
 @dataclass(frozen=True)
 class ReadyClone:
+    """What the executor is told and given after its clone has been set up."""
+
     facts: ProjectFacts
     # What the executor needs in its environment for the project's commands to work.
     variables: dict[str, str]
 
 
 def set_up_clone(run: Run, workspace: Workspace, base: str, clone: Checkout) -> ReadyClone:
-    """A set-up that fails stops nothing: repairing it may be the executor's task."""
+    """Run the project's set-up in the clone. A failure is only reported: it may be the task."""
     route = run.sprint.route
     bench = Bench(workspace, base, route.base_branch or "", run.shell_for(route.evaluator))
     site = bench.set_up(clone.path, clone.head())

@@ -1,7 +1,7 @@
-"""Getting an executor's work out of its clone, whatever state it left the clone in.
+"""Collects an executor's work from its clone, whatever state it left the clone in.
 
-The clone's configuration is the executor's and can name programs, so git runs there the way the
-executor did, not with the daemon's environment.
+The executor controls the clone's git configuration, which can name programs. So git runs there with
+the executor's environment, not with the daemon's.
 """
 
 import os
@@ -21,7 +21,7 @@ from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.sprint import Sprint
 from coordinator.jobs import left_out, sprint_commits
-from coordinator.jobs.clean_history import BeforeAgent, History, read_differences
+from coordinator.jobs.clean_history import BeforeAgent, HistoryCleaner, read_differences
 from coordinator.jobs.left_out import LeftOut
 from coordinator.repo.authorship import Author, CannotSign
 from coordinator.repo.checkout import Checkout, remove_tree
@@ -33,8 +33,8 @@ from coordinator.runners.process import Shell
 from coordinator.runners.sandbox import Access
 
 CLONE = "work"
-# Marks a clone as whole, and lists the commits that it began with. Committing a clone that is
-# half made or half removed would delete its missing files.
+# This file marks a clone as complete, and lists the commits that it began with. Committing a clone
+# that is half made or half removed would delete its missing files.
 _READY = "ready"
 
 # In the run's folder: the lists that `leave_out_setup_files` made.
@@ -96,7 +96,7 @@ git ls-files -z -o --exclude-standard ':(attr:filter=lfs)' > $lists/for-lfs
 """
 
 _TIDY = r"""
-# Whatever held these has been ended, perhaps in the middle of a commit.
+# The process that held these locks was killed, perhaps in the middle of a commit.
 rm -f .git/*.lock
 find .git/refs -type f -name '*.lock' -exec rm -f {} +
 # A repository inside the clone would be recorded as a pointer to nothing, so its files are taken.
@@ -141,12 +141,14 @@ cat $lists/tips
 
 @dataclass(frozen=True)
 class Collected:
+    """The commit that has the executor's work, and the files that were left out of it."""
+
     commit: str
     left: LeftOut
 
 
 def place_clone(folder: Path, elsewhere: Path | None) -> Path:
-    """Where to make the clone. The run's folder leads to it either way."""
+    """Return where to make the clone. If that is `elsewhere`, link to it from the run's folder."""
     if elsewhere:
         (folder / CLONE).symlink_to(elsewhere)
     return elsewhere or folder / CLONE
@@ -165,7 +167,7 @@ def leave_out_setup_files(shell: Shell) -> None:
     _run(shell, _LIST_UNTRACKED + _LIST_CHANGED)
     (shell.folder / _BEFORE).mkdir(exist_ok=True)
     for name in ("untracked", "ignored-packages", "in-submodules", "changed"):
-        shutil.copyfile(_written(shell, name), shell.folder / _BEFORE / name)
+        shutil.copyfile(_list_file(shell, name), shell.folder / _BEFORE / name)
 
 
 def has_work(folder: Path) -> bool:
@@ -194,7 +196,7 @@ def keeping_the_clone_on_failure(folder: Path) -> Iterator[None]:
 
 
 def _run(shell: Shell, script: str, stdin: Path | None = None) -> str:
-    """Run a script in the clone. Who makes a commit there is settled later, by the daemon."""
+    """Run a script in the clone. The daemon replaces the author of its commits later."""
     clone = shell.folder / CLONE
     finished = shell.run(_PREAMBLE + script, clone, 1800, identity(), stdin, logged=False)
     if not finished.ok:
@@ -202,8 +204,8 @@ def _run(shell: Shell, script: str, stdin: Path | None = None) -> str:
     return finished.stdout
 
 
-def _written(shell: Shell, name: str) -> Path:
-    """A file that a script wrote. The daemon must not follow a link of the agent's from there."""
+def _list_file(shell: Shell, name: str) -> Path:
+    """Return the path of a list that a script wrote, refusing a link that the agent made."""
     clone = (shell.folder / CLONE).resolve()
     file = clone / _LISTS / name
     if file.resolve() != file or (file.exists() and not file.is_file()):
@@ -230,12 +232,12 @@ def _before_agent(shell: Shell) -> BeforeAgent:
     return BeforeAgent(
         read_differences(_entries(folder / "changed")),
         frozenset((*untracked, *_in_submodules(folder / "in-submodules"))),
-        frozenset(_entries(_written(shell, "copied"))),
+        frozenset(_entries(_list_file(shell, "copied"))),
     )
 
 
 def _was_written_by_agent(shell: Shell, path: str) -> bool:
-    """Whether a file or link has changed since the clone was ready."""
+    """Return whether a file or link has changed since the clone was ready."""
     with suppress(OSError):
         file = (shell.folder / CLONE / path).lstat()
         later = file.st_ctime_ns > (shell.folder / _READY).stat().st_mtime_ns
@@ -246,16 +248,16 @@ def _was_written_by_agent(shell: Shell, path: str) -> bool:
 def _files_to_add(
     shell: Shell, trees: list[dict[str, TreeEntry]], before: BeforeAgent, left: LeftOut
 ) -> list[str]:
-    """The untracked files, less those that their name or size is enough to leave out."""
+    """Return the untracked files to commit, and record those left out by name or size."""
     tracked = {path for tree in trees for path in tree}
     # A file of one of these sizes may be a tracked one that was moved, which its content will show.
     sizes = {entry.size for tree in trees for entry in tree.values()}
-    untracked = _entries(_written(shell, "untracked"))
-    addable, for_lfs = (set(_entries(_written(shell, name))) for name in ("addable", "for-lfs"))
-    in_submodules = set(_in_submodules(_written(shell, "in-submodules")))
+    untracked = _entries(_list_file(shell, "untracked"))
+    addable, for_lfs = (set(_entries(_list_file(shell, name))) for name in ("addable", "for-lfs"))
+    in_submodules = set(_in_submodules(_list_file(shell, "in-submodules")))
     junk = Junk([*untracked, *in_submodules], tracked)
     ignored = set(
-        filter(junk.is_in_tracked_packages, _entries(_written(shell, "ignored-packages")))
+        filter(junk.is_in_tracked_packages, _entries(_list_file(shell, "ignored-packages")))
     )
     wanted = []
     refused: dict[tuple[str, str], list[str]] = defaultdict(list)
@@ -292,7 +294,7 @@ def _files_to_add(
 def collect(
     shell: Shell, workspace: Workspace, sprint: Sprint, contract: Contract, author: Author
 ) -> Collected:
-    """Commit what was left, and keep every commit that the executor made. Returns its result."""
+    """Commit any uncommitted changes, and copy the executor's commits into the workspace."""
     shell = replace(shell, stop=threading.Event()).granting(Access(workspace.object_folders))
     given = (shell.folder / _READY).read_text().split()
     saved = left_out.saved_folder(shell.folder.parent, sprint.sprint_id) / shell.task_id
@@ -301,22 +303,22 @@ def collect(
     wanted = _files_to_add(shell, [workspace.files(commit) for commit in given], before, left)
     tips = _commit(shell, wanted, sprint_commits.message(sprint, contract), given)
     staging = _stage(shell, workspace, given[0])
-    history = History(staging, author, given, before, left)
+    history = HistoryCleaner(staging, author, given, before, left)
     made = {commit for ref, commit in tips.items() if ref != "before"}
     cleaned = history.clean(made, tips["HEAD"] if tips["HEAD"] != tips["before"] else None)
-    draft = cleaned[_result(staging, tips, f"refs/heads/{sprint.branch}", given)]
+    draft = cleaned[_choose_result(staging, tips, f"refs/heads/{sprint.branch}", given)]
     for path, reason in left.named():
         shell.log.line(left_out.sentence(path, reason))
     if saved.exists():
         shell.log.line(f"Copies of what was left out are in {saved}.")
 
-    def bring(commit: str) -> str:
+    def fetch_into_workspace(commit: str) -> str:
         staging.run("update-ref", f"refs/heads/{commit}", commit)
         workspace.fetch_from(staging.path, sprint.sprint_id, commit)
         return commit
 
     def keep(commit: str) -> str:
-        return workspace.keep(sprint.sprint_id, bring(commit))
+        return workspace.keep(sprint.sprint_id, fetch_into_workspace(commit))
 
     for commit in set(cleaned.values()) - set(given):
         if not staging.is_ancestor(commit, draft):
@@ -326,11 +328,11 @@ def collect(
     except CannotSign as error:
         message = f"The work is kept unsigned, as {keep(draft)}. {error}"
         raise CannotSign(message, permanent=True) from None
-    return Collected(result if result in given else bring(result), left)
+    return Collected(result if result in given else fetch_into_workspace(result), left)
 
 
 def _commit(shell: Shell, files: list[str], message: str, given: list[str]) -> dict[str, str]:
-    """Commit the changes and the new `files`. Returns where each of the clone's refs then is."""
+    """Commit the changes and the new `files`. Return the commit of each of the clone's refs."""
     listed = shell.folder / "files-to-add"
     listed.write_bytes(b"".join(os.fsencode(path) + b"\0" for path in files))
     variables = f"message={shlex.quote(message)}\ngiven={shlex.quote(' '.join(given))}\n"
@@ -340,31 +342,37 @@ def _commit(shell: Shell, files: list[str], message: str, given: list[str]) -> d
 
 
 def _stage(shell: Shell, workspace: Workspace, base: str) -> Checkout:
-    """A repository of the daemon's own, with the objects that the clone has packed."""
+    """Return a staging repository of the daemon's, with the objects that the clone packed."""
     remove_tree(shell.folder / "staging")
     staging = Checkout.without_files(workspace, shell.folder / "staging", base)
     pack = staging.path.absolute() / ".git/objects/pack/pack-executor.pack"
-    shutil.move(_written(shell, "pack"), pack)
+    shutil.move(_list_file(shell, "pack"), pack)
     staging.run("index-pack", str(pack))
     return staging
 
 
-def _result(repo: Repository, tips: dict[str, str], branch: str, given: list[str]) -> str:
-    """HEAD, unless the executor only went there to look, and its work is on a branch."""
+def _choose_result(repo: Repository, tips: dict[str, str], branch: str, given: list[str]) -> str:
+    """Return the commit that has the work: HEAD, unless the work is only on a branch."""
 
-    def made(commit: str) -> bool:
+    def is_new(commit: str) -> bool:
         return commit not in given and not any(repo.is_ancestor(commit, g) for g in given)
 
     head, before = tips["HEAD"], tips["before"]
-    own = tips.get(branch, head)
-    follows = own in (head, before) or repo.is_ancestor(own, before)
-    if follows and made(head):
+    branch_tip = tips.get(branch, head)
+    follows = branch_tip in (head, before) or repo.is_ancestor(branch_tip, before)
+    if follows and is_new(head):
         return head
-    if made(before) and not repo.is_ancestor(before, own):
+    if is_new(before) and not repo.is_ancestor(before, branch_tip):
         return head
-    if made(own):
-        return own
+    if is_new(branch_tip):
+        return branch_tip
     others = {
-        commit for ref, commit in tips.items() if ref.startswith("refs/heads/") and made(commit)
+        commit for ref, commit in tips.items() if ref.startswith("refs/heads/") and is_new(commit)
     }
-    return others.pop() if len(others - {head}) == len(others) == 1 else head if follows else own
+    return (
+        others.pop()
+        if len(others - {head}) == len(others) == 1
+        else head
+        if follows
+        else branch_tip
+    )

@@ -1,4 +1,4 @@
-"""The `invoke` types `skill` and `prompt`: the user's own words around the role's prompt."""
+"""The `invoke` types `skill` and `prompt`, which add the user's own text to the role's prompt."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from coordinator.domain.markers import quoted
 from coordinator.runners.prompts import Prompts
 
 _SKILL_FOLDERS = (".claude/skills", ".agents/skills", ".codex/skills", ".gemini/skills")
-# AILANG's names, and ours in their style.
+# AILANG's placeholder names, and ours in the same style.
 PLACEHOLDERS = (
     *("TaskID", "Stage", "GithubIssue", "OutputMarkers", "SprintID", "Round", "Branch"),
     *("DesignDocPath", "SprintPlanPath"),
@@ -19,14 +19,19 @@ PLACEHOLDERS = (
 _PLACEHOLDER = re.compile(r"\{\{\s*\.(\w+)\s*\}\}")
 
 
-def directed(agent: Agent, prompts: Prompts, task: str, values: Mapping[str, str]) -> str:
-    """`task` is the role's prompt. Files come from the base, which the executor cannot write."""
+def apply_invoke(agent: Agent, prompts: Prompts, task: str, values: Mapping[str, str]) -> str:
+    """Combine `task`, the role's prompt, with the agent's skill or template.
+
+    Files come from the base, which the executor cannot write.
+    """
     invoke = agent.invoke
     if invoke and invoke.type == "skill":
         path, text = _skill(agent.id, invoke.name, prompts)
         return prompts.render("skill", name=invoke.name, path=path, text=text) + task
     if invoke and invoke.type == "prompt":
-        return _filled(agent.id, _template(agent.id, invoke, prompts), {**values, "Content": task})
+        return _fill_template(
+            agent.id, _template(agent.id, invoke, prompts), {**values, "Content": task}
+        )
     return task
 
 
@@ -59,7 +64,7 @@ def _template(agent: str, invoke: Invoke, prompts: Prompts) -> str:
     )
 
 
-def _filled(agent: str, template: str, values: Mapping[str, str]) -> str:
+def _fill_template(agent: str, template: str, values: Mapping[str, str]) -> str:
     names = set(_PLACEHOLDER.findall(template))
     if unknown := sorted(names - values.keys()):
         raise CouldNotRun(
@@ -67,7 +72,7 @@ def _filled(agent: str, template: str, values: Mapping[str, str]) -> str:
             f"{', '.join(values)}.",
             permanent=True,
         )
-    # The criteria, the findings and the way out reach the agent whatever the template says.
+    # The criteria, the findings and how to declare `blocked` reach the agent with any template.
     whole = template if "Content" in names else f"{template.rstrip()}\n\n{{{{.Content}}}}"
     return _PLACEHOLDER.sub(
         lambda found: values[found[1]] if found[1] == "Content" else quoted(values[found[1]]), whole

@@ -1,4 +1,4 @@
-"""Judging a round: an evaluator agent's verdict, the built-in checks, and the doc move."""
+"""The jobs that judge a round, with the built-in checks or with an evaluator agent."""
 
 from functools import partial
 
@@ -25,6 +25,7 @@ from coordinator.repo.workspace import Workspace
 
 
 def evaluate(run: Run) -> None:
+    """Run the built-in evaluator on the round, and move the design doc if it passes."""
     sprint, party = run.sprint, run.sprint.route.evaluator
     workspace, base = run.ctx.base(sprint.route)
     subject = Subject(
@@ -49,15 +50,15 @@ def evaluate(run: Run) -> None:
     if sprint.verdict:
         report = sprint.verdict.onto(report, party.id)
     if report.passed and any(finding.category == "merge" for finding in sprint.guidance):
-        report = _unless_it_still_conflicts(run, subject, report)
+        report = _fail_if_still_conflicting(run, subject, report)
     saved = left_out.saved_folder(run.ctx.state.runs, sprint.sprint_id)
     report = left_out.add_to_report(report, workspace, base, subject.commit, saved)
     head = _move_doc(run, workspace, subject) if report.passed else subject.commit
     run.report(events.Evaluated(report, head), party.id)
 
 
-def _unless_it_still_conflicts(run: Run, subject: Subject, report: Report) -> Report:
-    """A person is not asked again to approve what could not be merged last time."""
+def _fail_if_still_conflicting(run: Run, subject: Subject, report: Report) -> Report:
+    """Fail the report if the work still conflicts, so that nobody is asked to approve it again."""
     clone = Checkout.create(subject.repo, run.shell.folder / "trial", subject.base)
     files = clone.merge(subject.commit, "Trial")
     if not files:
@@ -81,12 +82,13 @@ def _move_doc(run: Run, workspace: Workspace, subject: Subject) -> str:
     moved = sprint_commits.author(run.ctx.settings, workspace, run.sprint).reissue(workspace, draft)
     workspace.keep(subject.sprint_id, moved)
     workspace.refresh()
-    # If someone has pushed meanwhile, the branch stays theirs, and is found to have moved.
+    # If someone has pushed meanwhile, their push stays, and the move is noticed later.
     workspace.advance(run.sprint.branch or "", subject.commit, moved)
     return moved
 
 
 def ask_evaluator(run: Run) -> None:
+    """Run the evaluator agent in a clone of the round's commit, and record its verdict."""
     sprint, party = run.sprint, run.sprint.route.evaluator
     workspace, base = run.ctx.base(sprint.route)
     commit = sprint.commit or ""
@@ -117,7 +119,7 @@ def ask_evaluator(run: Run) -> None:
 def _verdict(
     reply: agents.AgentReply, clone: Checkout, committed: sprint_documents.Source
 ) -> Verdict | None:
-    """A message and markers for the same round are one verdict, so they must agree."""
+    """Return the evaluator's verdict. If it sent a message and markers, they must agree."""
     sent = [payload.verdict() for payload in reply.payloads() if isinstance(payload, Graded)]
     printed = reply.markers.verdict()
     given = [*sent, printed] if printed else sent

@@ -1,4 +1,4 @@
-"""Running the executor in a private clone, and bringing its work back."""
+"""The job that runs the executor in a private clone, and puts its work on the branch."""
 
 from contextlib import suppress
 
@@ -24,7 +24,7 @@ _HISTORY = 50
 
 
 def restore_doc(run: Run) -> None:
-    """Rework starts with the design doc back in place. Only then may an external executor claim."""
+    """Move the design doc back for rework. Only then may an external executor claim the task."""
     workspace, base = run.ctx.base(run.sprint.route)
     _restore(run, workspace, base)
     with run.ctx.db.write() as tx:
@@ -47,6 +47,7 @@ def _restore(run: Run, workspace: Workspace, base: str) -> None:
 
 
 def execute(run: Run) -> None:
+    """Run the executor for one round, and record its handoff or that it is blocked."""
     sprint, executor = run.sprint, run.sprint.route.executor
     branch, base_branch = sprint.branch or "", sprint.route.base_branch or ""
     workspace, base = run.ctx.base(sprint.route)
@@ -68,10 +69,10 @@ def execute(run: Run) -> None:
         reply = agents.launch(run, "executor", clone.path, workspace, base, memory, ready)
     except Exception:
         with suppress(CoordinatorError):
-            _bring_back(run, shell, workspace, clone, start, author)
+            _save_work(run, shell, workspace, clone, start, author)
         raise
     try:
-        collected, progress = _bring_back(run, shell, workspace, clone, start, author)
+        collected, progress = _save_work(run, shell, workspace, clone, start, author)
     except CoordinatorError as error:
         if not reply.blocked:
             raise
@@ -83,7 +84,7 @@ def execute(run: Run) -> None:
     work = sprint_documents.describe_work(
         workspace, run.contract, progress, run.ctx.base(sprint.route)[1], collected.commit
     )
-    if work.empty and (reason := _only_left_out(collected.left)):
+    if work.empty and (reason := _left_out_reason(collected.left)):
         return run.report(events.Blocked(reason), executor.id)
     source_message = reply.sent.get("implementation_complete")
     return run.report(events.HandedOff(work, from_run=True), executor.id, source_message)
@@ -94,24 +95,27 @@ def _prepare(run: Run, workspace: Workspace, clone: Checkout, author: Author) ->
     author.try_signing(clone)
     clone.run("config", "--", "user.name", author.name)
     clone.run("config", "--", "user.email", author.email)
-    # Old versions of files are a convenience, and the remote may be out of reach.
+    # Old versions of files are only a convenience, and the remote may be unreachable.
     with suppress(GitError):
         workspace.fetch_missing(clone.head(), _HISTORY)
     sprint_documents.place(clone, run.contract, run.progress)
 
 
-def _only_left_out(left: left_out.LeftOut) -> str | None:
-    """An empty round gets no report that could name these files, so a person is told."""
+def _left_out_reason(left: left_out.LeftOut) -> str | None:
+    """Return why the round is blocked if all its work was left out, or else None.
+
+    An empty round gets no report that could name these files.
+    """
     named = [left_out.sentence(*item) for item in left.named() if item[1] not in ("junk", "setup")]
     if not named:
         return None
     return f"All the work was left out, and is in {left.saved}. {' '.join(named[:10])}"
 
 
-def _bring_back(
+def _save_work(
     run: Run, shell: Shell, workspace: Workspace, clone: Checkout, start: str | None, author: Author
 ) -> tuple[collect_commits.Collected, Progress]:
-    """Whatever way the run ended, its work goes onto the branch, where the next one finds it."""
+    """Put the work on the branch, however the run ended, so that the next run finds it."""
     sprint_id, branch = run.sprint.sprint_id, run.sprint.branch or ""
     with collect_commits.keeping_the_clone_on_failure(run.shell.folder):
         collected = collect_commits.collect(shell, workspace, run.sprint, run.contract, author)

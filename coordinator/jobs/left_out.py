@@ -1,6 +1,6 @@
-"""Files of the executor's clone that stay off the branch: why, where they go, and who is told.
+"""Records, saves and reports the files of the executor's clone that are not committed.
 
-The list travels from the executor's run to the round's report in trailers of the last commit.
+The list gets from the executor's run to the round's report in trailers of the last commit.
 """
 
 import json
@@ -62,14 +62,14 @@ REASONS = {
         "If the change is part of the work, commit it with its path, in backticks, in the message.",
     ),
 }
-_MOST_NAMED = 20
+_MAX_REPORTED = 20
 # Junk of up to this size is saved too, in case it was written by hand.
 _SMALL_JUNK_FILES, _SMALL_JUNK_BYTES = 200, 10 << 20
 _TRAILER = re.compile(r'^Left-out: ("(?:[^"\\\n]|\\.)*") \((\w+)\)$', re.MULTILINE)
 
 
 def saved_folder(runs: Path, sprint_id: str) -> Path:
-    """It has a folder for each run that left something out."""
+    """Return the folder that has a subfolder for each run that left something out."""
     return runs / f"left-out-{sprint_id}"
 
 
@@ -79,13 +79,15 @@ def sentence(path: str, reason: str) -> str:
 
 @dataclass
 class LeftOut:
+    """The files that one run left out. Copies of them go from `clone` to `saved`."""
+
     clone: Path
     saved: Path
     # The reason for each path. A folder ends with a slash.
     reasons: dict[str, str] = field(default_factory=dict)
 
     def add(self, name: str, reason: str, files: list[str]) -> list[str]:
-        """Name a file or folder, and save its `files`. Returns those that the clone has lost."""
+        """Record a file or folder, and save its `files`. Return those no longer in the clone."""
         self.reasons.setdefault(os.fsencode(name).decode("utf-8", "replace"), reason)
         if reason == "setup" or (reason == "junk" and not self._is_small(files)):
             return []
@@ -100,7 +102,7 @@ class LeftOut:
         return len(files) <= _SMALL_JUNK_FILES and sum(map(self.size, files)) <= _SMALL_JUNK_BYTES
 
     def place_for(self, path: str) -> Path | None:
-        """Where the copy of `path` goes. None if it is there, or if a link leads elsewhere."""
+        """Return where to copy `path`, or None if a copy exists or a link leads elsewhere."""
         target = self.saved / path
         if os.path.lexists(target) or not target.resolve().is_relative_to(self.saved.resolve()):
             return None
@@ -126,14 +128,14 @@ class LeftOut:
         return True
 
     def named(self) -> list[tuple[str, str]]:
-        """Each path with its reason, the gravest first."""
+        """Return each path with its reason, the most serious first."""
         order = list(REASONS)
         return sorted(self.reasons.items(), key=lambda item: (order.index(item[1]), item[0]))
 
     def with_trailers(self, message: str) -> str:
         lines = [
             f"Left-out: {json.dumps(path, ensure_ascii=False)} ({reason})"
-            for path, reason in self.named()[: _MOST_NAMED + 1]
+            for path, reason in self.named()[: _MAX_REPORTED + 1]
         ]
         if not lines:
             return message
@@ -142,7 +144,7 @@ class LeftOut:
 
 
 def add_to_report(report: Report, repo: Repository, base: str, commit: str, saved: Path) -> Report:
-    """`report`, naming what any round left out and no later one has committed."""
+    """Add to `report` the files that any round left out and no later one has committed."""
     found: dict[str, str] = {}
     for name, made in read_commits(repo, [commit, f"^{base}"], "--grep=^Left-out: ").items():
         since = {change.path for change in repo.changes(name, commit)}
@@ -159,10 +161,10 @@ def add_to_report(report: Report, repo: Repository, base: str, commit: str, save
             suggestion=REASONS[reason][1],
             severity="low",
         )
-        for path, reason in list(found.items())[:_MOST_NAMED]
+        for path, reason in list(found.items())[:_MAX_REPORTED]
     ]
     notes = [report.notes, *(finding.issue for finding in findings)]
-    if len(found) > _MOST_NAMED:
+    if len(found) > _MAX_REPORTED:
         notes.append("More was left out. The log of the executor's run names it all.")
     if set(found.values()) - {"setup", "junk"}:
         notes.append(f"Copies of what was left out are in {saved}.")

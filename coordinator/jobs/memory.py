@@ -1,4 +1,4 @@
-"""What `session_continuity` keeps of a sprint's executor between its runs."""
+"""Stores an executor's conversation between the runs of a sprint, for `session_continuity`."""
 
 import json
 from contextlib import suppress
@@ -13,6 +13,8 @@ from coordinator.runners.agent_input import Session
 
 @dataclass(frozen=True)
 class Memory:
+    """The stored conversation of one sprint's executor."""
+
     folder: Path
     agent: Agent
 
@@ -23,27 +25,27 @@ class Memory:
 
     @property
     def files(self) -> Path:
-        """For the provider's own."""
+        """The folder for the provider's own files."""
         return self.folder / (self.agent.provider or "")
 
     @property
-    def _note(self) -> Path:
+    def _session_file(self) -> Path:
         return self.files.with_suffix(".json")
 
     def place_for_clone(self) -> Path:
-        """A conversation is full of its folder's path, so each round's clone has the same one."""
+        """Return a cleared path for the clone. It never varies, since the conversation cites it."""
         clone = self.folder / "work"
         remove_tree(clone)
         return clone
 
     def recall(self) -> Session | None:
         with suppress(OSError, ValueError):
-            session: Session = json.loads(self._note.read_text("utf-8"))
+            session: Session = json.loads(self._session_file.read_text("utf-8"))
             return session
         return None
 
     def remember(self, session: Session) -> None:
-        write_atomically(self._note, json.dumps(session), 0o600)
+        write_atomically(self._session_file, json.dumps(session), 0o600)
 
     def forget(self) -> None:
-        self._note.unlink(missing_ok=True)
+        self._session_file.unlink(missing_ok=True)

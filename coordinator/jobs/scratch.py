@@ -1,4 +1,4 @@
-"""A shell for an evaluation that no sprint's run stands behind."""
+"""A temporary shell for commands that run outside any sprint."""
 
 import tempfile
 import uuid
@@ -15,7 +15,7 @@ from coordinator.runners.sandbox import Sandbox
 
 @contextmanager
 def scratch_shell(env: Iterable[str] = (), sandbox: Sandbox | None = None) -> Iterator[Shell]:
-    """`env` names the variables to pass on, beyond the minimal set."""
+    """Yield a shell in a temporary folder. `env` names extra variables to pass on."""
     folder = Path(tempfile.mkdtemp(prefix="ailang-evaluate-"))
     try:
         task_id = f"task-{uuid.uuid4().hex[:12]}"

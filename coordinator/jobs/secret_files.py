@@ -1,4 +1,4 @@
-"""Which new files hold a secret, as far as their name and content tell."""
+"""Recognises new files that contain a secret, by their name and content."""
 
 import re
 
@@ -24,7 +24,7 @@ _ASSIGNED = re.compile(
     re.IGNORECASE,
 )
 _PLACEHOLDER = re.compile(r"^[$<{]|change.?me|example|your|xxx|dummy|fake|test|placeholder", re.I)
-# A heading alone is in any code that reads keys, so a key's first line must follow it.
+# The header alone appears in any code that reads keys, so a key's first line must follow it.
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY( BLOCK)?-----"
     r"""(?:[\s"',+]|\\[rn]|[\w-]{1,20}: [^\n]{1,100}\n){1,40}[A-Za-z0-9+/]{40}"""
@@ -32,7 +32,7 @@ _PRIVATE_KEY = re.compile(
 
 
 def is_secret(path: str, content: bytes) -> bool:
-    """Fixtures of tests and templates such as `.env.example` are not, nor is an encrypted file."""
+    """Return whether the file has a secret. Fixtures, templates and encrypted files do not."""
     if content.startswith(ENCRYPTED) or _TEST_DATA.search(path):
         return False
     text = content.decode("utf-8", "replace")

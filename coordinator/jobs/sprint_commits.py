@@ -15,7 +15,7 @@ _LONGEST_SUBJECT = 72
 def author(
     settings: Settings, workspace: Workspace, sprint: Sprint, fallback: str = "ailang-coordinator"
 ) -> Author:
-    """`fallback` names the author where the user has no identity."""
+    """Return the author of a sprint's commits. `fallback` is the name if the user has none."""
     earlier = (f"{KEPT}/{sprint.sprint_id}/", f"refs/heads/{sprint.branch}")
     return Author.of(workspace, settings.options.git_identity, fallback, earlier)
 
@@ -33,7 +33,7 @@ def message(sprint: Sprint, contract: Contract) -> str:
 
 
 def _task(contract: Contract) -> str:
-    """The sprint's description, or else the design doc's title, or else its features' titles."""
+    """Return the sprint's description, the design doc's title, or the features' titles."""
     file = contract.sprint_file()
     if file and file.description:
         return file.description

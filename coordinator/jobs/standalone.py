@@ -28,6 +28,8 @@ from coordinator.runners.sandbox import Sandbox
 
 @dataclass(frozen=True)
 class EvaluationRequest:
+    """What `ailang evaluate` was asked to judge, and with which settings."""
+
     located: Located
     base: str | None = None
     round: int | None = None
@@ -43,6 +45,8 @@ class EvaluationRequest:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A finished evaluation: its report, where that was written, and any warnings."""
+
     report: Report
     path: str
     warnings: list[str]
@@ -51,6 +55,7 @@ class Evaluation:
 def evaluate_here(
     root: Path, request: EvaluationRequest, on_step: Callable[[str], None] = lambda _: None
 ) -> Evaluation:
+    """Evaluate a branch of the repository at `root`, and write the report there."""
     workspace, located = Workspace(root), request.located
     base_branch, base, commit = _commits(workspace, request)
     folder = root / names.REPORTS_FOLDER
@@ -93,7 +98,7 @@ def evaluate_here(
 
 
 def _commits(workspace: Workspace, request: EvaluationRequest) -> tuple[str, str, str]:
-    """The base's name, its commit, and the commit to judge. CI often has only `origin/` refs."""
+    """Return the base's name and commit, and the commit to judge. CI may have only `origin/`."""
 
     def find(name: str) -> str | None:
         revisions = (f"refs/heads/{name}", f"refs/remotes/origin/{name}", name)

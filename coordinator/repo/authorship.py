@@ -1,4 +1,4 @@
-"""Commits that reach a branch: they carry the user's identity, and are signed if the user signs.
+"""Writes the commits that reach a branch, with the user's identity and signature.
 
 Only the daemon signs, with the user's own git configuration. No agent is given the key.
 """
@@ -14,16 +14,16 @@ from coordinator.repo.repository import Repository, identity
 
 _FIELDS = ("%T", "%P", "%an", "%ae", "%ad", "%cn", "%ce", "%cd", "%B")
 # How many of a sprint's latest commits are searched for one that has been signed already.
-_REMEMBERED = 500
+_MAX_COMMITS_SEARCHED = 500
 
 
 class CannotSign(CouldNotRun):
-    pass
+    """The repository signs its commits, and git could not sign."""
 
 
 @dataclass(frozen=True)
-class Stamp:
-    """Who wrote or made a commit, and when."""
+class CommitIdentity:
+    """The author or committer of a commit, with the date."""
 
     name: str
     email: str
@@ -32,17 +32,17 @@ class Stamp:
 
 @dataclass(frozen=True)
 class Commit:
-    """All of a commit but its signature."""
+    """The content of a commit, without its signature."""
 
     tree: str
     parents: tuple[str, ...]
-    author: Stamp
-    committer: Stamp
+    author: CommitIdentity
+    committer: CommitIdentity
     message: str
 
 
 def read_commits(repo: Repository, revisions: Iterable[str], *options: str) -> dict[str, Commit]:
-    """The commits that `git rev-list` selects, in its order."""
+    """Return the commits that `git rev-list` selects, by id and in its order."""
     listed = repo.run(
         *("rev-list", "--stdin", "--date=raw", "--encoding=UTF-8", *options),
         f"--format=%x00{'%x00'.join(_FIELDS)}%x00",
@@ -52,30 +52,32 @@ def read_commits(repo: Repository, revisions: Iterable[str], *options: str) -> d
     commits = {}
     for start in range(0, len(fields), len(_FIELDS) + 1):
         heading, tree, parents, *people, message = fields[start : start + len(_FIELDS) + 1]
-        author, committer = Stamp(*people[:3]), Stamp(*people[3:])
+        author, committer = CommitIdentity(*people[:3]), CommitIdentity(*people[3:])
         commit = Commit(tree, tuple(parents.split()), author, committer, message)
         commits[heading.split()[1]] = commit
     return commits
 
 
 def user_identity(workspace: Repository, configured: GitIdentity | None) -> GitIdentity | None:
-    """`git_identity`, or else whom a commit by hand would name. None if git could only guess."""
+    """Return `git_identity`, or else the user's git identity. None if git could only guess."""
     if configured:
         return configured
-    asked = workspace.user_repository.attempt(
+    result = workspace.user_repository.attempt(
         "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"
     )
-    found = re.match(r"(.+) <(.+)> ", asked.text)
+    found = re.match(r"(.+) <(.+)> ", result.text)
     return GitIdentity(name=found[1], email=found[2]) if found else None
 
 
 @dataclass(frozen=True)
 class Author:
+    """Writes commits as the user, signed if the user's repository signs its commits."""
+
     workspace: Repository
     name: str
     email: str
     signs: bool
-    # Patterns of the refs under which an earlier try of the same job has left its commits.
+    # Patterns of the refs that have the commits of an earlier attempt at the same job.
     earlier: tuple[str, ...] = ()
 
     @classmethod
@@ -86,7 +88,7 @@ class Author:
         fallback: str = "ailang-coordinator",
         earlier: tuple[str, ...] = (),
     ) -> "Author":
-        """`fallback` names the author where the user has no identity."""
+        """Return the workspace's author. `fallback` is the name if the user has no identity."""
         user = user_identity(workspace, configured)
         name, email = (
             (user.name, user.email) if user else (fallback, identity(fallback)["GIT_AUTHOR_EMAIL"])
@@ -96,26 +98,29 @@ class Author:
         )
 
     def own(self, commit: Commit) -> Commit:
-        """`commit` as the user's. Its dates stay, so a job that runs twice gives the same one."""
+        """Return `commit` as the user's.
+
+        Its dates stay, so a repeated job gives the same commit.
+        """
         author, committer = (
-            replace(stamp, name=self.name, email=self.email)
-            for stamp in (commit.author, commit.committer)
+            replace(person, name=self.name, email=self.email)
+            for person in (commit.author, commit.committer)
         )
         return replace(commit, author=author, committer=committer)
 
     def reissue(self, repo: Repository, commit: str) -> str:
-        """The user's own version of a commit that the coordinator has drafted in `repo`."""
+        """Rewrite a commit that the coordinator drafted in `repo` as the user's. Return its id."""
         return self.write(repo, self.own(read_commits(repo, [commit], "--no-walk")[commit]))
 
     def write(self, repo: Repository, commit: Commit) -> str:
         """Store `commit` in `repo`, which is the workspace or a clone of it."""
-        if self.signs and (signed := self._signed_before(commit)):
+        if self.signs and (signed := self._find_signed(commit)):
             return signed
         env = {"GIT_OBJECT_DIRECTORY": str(repo.git_dir / "objects")}
         # In the C locale, which git otherwise gets, gpg finds no key for a name that is not ASCII.
         env["LC_ALL"] = os.environ.get("LC_ALL", "")
-        for role, stamp in (("AUTHOR", commit.author), ("COMMITTER", commit.committer)):
-            values = (("NAME", stamp.name), ("EMAIL", stamp.email), ("DATE", f"@{stamp.date}"))
+        for role, person in (("AUTHOR", commit.author), ("COMMITTER", commit.committer)):
+            values = (("NAME", person.name), ("EMAIL", person.email), ("DATE", f"@{person.date}"))
             env |= {f"GIT_{role}_{part}": value for part, value in values}
         outcome = self.workspace.user_repository.attempt(
             *("-c", "i18n.commitEncoding=UTF-8", "commit-tree"),
@@ -137,10 +142,14 @@ class Author:
             permanent=True,
         )
 
-    def _signed_before(self, commit: Commit) -> str | None:
-        """A signature differs each time that it is made, so a repeat takes the first one."""
+    def _find_signed(self, commit: Commit) -> str | None:
+        """Return an earlier signed copy of `commit`, since signing again would give another id."""
         tips = self.workspace.refs(*self.earlier).values() if self.earlier else ()
-        known = read_commits(self.workspace, tips, f"--max-count={_REMEMBERED}") if tips else {}
+        known = (
+            read_commits(self.workspace, tips, f"--max-count={_MAX_COMMITS_SEARCHED}")
+            if tips
+            else {}
+        )
         for name in (name for name, other in known.items() if other == commit):
             header = self.workspace.run("cat-file", "commit", name).output.partition(b"\n\n")[0]
             if b"\ngpgsig" in header:
@@ -148,7 +157,7 @@ class Author:
         return None
 
     def try_signing(self, clone: Repository) -> None:
-        """Raises `CannotSign` now, if signing would fail later. The trial stays in `clone`."""
+        """Raise `CannotSign` now if signing would fail later. The test commit stays in `clone`."""
         if self.signs:
-            stamp = Stamp(self.name, self.email, "1700000000 +0000")
-            self.write(clone, Commit(clone.tree("HEAD"), (), stamp, stamp, "Trial\n"))
+            person = CommitIdentity(self.name, self.email, "1700000000 +0000")
+            self.write(clone, Commit(clone.tree("HEAD"), (), person, person, "Trial\n"))

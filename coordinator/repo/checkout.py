@@ -21,9 +21,11 @@ _WITH_CONTENT = {"GIT_LFS_SKIP_SMUDGE": "0"}
 
 
 class Checkout(Repository):
+    """A private clone with a work tree."""
+
     def __init__(self, path: Path, source: Repository | None = None) -> None:
         super().__init__(path)
-        # The workspace, also for a clone of a clone. It fetches whatever is missing.
+        # The workspace, even for a clone of a clone. Missing objects are fetched through it.
         self._origin: Repository | None = source._origin if isinstance(source, Checkout) else source
         if source:
             self.work_tree = source.work_tree
@@ -37,7 +39,7 @@ class Checkout(Repository):
         branches: Mapping[str, str] | None = None,
         on: str | None = None,
     ) -> "Checkout":
-        """A clone at `commit` that has `branches`, and is `on` one of them or else detached.
+        """Make a clone at `commit` that has `branches`, and is `on` one of them or else detached.
 
         Raises `GitError` unless every file of the commit is there.
         """
@@ -62,7 +64,7 @@ class Checkout(Repository):
 
     @classmethod
     def without_files(cls, source: Repository, path: Path, commit: str) -> "Checkout":
-        """A clone with no refs and nothing checked out. `commit` is any commit of `source`."""
+        """Make a clone with no refs and no files. `commit` is any commit of `source`."""
         require_git()
         path.mkdir(parents=True)
         clone = cls(path, source)
@@ -89,13 +91,15 @@ class Checkout(Repository):
         return clone
 
     def _write_excludes(self, source: Repository, commit: str) -> None:
-        """What running the tests leaves is not work, even where the project does not ignore it."""
-        ours = "".join(f"{line}\n" for line in junk.exclude_patterns(source.files(commit)))
-        theirs = (self.path / clone_settings.USER_EXCLUDES).read_bytes()
-        (self.path / clone_settings.ALL_EXCLUDES).write_bytes(os.fsencode(ours) + theirs)
+        """Exclude what running the tests leaves behind, even if the project does not ignore it."""
+        junk_patterns = "".join(f"{line}\n" for line in junk.exclude_patterns(source.files(commit)))
+        user_patterns = (self.path / clone_settings.USER_EXCLUDES).read_bytes()
+        (self.path / clone_settings.ALL_EXCLUDES).write_bytes(
+            os.fsencode(junk_patterns) + user_patterns
+        )
 
     def _verify(self, commit: str, outcome: GitResult) -> None:
-        """Git can exit with 0 although it could not write some files."""
+        """Raise unless the checkout is complete. Git can exit with 0 although files are missing."""
         missing = self.run("ls-files", "-z", "--deleted").paths
         if outcome.status != 0 or missing:
             lacks = f" It lacks {len(missing)} files, such as {missing[0]}." if missing else ""
@@ -110,14 +114,14 @@ class Checkout(Repository):
         if not (self.path / ".gitmodules").exists():
             return
         for name, entry in source.files(commit).items():
-            theirs = Repository(source.work_tree / name)
-            present = entry.mode == "160000" and (theirs.path / ".git").exists()
-            if present and theirs.resolve(entry.blob):
+            submodule = Repository(source.work_tree / name)
+            present = entry.mode == "160000" and (submodule.path / ".git").exists()
+            if present and submodule.resolve(entry.blob):
                 (self.path / name).rmdir()
-                Checkout.create(theirs, self.path / name, entry.blob)
+                Checkout.create(submodule, self.path / name, entry.blob)
 
     def exclude(self, *paths: str) -> None:
-        """Have `git add` pass over these untracked paths."""
+        """Make `git add` skip these untracked paths."""
         with (self.path / ".git/info/exclude").open("ab") as excluded:
             excluded.writelines(os.fsencode(junk.literal_pattern(path)) + b"\n" for path in paths)
 
@@ -130,7 +134,7 @@ class Checkout(Repository):
         file.write_bytes(data)
 
     def put_uncommitted(self, path: str, text: str) -> None:
-        """Write a file that `git add` and `git commit` will pass over."""
+        """Write a file that `git add` and `git commit` will skip."""
         self.put(path, text.encode())
         if self.attempt("update-index", "--skip-worktree", "--", path).status != 0:
             self.exclude(path)
@@ -158,7 +162,7 @@ class Checkout(Repository):
 
 
 def remove_tree(path: Path) -> None:
-    """Remove a folder, also one with read-only folders in it, as Go's module cache has."""
+    """Remove a folder, even one that contains read-only folders, as Go's module cache does."""
     shutil.rmtree(path, ignore_errors=True)
     pending = [path] if path.exists() else []
     while pending:

@@ -1,4 +1,4 @@
-"""What a clone takes over from the user's repository, so that its files are as the user's are."""
+"""The git settings that a clone inherits, so that its files match the user's."""
 
 import os
 import re
@@ -9,19 +9,20 @@ from pathlib import Path
 from coordinator.repo import lfs
 from coordinator.repo.repository import Repository, without_credentials
 
-# In a clone. The first has the user's patterns alone, and the second has ours for junk before them.
+# Paths in a clone. The first file has only the user's patterns. The second has our junk patterns
+# before them.
 USER_EXCLUDES = ".git/ailang/user-excludes"
 ALL_EXCLUDES = ".git/ailang/excludes"
 
-_CARRIED = (
+_INHERITED = (
     *("core.autocrlf", "core.eol", "core.safecrlf", "core.checkroundtripencoding"),
     *("merge.renormalize", "lfs.fetchinclude", "lfs.fetchexclude"),
 )
 
 
 def config_text(source: Repository, clone: Path) -> str:
-    """The lines to add to the configuration of a new clone of `source`."""
-    theirs = source.user_settings
+    """Return the lines to add to the configuration of a new clone of `source`."""
+    user_settings = source.user_settings
     settings = {
         # `origin` is the clone itself, so a script's habitual push succeeds and moves nothing.
         "remote.origin.url": ".",
@@ -32,10 +33,12 @@ def config_text(source: Repository, clone: Path) -> str:
         "maintenance.auto": "false",
         "core.excludesfile": str(clone.absolute() / ALL_EXCLUDES),
         "core.attributesfile": str(_personal_file(source, "attributes")),
-        **{key: theirs[key] for key in _CARRIED if key in theirs},
+        **{key: user_settings[key] for key in _INHERITED if key in user_settings},
         # Any other merge driver is a program that would run in the clone with the daemon's rights.
         **{
-            k: v for k, v in theirs.items() if re.fullmatch(r"merge\..+\.driver", k) and v == "true"
+            k: v
+            for k, v in user_settings.items()
+            if re.fullmatch(r"merge\..+\.driver", k) and v == "true"
         },
         **dict(_filters(source)),
         **dict(_lfs(source, clone)),
@@ -45,7 +48,10 @@ def config_text(source: Repository, clone: Path) -> str:
 
 
 def _filters(source: Repository) -> Iterator[tuple[str, str]]:
-    """Filters start in the user's work tree, where their keys are, and no script of an agent's."""
+    """Yield the settings of the user's content filters.
+
+    Each filter starts in the user's work tree, which has its keys and no script of an agent's.
+    """
     enter = (
         "unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE; "
         f"cd {shlex.quote(str(source.work_tree.absolute()))} || exit; "
@@ -63,7 +69,7 @@ def _filters(source: Repository) -> Iterator[tuple[str, str]]:
 
 
 def _lfs(source: Repository, clone: Path) -> Iterator[tuple[str, str]]:
-    """Git LFS finds content beside the borrowed objects, and stores new content in the clone."""
+    """Yield settings with which Git LFS reads borrowed content and writes to the clone."""
     if not lfs.is_installed():
         return
     yield "filter.lfs.clean", "git-lfs clean -- %f"
@@ -77,7 +83,7 @@ def _lfs(source: Repository, clone: Path) -> Iterator[tuple[str, str]]:
 
 
 def _promisors(source: Repository) -> Iterator[tuple[str, str]]:
-    """Where a partial clone gets old versions of files, for a command such as `git blame`."""
+    """Yield the remotes from which a partial clone fetches old files, as for `git blame`."""
     for number, name in enumerate(source.promisors):
         url = source.settings.get(f"remote.{name}.url", name)
         if ":" not in url:
@@ -102,7 +108,7 @@ def _quoted(text: str) -> str:
 
 
 def _personal_file(source: Repository, kind: str) -> Path:
-    """The user's `core.excludesFile` or `core.attributesFile`, or git's default for it."""
+    """Return the user's `core.excludesFile` or `core.attributesFile`, or git's default."""
     named = source.user_settings.get(f"core.{kind}file")
     if named is not None:
         return source.work_tree.absolute() / Path(named).expanduser()
@@ -111,7 +117,7 @@ def _personal_file(source: Repository, kind: str) -> Path:
 
 
 def personal_files(source: Repository) -> dict[str, bytes]:
-    """The user's excludes and attributes, by their path in a clone."""
+    """Return the user's excludes and attributes files, by their path in a clone."""
     info = source.user_repository.git_dir / "info"
     places = {
         USER_EXCLUDES: _personal_file(source, "excludes"),

@@ -7,12 +7,15 @@ from coordinator.repo.repository import Edit, Repository
 
 
 def move_commit(repo: Repository, commit: str, doc: Document, text: str) -> str | None:
-    """A child of `commit` with the doc implemented. `text` serves if git does not carry the doc."""
+    """Return a child of `commit` that moves the doc to `implemented`, or None if it cannot.
+
+    `text` is used if the doc is not committed.
+    """
     target = markdown.implemented_path(doc.path)
     if target is None or repo.entry(commit, target):
         return None
     if doc.path in repo.filters(commit):
-        # What git holds of it is encrypted, or a pointer, and has no status to set.
+        # Git stores the doc encrypted or as a pointer, so its status cannot be set.
         return None
     data = repo.read(commit, doc.path)
     if data is None and (not doc.loose or _ignored(repo, target)):
@@ -22,7 +25,7 @@ def move_commit(repo: Repository, commit: str, doc: Document, text: str) -> str 
 
 
 def restore_commit(repo: Repository, commit: str, base: str, doc: Document) -> str | None:
-    """A child of `commit` with the doc where the sprint found it. None if it is there."""
+    """Return a child of `commit` that moves the doc back, or None if it is in place."""
     target = markdown.implemented_path(doc.path)
     if target is None or repo.entry(commit, doc.path) or repo.entry(base, target):
         return None

@@ -8,12 +8,13 @@ from pathlib import Path
 from coordinator.domain.errors import CouldNotRun
 from coordinator.repo.repository import Repository
 
-# The first that takes configuration from the environment, which is how a forge's token reaches it.
+# The first version that takes configuration from the environment, which is how it gets a forge's
+# token.
 LOWEST_GIT = (2, 31)
 
 
 def require_git() -> str:
-    """Git's version. Raises `CouldNotRun` if it is too old."""
+    """Return git's version. Raises `CouldNotRun` if it is too old."""
     return _checked_version(os.environ.get("PATH"))
 
 

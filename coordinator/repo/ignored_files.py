@@ -1,4 +1,4 @@
-"""Files of the user's work tree that git does not carry and that the tests need, such as `.env`."""
+"""Copies untracked files that the tests need, such as `.env`, from the user's work tree."""
 
 import os
 import re
@@ -11,15 +11,15 @@ from coordinator.repo.checkout import Checkout
 from coordinator.repo.junk import Junk
 from coordinator.repo.repository import Repository, read_inside
 
-# In the syntax of `.gitignore`. By its convention it selects only files that git ignores.
+# This file has the syntax of `.gitignore`. By convention it selects only files that git ignores.
 INCLUDE_FILE = ".worktreeinclude"
 # In a checkout: the paths that were copied, each ended by NUL.
 COPIED_LIST = ".git/ailang/copied"
 
-_SMALL = 1 << 20
-_MOST_CANDIDATES = 200
+_MAX_BYTES = 1 << 20
+_MAX_CANDIDATES = 200
 # A folder with more files than this is a build's output.
-_MOST_IN_A_FOLDER = 50
+_MAX_FILES_IN_FOLDER = 50
 _NEVER_NEEDED = re.compile(
     r"(^|/)\.(ailang|idea|vscode|claude|codex|gemini|cache)/|\.(log|orig|rej|bak)$|~$"
 )
@@ -63,20 +63,22 @@ def copy_ignored(workspace: Repository, checkout: Checkout, globs: Iterable[str]
 
 
 def _selected(workspace: Repository, globs: Iterable[str]) -> list[str]:
-    """The untracked files that match `globs`, and the ignored ones in `.worktreeinclude`."""
+    """Return the untracked files in `globs`, and the ignored ones in `.worktreeinclude`."""
     found = matching(workspace, globs)
     lines = (read_inside(workspace.work_tree, INCLUDE_FILE) or "").splitlines()
     if included := matching(workspace, [line for line in lines if line and line[0] != "#"]):
-        asked = b"".join(b"./" + os.fsencode(path) + b"\0" for path in included)
-        ignored = workspace.user_repository.attempt("check-ignore", "-z", "--stdin", stdin=asked)
+        stdin_paths = b"".join(b"./" + os.fsencode(path) + b"\0" for path in included)
+        ignored = workspace.user_repository.attempt(
+            "check-ignore", "-z", "--stdin", stdin=stdin_paths
+        )
         found += [path.removeprefix("./") for path in ignored.paths]
     return sorted(set(found))
 
 
 def matching(workspace: Repository, globs: Iterable[str]) -> list[str]:
-    """The untracked files of the user's work tree that match `globs`.
+    """Return the untracked files of the user's work tree that match `globs`.
 
-    `.env` does not mean that of an installed package, unless a glob names the package's folder.
+    Files of installed packages are skipped, unless a glob names the package's folder.
     """
     folder = workspace.work_tree
     patterns = [glob[1:] if glob.startswith("./") else glob for glob in globs]
@@ -100,7 +102,7 @@ def _junk(folder: Path, paths: list[str]) -> Junk:
 
 
 def ignored_candidates(workspace: Repository) -> list[str]:
-    """The small untracked files that a failing test may be missing, the most likely first."""
+    """Return the small untracked files that a failing test may need, the most likely first."""
     folder = workspace.work_tree
     if not (folder / ".git").exists():
         return []
@@ -115,11 +117,11 @@ def ignored_candidates(workspace: Repository) -> list[str]:
         path
         for name, files in by_folder.items()
         for path in files
-        if (len(files) <= _MOST_IN_A_FOLDER or not name)
+        if (len(files) <= _MAX_FILES_IN_FOLDER or not name)
         and (folder / path).is_file()
-        and (folder / path).stat().st_size <= _SMALL
+        and (folder / path).stat().st_size <= _MAX_BYTES
     ]
-    return sorted(found, key=_likelihood)[:_MOST_CANDIDATES]
+    return sorted(found, key=_likelihood)[:_MAX_CANDIDATES]
 
 
 def _likelihood(path: str) -> tuple[int, int, str]:

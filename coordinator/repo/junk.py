@@ -1,4 +1,4 @@
-"""Caches, installed dependencies and other files that tools make, which are never anyone's work."""
+"""Recognises junk: caches, installed dependencies and other files that tools generate."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from coordinator.domain.names import REPORTS_FOLDER
 
-# Running the tests leaves these, so they are left out without a word.
+# Running the tests creates these, so they are left out of commits without being reported.
 CACHE_FOLDERS = (
     *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".nyc_output"),
     *(".parcel-cache", ".turbo", ".ipynb_checkpoints"),
@@ -17,16 +17,16 @@ INSTALLED_FOLDERS = (
     *("node_modules", ".venv", ".tox", ".nox", ".eggs", "*.egg-info", "__pypackages__"),
     *(".pnpm-store", ".gradle", ".terraform", ".next", "htmlcov"),
 )
-# A folder of any name that holds one of these: a cache such as cargo's `target`, or conda's.
+# A folder that contains one of these is junk, whatever its name: cargo's `target`, or conda's.
 _MARKERS = re.compile(r"(.+/)(CACHEDIR\.TAG|conda-meta/history)")
 _VENV_PARTS = ("pyvenv.cfg", "bin/", "lib/", "lib64", "lib64/", "include/", "share/", "etc/")
 _TEST_DATA = re.compile(r"(^|/)(_*fixtures?_*|test_?-?data|_*mocks?_*)/", re.IGNORECASE)
-# What a package manager leaves in `node_modules`, and the author of a fixture does not.
+# Files that a package manager leaves in `node_modules`, and the author of a fixture does not.
 _INSTALLED = re.compile(r"(.*node_modules/)\.(package-lock\.json|yarn-[^/]+|modules\.yaml|bin/.+)")
 
 
 def folders_of(path: str) -> list[str]:
-    """The folders that hold `path`, outermost first, each with its closing slash."""
+    """Return the folders above `path`, outermost first, each with a trailing slash."""
     return [path[: slash.end()] for slash in re.finditer("/", path)]
 
 
@@ -36,13 +36,13 @@ def _is_named(path: str, patterns: Iterable[str]) -> bool:
 
 
 def is_cache(path: str) -> bool:
-    """Whether a file, or a folder with its closing slash, is too commonplace to be named."""
+    """Return whether a file, or a folder with a trailing slash, is a cache not worth reporting."""
     names = CACHE_FOLDERS if path.endswith("/") else CACHE_FILES
     return path == f"{REPORTS_FOLDER}/" or _is_named(path, names)
 
 
 def exclude_patterns(tracked: Iterable[str]) -> list[str]:
-    """Lines for git that ignore junk, except in the folders that the project tracks."""
+    """Return gitignore lines that match junk, except in folders that the project tracks."""
     names = (*CACHE_FOLDERS, *INSTALLED_FOLDERS)
     folders = {folder for path in tracked for folder in folders_of(path)}
     kept = sorted(folder for folder in folders if _is_named(folder, names))
@@ -55,12 +55,12 @@ def exclude_patterns(tracked: Iterable[str]) -> list[str]:
 
 
 def literal_pattern(path: str) -> str:
-    """The line of an ignore file that matches `path` alone."""
+    """Return the gitignore line that matches only `path`."""
     return "/" + re.sub(r"[\r\n]", "?", re.sub(r"([\\*?\[ ])", r"\\\1", path))
 
 
 class Junk:
-    """Finds the junk among `new` files. A folder that holds a `tracked` file is the project's."""
+    """Finds the junk among `new` files. A folder that contains a `tracked` file is not junk."""
 
     def __init__(self, new: Iterable[str], tracked: Iterable[str] = ()) -> None:
         self._tracked = {folder for path in tracked for folder in folders_of(path)}
@@ -73,7 +73,7 @@ class Junk:
                 self._venvs.add(path.removesuffix("pyvenv.cfg"))
 
     def root(self, path: str) -> str | None:
-        """The junk folder that holds `path`, `path` if it is junk by itself, or None."""
+        """Return the junk folder above `path`, or `path` if it is junk itself, or None."""
         for folder in ("", *folders_of(path)):
             if folder in self._venvs and (part := self._part_of_venv(folder, path)):
                 return part
@@ -90,7 +90,10 @@ class Junk:
         return installed or folder in self._marked or is_cache(folder)
 
     def _part_of_venv(self, venv: str, path: str) -> str | None:
-        """`python -m venv .` puts an environment among source files, which are not part of it."""
+        """Return the part of the virtual environment that contains `path`, or None.
+
+        `python -m venv .` puts an environment among source files, which are not part of it.
+        """
         inner = path.removeprefix(venv)
         part = inner[: inner.find("/") + 1] or inner
         if venv and venv not in self._tracked:

@@ -1,4 +1,4 @@
-"""Git LFS: a commit holds a small pointer, and the content travels beside git."""
+"""Downloads, copies and uploads Git LFS content, for which a commit has only a pointer."""
 
 import hashlib
 import os
@@ -17,7 +17,7 @@ _POINTER = re.compile(
 )
 _LONGEST_POINTER = 1024
 _REMOTE = "ailang-lfs"
-_AT_ONCE = 200
+_BATCH_SIZE = 200
 _SELECTION = ("lfs.fetchinclude", "lfs.fetchexclude")
 
 
@@ -26,7 +26,7 @@ def is_installed() -> bool:
 
 
 def downloads_by_itself(repo: Repository) -> bool:
-    """False after `git lfs install --skip-smudge`, whose user chooses what to download."""
+    """Return False after `git lfs install --skip-smudge`, which turns automatic downloads off."""
     return "--skip" not in repo.user_settings.get("filter.lfs.smudge", "")
 
 
@@ -35,13 +35,13 @@ def object_path(store: Path, oid: str) -> Path:
 
 
 def pointers(repo: Repository, blobs: Iterable[str]) -> dict[str, str]:
-    """For each of `blobs` that is a pointer, the id of its content."""
+    """Return the content id of each of `blobs` that is a pointer."""
     small = [blob for blob, size in repo.sizes(blobs).items() if size < _LONGEST_POINTER]
     matches = {blob: _POINTER.match(data) for blob, data in repo.blobs(small).items()}
     return {blob: match[1].decode() for blob, match in matches.items() if match}
 
 
-def take(repo: Repository, oid: str, store: Path) -> bool:
+def copy_object(repo: Repository, oid: str, store: Path) -> bool:
     """Copy content from another `store`, unless it is damaged. Returns whether `repo` has it."""
     source, target = object_path(store, oid), object_path(repo.lfs_store, oid)
     if target.exists() or not source.is_file():
@@ -60,27 +60,27 @@ def take(repo: Repository, oid: str, store: Path) -> bool:
     return True
 
 
-def _lacking(repo: Repository, oids: Iterable[str]) -> set[str]:
-    """Those that neither `repo` nor the user's checkout has."""
-    theirs = repo.user_repository.lfs_store
-    return {oid for oid in set(oids) if not take(repo, oid, theirs)}
+def _missing(repo: Repository, oids: Iterable[str]) -> set[str]:
+    """Return the content ids that neither `repo` nor the user's checkout has."""
+    user_store = repo.user_repository.lfs_store
+    return {oid for oid in set(oids) if not copy_object(repo, oid, user_store)}
 
 
 def download(repo: Repository, commit: str) -> None:
-    """Get the content of each LFS file of `commit`, but for those that the user does without."""
+    """Download the LFS files of `commit`, except those that the user's settings exclude."""
     files = repo.files(commit)
     stored = [path for path, name in repo.filters(commit).items() if name == "lfs"]
-    included, excluded = (_listed(repo, key, stored) for key in _SELECTION)
+    included, excluded = (_matching_setting(repo, key, stored) for key in _SELECTION)
     stored = sorted(set(stored if included is None else included) - set(excluded or ()))
     if not (stored and is_installed()):
         return
     oids = pointers(repo, (files[path].blob for path in stored))
-    if not (lacking := _lacking(repo, oids.values())) or not downloads_by_itself(repo):
+    if not (missing := _missing(repo, oids.values())) or not downloads_by_itself(repo):
         return
     cause = "It has no remote to download from."
     if remote := repo.remote():
         name, options = (
-            (_REMOTE, _naming(remote.address)) if remote.is_url else (remote.address, ())
+            (_REMOTE, _remote_options(remote.address)) if remote.is_url else (remote.address, ())
         )
         for key in _SELECTION:
             options += ("-c", f"{key}={repo.user_settings.get(key, '')}")
@@ -88,15 +88,15 @@ def download(repo: Repository, commit: str) -> None:
         if outcome.status == 0:
             return
         cause = outcome.problem
-    first = next((path for path in stored if oids.get(files[path].blob) in lacking), stored[0])
+    first = next((path for path in stored if oids.get(files[path].blob) in missing), stored[0])
     raise GitError(
         f"{repo.work_tree} lacks the content of the Git LFS file {first}, and cannot download it."
         f" Run `git lfs fetch` there, or have its author run `git lfs push --all`. {cause}"
     )
 
 
-def _listed(repo: Repository, key: str, paths: list[str]) -> list[str] | None:
-    """The `paths` that match the user's patterns under `key`. None if there are no patterns."""
+def _matching_setting(repo: Repository, key: str, paths: list[str]) -> list[str] | None:
+    """Return the `paths` that match the user's patterns under `key`, or None if it is unset."""
     if not (patterns := repo.user_settings.get(key)):
         return None
     spec = GitIgnoreSpec.from_lines(pattern.strip() for pattern in patterns.split(","))
@@ -109,17 +109,19 @@ def upload(
     """Send the content of the LFS files that `commit` has gained since the commits `known`."""
     if not (repo.lfs_store.exists() or repo.user_repository.lfs_store.exists()):
         return
-    asked = "".join([f"{commit}\n", *(f"^{each}\n" for each in known)]).encode()
-    listed = repo.run("rev-list", "--objects", "--no-object-names", "--stdin", stdin=asked)
+    revisions = "".join([f"{commit}\n", *(f"^{each}\n" for each in known)]).encode()
+    listed = repo.run("rev-list", "--objects", "--no-object-names", "--stdin", stdin=revisions)
     oids = set(pointers(repo, listed.text.split()).values())
-    # What we never had was pushed by someone else.
-    ours = sorted(oids - _lacking(repo, oids))
-    for start in range(0, len(ours), _AT_ONCE):
-        command = ("lfs", "push", "--object-id", _REMOTE, *ours[start : start + _AT_ONCE])
-        outcome = repo.attempt(*_naming(url), "-c", "lfs.locksverify=false", *command, env=env)
+    # Content that we never had was pushed by someone else.
+    available = sorted(oids - _missing(repo, oids))
+    for start in range(0, len(available), _BATCH_SIZE):
+        command = ("lfs", "push", "--object-id", _REMOTE, *available[start : start + _BATCH_SIZE])
+        outcome = repo.attempt(
+            *_remote_options(url), "-c", "lfs.locksverify=false", *command, env=env
+        )
         if outcome.status != 0:
             raise GitError(f"The Git LFS files cannot be uploaded: {outcome.problem}")
 
 
-def _naming(url: str) -> tuple[str, ...]:
+def _remote_options(url: str) -> tuple[str, ...]:
     return ("-c", f"remote.{_REMOTE}.url={url}")

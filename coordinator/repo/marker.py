@@ -1,4 +1,4 @@
-"""A random id in a repository's git folder. It moves with the repository, and no clone has it."""
+"""A random id in a repository's git folder. It moves with the repository, and is not cloned."""
 
 import uuid
 from contextlib import suppress
@@ -18,7 +18,7 @@ def read_marker(root: Path) -> str | None:
 
 
 def mark(root: Path) -> str | None:
-    """The repository's id, which is made if it has none. None if it cannot be written."""
+    """Return the repository's id, creating it if needed, or None if it cannot be written."""
     folder = git_folder(root)
     if folder and not (folder / _FILE).exists():
         with suppress(OSError):
@@ -27,6 +27,7 @@ def mark(root: Path) -> str | None:
 
 
 def another_repository(location: str) -> CouldNotRun:
+    """Return the error for a path that now has a different repository."""
     return CouldNotRun(
         f"{location} now holds another repository than the one that the sprint began in. Point "
         "`workspace` to where that one is now, and restart the daemon.",

@@ -1,14 +1,14 @@
-"""Refs whose names differ only in case, which a disk such as that of macOS cannot keep apart."""
+"""Finds refs whose names differ only in case, which a disk such as macOS's cannot keep apart."""
 
 from collections.abc import Iterable
 
 
 def clashing(refs: Iterable[str], preferred: Iterable[str] = ()) -> list[str]:
-    """The refs to go without, so that no folder or file has two spellings.
+    """Return the refs to drop, so that no folder or file has two spellings.
 
     The earliest of `preferred` wins a clash, and otherwise the name in lower case.
     """
-    rank = {ref: place for place, ref in reversed(list(enumerate(preferred)))}
+    rank = {ref: index for index, ref in reversed(list(enumerate(preferred)))}
     spellings: dict[str, str] = {}
     losers = []
     for ref in sorted(refs, key=lambda ref: (ref not in rank, rank.get(ref), ref.swapcase())):

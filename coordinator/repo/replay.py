@@ -13,18 +13,20 @@ from coordinator.repo.workspace import Workspace
 class Rewrite:
     """The commits of a branch that its base lacks, each group newest first."""
 
-    # The base once held these.
+    # Commits that the base once had.
     dropped: tuple[str, ...]
     own: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Conflicts:
+    """The files that conflict when commits are replayed."""
+
     files: tuple[str, ...]
 
 
-def _outside(repo: Repository, base: str, tips: Iterable[str]) -> list[str]:
-    """The history of `tips` that `base` lacks. A tip that git has pruned is passed over."""
+def _not_in_base(repo: Repository, base: str, tips: Iterable[str]) -> list[str]:
+    """Return the commits of `tips` that `base` lacks. A tip that git has pruned is skipped."""
     lines = "".join(f"{tip}\n" for tip in (*tips, f"^{base}")).encode()
     listed = repo.run("rev-list", "--topo-order", "--ignore-missing", "--stdin", stdin=lines)
     return listed.text.split()
@@ -38,16 +40,16 @@ def find_rewrite(
     built_on: Iterable[str],
     handed_in: Iterable[str],
 ) -> Rewrite | None:
-    """None unless `commit` builds on a commit that the base had and no longer has.
+    """Return the branch's dropped and own commits, or None if the base has dropped none of them.
 
-    `built_on` are commits that are known to have been the base's, and the reflog adds others.
+    `built_on` are commits that are known to have been on the base, and the reflog adds others.
     """
-    on_branch = _outside(workspace, base, [commit])
-    logged = set(_outside(workspace, base, workspace.former_heads(base_branch)))
+    on_branch = _not_in_base(workspace, base, [commit])
+    logged = set(_not_in_base(workspace, base, workspace.former_heads(base_branch)))
     # Work that was committed on the base by mistake, and then moved to its branch, is still work.
     if moved := logged & {commit, *handed_in}:
-        logged -= set(_outside(workspace, base, moved))
-    former = logged.union(_outside(workspace, base, built_on))
+        logged -= set(_not_in_base(workspace, base, moved))
+    former = logged.union(_not_in_base(workspace, base, built_on))
     dropped = tuple(each for each in on_branch if each in former)
     own = tuple(each for each in on_branch if each not in former)
     return Rewrite(dropped, own) if dropped else None
@@ -57,24 +59,24 @@ class CommitReplay:
     """Builds the replayed commits in a private clone, and moves no branch."""
 
     def __init__(self, workspace: Workspace, folder: Path, base: str, documents: Collection[str]):
-        """`papers` are the sprint's own files, which stay also if a dropped commit added them."""
+        """`documents` are the sprint's files, which stay even if a dropped commit added them."""
         self._workspace = workspace
         self._base = base
-        self._papers = documents
+        self._documents = documents
         self.clone = Checkout.create(workspace, folder, base)
 
     def trees(self, commit: str, rewrite: Rewrite) -> list[tuple[str, str]] | Conflicts:
-        """For each commit to make on the base, its tree and the old commit that it stands for.
+        """Return the tree and the original commit for each commit to make on the base.
 
-        The branch's whole change decides the result. Its commits stay apart if they add up to
-        that, which they do not if a merge among them resolved a conflict or made an edit.
+        The branch's whole change decides the result. Its commits stay separate if they add up to
+        that change, which they do not if a merge among them resolved a conflict or made an edit.
         """
         if not rewrite.own:
             return []
         parents = self.clone.run("rev-parse", *(f"{own}^@" for own in rewrite.own)).text.split()
         for needed in dict.fromkeys((*rewrite.own, *parents)):
             self._workspace.fetch_missing(needed)
-        start = self._start(set(parents) - set(rewrite.own))
+        start = self._inherited_commit(set(parents) - set(rewrite.own))
         whole = start if isinstance(start, Conflicts) else self._apply(self._base, start, commit)
         if isinstance(whole, Conflicts):
             return whole
@@ -93,8 +95,8 @@ class CommitReplay:
             return steps
         return [(whole, steps[0][1] if steps else rewrite.own[-1])]
 
-    def _start(self, taken: set[str]) -> str | Conflicts:
-        """A commit that holds all that the branch took from the base, old or new, and no more."""
+    def _inherited_commit(self, taken: set[str]) -> str | Conflicts:
+        """Return a commit with exactly what the branch took from the base, old or new."""
         first, *others = self.clone.run("merge-base", "--independent", *sorted(taken)).text.split()
         self._reset(first)
         for other in others:
@@ -103,7 +105,7 @@ class CommitReplay:
         return self.clone.head()
 
     def _apply(self, onto: str, old: str, new: str) -> str | Conflicts:
-        """The tree of `onto` with the change from `old` to `new`."""
+        """Return the tree of `onto` with the change from `old` to `new` applied."""
         self._reset(onto)
         change = self._commit(self.clone.tree(new), old)
         picked = ("cherry-pick", "--no-commit", change)
@@ -112,7 +114,7 @@ class CommitReplay:
             unmerged = listed.text.split("\0")[:-1]
             if not unmerged:
                 self.clone.run(*picked, env=identity())
-            kept = [p for p in unmerged if p in self._papers and not self.clone.entry(onto, p)]
+            kept = [p for p in unmerged if p in self._documents and not self.clone.entry(onto, p)]
             if files := tuple(path for path in unmerged if path not in kept):
                 return Conflicts(files)
             paths = (f":(literal){path}" for path in kept)

@@ -1,4 +1,4 @@
-"""Reading a git repository. Everything is addressed by commit and returned as plain values."""
+"""Runs git in a repository. Everything is addressed by commit and returned as plain values."""
 
 import os
 import re
@@ -19,11 +19,13 @@ _TIMEOUT = 900
 
 
 class GitError(CouldNotRun):
-    pass
+    """A git command failed."""
 
 
 @dataclass(frozen=True)
 class GitResult:
+    """The exit status and the output of a git command."""
+
     status: int
     output: bytes
     errors: str
@@ -34,17 +36,19 @@ class GitResult:
 
     @property
     def paths(self) -> list[str]:
-        """The output of a command with `-z`, as the file system names each path."""
+        """The paths that a command with `-z` printed, decoded as the file system names them."""
         return os.fsdecode(self.output).split("\0")[:-1]
 
     @property
     def problem(self) -> str:
-        """What git complained of, on one line of bounded length."""
+        """Git's error output, on one line of bounded length and without credentials."""
         return shorten(without_credentials(" ".join(self.errors.split())), 2000)
 
 
 @dataclass(frozen=True)
 class Remote:
+    """A remote to download from, and the environment that gives access to it."""
+
     # The name of a configured remote, or a URL.
     address: str
     is_url: bool = False
@@ -53,6 +57,8 @@ class Remote:
 
 @dataclass(frozen=True)
 class TreeEntry:
+    """A file, link or submodule in a commit."""
+
     mode: str
     blob: str
     size: int
@@ -64,7 +70,7 @@ class TreeEntry:
 
 @dataclass(frozen=True)
 class Change:
-    """`old_path` is None for a new file, and `path` is None for a deleted one."""
+    """A changed file. `old_path` is None if it is new, and `path` is None if it was deleted."""
 
     old_path: str | None
     path: str | None
@@ -72,11 +78,14 @@ class Change:
 
 @dataclass(frozen=True)
 class Edit:
+    """The new content and mode of a file."""
+
     data: bytes
     mode: str = "100644"
 
 
 def identity(name: str = "ailang-coordinator") -> dict[str, str]:
+    """Return the environment variables that make `name` git's author and committer."""
     email = f"{re.sub(r'[^A-Za-z0-9._-]', '-', name)}@localhost"
     return {
         f"GIT_{who}_{part}": value
@@ -90,9 +99,12 @@ def without_credentials(text: str) -> str:
 
 
 class Repository:
+    """A git repository on disk."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        # The user's checkout, with their submodules and settings. A mirror or a clone may have one.
+        # The user's checkout, with their submodules and settings. For a mirror or a clone it may
+        # differ from `path`.
         self.work_tree = path
         self._trees: dict[str, dict[str, TreeEntry]] = {}
         self._complete: set[tuple[str, int]] = set()
@@ -100,7 +112,7 @@ class Repository:
     def attempt(
         self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
     ) -> GitResult:
-        """Run git and report how it ended."""
+        """Run git and return the result, whatever its exit status."""
         # `git.Repo` keeps processes and descriptors open; `Git.execute` keeps none.
         try:
             from git import Git
@@ -133,6 +145,7 @@ class Repository:
     def run(
         self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
     ) -> GitResult:
+        """Run git, and raise `GitError` if it fails."""
         outcome = self.attempt(*args, stdin=stdin, env=env)
         if outcome.status != 0:
             raise GitError(f"git {args[0]} failed in {self.path}: {outcome.problem}")
@@ -145,7 +158,7 @@ class Repository:
 
     @cached_property
     def object_folders(self) -> tuple[Path, ...]:
-        """All that a clone of this repository borrows from, also for its submodules."""
+        """The folders that a clone of this repository, or of its submodules, must read."""
         found = [self.git_dir / "objects"]
         for folder in found:
             if (borrowed := folder / "info/alternates").is_file():
@@ -186,7 +199,7 @@ class Repository:
         return self.git_dir / (self.settings.get("lfs.storage") or "lfs")
 
     def remote(self) -> Remote | None:
-        """Where this repository downloads from."""
+        """Return the remote that this repository downloads from, preferring `origin`."""
         names = self.run("remote").text.split()
         return Remote("origin" if "origin" in names else names[0]) if names else None
 
@@ -203,23 +216,23 @@ class Repository:
         if not self.promisors or (commit, history) in self._complete:
             return
         listing = ("rev-list", "--objects", "--no-object-names", "--missing=print")
-        asked: list[str] = []
+        requested: list[str] = []
         cause = ""
         # A missing folder hides the files in it until it has been fetched.
         while missing := re.findall(
             r"^\?(\w+)", self.run(*listing, f"--max-count={history}", commit, "--").text, re.M
         ):
-            if missing == asked:
+            if missing == requested:
                 raise GitError(
                     f"{self.path} is a partial clone that lacks files of {commit[:12]}, and cannot"
                     f" fetch them. Make its remote {self.promisors[0]} reachable for the daemon"
                     f" without a prompt, or use a complete clone. {cause}".strip()
                 )
-            asked, cause = missing, self._fetch_objects(missing)
+            requested, cause = missing, self._fetch_objects(missing)
         self._complete.add((commit, history))
 
     def _fetch_objects(self, ids: list[str]) -> str:
-        """Fetch in one go what git would fetch one by one. Returns git's complaint, if any."""
+        """Fetch at once what git would fetch one by one. Return git's error output, if any."""
         for remote in self.promisors:
             outcome = self.attempt(
                 *("-c", "fetch.negotiationAlgorithm=noop", "fetch", "-q", "--no-tags"),
@@ -232,7 +245,7 @@ class Repository:
         return outcome.problem
 
     def filters(self, commit: str) -> dict[str, str]:
-        """The name of the content filter of each file of `commit` that has one."""
+        """Return the name of the content filter of each file of `commit` that has one."""
         files = [path for path, entry in self.files(commit).items() if entry.is_file]
         personal = (self.git_dir / "info/attributes").exists()
         if not (personal or any(path.endswith(".gitattributes") for path in files)):
@@ -241,9 +254,9 @@ class Repository:
             env = {"GIT_INDEX_FILE": str(Path(folder) / "index"), "GIT_WORK_TREE": folder}
             env["GIT_DIR"] = str(self.git_dir)
             self.run("read-tree", "--no-sparse-checkout", commit, env=env)
-            asked = "".join(f"{path}\0" for path in files).encode()
+            paths = "".join(f"{path}\0" for path in files).encode()
             found = self.run(
-                "check-attr", "--cached", "-z", "--stdin", "filter", stdin=asked, env=env
+                "check-attr", "--cached", "-z", "--stdin", "filter", stdin=paths, env=env
             )
         fields = found.output.decode("utf-8", "replace").split("\0")
         named = zip(fields[:-1:3], fields[2::3], strict=True)
@@ -263,10 +276,10 @@ class Repository:
         return self.attempt("symbolic-ref", "-q", "HEAD").text.removeprefix("refs/heads/") or None
 
     def default_branch(self, candidates: Iterable[str]) -> str | None:
-        """`dev` if it is among `candidates`, else the repository's default branch."""
+        """Return `dev` if it is among `candidates`, or else the repository's default branch."""
         names = set(candidates)
         origin = self.attempt("symbolic-ref", "-q", "refs/remotes/origin/HEAD").text
-        # In a work tree HEAD is only where its owner happens to be, so it comes last.
+        # In a work tree, HEAD is only the branch that happens to be checked out, so it comes last.
         bare = self.run("rev-parse", "--is-bare-repository").text == "true"
         head = self.current_branch()
         order = ["dev", head if bare else origin.removeprefix("refs/remotes/origin/")]
@@ -301,7 +314,7 @@ class Repository:
             details, _, name = record.partition(b"\t")
             mode, _, blob, size = details.decode().split()
             if not size.isdigit() and mode not in ("160000", "040000"):
-                raise self._lacks(blob)
+                raise self._missing_object(blob)
             entries[name.decode("utf-8", "replace")] = TreeEntry(
                 mode, blob, int(size.replace("-", "0"))
             )
@@ -315,23 +328,23 @@ class Repository:
             start = output.index(b"\n", at) + 1
             blob, *_, size = output[at:start].decode().split()
             if not size.isdigit():
-                raise self._lacks(blob)
+                raise self._missing_object(blob)
             found[blob] = output[start : start + int(size)]
             at = start + int(size) + 1
         return found
 
     def sizes(self, ids: Iterable[str]) -> dict[str, int]:
-        """The size of each of `ids` that is a blob."""
+        """Return the size of each of `ids` that is a blob."""
         wanted = "".join(f"{each}\n" for each in dict.fromkeys(ids)).encode()
         text = self.run("cat-file", "--batch-check", stdin=wanted).text if wanted else ""
         return {blob: int(size) for blob, size in re.findall(r"^(\w+) blob (\d+)", text, re.M)}
 
-    def _lacks(self, blob: str) -> GitError:
+    def _missing_object(self, blob: str) -> GitError:
         fix = "Make its remote reachable." if self.promisors else "`git fsck` shows the damage."
         return GitError(f"{self.path} lacks the content of a file, the object {blob}. {fix}")
 
     def read(self, commit: str, path: str) -> bytes | None:
-        """A regular file of at most 1 MiB. A link is not followed."""
+        """Return the content of a regular file of at most 1 MiB. A link is not followed."""
         entry = self.entry(commit, path)
         if entry is None or not entry.is_file:
             return None
@@ -355,7 +368,10 @@ class Repository:
         return changes
 
     def diff(self, old: str, new: str, *paths: str) -> str:
-        """One NUL byte makes git call a script binary, which must not hide it from a reviewer."""
+        """Return the patch, including text files that git takes for binary.
+
+        One NUL byte makes git call a script binary, which must not hide it from a reviewer.
+        """
         command = ("diff-tree", "-r", "-M", old, new)
         only = [f":(literal){path}" for path in paths]
         text = self.run(*command, "-p", "--", *only).output.decode("utf-8", "replace")
@@ -381,7 +397,7 @@ class Repository:
         return b"\0" not in before or after.startswith(b"#!") or readable
 
     def commit_edits(self, parent: str, edits: Mapping[str, Edit | None], message: str) -> str:
-        """A child of `parent`, on no branch. None deletes a path.
+        """Create a child of `parent`, on no branch. An edit of None deletes a path.
 
         It is dated like its parent, so a job that runs twice makes the same commit twice.
         """
@@ -406,6 +422,7 @@ class Repository:
         ).text
 
     def files_with(self, commit: str, word: str) -> list[str]:
+        """Return the text files of `commit` that contain `word`."""
         self.fetch_missing(commit)
         found = self.attempt("grep", "-lIzF", "--no-color", "-e", word, commit, "--").output
         names = found.decode("utf-8", "replace").split("\0")[:-1]
@@ -413,7 +430,7 @@ class Repository:
 
 
 def read_inside(folder: Path, path: str) -> str | None:
-    """A document on disk, unless a link leads out of `folder`."""
+    """Return the text of a file in `folder`, or None. Raises if a link leads out of `folder`."""
     file = (folder / path).resolve()
     if not file.is_relative_to(folder.resolve()):
         raise BadInput(f"The path {path!r} leaves the repository through a link.")

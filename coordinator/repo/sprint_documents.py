@@ -1,4 +1,4 @@
-"""Finds a sprint's papers in a repository, and reads progress back from them."""
+"""Finds a sprint's documents in a repository, and reads progress back from them."""
 
 import hashlib
 from collections.abc import Callable
@@ -24,11 +24,12 @@ Source = Callable[[str], str | None]
 
 @dataclass(frozen=True)
 class _DocumentSources:
-    """The places where papers may be, the most trusted first."""
+    """The places where a sprint's documents may be, the most trusted first."""
 
     sources: tuple[Source, ...]
-    # What the branch has had: a paper with any other text must travel beside git.
-    carried: tuple[Source, ...]
+    # The versions that the branch has had. A document with any other text is `loose`: it is stored
+    # outside git.
+    committed_versions: tuple[Source, ...]
 
     def find(self, *paths: str) -> Document | None:
         for source in self.sources:
@@ -38,7 +39,9 @@ class _DocumentSources:
         return None
 
     def document(self, path: str, text: str) -> Document:
-        return Document(path=path, text=text, loose=all(has(path) != text for has in self.carried))
+        return Document(
+            path=path, text=text, loose=all(read(path) != text for read in self.committed_versions)
+        )
 
 
 def snapshot(
@@ -51,7 +54,7 @@ def snapshot(
     reloading: bool = False,
     sprint_text: str | None = None,
 ) -> Contract:
-    """Fix the contract. A submission trusts the user's files; otherwise the base's count."""
+    """Read the contract. A submission trusts the user's files, and a handoff trusts the base's."""
     on_base = partial(workspace.document, base)
     on_branch = partial(workspace.document, head or base)
     at_fork = partial(workspace.document, workspace.fork_point(base, head or base))
@@ -92,7 +95,7 @@ def snapshot(
 def _find_sprint(
     sources: _DocumentSources, located: Located, where: str, *, submitted: bool
 ) -> Document | None:
-    """None if a design doc stands in for the sprint file."""
+    """Return the sprint file, or None if a design doc is used in its place."""
     given = located.sprint_json_path
     usual = [
         f"{folder}/{prefix}{located.sprint_id}.json"
@@ -106,23 +109,30 @@ def _find_sprint(
             "the path of the right one."
         )
     if given and not submitted:
-        # Naming a file of its own does not free an executor from the one on the base.
-        return _DocumentSources(sources.sources[:1], sources.carried).find(*usual) or found
+        # An executor cannot avoid the sprint file on the base by naming a file of its own.
+        return (
+            _DocumentSources(sources.sources[:1], sources.committed_versions).find(*usual) or found
+        )
     return found
 
 
 def place(clone: Checkout, contract: Contract, progress: Progress) -> None:
+    """Write the contract's loose documents into the clone, without committing them."""
     for document in contract.documents:
         if document.loose:
             clone.put_uncommitted(document.path, progress.get(document.path, document.text))
 
 
 def progress_in_clone(clone: Checkout, contract: Contract) -> Progress:
+    """Return the loose documents that the executor has changed in its clone."""
     return _progress(contract, partial(read_inside, clone.path))
 
 
 def progress_on_branch(workspace: Workspace, contract: Contract, base: str, head: str) -> Progress:
-    """An external executor commits its copy of a loose paper, or edits the workspace's."""
+    """Return the loose documents that an external executor has changed.
+
+    It either commits its copy, or edits the one in the workspace.
+    """
 
     def newest(path: str) -> str | None:
         committed = workspace.document(head, path)
@@ -142,6 +152,7 @@ def _progress(contract: Contract, source: Source) -> Progress:
 def describe_work(
     workspace: Workspace, contract: Contract, progress: Progress, base: str, commit: str
 ) -> Work:
+    """Describe a commit as a round's work, with a fingerprint of all that decides its verdict."""
     rules = workspace.entry(base, RULES_FILE)
     judged_by = [
         workspace.tree(commit),
@@ -164,7 +175,7 @@ def describe_work(
 def _unfinished(
     workspace: Workspace, contract: Contract, progress: Progress, commit: str
 ) -> tuple[str, ...]:
-    """The features that no criterion stands for, and that the executor has not marked as done."""
+    """Return the features that have no criterion and that the executor has not marked as done."""
     fixed, document = contract.sprint_file(), contract.sprint
     if not (fixed and document):
         return ()
@@ -182,7 +193,7 @@ def _unfinished(
 
 
 def changes_only_documents(contract: Contract, changes: list[Change]) -> bool:
-    """Ticking every box is a claim, not work."""
+    """Return whether only the sprint's documents changed. Ticking boxes is a claim, not work."""
     paths = {document.path for document in contract.documents}
     return all((change.old_path or change.path) in paths for change in changes)
 

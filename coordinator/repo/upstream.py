@@ -12,15 +12,15 @@ def remote_urls(repo: Repository) -> list[str]:
 
 
 def behind_warnings(workspace: Workspace, branch: str, base: str) -> list[str]:
-    """A warning if the upstream of `branch` has commits that `base` lacks. Nothing is fetched."""
+    """Return a warning if the upstream of `branch` is ahead of `base`. Nothing is fetched."""
     tracked = workspace.run("for-each-ref", "--format=%(upstream)", f"refs/heads/{branch}").text
     upstream = tracked or f"refs/remotes/origin/{branch}"
-    theirs = workspace.resolve(upstream)
-    if theirs is None or workspace.is_ancestor(theirs, base):
+    upstream_head = workspace.resolve(upstream)
+    if upstream_head is None or workspace.is_ancestor(upstream_head, base):
         return []
-    count = int(workspace.run("rev-list", "--count", f"{base}..{theirs}").text)
+    count = int(workspace.run("rev-list", "--count", f"{base}..{upstream_head}").text)
     name = upstream.removeprefix("refs/remotes/").removeprefix("refs/heads/")
-    if not workspace.is_ancestor(base, theirs):
+    if not workspace.is_ancestor(base, upstream_head):
         fix = f"The two have diverged, so merge {name} into {branch}, or rebase {branch} onto it."
     elif workspace.has_work_tree and workspace.current_branch() == branch:
         fix = f"Update it with `git merge --ff-only {shlex.quote(name)}`."

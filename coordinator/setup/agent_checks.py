@@ -12,7 +12,7 @@ from coordinator.config.schema import Agent
 from coordinator.config.settings import Settings, is_launched
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.sprint import Route
-from coordinator.jobs.directives import PLACEHOLDERS, directed
+from coordinator.jobs.directives import PLACEHOLDERS, apply_invoke
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.agent_input import AgentInput
@@ -96,7 +96,7 @@ class Examination:
 
     def _provider(self, *, quick: bool, works: bool) -> str:
         agent, prompts = self.agent, Prompts(partial(self.workspace.document, self.base))
-        directed(agent, prompts, "", dict.fromkeys(PLACEHOLDERS, ""))
+        apply_invoke(agent, prompts, "", dict.fromkeys(PLACEHOLDERS, ""))
         what = check_ready(self.shell, agent)
         if quick:
             return f"{what} is there. It was not started."

@@ -37,7 +37,7 @@ def test_it_is_committed_in_that_repositorys_sandbox_and_with_its_identity(
         raise Killed
 
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(execute, "_bring_back", die)
+        patch.setattr(execute, "_save_work", die)
         world.work(1)
     world.tick(3600)
     with monkeypatch.context() as patch, pytest.raises(Killed):
