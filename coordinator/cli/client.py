@@ -92,6 +92,10 @@ def segment(value: str) -> str:
     return quote(value, safe="", errors="replace")
 
 
+def sprint_path(sprint_id: str) -> str:
+    return f"/api/sprints/{segment(sprint_id)}"
+
+
 def over_http(url: str) -> Transport:
     """On `http.client`, since loading httpx alone takes longer than a whole send."""
     import http.client

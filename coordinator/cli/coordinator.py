@@ -6,7 +6,7 @@ from typing import Any
 
 from coordinator.cli import render
 from coordinator.cli.arguments import Args, Group, argument, count, flag, positive, text
-from coordinator.cli.client import Client, connect, segment
+from coordinator.cli.client import Client, connect, sprint_path
 from coordinator.cli.following import follow_logs
 from coordinator.cli.origin import note_other_repository, origin_fields
 from coordinator.cli.terminal import say, say_json, show, table, warn
@@ -152,10 +152,6 @@ def pending(args: Args) -> None:
     """Show the sprints that wait for a person, and what you can do."""
     sprints = connect(args.config).get("/pending")["sprints"]
     show(args, sprints, "\n\n".join(map(render.sprint, sprints)) or "Nothing waits for a person.")
-
-
-def sprint_path(sprint_id: str) -> str:
-    return f"/api/sprints/{segment(sprint_id)}"
 
 
 @group.command("show", _ID)

@@ -13,9 +13,8 @@ from typing import Any
 
 from coordinator.cli import render
 from coordinator.cli.arguments import Args
-from coordinator.cli.client import Client, over_http
-from coordinator.cli.coordinator import sprint_path
-from coordinator.cli.sprint import follow
+from coordinator.cli.client import Client, over_http, sprint_path
+from coordinator.cli.following import follow_sprint
 from coordinator.cli.terminal import aside, say, say_json
 from coordinator.config.places import StateFolder
 from coordinator.daemon.server import running
@@ -41,7 +40,7 @@ class _Story:
     def run_sprint(self, sprint_id: str, expected: str) -> Any:
         self.command(f"sprint submit {sprint_id}")
         self.client.post("/api/sprints", sprint_id=sprint_id, by="you")
-        return self.expect(follow(self.client, sprint_id, self.detail), expected)
+        return self.expect(follow_sprint(self.client, sprint_id, self.detail), expected)
 
     def expect(self, sprint: Any, state: str) -> Any:
         if sprint["state"] != state:
@@ -62,7 +61,9 @@ class _Story:
         seen = self.client.get(f"{path}/history")["events"][-1]["id"]
         self.command(f"coordinator approve {sprint_id} --commit {sprint['commit'][:12]}")
         self.client.post(f"{path}/approve", commit=sprint["commit"], by="you")
-        self.expect(follow(self.client, sprint_id, self.detail, ("merging",), seen), "merged")
+        self.expect(
+            follow_sprint(self.client, sprint_id, self.detail, ("merging",), seen), "merged"
+        )
         self.tell("\n$ git log --oneline main")
         self.detail(self.repository.run("log", "--oneline", "--no-decorate", "main").text)
 

@@ -1,12 +1,15 @@
 """`ailang coordinator logs --follow`."""
 
 import time
+from collections.abc import Callable
+from typing import Any
 
 from coordinator.cli import render
-from coordinator.cli.client import Client
-from coordinator.cli.terminal import aside, say, warn
+from coordinator.cli.client import Client, sprint_path
+from coordinator.cli.terminal import StatusLine, aside, say, warn
 
 _PAUSE = 0.2
+_WORKING = ("implementing", "evaluating", "merging")
 
 
 def follow_logs(client: Client, path: str, *, quietly: bool) -> None:
@@ -37,9 +40,9 @@ def follow_logs(client: Client, path: str, *, quietly: bool) -> None:
 class LogTail:
     """The last thing that a sprint's running job has printed."""
 
-    def __init__(self, client: Client, sprint_path: str) -> None:
+    def __init__(self, client: Client, sprint_id: str) -> None:
         self._client = client
-        self._path = f"{sprint_path}/logs"
+        self._path = f"{sprint_path(sprint_id)}/logs"
         self._run: str | None = None
         self._offset = 0
         self._line = ""
@@ -52,3 +55,27 @@ class LogTail:
             self._run, self._offset = run["id"], run["offset"]
             self._line = "" if run["ended_at"] else line
         return self._line
+
+
+def follow_sprint(
+    client: Client,
+    sprint_id: str,
+    tell: Callable[[str], None],
+    states: tuple[str, ...] = _WORKING,
+    after: int = 0,
+    status: StatusLine | None = None,
+) -> Any:
+    """Tell what happens to a sprint while it is in one of `states`."""
+    wait, path, tail = 0.0, sprint_path(sprint_id), LogTail(client, sprint_id)
+    while True:
+        sprint = client.get(path)
+        # A merge that waits for the forge may wait for a person.
+        over = sprint["state"] not in states or str(sprint["waiting_for"]).startswith("the forge")
+        if status and status.live and not over:
+            status.show(f"Round {sprint['round']}: {tail.last_line() or sprint['waiting_for']}")
+        for entry in client.get(f"{path}/history", after=after, wait=0 if over else wait)["events"]:
+            tell(render.event(entry))
+            after = entry["id"]
+        if over:
+            return sprint
+        wait = 0.5 if status and status.live else 30

@@ -2,15 +2,16 @@
 
 import asyncio
 import os
+from collections.abc import Callable
 
 import httpx
 
 from coordinator.api.app import create_app
 from coordinator.api.host import Host
-from coordinator.cli.client import Transport
 from coordinator.config.places import StateFolder, find_config
 from coordinator.domain.errors import Forbidden
 from coordinator.service.context import Context
+from coordinator.service.rerouting import follow_configuration
 
 
 def open_context(config: str | None) -> Context:
@@ -20,7 +21,9 @@ def open_context(config: str | None) -> Context:
 
 def open_serving_context(config: str | None) -> Context:
     """For a daemon, or a command in its place. It has the added repositories too."""
-    return Context.open(find_config(config), StateFolder.from_environment())
+    ctx = Context.open(find_config(config), StateFolder.from_environment())
+    follow_configuration(ctx)
+    return ctx
 
 
 def own_state() -> StateFolder:
@@ -33,7 +36,9 @@ def own_state() -> StateFolder:
     return StateFolder.from_environment()
 
 
-def serve_in_process(ctx: Context) -> Transport:
+def serve_in_process(
+    ctx: Context,
+) -> Callable[[str, str, dict[str, str], bytes], tuple[int, bytes]]:
     app = httpx.ASGITransport(create_app(Host(ctx)), raise_app_exceptions=False)
 
     async def call(request: httpx.Request) -> tuple[int, bytes]:

@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -10,9 +9,9 @@ from typing import Any
 
 from coordinator.cli import render
 from coordinator.cli.arguments import Args, Group, argument, positive, text
-from coordinator.cli.client import Client, RequestRefused, Unreachable, connect
-from coordinator.cli.coordinator import BY, WORKERS, person, sprint_path
-from coordinator.cli.following import LogTail
+from coordinator.cli.client import Client, RequestRefused, Unreachable, connect, sprint_path
+from coordinator.cli.coordinator import BY, WORKERS, person
+from coordinator.cli.following import follow_sprint
 from coordinator.cli.origin import origin_fields
 from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
 from coordinator.cli.targets import Target, read_target
@@ -30,7 +29,6 @@ _SUBMISSION = (
     argument("--branch", "the sprint's branch (default: coordinator/ID)"),
     BY,
 )
-_WORKING = ("implementing", "evaluating", "merging")
 _PASSED = ("awaiting_approval", "merging", "merged", "approved")
 
 
@@ -90,30 +88,6 @@ def submit(args: Args) -> None:
         )
 
 
-def follow(
-    client: Client,
-    sprint_id: str,
-    tell: Callable[[str], None],
-    states: tuple[str, ...] = _WORKING,
-    after: int = 0,
-    status: StatusLine | None = None,
-) -> Any:
-    """Tell what happens to a sprint while it is in one of `states`."""
-    wait, path, tail = 0.0, sprint_path(sprint_id), LogTail(client, sprint_path(sprint_id))
-    while True:
-        sprint = client.get(path)
-        # A merge that waits for the forge may wait for a person.
-        over = sprint["state"] not in states or str(sprint["waiting_for"]).startswith("the forge")
-        if status and status.live and not over:
-            status.show(f"Round {sprint['round']}: {tail.last_line() or sprint['waiting_for']}")
-        for entry in client.get(f"{path}/history", after=after, wait=0 if over else wait)["events"]:
-            tell(render.event(entry))
-            after = entry["id"]
-        if over:
-            return sprint
-        wait = 0.5 if status and status.live else 30
-
-
 @group.command("run", *_SUBMISSION)
 def run(args: Args) -> int:
     """Run a sprint in the foreground until it needs a person. Exits 0 on a pass, else 1."""
@@ -125,7 +99,7 @@ def run(args: Args) -> int:
             try:
                 _submit_unless_known(client, args, target)
                 tell = partial(status.above, aside if args.json else say)
-                sprint = follow(client, target.sprint_id, tell, status=status)
+                sprint = follow_sprint(client, target.sprint_id, tell, status=status)
                 while sprint["publishing"] and not sprint["publishing_problem"]:
                     time.sleep(0.1)
                     sprint = client.get(sprint_path(target.sprint_id))

@@ -36,9 +36,7 @@ class Context:
         *,
         alone: bool = False,
     ) -> "Context":
-        """`alone` leaves out the added repositories, and changes no sprint."""
-        from coordinator.service.rerouting import follow_configuration
-
+        """`alone` leaves out the added repositories."""
         settings = load_served(config, [] if alone else read_added(state))
         state.create()
         db = open_database(state, clock)
@@ -46,10 +44,7 @@ class Context:
             from coordinator.queue import deliveries
 
             deliveries.prepare(db)
-        ctx = cls(settings, state, db, Forges(settings, state.mirrors, clock, shared=db.shared))
-        if not alone:
-            follow_configuration(ctx)
-        return ctx
+        return cls(settings, state, db, Forges(settings, state.mirrors, clock, shared=db.shared))
 
     def use(self, settings: Settings) -> None:
         """Go on with other settings. A job that is running keeps those that it began with."""

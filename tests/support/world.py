@@ -14,6 +14,7 @@ from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import Worker
 from coordinator.queue.leased import JobFilter
 from coordinator.service.context import Context
+from coordinator.service.rerouting import follow_configuration
 from tests.support.project import Project
 
 EXECUTOR, EVALUATOR = "sprint-executor", "sprint-evaluator"
@@ -132,6 +133,7 @@ class World(Conversation):
     def ctx(self):
         if self._ctx is None:
             self._ctx = Context.open(self.config, self.state, lambda: time.time() + self._skipped)
+            follow_configuration(self._ctx)
         return self._ctx
 
     @property
