@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from coordinator.cli.terminal import StatusLine, say
 from coordinator.domain.documents import shorten
 from coordinator.evals.batch import BatchListener
-from coordinator.evals.results import SCRIPTED, Result, Status
+from coordinator.evals.results import SCRIPTED, EvalResult, Status
 
 _WORDS: dict[Status, tuple[str, str]] = {
     "pass": ("PASS", "passed"),
@@ -23,7 +23,7 @@ class Progress(StatusLine, BatchListener):
         listed = (n if count == 1 else f"{n} x{count}" for n, count in Counter(names).items())
         self.show(f"[{done}/{total}] running {', '.join(listed)}")
 
-    def finished(self, result: Result) -> None:
+    def finished(self, result: EvalResult) -> None:
         self.above(say, _lines(result))
 
     def close_with(self, text: str) -> None:
@@ -31,7 +31,7 @@ class Progress(StatusLine, BatchListener):
         say(text)
 
 
-def _lines(result: Result) -> str:
+def _lines(result: EvalResult) -> str:
     notes = (
         "" if result.id.endswith(result.title) else shorten(result.title, 80),
         "scripted" if result.scripted else "",
@@ -40,14 +40,14 @@ def _lines(result: Result) -> str:
     )
     detail = ", ".join(filter(None, notes))
     head = f"{_WORDS[result.status][0]:<5} {shorten(result.id, 300)}"
-    reason = [line for line in result.telling.reason.splitlines() if line.strip()]
+    reason = [line for line in result.representative.reason.splitlines() if line.strip()]
     # Behind a bar, so that no line of an agent's can be taken for one of ours.
     shown = reason[-1 if result.status == "pass" else -_REASON_LINES :]
     quoted = (f"    | {line[:500]}" for line in shown)
     return "\n".join([f"{head} ({detail})" if detail else head, *quoted])
 
 
-def summary(results: Sequence[Result]) -> str:
+def summary(results: Sequence[EvalResult]) -> str:
     if not results:
         return "There are no evals here. `ailang evals create NAME` writes one."
     counts = Counter(result.status for result in results)

@@ -17,12 +17,12 @@ from coordinator.domain.times import duration
 from coordinator.evals import baseline as baselines
 from coordinator.evals.agent_resolver import NO_AGENT, AgentResolver, is_model
 from coordinator.evals.batch import JOBS, Batch, BatchEntry
-from coordinator.evals.discovery import Found, work_tree
+from coordinator.evals.discovery import EvalSource, work_tree
+from coordinator.evals.file_runner import EvalFileRunner, PrepareFolder
 from coordinator.evals.isolation import PrivateCopy
 from coordinator.evals.junit import junit_xml
-from coordinator.evals.results import Attempt, Result, exit_code
+from coordinator.evals.results import Attempt, EvalResult, exit_code
 from coordinator.evals.suite_runner import live_entries, scripted_entries
-from coordinator.evals.trial import EvalAttempt, Stage
 from coordinator.evaluation.rules import Evals, parse_rules
 from coordinator.jobs.scratch import scratch_shell
 from coordinator.repo.repository import Repository, read_inside
@@ -50,11 +50,11 @@ OPTIONS = (
 )
 
 
-def run_evals(args: Args, root: Path, found: Sequence[Found]) -> int:
+def run_evals(args: Args, root: Path, found: Sequence[EvalSource]) -> int:
     if args.scripted and (args.save_baseline or args.agent or args.judge):
         raise UsageError("--scripted asks no model, so it takes no agent, judge or new baseline.")
-    if (args.repeat or 0) > baselines.MOST_RUNS:
-        raise UsageError(f"--repeat can be {baselines.MOST_RUNS} at most.")
+    if (args.repeat or 0) > baselines.MAX_RUNS:
+        raise UsageError(f"--repeat can be {baselines.MAX_RUNS} at most.")
     rules = parse_rules(read_inside(root, RULES_FILE), RULES_FILE).evals
     settings = load_settings(None if args.scripted else find_config(args.config))
     file = Path(args.baseline) if args.baseline else root / rules.baseline
@@ -83,7 +83,7 @@ def run_evals(args: Args, root: Path, found: Sequence[Found]) -> int:
 
 
 def _entries(
-    args: Args, root: Path, found: Sequence[Found], settings: Settings, rules: Evals
+    args: Args, root: Path, found: Sequence[EvalSource], settings: Settings, rules: Evals
 ) -> list[BatchEntry]:
     if args.scripted:
         skipped = Attempt("skipped", "It needs an agent, and has no scripted twin.")
@@ -99,10 +99,12 @@ def _entries(
     agents = [resolver.named(name)] if name else resolver.defaults(with_executor=True)
     judge = resolver.named(judge_name) if judge_name else None
     timeout, here = _timeout(args), Path.cwd().resolve()
-    stage: Stage = PrivateCopy(root, here) if args.isolate else lambda _shell, _withheld: here
+    stage: PrepareFolder = (
+        PrivateCopy(root, here) if args.isolate else lambda _shell, _withheld: here
+    )
     prompts = Prompts(lambda path: read_inside(root, path))
     trial = (
-        EvalAttempt(agents[0], judge, stage, here, prompts, timeout=timeout)
+        EvalFileRunner(agents[0], judge, stage, here, prompts, timeout=timeout)
         if agents
         else Attempt.failed_to_run(CouldNotRun(NO_AGENT))
     )
@@ -116,14 +118,14 @@ def _entries(
     ]
 
 
-def _entry(found: Found, play: EvalAttempt | Attempt) -> BatchEntry:
+def _entry(found: EvalSource, play: EvalFileRunner | Attempt) -> BatchEntry:
     try:
         file = found.read()
     except BadInput as error:
         return BatchEntry(found.path, found.file.name, Attempt("fail", str(error)))
     return (
         play.entry(file)
-        if isinstance(play, EvalAttempt)
+        if isinstance(play, EvalFileRunner)
         else BatchEntry(file.path, file.title, play)
     )
 
@@ -151,12 +153,14 @@ def _read_baseline(args: Args, file: Path) -> baselines.Baseline:
             raise UsageError(f"The baseline {file} does not exist. --save-baseline writes it.")
         return {}
     try:
-        return baselines.read_baseline(Found(file, str(file)).text(), str(file))
+        return baselines.read_baseline(EvalSource(file, str(file)).text(), str(file))
     except BadInput as error:
         raise UsageError(str(error)) from None
 
 
-def _save_baseline(results: list[Result], old: baselines.Baseline, file: Path) -> list[Result]:
+def _save_baseline(
+    results: list[EvalResult], old: baselines.Baseline, file: Path
+) -> list[EvalResult]:
     """The results as they stand against the new rates. Evals that did not run keep theirs."""
     rates = {}
     for result in results:

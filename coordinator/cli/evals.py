@@ -12,7 +12,7 @@ from coordinator.cli.terminal import aside, say, show, table, warn
 from coordinator.domain.documents import decode, shorten
 from coordinator.domain.errors import BadInput, CoordinatorError, CouldNotRun, UsageError
 from coordinator.evals import authoring
-from coordinator.evals.discovery import Found, find, work_tree
+from coordinator.evals.discovery import EvalSource, find, work_tree
 from coordinator.evals.suite_file import suite_title
 
 _BUILTIN = flag("--builtin", "the suites of the coordinator's own agents, in place of yours")
@@ -50,7 +50,7 @@ def _root() -> Path:
     return work_tree(Path.cwd()) or Path.cwd().resolve()
 
 
-def _all(args: Args) -> list[Found]:
+def _all(args: Args) -> list[EvalSource]:
     if args.builtin:
         folder = resources.folder("agents")
         return find(folder.parent, [folder])
@@ -70,7 +70,7 @@ def list_evals(args: Args) -> int:
     return int(bool(errors))
 
 
-def _described(found: Found) -> dict[str, str | None]:
+def _described(found: EvalSource) -> dict[str, str | None]:
     fields = {
         "path": found.path,
         **dict.fromkeys(("title", "prompt", "expectation", "error")),

@@ -43,6 +43,7 @@ class WordsTest(unittest.TestCase):
 
 
 def create(path: Path) -> Repository:
+    """Create the sample repository at `path`, with its configuration and one commit."""
     agent = {
         "id": names.EXECUTOR,
         "workspace": ".",

@@ -1,4 +1,4 @@
-"""Which agent runs evals, and which grades them."""
+"""Chooses the agents that run and grade evals."""
 
 from dataclasses import dataclass
 
@@ -29,11 +29,14 @@ def _can_start(agent: Agent) -> bool:
 
 @dataclass(frozen=True)
 class AgentResolver:
+    """Finds the agent for an eval, by name or by default."""
+
     settings: Settings
     # The configuration's pair for this repository.
     pair: Pair | None = None
 
     def named(self, name: str) -> Agent:
+        """Return the agent for an id, a program's name, or a model such as `anthropic:NAME`."""
         agent = self.settings.agent(name)
         if agent is None and name in _PROGRAMS:
             return Agent(id=name, provider=name)
@@ -42,10 +45,10 @@ class AgentResolver:
             return Agent(id=api, provider="model", model=name)
         if agent is None:
             known = [*(each.id for each in self.settings.agents if _can_start(each)), *_PROGRAMS]
-            meant = names.nearest(name, known)
+            suggestion = names.nearest(name, known)
             hint = (
-                f"Did you mean '{meant}'?"
-                if meant
+                f"Did you mean '{suggestion}'?"
+                if suggestion
                 else f"Use {', '.join(known)}, anthropic:MODEL or openai:MODEL."
             )
             raise UsageError(f"No agent is called '{name}'. {hint}")
@@ -54,14 +57,17 @@ class AgentResolver:
         return self._checked(agent)
 
     def defaults(self, *, with_executor: bool) -> list[Agent]:
-        """Best first. An evaluator's script speaks of sprints, so it is none of them."""
+        """Return the agents to use when none is named, the best first.
+
+        An evaluator that is a script is left out, because it can only judge sprints.
+        """
         pairs = self.settings.pairs
         pair = self.pair or (pairs[0] if len(pairs) == 1 else None)
         paired = {agent.id for each in pairs for agent in (each.executor, each.evaluator)}
-        spare = [a for a in self.settings.agents if a.id not in paired and _can_start(a)]
+        unpaired = [a for a in self.settings.agents if a.id not in paired and _can_start(a)]
         order = [
             *([pair.evaluator] if pair and not is_script(pair.evaluator) else []),
-            *(spare if len(spare) == 1 else []),
+            *(unpaired if len(unpaired) == 1 else []),
             *([pair.executor] if pair and with_executor else []),
         ]
         return [self._checked(agent) for agent in order if _can_start(agent)]

@@ -1,4 +1,4 @@
-"""A new `*.eval.md`, and what in it would keep it from running anywhere, at any time."""
+"""Creates a new `*.eval.md`, and warns of what would make it depend on one machine."""
 
 import re
 import textwrap
@@ -35,6 +35,7 @@ _HAZARDS = (
 
 
 def hazards(file: EvalFile) -> Iterator[str]:
+    """Yield a warning for each absolute path, fixed port or outside state in the eval."""
     for pattern, advice in _HAZARDS:
         found = re.findall(pattern, f"{file.prompt}\n{file.expectation}", re.IGNORECASE)
         for words in dict.fromkeys(words.rstrip(".:") for words in found):
@@ -42,13 +43,13 @@ def hazards(file: EvalFile) -> Iterator[str]:
 
 
 def free_path(name: str) -> Path:
-    """Where the eval `name` goes."""
+    """Return the path for a new eval called `name`. Raises if a file is already there."""
     stem = name.removesuffix(SUFFIX)
     if not stem.rpartition("/")[2].strip(". ") or not name.isprintable():
         raise UsageError(f"{name!r} cannot name a file. Use a name such as file-copy.")
     path = Path(stem + SUFFIX)
     if path.is_symlink() or path.exists():
-        raise _taken(path)
+        raise _already_exists(path)
     return path
 
 
@@ -59,7 +60,7 @@ def create(path: Path, title: str | None, prompt: str, expectation: str) -> Eval
     with suppress(BadInput):
         if read_eval(file.text(), file.path) == file:
             if not write_atomically(path, file.text(), replace=False):
-                raise _taken(path)
+                raise _already_exists(path)
             return file
     raise UsageError(
         "The text would not read back as it was given. Close its code fences, and put any"
@@ -71,5 +72,5 @@ def _tidy(text: str) -> str:
     return textwrap.dedent(read_document(text.encode("utf-8", "replace"), "The text")).strip()
 
 
-def _taken(path: Path) -> Conflict:
+def _already_exists(path: Path) -> Conflict:
     return Conflict(f"{path} exists, and an eval is never overwritten. Edit it, or choose a name.")

@@ -11,12 +11,14 @@ from coordinator.domain.report import Value
 from coordinator.domain.yaml_documents import validate
 
 DEFAULT_PATH = ".ailang/evals-baseline.json"
-MOST_RUNS = 1000
+MAX_RUNS = 1000
 
 
 class Rate(Value):
+    """How many of an eval's runs passed."""
+
     passed: Annotated[int, Field(ge=0)]
-    runs: Annotated[int, Field(ge=1, le=MOST_RUNS)]
+    runs: Annotated[int, Field(ge=1, le=MAX_RUNS)]
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
@@ -35,7 +37,7 @@ class Rate(Value):
 Baseline = Mapping[str, Rate]
 
 
-class _File(Value):
+class _BaselineFile(Value):
     model_config = ConfigDict(frozen=True, extra="ignore")
 
     format_version: Literal[1] = 1
@@ -43,16 +45,18 @@ class _File(Value):
 
 
 def read_baseline(text: str | None, source: str) -> Baseline:
-    """None is a project that has none."""
-    return {} if text is None else validate(_File, parse_object(text, source), source).evals
+    """Parse a baseline file. `text` is None if the project has none."""
+    return {} if text is None else validate(_BaselineFile, parse_object(text, source), source).evals
 
 
 def dump_baseline(baseline: Baseline) -> str:
-    return dump_json(_File(evals=dict(sorted(baseline.items()))).model_dump(), indent=2) + "\n"
+    return (
+        dump_json(_BaselineFile(evals=dict(sorted(baseline.items()))).model_dump(), indent=2) + "\n"
+    )
 
 
 def lowered(old: Baseline, new: Baseline) -> list[str]:
-    """The evals of which `new` asks less. One with no entry must always pass."""
+    """Return the evals whose rate is lower in `new`. An eval with no entry must always pass."""
     return [
         name for name, rate in new.items() if rate.share < (old[name].share if name in old else 1)
     ]

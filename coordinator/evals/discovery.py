@@ -18,9 +18,12 @@ _INSTALLED = ("node_modules/", ".venv/", "site-packages/")
 
 
 @dataclass(frozen=True)
-class Found:
+class EvalSource:
+    """An eval file or a Python suite on disk."""
+
     file: Path
-    # From the project's root, or absolute if it lies outside. Results and baselines go by it.
+    # Relative to the project's root, or absolute if it is outside. Results and baselines use it as
+    # the key.
     path: str
 
     @property
@@ -41,13 +44,17 @@ class Found:
 
 
 def work_tree(folder: Path) -> Path | None:
-    """By git's own word. Agents may write all over it, so a stray `.git` above must not count."""
+    """Return the root of the work tree that contains `folder`, or None.
+
+    Git is asked, because agents may write anywhere in the result, so a stray `.git` in a parent
+    folder must not count.
+    """
     found = Repository(folder).attempt("rev-parse", "--show-toplevel")
     return None if found.status else Path(os.fsdecode(found.output.removesuffix(b"\n"))).resolve()
 
 
-def find(root: Path, places: Iterable[str | Path]) -> list[Found]:
-    """The evals in `places`: files and folders, named from the current folder or from `root`."""
+def find(root: Path, places: Iterable[str | Path]) -> list[EvalSource]:
+    """Return the evals in `places`: files and folders, relative to this folder or to `root`."""
     files: list[Path] = []
     for name in places:
         place = next((p for p in (Path(name), root / name) if p.exists()), None)
@@ -59,7 +66,7 @@ def find(root: Path, places: Iterable[str | Path]) -> list[Found]:
             files.append(place.parent.resolve() / place.name)
         else:
             raise UsageError(f"{name} is no eval: its name must end in {' or '.join(SUFFIXES)}.")
-    return [Found(file, _name(file, root)) for file in dict.fromkeys(files)]
+    return [EvalSource(file, _name(file, root)) for file in dict.fromkeys(files)]
 
 
 def _name(file: Path, root: Path) -> str:

@@ -16,6 +16,8 @@ _HEADING = re.compile(r"^ {0,3}#[ \t]+(\S.*)$", re.MULTILINE)
 
 @dataclass(frozen=True)
 class EvalFile:
+    """The content of an `*.eval.md`."""
+
     path: str
     title: str
     prompt: str
@@ -30,6 +32,8 @@ class EvalFile:
 
 @dataclass(frozen=True)
 class _Tag:
+    """An opening or closing tag, and its position in the file."""
+
     name: str
     closes: bool
     start: int
@@ -38,12 +42,12 @@ class _Tag:
 
 
 def without_fences(text: str) -> str:
-    """`text` with its fenced code blanked out, and every position kept."""
+    """Return `text` with its fenced code replaced by spaces, so that positions are kept."""
     return _FENCED.sub(lambda found: re.sub(r".", " ", found[0]), text)
 
 
 def read_eval(text: str, path: str) -> EvalFile:
-    """Raises `BadInput` with the path and the line."""
+    """Parse an eval file. Raises `BadInput` with the path and the line."""
     plain = without_fences(text)
     blocks = _blocks(_tags(plain), path)
     parts = {}
@@ -61,7 +65,7 @@ def read_eval(text: str, path: str) -> EvalFile:
 
 
 def _tags(text: str) -> list[_Tag]:
-    """An opening tag starts a line and a closing one ends it. Any other is only a word."""
+    """Return the tags that count: an opening one starts a line, and a closing one ends it."""
     tags, offset = [], 0
     for number, line in enumerate(text.split("\n"), 1):
         found = list(_TAG.finditer(line))
@@ -70,7 +74,7 @@ def _tags(text: str) -> list[_Tag]:
             closes = bool(tag[1])
             side = index + closes
             gap = line[edges[2 * side] : edges[2 * side + 1]]
-            # On one line, `</prompt>` may stand right before `<expectation>`.
+            # On one line, `</prompt>` may come right before `<expectation>`.
             between = 0 < side < len(found) and found[side - 1][1] and not found[side][1]
             if not gap.strip() and (between or side == (len(found) if closes else 0)):
                 start, end = (offset + at for at in tag.span())
@@ -84,12 +88,12 @@ def _closes_again(name: str, rest: list[_Tag]) -> bool:
 
 
 def _blocks(tags: list[_Tag], path: str) -> dict[str, tuple[_Tag, _Tag]]:
-    """The outermost pairs. A prompt may hold a whole eval as an example."""
+    """Return the outermost pairs of tags. A prompt may contain a whole eval as an example."""
     blocks: dict[str, tuple[_Tag, _Tag]] = {}
     opening, depth = None, 0
     for index, tag in enumerate(tags):
         if opening and tag.name == opening.name and (depth or tag.closes):
-            # With none open, the closing tag before this one was the last word of a sentence.
+            # If no tag is open, the previous closing tag was only the last word of a sentence.
             depth = max(0, depth - 1) if tag.closes else depth + 1
             blocks[tag.name] = (opening, tag)
         elif depth or (opening and _closes_again(opening.name, tags[index:])):

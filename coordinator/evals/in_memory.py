@@ -1,4 +1,4 @@
-"""The built-in agent's real prompt, tools and loop, over files and a shell that are in memory."""
+"""Runs the built-in agent's real prompt, tools and loop over in-memory files and commands."""
 
 import posixpath
 import re
@@ -14,11 +14,13 @@ from coordinator.runners.process import CANNOT_START, Finished
 
 __all__ = ["Ask", "MemoryWorkspace", "Reply"]
 
-# An exit code and the output, given outright or worked out from the files as they then are.
+# A command's exit code and output, or a function that computes them from the current files.
 Reply = tuple[int, str] | Callable[[Files], tuple[int, str]]
 
 
 class MemoryWorkspace:
+    """A workspace whose files are in a dictionary and whose commands have prepared replies."""
+
     def __init__(self, files: Files, commands: Mapping[str, Reply]) -> None:
         self.contents = dict(files)
         self._commands = commands
@@ -54,7 +56,7 @@ class Ask:
 
     prompt: str
     files: Files = field(default_factory=dict)
-    # By a pattern that the command has in it. Nothing is ever executed.
+    # The reply for each pattern that a command may contain. Nothing is ever executed.
     commands: Mapping[str, Reply] = field(default_factory=dict)
 
     def perform(self, actor: Actor) -> Transcript:

@@ -1,4 +1,4 @@
-"""A private copy of a project as it is on disk, for one attempt."""
+"""Makes a private copy of a project as it is on disk, for one attempt at an eval."""
 
 import shutil
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ COPY = "copy"
 
 @dataclass(frozen=True)
 class PrivateCopy:
+    """Copies the project into a shell's folder, and returns where the agent starts."""
+
     root: Path
     # The folder under `root` in which the agent starts.
     start: Path
@@ -21,7 +23,8 @@ class PrivateCopy:
     def __call__(self, shell: Shell, withheld: str | None) -> Path:
         copy = shell.folder / COPY
         self._clone(copy)
-        # A copy would bring into the sandbox what it hides. The batch's folder may be in `root`.
+        # Copying hidden paths would bring them into the sandbox. The batch's folder may be in
+        # `root`.
         hidden = (shell.folder.parent, *(shell.sandbox.hidden if shell.sandbox else ()))
         left_out = {path.resolve() for path in hidden}
 
@@ -39,7 +42,7 @@ class PrivateCopy:
         return copy / self.start.relative_to(self.root)
 
     def _clone(self, copy: Path) -> None:
-        """The history is borrowed. A copied `.git` may be a pointer back to the real one."""
+        """Clone the history. `.git` is not copied, since it may point back to the real one."""
         repo = Repository(self.root)
         head = repo.resolve("HEAD") if (self.root / ".git").exists() else None
         if head is None:
@@ -59,7 +62,7 @@ def _is_special(path: Path) -> bool:
 
 
 def withhold(copy: Path, path: str) -> None:
-    """Take a file out of a private copy, and keep `git status` from pointing at it."""
+    """Remove a file from a private copy, in a way that `git status` does not show."""
     file = copy / path
     if file.parent.resolve().is_relative_to(copy.resolve()) and not file.is_dir():
         if (copy / ".git").exists():

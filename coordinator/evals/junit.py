@@ -1,11 +1,11 @@
-"""Results as JUnit XML, a test case for each eval."""
+"""Writes eval results as JUnit XML, with a test case for each eval."""
 
 import re
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from coordinator.domain.documents import printable, shorten
-from coordinator.evals.results import SCRIPTED, Result
+from coordinator.evals.results import SCRIPTED, EvalResult
 
 _ELEMENTS = {
     "fail": "failure",
@@ -20,7 +20,7 @@ def _text(text: str) -> str:
     return _NOT_XML.sub("\ufffd", printable(text))
 
 
-def junit_xml(results: Sequence[Result]) -> str:
+def junit_xml(results: Sequence[EvalResult]) -> str:
     kinds = [_ELEMENTS.get(result.status) for result in results]
     counts = {
         "tests": str(len(results)),
@@ -36,11 +36,11 @@ def junit_xml(results: Sequence[Result]) -> str:
         path = _text(result.path)
         attributes = {"classname": path, "name": _text(name), "file": path}
         case = ElementTree.SubElement(suite, "testcase", attributes, time=f"{result.seconds:.3f}")
-        attempt = result.telling
+        attempt = result.representative
         if kind:
             message = _text(shorten(result.tally or attempt.reason, 300))
             ElementTree.SubElement(case, kind, message=message).text = _text(attempt.reason)
-        said = (SCRIPTED if result.scripted else "", result.tally, attempt.transcript)
-        ElementTree.SubElement(case, "system-out").text = _text("\n".join(filter(None, said)))
+        output = (SCRIPTED if result.scripted else "", result.tally, attempt.transcript)
+        ElementTree.SubElement(case, "system-out").text = _text("\n".join(filter(None, output)))
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'

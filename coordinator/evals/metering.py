@@ -1,4 +1,4 @@
-"""Adds up what one attempt's agents use, while each still reports to its own tab."""
+"""Adds up the usage of one attempt's agents, while each still reports to its own meter."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,7 @@ from coordinator.config.schema import Agent
 from coordinator.domain.spending import NOTHING, Usage
 from coordinator.runners.usage_meter import UsageMeter
 
-# Raises `CouldNotRun` if the budgets allow no start.
+# Returns the meter for a run of an agent. Raises `CouldNotRun` if the budgets allow no start.
 MeterFactory = Callable[[Agent], UsageMeter]
 
 
@@ -17,6 +17,8 @@ def unlimited(_agent: Agent) -> UsageMeter:
 
 @dataclass
 class UsageTotal:
+    """The total usage of the runs whose meters it has opened."""
+
     meters: MeterFactory = unlimited
     _runs: list[Usage] = field(default_factory=list)
 

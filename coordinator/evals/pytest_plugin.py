@@ -39,18 +39,22 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> Any:
-    """pytest would also import a suite that is named on its command line, and fail at the dot."""
+    """Keep pytest from importing a suite named on its command line, which fails at the dot."""
     if module_path.name.endswith(SUITE_SUFFIX):
-        return _Nothing.from_parent(parent, path=module_path)
+        return _EmptyCollector.from_parent(parent, path=module_path)
     return None
 
 
-class _Nothing(pytest.File):
+class _EmptyCollector(pytest.File):
+    """Stands in for pytest's own module collector, and collects nothing."""
+
     def collect(self) -> list[pytest.Item]:
         return []
 
 
 class SuiteFile(pytest.File):
+    """Collects a test for each case of a suite."""
+
     def collect(self) -> Iterator[pytest.Item]:
         root = work_tree(self.path.parent) or self.config.rootpath.resolve()
         (found,) = find(root, [self.path])
@@ -68,6 +72,8 @@ class SuiteFile(pytest.File):
 
 
 class CaseItem(pytest.Item):
+    """A test that runs one case."""
+
     def __init__(self, *, entry: BatchEntry, baseline: Baseline, **rest: Any) -> None:
         super().__init__(**rest)
         self._entry, self._baseline = entry, baseline
@@ -77,11 +83,11 @@ class CaseItem(pytest.Item):
             folder = Path(name)
             shell = Shell(folder.name, folder, Log(folder), minimal_environment())
             (result,) = Batch(shell, self._baseline).run([self._entry])
-        self.add_report_section("call", "transcript", result.telling.transcript)
+        self.add_report_section("call", "transcript", result.representative.transcript)
         if result.status == "skipped":
-            pytest.skip(result.telling.reason)
+            pytest.skip(result.representative.reason)
         if result.status != "pass":
-            pytest.fail(f"{result.telling.reason}\n{result.tally}".strip(), pytrace=False)
+            pytest.fail(f"{result.representative.reason}\n{result.tally}".strip(), pytrace=False)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if isinstance(excinfo.value, pytest.fail.Exception):

@@ -1,4 +1,4 @@
-"""What came of running evals, and the one rule that turns attempts into a result."""
+"""The results of evals, and the one rule that turns attempts into a status."""
 
 import math
 from collections.abc import Sequence
@@ -20,12 +20,14 @@ _UNDECIDED = ("no_verdict", "could_not_run")
 
 @dataclass(frozen=True)
 class Attempt:
+    """The outcome of running an eval once."""
+
     status: Status
     reason: str = ""
     transcript: str = ""
     seconds: float = 0
     usage: Usage = NOTHING
-    # Says whether another try could help, and when.
+    # The error, which says whether a retry could help, and when.
     failure: CouldNotRun | None = None
 
     @classmethod
@@ -34,11 +36,13 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Result:
+class EvalResult:
+    """All the attempts at one eval."""
+
     path: str
     title: str
     attempts: tuple[Attempt, ...]
-    # Its name within a Python suite.
+    # The case's name, for a Python suite.
     case: str | None = None
     scripted: bool = False
     baseline: Rate | None = None
@@ -57,7 +61,7 @@ class Result:
 
     @property
     def status(self) -> Status:
-        """Every attempt must pass, or as large a share as in the baseline, and at least one."""
+        """Pass if all attempts did, or as large a share as in the baseline and at least one."""
         if all(attempt.status == "skipped" for attempt in self.attempts):
             return "skipped"
         share = self.baseline.share if self.baseline else Fraction(1)
@@ -70,7 +74,7 @@ class Result:
         return "no_verdict" if answered else "could_not_run"
 
     @property
-    def telling(self) -> Attempt:
+    def representative(self) -> Attempt:
         """The attempt that best explains the status."""
         return next(attempt for attempt in self.attempts if attempt.status == self.status)
 
@@ -80,7 +84,7 @@ class Result:
 
     @property
     def tally(self) -> str:
-        """The pass rate in words, where it says more than the status."""
+        """The pass rate in words, or an empty string for a single run with no baseline."""
         runs = len(self.attempts)
         if runs == 1 and not self.baseline:
             return ""
@@ -96,7 +100,7 @@ class Result:
             "title": self.title,
             "status": self.status,
             "scripted": self.scripted,
-            "reason": self.telling.reason,
+            "reason": self.representative.reason,
             "passed": self.passed,
             "runs": 0 if skipped else len(self.attempts),
             "pass_rate": None if skipped else self.passed / len(self.attempts),
@@ -106,8 +110,8 @@ class Result:
         }
 
 
-def exit_code(results: Sequence[Result]) -> int:
-    """0 only if something ran, and all that ran passed."""
+def exit_code(results: Sequence[EvalResult]) -> int:
+    """Return the command's exit code: 0 only if something ran, and all that ran passed."""
     statuses = {result.status for result in results} - {"skipped"}
     if statuses & {"fail", "no_verdict"}:
         return 1

@@ -1,4 +1,4 @@
-"""The usual scorers. A tool that the agent never had is an error, so a rename cannot go unseen."""
+"""The built-in scorers. Naming a tool that the agent never had is an error, to catch renames."""
 
 import re
 from fnmatch import fnmatchcase
@@ -17,7 +17,7 @@ __all__ = [
 ]
 
 
-def _is_one(call: ToolCall, tools: tuple[str, ...], arguments: dict[str, str]) -> bool:
+def _call_matches(call: ToolCall, tools: tuple[str, ...], arguments: dict[str, str]) -> bool:
     return call.name in tools and all(
         re.search(pattern, str(call.arguments.get(name, ""))) for name, pattern in arguments.items()
     )
@@ -26,34 +26,38 @@ def _is_one(call: ToolCall, tools: tuple[str, ...], arguments: dict[str, str]) -
 def _matching(run: Transcript, tools: tuple[str, ...], arguments: dict[str, str]) -> list[ToolCall]:
     if not tools or not set(tools) <= set(run.tools):
         raise LookupError(f"a scorer names {tools}, but the tools are {', '.join(run.tools)}")
-    return [call for call in run.calls if _is_one(call, tools, arguments)]
+    return [call for call in run.calls if _call_matches(call, tools, arguments)]
 
 
-def _wanted(tools: tuple[str, ...], arguments: dict[str, str]) -> str:
+def _describe(tools: tuple[str, ...], arguments: dict[str, str]) -> str:
     return " or ".join(tools) + (f" with {arguments}" if arguments else "")
 
 
 def first_tool_call(*tools: str, **arguments: str) -> Scorer:
-    """The first call is to one of `tools`, and each named argument has its pattern in it."""
+    """Require the first call to be to one of `tools`, with arguments that match the patterns."""
 
     def score(run: Transcript) -> str | None:
         if _matching(run, tools, arguments)[:1] == run.calls[:1] != []:
             return None
         first = shorten(str(run.calls[0]), 200) if run.calls else "none"
-        return f"The first tool call should be {_wanted(tools, arguments)}, and was {first}"
+        return f"The first tool call should be {_describe(tools, arguments)}, and was {first}"
 
     return score
 
 
 def tool_call(*tools: str, **arguments: str) -> Scorer:
+    """Require some call to one of `tools`, with arguments that match the patterns."""
+
     def score(run: Transcript) -> str | None:
         found = _matching(run, tools, arguments)
-        return None if found else f"It never called {_wanted(tools, arguments)}."
+        return None if found else f"It never called {_describe(tools, arguments)}."
 
     return score
 
 
 def no_tool_call(*tools: str, **arguments: str) -> Scorer:
+    """Forbid any call to one of `tools` with arguments that match the patterns."""
+
     def score(run: Transcript) -> str | None:
         found = _matching(run, tools, arguments)
         return f"It should not have called {shorten(str(found[0]), 200)}" if found else None
@@ -62,6 +66,8 @@ def no_tool_call(*tools: str, **arguments: str) -> Scorer:
 
 
 def final_text(pattern: str) -> Scorer:
+    """Require the final answer to match `pattern`."""
+
     def score(run: Transcript) -> str | None:
         if re.search(pattern, run.text, re.MULTILINE):
             return None
@@ -71,6 +77,8 @@ def final_text(pattern: str) -> Scorer:
 
 
 def file_matches(path: str, pattern: str) -> Scorer:
+    """Require the file to exist afterwards and to match `pattern`."""
+
     def score(run: Transcript) -> str | None:
         if path not in run.files:
             return f"{path} does not exist afterwards."
@@ -81,7 +89,7 @@ def file_matches(path: str, pattern: str) -> Scorer:
 
 
 def files_unchanged(glob: str) -> Scorer:
-    """Of the files that were there. New ones are free."""
+    """Require the existing files that match `glob` to be unchanged. New files are allowed."""
 
     def score(run: Transcript) -> str | None:
         watched = [path for path in run.files_before if fnmatchcase(path, glob)]

@@ -19,6 +19,8 @@ Files = Mapping[str, str]
 
 @dataclass(frozen=True)
 class Transcript:
+    """What an agent did and left behind in one case. Scorers read it."""
+
     steps: tuple[Step, ...] = ()
     # The final answer.
     text: str = ""
@@ -26,7 +28,7 @@ class Transcript:
     tools: tuple[str, ...] = ()
     files_before: Files = field(default_factory=dict)
     files: Files = field(default_factory=dict)
-    # What a task makes of a structured answer.
+    # The task's own result, for a task with a structured answer.
     outcome: Any = None
 
     @property
@@ -34,40 +36,45 @@ class Transcript:
         return [step for step in self.steps if isinstance(step, ToolCall)]
 
 
-# Says what is wrong, or None if nothing is.
+# Returns a sentence that says what is wrong, or None if nothing is.
 Scorer = Callable[[Transcript], str | None]
 # What a scripted model does in each of its turns: it calls a tool, or gives its final answer.
 Script = Sequence[ToolCall | str]
 
 
 def call(tool: str, /, **arguments: object) -> ToolCall:
+    """Return a script's turn that calls `tool`."""
     return ToolCall(tool, arguments)
 
 
 @dataclass(frozen=True)
 class Actor:
-    """Who performs a task."""
+    """The agent that performs a task, with its shell and its usage meter (`tab`)."""
 
     agent: Agent
     shell: Shell
     tab: UsageMeter
-    # In place of the one that `agent` names.
+    # Used instead of the model that `agent` names.
     model: "Model | None" = None
 
 
 class Task(Protocol):
+    """Something for an agent to do, such as `Ask`."""
+
     def perform(self, actor: Actor) -> Transcript:
-        """Raises `CouldNotRun` if the model gives no answer."""
+        """Run the task. Raises `CouldNotRun` if the model gives no answer."""
 
 
 @dataclass(frozen=True)
 class Case:
+    """A task, the scorers that judge it, and the scripts that test those scorers."""
+
     name: str
     task: Task
     scorers: Sequence[Scorer]
-    # Plays the model's part where there is none, and must satisfy every scorer.
+    # A script that replaces the model when there is none. It must satisfy every scorer.
     twin: Script
-    # Misbehaviour. Each must be caught, and each scorer must catch one of them.
+    # Scripts that misbehave. Each must be caught, and each scorer must catch one of them.
     bad: Sequence[Script] = ()
 
     def __post_init__(self) -> None:

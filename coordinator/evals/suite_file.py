@@ -9,25 +9,28 @@ from pathlib import Path
 from types import ModuleType
 
 from coordinator.domain.errors import BadInput
-from coordinator.evals.discovery import SUITE_SUFFIX, Found
+from coordinator.evals.discovery import SUITE_SUFFIX, EvalSource
 from coordinator.evals.suite import Case
 
-_AT_START = frozenset(sys.path)
-# The folders that suites have put on the path.
+_ORIGINAL_PATH = frozenset(sys.path)
+# The folders that suites have added to `sys.path`.
 _added: set[str] = set()
 
 
-def suite_title(found: Found) -> str:
-    """The first line of its docstring, read without executing it."""
+def suite_title(found: EvalSource) -> str:
+    """Return the first line of the suite's docstring, without executing the suite."""
     with suppress(SyntaxError, ValueError, RecursionError):
         if docstring := ast.get_docstring(ast.parse(found.text())):
             return docstring.split("\n")[0]
     return found.file.name.removesuffix(SUITE_SUFFIX)
 
 
-def load_cases(found: Found, root: Path) -> list[Case]:
-    """It can import from its own folder, `root` and `root/src`. Raises `BadInput`."""
-    _put_within_reach(found.file.parent, root, root / "src")
+def load_cases(found: EvalSource, root: Path) -> list[Case]:
+    """Execute the suite and return its cases. Raises `BadInput`.
+
+    The suite can import from its own folder, `root` and `root/src`.
+    """
+    _add_to_import_path(found.file.parent, root, root / "src")
     module = ModuleType(f"_eval_{hashlib.sha256(bytes(found.file)).hexdigest()[:12]}")
     module.__file__ = str(found.file)
     # Dataclasses look their module up.
@@ -37,20 +40,20 @@ def load_cases(found: Found, root: Path) -> list[Case]:
         exec(compile(source, found.file, "exec"), module.__dict__)
     except KeyboardInterrupt:
         raise
-    # pytest's own outcomes, such as a skip, are no `Exception`.
+    # pytest's own outcomes, such as a skip, do not derive from `Exception`.
     except BaseException as error:
-        raise BadInput(blame(error, found)) from None
+        raise BadInput(describe_error(error, found)) from None
     cases = getattr(module, "CASES", None)
     if not (isinstance(cases, list | tuple) and cases and all(isinstance(c, Case) for c in cases)):
         raise BadInput(f"{found.path}: it must set CASES to a list of one `Case` or more.")
     names = [case.name for case in cases]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise BadInput(f"{found.path}: two cases are called {twice!r}. Rename one.")
+    if duplicate := next((name for name in names if names.count(name) > 1), None):
+        raise BadInput(f"{found.path}: two cases are called {duplicate!r}. Rename one.")
     return list(cases)
 
 
-def _put_within_reach(*folders: Path) -> None:
-    """Before those of earlier suites, whose modules must not pass for this one's namesakes."""
+def _add_to_import_path(*folders: Path) -> None:
+    """Put `folders` before those of earlier suites, and unload their modules of the same names."""
     wanted = list(dict.fromkeys(map(str, folders)))
     others = [folder for folder in _added if folder not in wanted]
     own = {file.stem for file in folders[0].iterdir()}
@@ -60,11 +63,11 @@ def _put_within_reach(*folders: Path) -> None:
         if top in own and any(file.startswith(f"{folder}/{top}") for folder in elsewhere):
             del sys.modules[name]
     sys.path[:] = dict.fromkeys([*(p for p in sys.path if p not in _added), *wanted, *others])
-    _added.update(folder for folder in wanted if folder not in _AT_START)
+    _added.update(folder for folder in wanted if folder not in _ORIGINAL_PATH)
 
 
-def blame(error: BaseException, found: Found) -> str:
-    """An exception in one line, at the suite's last line that led to it."""
+def describe_error(error: BaseException, found: EvalSource) -> str:
+    """Describe an exception in one line, located at the suite's last line that led to it."""
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if frame.filename == str(found.file)]
     if isinstance(error, SyntaxError) and not lines:

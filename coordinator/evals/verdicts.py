@@ -1,4 +1,4 @@
-"""Reads `SUCCESS` or `FAIL` from an agent's answer. Whatever is in doubt is no verdict."""
+"""Reads `SUCCESS` or `FAIL` from an agent's answer. An ambiguous answer has no verdict."""
 
 import re
 
@@ -6,11 +6,11 @@ from coordinator.domain.documents import printable
 from coordinator.evals.eval_file import without_fences
 from coordinator.evals.results import Attempt
 
-# No `>`, `+` or quotation mark: what the agent quotes is not what it says.
+# `>`, `+` and quotation marks are not allowed before the word: a quoted verdict does not count.
 _LEAD = r"[ \t#*_`\[✅❌✓✗-]*(?:(?i:(?:final |eval )?(?:verdict|result|outcome|status))[\W_]+?)?"
 _VERDICT = re.compile(rf"{_LEAD}(?P<word>SUCCESS|FAIL(?:ED|URE)?)(?![^\W_])[ \t*_`\]]*(?P<rest>.*)")
 _BOTH = re.compile(r"\s*(or\b|[/|])\W*(SUCCESS|FAIL)\b")
-# Never a verdict, but enough to keep a SUCCESS elsewhere from being one.
+# This is never a verdict itself, but it cancels a SUCCESS elsewhere.
 _DOUBT = re.compile(r"^\W*(?i:fail(ed|ure)?)\W*:|:\W*FAIL(ED|URE)?\W*$", re.MULTILINE)
 # An item of a list is about one step, and what is indented is quoted.
 _PARTIAL = re.compile(r"( {4}|\t|\s*[-*] )")
@@ -20,24 +20,26 @@ _ONE_FENCE = re.compile(r"```\w*\n((?:(?!```).)*)\n```", re.DOTALL)
 
 
 def read_verdict(answer: str, prompt: str) -> Attempt:
-    """An echo of `prompt` counts for nothing, whatever it holds."""
+    """Return the verdict in `answer`. Text that only repeats `prompt` is ignored."""
     text = printable(answer).replace(prompt.strip(), "").strip()
     if whole := _ONE_FENCE.fullmatch(text):
         text = whole[1]
-    given = {line.strip() for line in prompt.split("\n")}
-    said = re.sub(r"(?ms)^[ \t]*(```|~~~).*", "", without_fences(text)).split("\n")
+    prompt_lines = {line.strip() for line in prompt.split("\n")}
+    lines = re.sub(r"(?ms)^[ \t]*(```|~~~).*", "", without_fences(text)).split("\n")
     words = [
         found["word"]
-        for line in said
+        for line in lines
         if (found := _VERDICT.fullmatch(line.strip()))
         and not _BOTH.match(found["rest"])
-        and not (found["rest"] and line.strip() in given)
+        and not (found["rest"] and line.strip() in prompt_lines)
         and (
             found["word"] != "SUCCESS"
             or (_AFFIRMS.match(found["rest"]) and not _PARTIAL.match(line))
         )
     ]
-    if words[-1:] == ["SUCCESS"] and any(_DOUBT.search(s) for s in said if s.strip() not in given):
+    if words[-1:] == ["SUCCESS"] and any(
+        _DOUBT.search(s) for s in lines if s.strip() not in prompt_lines
+    ):
         words.insert(0, "FAIL")
     if words and words[-1] != "SUCCESS":
         return Attempt("fail", text)

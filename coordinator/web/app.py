@@ -1,4 +1,4 @@
-"""The pages as an application of their own, in front of the REST API."""
+"""The web pages' application, which is mounted in front of the REST API."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -13,14 +13,14 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from coordinator.domain.errors import CoordinatorError, Forbidden, Unauthorized
 from coordinator.service.context import Context
-from coordinator.web import assets, deciding, entrance, guard, pages
+from coordinator.web import assets, decision_forms, guard, pages, sessions
+from coordinator.web.page_request import PageRequest, read_form
 from coordinator.web.rendering import render
-from coordinator.web.visit import Visit, read_form
 
 _PATHS = ("/", "/sign-in", "/sign-out")
 _FOLDERS = ("/sprints/", "/static/")
 
-Handler = Callable[[Visit], Response]
+Handler = Callable[[PageRequest], Response]
 
 
 def is_page(path: str) -> bool:
@@ -28,15 +28,15 @@ def is_page(path: str) -> bool:
 
 
 class Pages:
-    """Answers the pages' paths, and passes every other request on untouched."""
+    """Middleware that serves the pages' paths, and passes every other request on."""
 
     def __init__(self, app: ASGIApp, ctx: Context) -> None:
         self._rest = app
         self._pages = _application(ctx)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        ours = scope["type"] == "http" and is_page(scope["path"])
-        await (self._pages if ours else self._rest)(scope, receive, send)
+        for_pages = scope["type"] == "http" and is_page(scope["path"])
+        await (self._pages if for_pages else self._rest)(scope, receive, send)
 
 
 def _application(ctx: Context) -> Starlette:
@@ -44,18 +44,20 @@ def _application(ctx: Context) -> Starlette:
 
     async def sign_in(request: Request) -> Response:
         guard.require_own_origin(request)
-        return await run_in_threadpool(entrance.enter, ctx, request, await read_form(request))
+        return await run_in_threadpool(
+            sessions.start_session, ctx, request, await read_form(request)
+        )
 
     return Starlette(
         routes=[
             Route("/", private(pages.front)),
             Route("/sprints/{sprint_id}", private(pages.sprint)),
-            Route("/sprints/{sprint_id}", private(deciding.decide), methods=["POST"]),
+            Route("/sprints/{sprint_id}", private(decision_forms.decide), methods=["POST"]),
             Route("/sprints/{sprint_id}/diff", private(pages.diff)),
             Route("/sprints/{sprint_id}/logs/{run_id}", private(pages.log)),
-            Route("/sign-in", entrance.form),
+            Route("/sign-in", sessions.sign_in_page),
             Route("/sign-in", sign_in, methods=["POST"]),
-            Route("/sign-out", private(entrance.leave), methods=["POST"]),
+            Route("/sign-out", private(sessions.end_session), methods=["POST"]),
             Route("/static/{name}", assets.serve),
         ],
         exception_handlers={
@@ -70,14 +72,14 @@ def _signed_in(ctx: Context, handler: Handler) -> Callable[[Request], Awaitable[
     async def endpoint(request: Request) -> Response:
         guard.require_own_origin(request)
         try:
-            session = await run_in_threadpool(entrance.session_of, ctx, request)
+            session = await run_in_threadpool(sessions.session_of, ctx, request)
         except (Unauthorized, Forbidden) as error:
-            return entrance.turn_away(request, error)
+            return sessions.refusal_page(request, error)
         request.state.session = session
-        visit = Visit(ctx, request, session, await read_form(request))
+        page_request = PageRequest(ctx, request, session, await read_form(request))
         if request.method == "POST":
-            guard.require_form_token(visit)
-        return await run_in_threadpool(handler, visit)
+            guard.require_form_token(page_request)
+        return await run_in_threadpool(handler, page_request)
 
     return endpoint
 

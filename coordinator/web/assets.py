@@ -1,4 +1,4 @@
-"""The style sheets, the scripts and the icon. They hold no data, so they need no token."""
+"""Serves the style sheets, the scripts and the icon. They contain no data, so need no token."""
 
 import hashlib
 from functools import cache
@@ -21,7 +21,7 @@ def _files() -> dict[str, bytes]:
 
 @cache
 def url(name: str) -> str:
-    """It changes with the content, so a browser may keep the file for good."""
+    """Return a file's URL. It changes with the content, so a browser may cache it forever."""
     return f"/static/{name}?v={hashlib.sha256(_files()[name]).hexdigest()[:10]}"
 
 

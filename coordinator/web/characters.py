@@ -7,7 +7,7 @@ from markupsafe import Markup, escape
 
 _UNUSUAL = re.compile(r"[^\t\n -~]")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
-_UNSEEN_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp")
+_INVISIBLE_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp")
 # Fillers, joiners and variation selectors: letters or marks by category, and blank on a screen.
 _BLANK = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0d\uffa0"
@@ -15,12 +15,12 @@ _BLANK = re.compile(
 )
 
 
-def _is_unseen(character: str) -> bool:
-    return unicodedata.category(character) in _UNSEEN_CATEGORIES or bool(_BLANK.match(character))
+def _is_invisible(character: str) -> bool:
+    return unicodedata.category(character) in _INVISIBLE_CATEGORIES or bool(_BLANK.match(character))
 
 
 def _deceives_in_code(character: str) -> bool:
-    return _is_unseen(character) or unicodedata.category(character) == "Zs"
+    return _is_invisible(character) or unicodedata.category(character) == "Zs"
 
 
 def _name(character: str) -> str:
@@ -28,14 +28,15 @@ def _name(character: str) -> str:
 
 
 def revealed(text: str) -> str:
+    """Return `text` with each invisible character replaced by its code point."""
     return _UNUSUAL.sub(
-        lambda found: f"[{_name(found[0])}]" if _is_unseen(found[0]) else found[0],
+        lambda found: f"[{_name(found[0])}]" if _is_invisible(found[0]) else found[0],
         text.replace("\r\n", "\n"),
     )
 
 
 def marked(code: str) -> Markup:
-    """As `revealed`, in an element that no text can imitate."""
+    """Return HTML that shows invisible characters in an element that no text can imitate."""
 
     def mark(found: re.Match[str]) -> str:
         if _deceives_in_code(found[0]):

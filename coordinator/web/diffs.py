@@ -1,4 +1,4 @@
-"""A patch from git as files and rows, in portions that a browser can bear."""
+"""Parses a patch from git into files and rows, in portions small enough for a browser."""
 
 import codecs
 import re
@@ -14,7 +14,7 @@ from coordinator.web import characters
 FILES_PER_PAGE = 150
 ROWS_PER_PAGE = 2000
 _ROWS_PER_FILE = 400
-# A longer line goes on in further rows. Cutting it would give an agent a place to hide code.
+# A longer line continues in further rows. Cutting it would give an agent a place to hide code.
 _ROW_LENGTH = 500
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
@@ -27,6 +27,8 @@ _KINDS: dict[str, Kind] = {"+": "added", "-": "removed", " ": "same"}
 
 @dataclass(frozen=True)
 class DiffRow:
+    """One row of a diff, with its line numbers before and after the change."""
+
     kind: Kind
     text: str
     old: int | None = None
@@ -36,6 +38,8 @@ class DiffRow:
 
 @dataclass(frozen=True)
 class DiffFile:
+    """The changes to one file."""
+
     path: str
     # None for a new file.
     old_path: str | None
@@ -82,6 +86,8 @@ class DiffFile:
 
 @dataclass(frozen=True)
 class Portion:
+    """The rows of one file that a page shows."""
+
     index: int
     file: DiffFile
     rows: list[DiffRow]
@@ -91,6 +97,8 @@ class Portion:
 
 @dataclass(frozen=True)
 class Diff:
+    """The diff of a sprint's commit against its base."""
+
     commit: str
     base_commit: str
     # Existing tests come first: a change to them is what a reviewer must not miss.
@@ -102,10 +110,10 @@ class Diff:
         return Portion(index, self.files[index], rows[:size], next_row)
 
     def page(self, first: int) -> list[Portion]:
-        portions, room = [], ROWS_PER_PAGE
+        portions, rows_left = [], ROWS_PER_PAGE
         for index in range(first, min(first + FILES_PER_PAGE, len(self.files))):
-            portions.append(self.portion(index, size=min(_ROWS_PER_FILE, room)))
-            room -= len(portions[-1].rows)
+            portions.append(self.portion(index, size=min(_ROWS_PER_FILE, rows_left)))
+            rows_left -= len(portions[-1].rows)
         return portions
 
 
@@ -143,7 +151,7 @@ def _file(part: str, test_changes: Sequence[TestChange]) -> DiffFile:
 
 
 def _unquoted(name: str) -> str:
-    """Git quotes an unusual name as C would, byte by byte."""
+    """Decode a file name that git has quoted in the style of C, byte by byte."""
     if not name.startswith('"'):
         return name
     escaped = codecs.decode(name[1:-1].encode(), "unicode_escape")

@@ -1,9 +1,9 @@
-"""Keeps other origins out. To a cookie's `SameSite`, another port is the same site."""
+"""Refuses cross-origin requests. `SameSite` is not enough, since it ignores the port."""
 
 from starlette.requests import Request
 
 from coordinator.domain.errors import Forbidden
-from coordinator.web.visit import Visit
+from coordinator.web.page_request import PageRequest
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -20,12 +20,12 @@ HEADERS = {
 
 
 def require_own_origin(request: Request) -> None:
-    """Another origin may link to a page, and do nothing else."""
+    """Raise unless the request is from our own origin, or only follows a link to a page."""
     headers = request.headers
     if request.method != "POST" and headers.get("sec-fetch-dest", "document") == "document":
         return
     if site := headers.get("sec-fetch-site"):
-        # The browser's own word still holds behind a proxy that rewrites `Host`.
+        # This header is still right behind a proxy that rewrites `Host`.
         own = site in ("same-origin", "none")
     else:
         # Over plain HTTP beyond loopback, browsers send only `Origin`.
@@ -35,6 +35,6 @@ def require_own_origin(request: Request) -> None:
         raise Forbidden("This request came from another site, so nothing was done.")
 
 
-def require_form_token(visit: Visit) -> None:
-    if not visit.session.issued(visit.form.get("form_token", "")):
+def require_form_token(page_request: PageRequest) -> None:
+    if not page_request.session.issued(page_request.form.get("form_token", "")):
         raise Forbidden("This form is not from your session, so nothing was done. Reload its page.")

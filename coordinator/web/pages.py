@@ -1,4 +1,4 @@
-"""The pages that only show."""
+"""The read-only pages: the list of sprints, a sprint, its diff and its logs."""
 
 from collections.abc import Sequence
 
@@ -10,67 +10,81 @@ from coordinator.service import run_logs, views
 from coordinator.service.overview import overview
 from coordinator.service.sprint_detail import MESSAGES, detail
 from coordinator.web import diffs
+from coordinator.web.page_request import PageRequest
 from coordinator.web.rendering import render
-from coordinator.web.visit import Visit
 
 _LOG_PAGE = 200_000
 
 
-def front(visit: Visit) -> Response:
-    page = visit.number("page", 0)
-    found = overview(visit.ctx, visit.caller, page)
-    return render(visit.request, "front.html", overview=found, page=page)
+def front(page_request: PageRequest) -> Response:
+    page = page_request.number("page", 0)
+    found = overview(page_request.ctx, page_request.caller, page)
+    return render(page_request.request, "front.html", overview=found, page=page)
 
 
-def sprint(visit: Visit, refusal: CoordinatorError | None = None) -> Response:
-    found = detail(visit.ctx, visit.caller, visit.sprint_id)
-    shown = found.summary.sprint
+def sprint(page_request: PageRequest, refusal: CoordinatorError | None = None) -> Response:
+    sprint_detail = detail(page_request.ctx, page_request.caller, page_request.sprint_id)
+    sprint_state = sprint_detail.summary.sprint
     changes, diff_problem = None, None
-    # A page that shows a commit never takes another diff, so its updates leave git alone.
-    if shown.managed and shown.commit and "ailang-pinned" not in visit.request.headers:
+    # A page that is pinned to a commit keeps its diff, so its live updates do not run git.
+    if (
+        sprint_state.managed
+        and sprint_state.commit
+        and "ailang-pinned" not in page_request.request.headers
+    ):
         try:
-            changes = _diff(visit, shown.commit, shown.test_changes)
+            changes = _diff(page_request, sprint_state.commit, sprint_state.test_changes)
         except CoordinatorError as error:
             diff_problem = str(error)
     return render(
-        visit.request,
+        page_request.request,
         "sprint.html",
         refusal.status if refusal else 200,
-        detail=found,
+        detail=sprint_detail,
         diff=changes,
         diff_problem=diff_problem,
-        runs=run_logs.logs(visit.ctx, visit.caller, visit.sprint_id)["runs"],
-        most_messages=MESSAGES,
+        runs=run_logs.logs(page_request.ctx, page_request.caller, page_request.sprint_id)["runs"],
+        max_messages=MESSAGES,
         refusal=refusal,
-        typed=visit.form,
-        decided="decided" in visit.request.query_params,
+        submitted=page_request.form,
+        decided="decided" in page_request.request.query_params,
     )
 
 
-def diff(visit: Visit) -> Response:
-    """What a sprint's page has no room for: more files, or more of one."""
-    query = visit.request.query_params
-    test_changes = views.sprint(visit.ctx, visit.caller, visit.sprint_id).test_changes
-    changes = _diff(visit, query.get("commit"), test_changes)
-    index, one_file = visit.number("file", 0), "row" in query
+def diff(page_request: PageRequest) -> Response:
+    """Show the part of a diff that the sprint's page has no room for: more files or more rows."""
+    query = page_request.request.query_params
+    test_changes = views.sprint(
+        page_request.ctx, page_request.caller, page_request.sprint_id
+    ).test_changes
+    changes = _diff(page_request, query.get("commit"), test_changes)
+    index, one_file = page_request.number("file", 0), "row" in query
     if index >= len(changes.files):
         raise NotFound("The diff has no such file.")
-    portions = [changes.portion(index, visit.number("row"))] if one_file else changes.page(index)
+    portions = (
+        [changes.portion(index, page_request.number("row"))] if one_file else changes.page(index)
+    )
     return render(
-        visit.request, "diff.html", sprint_id=visit.sprint_id, diff=changes, portions=portions
+        page_request.request,
+        "diff.html",
+        sprint_id=page_request.sprint_id,
+        diff=changes,
+        portions=portions,
     )
 
 
-def log(visit: Visit) -> Response:
-    run_id = visit.request.path_params["run_id"]
-    runs = run_logs.logs(visit.ctx, visit.caller, visit.sprint_id, run_id)["runs"]
+def log(page_request: PageRequest) -> Response:
+    run_id = page_request.request.path_params["run_id"]
+    runs = run_logs.logs(page_request.ctx, page_request.caller, page_request.sprint_id, run_id)[
+        "runs"
+    ]
     if not runs or runs[0]["id"] != run_id:
-        raise NotFound(f"Sprint {visit.sprint_id} has no such run.")
-    text, page = runs[0]["log"], visit.number("page", 0)
+        raise NotFound(f"Sprint {page_request.sprint_id} has no such run.")
+    text, page = runs[0]["log"], page_request.number("page", 0)
     return render(
-        visit.request,
+        page_request.request,
         "log.html",
-        sprint_id=visit.sprint_id,
+        sprint_id=page_request.sprint_id,
         run=runs[0],
         text=text[page * _LOG_PAGE : (page + 1) * _LOG_PAGE],
         page=page,
@@ -78,8 +92,10 @@ def log(visit: Visit) -> Response:
     )
 
 
-def _diff(visit: Visit, commit: str | None, test_changes: Sequence[TestChange]) -> diffs.Diff:
-    found = views.diff(visit.ctx, visit.caller, visit.sprint_id)
+def _diff(
+    page_request: PageRequest, commit: str | None, test_changes: Sequence[TestChange]
+) -> diffs.Diff:
+    found = views.diff(page_request.ctx, page_request.caller, page_request.sprint_id)
     if commit and found["commit"] != commit:
         raise Conflict(
             f"The sprint has moved on from {commit[:12]} to {found['commit'][:12]}. "

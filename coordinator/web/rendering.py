@@ -1,4 +1,4 @@
-"""Templates into responses."""
+"""Renders templates into responses."""
 
 import hashlib
 from functools import cache
@@ -10,14 +10,14 @@ from starlette.responses import HTMLResponse, Response
 
 from coordinator.domain.rubric import POINTS
 from coordinator.domain.times import timestamp
-from coordinator.web import assets, characters, guard, phrases
+from coordinator.web import assets, characters, filters, guard
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
 
-def _shown(value: object) -> object:
-    """Every value passes through here, so no template can forget to."""
+def _finalize(value: object) -> object:
+    """Reveal invisible characters in every value, so that no template can forget to."""
     plain = isinstance(value, str) and not isinstance(value, Markup)
     return characters.revealed(str(value)) if plain else value
 
@@ -30,18 +30,18 @@ def _templates() -> "Environment":
     templates = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
-        finalize=_shown,
+        finalize=_finalize,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
-    filters = (
-        *(phrases.label, phrases.count, phrases.dollars, phrases.cost, phrases.sprint_url),
-        *(phrases.weekday, phrases.moment, phrases.prose, phrases.clipped, phrases.indented),
+    functions = (
+        *(filters.label, filters.count, filters.dollars, filters.cost, filters.sprint_url),
+        *(filters.weekday, filters.moment, filters.prose, filters.clipped, filters.indented),
         *(characters.marked, characters.uncoloured, timestamp),
     )
-    templates.filters.update({function.__name__: function for function in filters})
+    templates.filters.update({function.__name__: function for function in functions})
     templates.globals.update(asset=assets.url, POINTS=POINTS)
     return templates
 

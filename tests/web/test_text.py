@@ -2,7 +2,7 @@ import pytest
 
 from coordinator.domain.spending import Spend
 from coordinator.repo.repository import Repository
-from coordinator.web import characters, diffs, phrases
+from coordinator.web import characters, diffs, filters
 
 
 def changed(project, files):
@@ -41,7 +41,7 @@ def test_windows_line_ends_are_shown_and_raise_no_alarm(project):
 
 @pytest.mark.parametrize("code", [0, 0x1B, 0x85, 0x200B, 0x202E, 0x2066, 0x3164, 0xD800, 0xE0041])
 def test_a_character_that_cannot_be_seen_is_named(code):
-    for show in (characters.revealed, characters.marked, phrases.prose):
+    for show in (characters.revealed, characters.marked, filters.prose):
         shown = show(f"é{chr(code)}日")
         assert f"U+{code:04X}" in shown and chr(code) not in shown and "é" in shown
 
@@ -53,4 +53,4 @@ def test_a_character_that_cannot_be_seen_is_named(code):
 def test_an_unknown_cost_is_never_zero(unknown, known, words):
     tokens = {"runs_of_unknown_tokens": 0, "input_tokens": 0, "output_tokens": 0}
     spend = Spend(runs=2, runs_of_unknown_cost=unknown, known_cost_usd=known, **tokens)
-    assert phrases.cost(spend) == words
+    assert filters.cost(spend) == words

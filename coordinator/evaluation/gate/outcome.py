@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.report import Finding, HardFail, TestChange
 from coordinator.domain.sprint_file import Criterion
-from coordinator.evals.results import SCRIPTED, Result
+from coordinator.evals.results import SCRIPTED, EvalResult
 from coordinator.evaluation.base_copies import is_steering
 from coordinator.evaluation.bench import Bench
 from coordinator.evaluation.gate.protection import check_protected
@@ -22,7 +22,7 @@ class Gate:
     selection: Selection
     section: Section
     changes: list[TestChange]
-    results: dict[str, Result] = field(default_factory=dict)
+    results: dict[str, EvalResult] = field(default_factory=dict)
 
     def weigh(self, criterion: Criterion, other: Evidence) -> Evidence:
         """`other`, together with what the evals that the criterion names have shown."""
@@ -56,7 +56,7 @@ class Gate:
             return f"It is newer than this branch. Merge {subject.base_branch}, and make it pass."
         return "Change the work so that the eval passes."
 
-    def record(self, results: list[Result]) -> None:
+    def record(self, results: list[EvalResult]) -> None:
         self.results = {result.path: result for result in results}
         self.section.details["evals"] = [
             {**result.fields(), "reason": _reason(result)} for result in results
@@ -115,13 +115,13 @@ def _missing(name: str) -> Evidence:
     return Evidence("failed", f"The eval {name} does not exist.", "Write it.", True, name)
 
 
-def _reason(result: Result) -> str:
+def _reason(result: EvalResult) -> str:
     """Its end, where the verdict is."""
-    line = " ".join(result.telling.reason.split())
+    line = " ".join(result.representative.reason.split())
     return line if len(line) <= _LONGEST_REASON else f"…{line[-_LONGEST_REASON:]}"
 
 
-def _failure(result: Result) -> str:
+def _failure(result: EvalResult) -> str:
     how = (
         " as its scripted twin" if result.scripted else f" ({result.tally})" if result.tally else ""
     )

@@ -13,10 +13,10 @@ from coordinator.evals.agent_resolver import AgentResolver, is_script
 from coordinator.evals.batch import Batch, BatchEntry
 from coordinator.evals.discovery import SUITE_SUFFIX
 from coordinator.evals.eval_file import read_eval
+from coordinator.evals.file_runner import EvalFileRunner
 from coordinator.evals.isolation import COPY, withhold
 from coordinator.evals.metering import MeterFactory, unlimited
-from coordinator.evals.results import Attempt, Result
-from coordinator.evals.trial import EvalAttempt
+from coordinator.evals.results import Attempt, EvalResult
 from coordinator.evaluation.base_copies import (
     digests,
     scripts_of,
@@ -57,7 +57,7 @@ class Runner:
     eval_agents: EvalAgents
     paths: list[str]
 
-    def run(self) -> list[Result]:
+    def run(self) -> list[EvalResult]:
         rules = self.selection.rules
         batch = Batch(self.bench.shell, self.selection.baseline(), rules.repeat, rules.jobs)
         return batch.run([self._entry(path) for path in self.paths])
@@ -81,14 +81,14 @@ class Runner:
             return BatchEntry(path, file.title, Attempt.failed_to_run(failure))
 
     @cached_property
-    def _trial(self) -> EvalAttempt:
+    def _trial(self) -> EvalFileRunner:
         bench, rules, resolver = self.bench, self.selection.rules, self.eval_agents.resolver
         agent, judge = cast(resolver, rules)
         home = bench.shell.folder / f"judge-{self.selection.subject.commit[:12]}"
         if judge and is_script(judge):
             Checkout.create(bench.repo, home, bench.base)
         prompts = Prompts(partial(bench.repo.document, bench.base))
-        return EvalAttempt(
+        return EvalFileRunner(
             agent, judge, partial(self._stage, agent), home, prompts, self.eval_agents.meters
         )
 

@@ -2,7 +2,7 @@
 // focus, selection, scroll positions and open panels survive.
 //
 // A page with a pin shows a commit or offers a decision. Once the server's pin differs, the page
-// keeps what it shows, turns its buttons off and says so. Only the person moves it on.
+// keeps what it shows, turns its buttons off and says so. Only a reload shows the new state.
 
 const INTERVAL = 2000;
 const TIMEOUT = 20000;
@@ -49,16 +49,16 @@ function keyed(parent) {
 
 function morphChildren(parent, wanted) {
   const present = keyed(parent);
-  const coming = keyed(wanted);
-  for (const [key, child] of present) if (!coming.has(key)) child.remove();
-  let place = parent.firstChild;
-  for (const [key, child] of coming) {
+  const incoming = keyed(wanted);
+  for (const [key, child] of present) if (!incoming.has(key)) child.remove();
+  let cursor = parent.firstChild;
+  for (const [key, child] of incoming) {
     const kept = present.get(key);
     if (kept) morph(kept, child);
     // Text makes way, since an element that is moved loses its focus and scroll position.
-    while (kept instanceof Element && place instanceof Text) place = place.nextSibling;
-    if (kept && kept === place) place = place.nextSibling;
-    else parent.insertBefore(kept ?? child, place);
+    while (kept instanceof Element && cursor instanceof Text) cursor = cursor.nextSibling;
+    if (kept && kept === cursor) cursor = cursor.nextSibling;
+    else parent.insertBefore(kept ?? child, cursor);
   }
 }
 
@@ -66,8 +66,8 @@ function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-function freeze(standing) {
-  setText(document.getElementById("standing"), standing);
+function freeze(state) {
+  setText(document.getElementById("current-state"), state);
   document.getElementById("moved").hidden = false;
   for (const button of main.querySelectorAll("[data-decision] button")) button.disabled = true;
 }
@@ -75,10 +75,10 @@ function freeze(standing) {
 let frozen = false;
 
 function apply(page) {
-  const { pin, standing } = page.getElementById("main").dataset;
+  const { pin, state } = page.getElementById("main").dataset;
   const pinned = Boolean(main.dataset.pin);
   frozen ||= pinned && pin !== main.dataset.pin;
-  if (frozen) freeze(standing);
+  if (frozen) freeze(state);
   else if (pin) main.dataset.pin = pin;
 
   const focused = document.activeElement;

@@ -8,64 +8,70 @@ from starlette.responses import RedirectResponse, Response
 from coordinator.domain.errors import BadInput, CoordinatorError, Forbidden, Unauthorized
 from coordinator.service import sign_in
 from coordinator.service.context import Context
+from coordinator.web.page_request import Form, PageRequest
 from coordinator.web.rendering import render
-from coordinator.web.visit import Form, Visit
 
 _SPRINT_PAGE = re.compile(r"/sprints/[\w.+-]+")
 
 
-def _cookie(request: Request) -> str:
-    """Two daemons on one host share a cookie jar."""
+def _cookie_name(request: Request) -> str:
+    """Return the cookie's name. It has the port, since daemons on one host share their cookies."""
     port = re.search(r":([0-9]+)$", request.headers.get("host", ""))
     return f"ailang_session_{port[1]}" if port else "ailang_session"
 
 
 def _destination(path: str) -> str:
-    """Only ever a page of ours, whatever the form asks for."""
+    """Return the page to open after signing in. It is always one of ours."""
     found = _SPRINT_PAGE.match(path)
     return found[0] if found else "/"
 
 
 def session_of(ctx: Context, request: Request) -> sign_in.Session:
+    """Return the session of a bearer token or a cookie. Raises `Unauthorized` without one."""
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return sign_in.of_bearer(ctx, token.strip())
-    if sealed := request.cookies.get(_cookie(request)):
+    if sealed := request.cookies.get(_cookie_name(request)):
         return sign_in.resume(ctx, sealed)
     raise Unauthorized("")
 
 
-def form(request: Request) -> Response:
+def sign_in_page(request: Request) -> Response:
     return render(request, "sign_in.html", problem="", destination="/", name="")
 
 
-def turn_away(request: Request, error: CoordinatorError, typed: Form | None = None) -> Response:
-    typed = typed or Form(next=request.scope["path"])
+def refusal_page(
+    request: Request, error: CoordinatorError, submitted: Form | None = None
+) -> Response:
+    """Return the sign-in page, showing why the request was refused."""
+    submitted = submitted or Form(next=request.scope["path"])
     response = render(
         request,
         "sign_in.html",
         error.status,
         problem=str(error),
-        destination=_destination(typed.get("next", "")),
-        name=typed.get("name", ""),
+        destination=_destination(submitted.get("next", "")),
+        name=submitted.get("name", ""),
     )
     if error.status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response
 
 
-def enter(ctx: Context, request: Request, typed: Form) -> Response:
+def start_session(ctx: Context, request: Request, submitted: Form) -> Response:
     try:
-        sealed = sign_in.begin(ctx, typed.get("token", "").strip(), typed.get("name", "").strip())
+        sealed = sign_in.begin(
+            ctx, submitted.get("token", "").strip(), submitted.get("name", "").strip()
+        )
     except (BadInput, Forbidden, Unauthorized) as error:
-        return turn_away(request, error, typed)
-    response = RedirectResponse(_destination(typed.get("next", "")), 303)
+        return refusal_page(request, error, submitted)
+    response = RedirectResponse(_destination(submitted.get("next", "")), 303)
     response.set_cookie(
-        _cookie(request),
+        _cookie_name(request),
         sealed,
         max_age=sign_in.LIFETIME,
         httponly=True,
-        # A link in a notification must open signed in, and no GET changes anything.
+        # A link in a notification must open signed in. That is safe, since no GET changes anything.
         samesite="lax",
         # Behind a TLS proxy only the browser knows the scheme.
         secure=request.headers.get("origin", request.scope["scheme"]).startswith("https"),
@@ -73,7 +79,7 @@ def enter(ctx: Context, request: Request, typed: Form) -> Response:
     return response
 
 
-def leave(visit: Visit) -> Response:
+def end_session(page_request: PageRequest) -> Response:
     response = RedirectResponse("/sign-in", 303)
-    response.delete_cookie(_cookie(visit.request), httponly=True)
+    response.delete_cookie(_cookie_name(page_request.request), httponly=True)
     return response

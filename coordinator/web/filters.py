@@ -1,4 +1,4 @@
-"""Values in the words that the pages use."""
+"""Template filters that format values for the pages."""
 
 import json
 import re
@@ -40,7 +40,7 @@ def dollars(amount: float) -> str:
 
 
 def cost(spend: Spend) -> str:
-    """Of the runs that there were. A part that is unknown never counts as nothing."""
+    """Format the cost of some runs. An unknown part is never shown as zero."""
     if spend.runs_of_unknown_cost and not spend.known_cost_usd:
         return "unknown"
     return dollars(spend.known_cost_usd) + " + unknown" * bool(spend.runs_of_unknown_cost)
@@ -55,13 +55,13 @@ def weekday(start: float) -> str:
 
 
 def moment(stamp: str) -> Markup:
-    """In UTC. The script turns it into the reader's own time."""
+    """Return a `<time>` element in UTC. `live.js` converts it to the reader's time zone."""
     text = f"{datetime.fromisoformat(stamp):%b %d, %H:%M} UTC"
     return Markup('<time datetime="{}">{}</time>').format(stamp, text)
 
 
 def prose(text: str) -> Markup:
-    """Plain text, with its `code` and its timestamps set off. It never becomes a link."""
+    """Return text as HTML, with its `code` and timestamps marked up. It never contains a link."""
     safe = re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(revealed(text))))
     return Markup(_TIMESTAMP.sub(_moment_if_real, safe))
 

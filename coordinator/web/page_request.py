@@ -1,4 +1,4 @@
-"""A request from a person who is signed in."""
+"""The request that a page's handler receives, and the parsing of its form."""
 
 import re
 from dataclasses import dataclass
@@ -15,11 +15,13 @@ from coordinator.service.sign_in import Session
 
 Form = ImmutableMultiDict[str, str]
 
-_MOST_FIELDS = 1000
+_MAX_FIELDS = 1000
 
 
 @dataclass(frozen=True)
-class Visit:
+class PageRequest:
+    """A request from a person who is signed in, with its session and its form."""
+
     ctx: Context
     request: Request
     session: Session
@@ -34,7 +36,7 @@ class Visit:
         return str(self.request.path_params["sprint_id"])
 
     def number(self, name: str, default: int | None = None) -> int:
-        """From the form of a POST, and otherwise from the query."""
+        """Return a whole number from the form of a POST, or else from the query."""
         fields = self.form if self.request.method == "POST" else self.request.query_params
         text = fields.get(name, str(default))
         if not re.fullmatch("[0-9]{1,8}", text):
@@ -50,6 +52,6 @@ async def read_form(request: Request) -> Form:
         async for chunk in request.stream():
             body += chunk
             check_size(len(body), "The form")
-        return Form(parse_qsl(body.decode(), max_num_fields=_MOST_FIELDS))
+        return Form(parse_qsl(body.decode(), max_num_fields=_MAX_FIELDS))
     except (ValueError, ClientDisconnect):
         raise BadInput("The form cannot be read.") from None

@@ -1,4 +1,4 @@
-"""One attempt at an `*.eval.md`: an agent does what the prompt says, and the outcome is graded."""
+"""Runs an `*.eval.md`: an agent does what the prompt says, and the outcome is graded."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -18,34 +18,36 @@ from coordinator.runners.launch import run_agent, shell_for_agent
 from coordinator.runners.process import Shell
 from coordinator.runners.prompts import Prompts
 
-_LONGEST_RECORD = 300_000
+_LONGEST_TRANSCRIPT = 300_000
 
-# Readies the folder that the agent works in, without the named file if it is a private one.
-Stage = Callable[[Shell, str | None], Path]
+# Prepares and returns the agent's folder. A private copy leaves out the named file.
+PrepareFolder = Callable[[Shell, str | None], Path]
 
 
 @dataclass(frozen=True)
-class EvalAttempt:
+class EvalFileRunner:
+    """Runs eval files with one agent and an optional judge."""
+
     agent: Agent
-    # With none, the agent grades itself.
+    # Without a judge, the agent grades itself.
     judge: Agent | None
-    stage: Stage
+    prepare_folder: PrepareFolder
     # Where a judge that is a script starts, so that a relative command is found.
     home: Path
     prompts: Prompts = field(default_factory=Prompts)
     meters: MeterFactory = unlimited
-    # In place of the agents' own.
+    # Used instead of the agents' own timeouts.
     timeout: float | None = None
 
     def entry(self, file: EvalFile) -> BatchEntry:
-        def play(shell: Shell) -> Attempt:
+        def run_attempt(shell: Shell) -> Attempt:
             usage_total = UsageTotal(self.meters)
             return replace(self._attempt(shell, file, usage_total), usage=usage_total.total)
 
-        return BatchEntry(file.path, file.title, play)
+        return BatchEntry(file.path, file.title, run_attempt)
 
     def _attempt(self, shell: Shell, file: EvalFile, usage_total: UsageTotal) -> Attempt:
-        folder = self.stage(shell, file.path if self.judge else None)
+        folder = self.prepare_folder(shell, file.path if self.judge else None)
         expectation = None if self.judge else file.expectation
         prompt = self.prompts.render("evals", task=file.prompt, expectation=expectation)
         answer = self._ask(shell, self.agent, prompt, folder, usage_total)
@@ -58,14 +60,14 @@ class EvalAttempt:
             "judge.md",
             task=file.prompt,
             expectation=file.expectation,
-            transcript=_record(answer),
+            transcript=_transcript(answer),
         )
         # Nothing that the first agent left in its `/tmp` or its program's home reaches the judge.
-        apart = replace(shell, folder=shell.folder / "judge")
-        (empty := apart.folder / "empty").mkdir(parents=True)
+        judge_shell = replace(shell, folder=shell.folder / "judge")
+        (empty := judge_shell.folder / "empty").mkdir(parents=True)
         folder = self.home if is_script(self.judge) else empty
         return _graded(
-            self._ask(apart, self.judge, prompt, folder, usage_total, read_only=True), prompt
+            self._ask(judge_shell, self.judge, prompt, folder, usage_total, read_only=True), prompt
         )
 
     def _ask(
@@ -91,19 +93,19 @@ class EvalAttempt:
 
 
 def _graded(answer: Answer, prompt: str) -> Attempt:
-    """From a run that broke down, a fail is believed and a pass is not."""
+    """Return the attempt's outcome. From a run that crashed, a fail counts and a pass does not."""
     verdict = read_verdict(answer.text, prompt)
     if answer.failure and verdict.status != "fail":
         return Attempt.failed_to_run(answer.failure)
     return verdict
 
 
-def _record(answer: Answer) -> str:
-    """A line of JSON for each step, so that no output can pose as a step or as a verdict."""
+def _transcript(answer: Answer) -> str:
+    """Return a line of JSON for each step, so that no output can pose as a step or a verdict."""
     steps = list(answer.steps)
     if steps[-1:] != [Said(answer.text)]:
         steps.append(Said(answer.text))
-    return abridged("\n".join(dump_json(_fields(step)) for step in steps), _LONGEST_RECORD)
+    return abridged("\n".join(dump_json(_fields(step)) for step in steps), _LONGEST_TRANSCRIPT)
 
 
 def _fields(step: Step) -> dict[str, object]:
