@@ -16,7 +16,7 @@ from coordinator.evaluation.rules import CheckCommands
 from coordinator.repo.sprint_documents import RULES_FILE
 from coordinator.setup.checkup import Checkup
 from coordinator.setup.diagnosis import Diagnosis
-from coordinator.setup.first_files import (
+from coordinator.setup.initial_files import (
     CONFIG_FILE,
     REPORTS_IGNORE_FILE,
     REPORTS_IGNORE_TEXT,

@@ -1,1 +1,1 @@
-"""Getting a repository ready: `init` writes its configuration, and `doctor` tries it."""
+"""Sets a repository up: `init` writes its configuration, and `doctor` checks it."""

@@ -1,4 +1,4 @@
-"""Whether an agent can be started and is signed in, under the environment that it will have."""
+"""Checks that an agent can start and is signed in, in the environment that it will have."""
 
 import re
 import shlex
@@ -24,15 +24,17 @@ from coordinator.runners.providers.registry import PROGRAMS
 from coordinator.runners.sandbox import Access
 from coordinator.runners.versions import untested_version
 from coordinator.setup.billing import who_pays
-from coordinator.setup.diagnosis import Diagnosis, tried
+from coordinator.setup.diagnosis import Diagnosis, diagnose
 
-# These print tokens and no cost.
+# These providers report tokens, but no cost.
 UNPRICED = ("codex", "gemini")
-_PATIENCE = 120
+_TIMEOUT = 120
 
 
 @dataclass(frozen=True)
-class Examination:
+class AgentCheck:
+    """The checks of `doctor` for one agent."""
+
     agent: Agent
     shell: Shell
     workspace: Workspace
@@ -42,12 +44,12 @@ class Examination:
         agent = self.agent
         script = agent.invoke is not None and agent.invoke.type == "script"
         if script:
-            yield tried(agent.id, self._script)
+            yield diagnose(agent.id, self._script)
         elif agent.provider and (agent.invoke is None or is_launched(agent)):
-            works = agent.id == route.executor.id or is_launched(agent)
-            yield tried(agent.id, partial(self._provider, quick=quick, works=works))
+            writes = agent.id == route.executor.id or is_launched(agent)
+            yield diagnose(agent.id, partial(self._provider, quick=quick, writes=writes))
             if not quick and agent.provider in PROGRAMS:
-                yield from self._program_warnings(works=works)
+                yield from self._program_warnings(writes=writes)
             yield who_pays(self.shell, agent)
         elif agent.id == route.executor.id or route.evaluator.kind == "external":
             yield Diagnosis(
@@ -68,33 +70,33 @@ class Examination:
             yield Diagnosis(agent.id, "warning", detail)
 
     def _script(self) -> str:
-        """Its command is looked for, and not run: it would set to work."""
+        """Check that the script's command exists. Running it would start real work."""
         command = self.agent.invoke.command if self.agent.invoke else ""
         clone = Checkout.create(self.workspace, self.shell.folder / "work", self.base)
         shell = self.shell.granting(Access(readable=self.workspace.object_folders))
-        needed = _needed(command)
+        needed = _required_files(command)
         for word, test in needed:
             quoted = word if re.fullmatch(r"~[\w./-]*", word) else shlex.quote(word)
-            if not shell.run(f"{test} {quoted}", clone.path, _PATIENCE).ok:
+            if not shell.run(f"{test} {quoted}", clone.path, _TIMEOUT).ok:
                 raise CouldNotRun(
                     f"{word}, of its command, is missing or not executable in a clean clone. Commit"
                     " it, or give its absolute path."
                 )
         return f"{' '.join(word for word, _ in needed) or 'Its command'} is there. It was not run."
 
-    def _program_warnings(self, *, works: bool) -> list[Diagnosis]:
-        """`works` says that the agent writes in its clone, which a judge does not."""
+    def _program_warnings(self, *, writes: bool) -> list[Diagnosis]:
+        """Return the program's launch warnings. `writes` is false for a judge."""
         folder = self.shell.folder / "trial"
         folder.mkdir()
         found: list[str | None] = []
-        # What keeps the program from starting at all is in the line before these.
+        # An error that keeps the program from starting is already in the previous diagnosis.
         with suppress(CouldNotRun):
             found.append(untested_version(self.shell, self.agent))
-            agent_input = AgentInput("", folder, _PATIENCE, read_only=not works)
+            agent_input = AgentInput("", folder, _TIMEOUT, read_only=not writes)
             found += launch_warnings(self.shell, self.agent, agent_input)
         return [Diagnosis(self.agent.id, "warning", warning) for warning in found if warning]
 
-    def _provider(self, *, quick: bool, works: bool) -> str:
+    def _provider(self, *, quick: bool, writes: bool) -> str:
         agent, prompts = self.agent, Prompts(partial(self.workspace.document, self.base))
         apply_invoke(agent, prompts, "", dict.fromkeys(PLACEHOLDERS, ""))
         what = check_ready(self.shell, agent)
@@ -102,21 +104,21 @@ class Examination:
             return f"{what} is there. It was not started."
         folder = self.shell.folder / "empty"
         folder.mkdir()
-        agent_input = AgentInput(prompts.render("doctor"), folder, _PATIENCE, read_only=True)
+        agent_input = AgentInput(prompts.render("doctor"), folder, _TIMEOUT, read_only=True)
         unconfined = (
-            works
+            writes
             and agent.provider in PROGRAMS
             and launch_warnings(self.shell, agent, replace(agent_input, read_only=False))
         )
-        # A program that cannot be kept from writing is asked the way that it will work.
+        # A program that cannot be kept from writing is tested in the mode that it will work in.
         agent_input = replace(agent_input, read_only=not unconfined)
         if failure := run_agent(self.shell, agent, agent_input).failure:
             raise failure
         return f"{what} is signed in, and answers."
 
 
-def _needed(command: str) -> list[tuple[str, str]]:
-    """The program and the script that it is given, each with the command that looks for it."""
+def _required_files(command: str) -> list[tuple[str, str]]:
+    """Return the command's program and script, each with a shell test for its existence."""
     try:
         words = list(dropwhile(lambda word: "=" in word, shlex.split(command)))
     except ValueError:

@@ -1,4 +1,4 @@
-"""Whether the repository's own checks work on its base, where and how they will be run."""
+"""Checks that the repository's own commands work on its base, as the evaluator runs them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,7 +26,7 @@ from coordinator.evaluation.testing.suite import Suite
 from coordinator.repo.sprint_documents import RULES_FILE, rules_warnings
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.process import Shell
-from coordinator.setup.diagnosis import Diagnosis, tried
+from coordinator.setup.diagnosis import Diagnosis, diagnose
 
 
 def rules_file(workspace: Workspace, base: str, route: Route) -> Diagnosis:
@@ -47,7 +47,7 @@ def rules_file(workspace: Workspace, base: str, route: Route) -> Diagnosis:
 def commands(
     workspace: Workspace, base: str, route: Route, shell: Shell, *, quick: bool
 ) -> Iterator[Diagnosis]:
-    """Runs each project's set-up, tests and static checks in a clean checkout of the base."""
+    """Run each project's set-up, tests and static checks in a clean checkout of the base."""
     bench = Bench(workspace, base, route.base_branch or "", shell)
     for diagnosis in _commands(bench, quick=quick):
         yield replace(diagnosis, detail=shell.log.secrets.mask(diagnosis.detail))
@@ -102,7 +102,7 @@ def _tests(suite: Suite, folder: str, run: SuiteRun) -> Diagnosis:
 
 
 def _fix(suite: Suite, folder: str, run: SuiteRun) -> str:
-    """What makes a failing base pass. Ignored files are tried, and variables only named."""
+    """Return advice for a failing base. Missing files are tried, and variables only named."""
     bench = suite.bench
     if files := missing_files(bench, run):
         copied = [*bench.rules.copied, *(f"/{literal_glob(file).lstrip('/')}" for file in files)]
@@ -163,13 +163,13 @@ def _code_under_test(suite: Suite, folder: str, run: SuiteRun) -> Diagnosis:
 def holdout(rules: Rules, pair: Pair) -> Iterator[Diagnosis]:
     if pair.holdout_dir or rules.checks.holdout:
         command = rules.checks.holdout or None
-        yield tried("holdout", lambda: f"`{holdout_command(command, pair.holdout_dir)}` is set.")
+        yield diagnose("holdout", lambda: f"`{holdout_command(command, pair.holdout_dir)}` is set.")
 
 
 def gate(
     workspace: Workspace, base: str, route: Route, rules: Rules, resolver: AgentResolver
 ) -> dict[str, Agent]:
-    """The agents that it needs. Raises what a round would."""
+    """Return the agents that the eval gate needs. Raises the errors that a round would."""
     nothing = Contract(origin="submission")
     subject = Subject(workspace, "", 1, base, base, route.base_branch or "", nothing, {})
     selection = Selection(subject, rules.evals)

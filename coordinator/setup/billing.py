@@ -32,16 +32,16 @@ def who_pays(shell: Shell, agent: Agent) -> Diagnosis:
             f"{agent.provider}'s own settings or the system's keychain say.",
         )
     first, *others = accounts
-    passed_over = [other for other in others if other.subscription]
-    if first.subscription or not (first.variable and passed_over):
+    unused = [other for other in others if other.subscription]
+    if first.subscription or not (first.variable and unused):
         return _ok(agent, f"{first.description}{server}")
     variables = " and ".join(
-        a.variable for a in accounts[: accounts.index(passed_over[0])] if a.variable
+        a.variable for a in accounts[: accounts.index(unused[0])] if a.variable
     )
     return Diagnosis(
         _NAME,
         "warning",
-        f"{agent.id} is billed to {first.description}, and not to {passed_over[0].description}. "
+        f"{agent.id} is billed to {first.description}, and not to {unused[0].description}. "
         f"To use the subscription, unset {variables} where the coordinator starts.",
     )
 

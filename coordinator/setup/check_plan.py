@@ -1,4 +1,4 @@
-"""Chooses the checks that `init` writes: CI's own where it can, else the project's usual ones."""
+"""Chooses the checks that `init` writes: CI's where possible, or else the usual ones."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from coordinator.evaluation.rules import STATIC_CHECKS, CheckCommands
 from coordinator.setup.ci import pre_commit, shell, wrappers
 from coordinator.setup.ci.command import Command
 from coordinator.setup.ci.programs import Program
-from coordinator.setup.ci.reading import CHECKS, CiReader, Step
+from coordinator.setup.ci.reader import CHECKS, CiReader, Step
 from coordinator.setup.project_commands import ProjectCommands, missing_program
 
 _MANIFESTS = (*subprojects.PYTHON_MANIFESTS[:4], "package.json", "go.mod", "Cargo.toml")
@@ -30,6 +30,8 @@ _INSTALL_FLAGS = ("--legacy-peer-deps", "--ignore-engines", "--ignore-scripts")
 
 @dataclass(frozen=True)
 class CheckPlan:
+    """The commands for each project of a repository, and what had to be left out."""
+
     # The root is first.
     projects: list[ProjectCommands]
     # A sentence for each check of CI that cannot be run, and for each file that cannot be read.
@@ -41,7 +43,7 @@ def plan_checks(root: ProjectFolder, branch: str | None) -> CheckPlan:
 
 
 def is_covered(step: Step, ours: list[Program], root: ProjectFolder) -> bool:
-    """Whether `ours` run each tool of the step."""
+    """Return whether the programs in `ours` run every tool of the step."""
     return all(any(own.covers(tool, root) for own in ours) for tool in step.tools)
 
 
@@ -51,10 +53,12 @@ def summary(step: Step) -> str:
 
 @dataclass
 class Planner:
+    """Builds a `CheckPlan` from a repository's CI steps and detected commands."""
+
     reader: CiReader
     branch: str | None
     # The programs of the steps chosen so far.
-    _running: list[Program] = field(default_factory=list)
+    _chosen_programs: list[Program] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.root = self.reader.root
@@ -66,31 +70,34 @@ class Planner:
         self._candidates = {folder.path for folder in subprojects.candidates(self.root)}
 
     def _runnable_parts(self, step: Step) -> list[Step]:
-        """A lint script with one missing program is taken apart, so that the others still run."""
+        """Split up a lint script that has a missing program, so that the others still run."""
         if step.kind in STATIC_CHECKS and step.task and missing_program(step, self.root):
             words = shell.simple_commands(step.command.text)[0]
-            parts = self.reader.steps(wrappers.behind(self.root, step.command, words) or [])
+            parts = self.reader.steps(
+                wrappers.wrapped_scripts(self.root, step.command, words) or []
+            )
             if any(p.kind in STATIC_CHECKS and not missing_program(p, self.root) for p in parts):
                 return parts
         return [step]
 
-    def home(self, step: Step) -> str:
-        """The folder of the project that a step belongs to."""
+    def project_folder_of(self, step: Step) -> str:
+        """Return the folder of the project that a step belongs to."""
         folder = self.root.at(step.command.folder)
         places = (folder, *folder.parents())
         return next((p.path for p in places if p.has(*_MANIFESTS) or p.path in self._detected), "")
 
     def obstacle(self, step: Step) -> str | None:
+        """Return why the step cannot be one of the checks, or None."""
         if step.command.obstacle:
             return step.command.obstacle
-        if (home := self.home(step)) and home not in self._candidates:
+        if (home := self.project_folder_of(step)) and home not in self._candidates:
             return f"{home} looks like an example, a fixture or documentation"
         program = missing_program(step, self.root)
         return program and f"{program} is not installed"
 
     def plan(self) -> CheckPlan:
         steps = [step for _, job in self.jobs for step in job if step.kind in CHECKS]
-        homes = {self.home(step) for step in steps if not self.obstacle(step)}
+        homes = {self.project_folder_of(step) for step in steps if not self.obstacle(step)}
         tops = (subprojects.node_workspace(self.root.at(home)) for home in homes)
         folders = sorted({*self._detected, *homes, *(top.path for top in tops if top)})
         projects = [ProjectCommands(self.root.at(folder)) for folder in folders]
@@ -98,9 +105,11 @@ class Planner:
         for project in projects:
             self._choose(project, folders, builds)
         not_run = [problem for folder in folders for problem in _unreadable(self.root.at(folder))]
-        stuck = [p for p in projects[1:] if not detect.can_start(self.root, p.checks.test)]
+        unstartable = [p for p in projects[1:] if not detect.can_start(self.root, p.checks.test)]
         # One missing toolchain must not stop the projects that can be tested.
-        for project in stuck if any(p.checks.test for p in projects if p not in stuck) else ():
+        for project in (
+            unstartable if any(p.checks.test for p in projects if p not in unstartable) else ()
+        ):
             test = project.checks.test
             not_run.append(f"The checks in {project.folder}, since `{test}` cannot start here.")
             projects.remove(project)
@@ -108,30 +117,34 @@ class Planner:
             self._set_up(project, projects, builds)
         used = [p for p in projects if not p.folder or any(dict(p.checks).values())]
         for step in steps:
-            if (why := self.obstacle(step)) and not is_covered(step, self._running, self.root):
+            if (why := self.obstacle(step)) and not is_covered(
+                step, self._chosen_programs, self.root
+            ):
                 not_run.append(f"{summary(step)}, since {why}.")
         return CheckPlan(used, list(dict.fromkeys([*self.reader.problems, *not_run])))
 
     def _choose(self, project: ProjectCommands, folders: list[str], builds: list[Step]) -> None:
+        """Set the project's checks, and add the build steps that they need to `builds`."""
         usual = detect.in_folder(project.place, CheckCommands(), folders)
         plain = detect.in_folder(project.place, CheckCommands(), folders, make=False)
         tests = self._ci_tests(project) or self._usual_tests(project, usual, plain)
         found: dict[str, list[str]] = {kind: [] for kind in CHECKS}
         for step, job in tests:
             for build in self._builds_before(step, job):
-                if self.home(build) == project.folder:
-                    # In the test command, so that the tests never meet an older build.
+                if self.project_folder_of(build) == project.folder:
+                    # The build is part of the test command, so that the tests never use an older
+                    # one.
                     found["test"].append(project.adopt(build))
-                    self._running += build.programs
+                    self._chosen_programs += build.programs
                 else:
                     builds.append(build)
             found["test"].append(project.adopt(step))
-            self._running += step.programs
+            self._chosen_programs += step.programs
         for step, job in self._static_steps(project, usual, plain, found):
-            if not is_covered(step, self._running, self.root):
+            if not is_covered(step, self._chosen_programs, self.root):
                 builds += self._builds_before(step, job)
                 found[step.kind].append(project.adopt(step))
-                self._running += step.programs
+                self._chosen_programs += step.programs
         found["lock"] += [command for kind, command in usual.static() if kind == "lock"]
         if any(p.name == "go mod tidy" for p in self._ci_programs(project)):
             found["lock"].append("go mod tidy -diff")
@@ -151,11 +164,15 @@ class Planner:
             **static,
         )
 
-    def _own(self, project: ProjectCommands, steps: list[Step], *kinds: str) -> list[Step]:
+    def _runnable_steps(
+        self, project: ProjectCommands, steps: list[Step], *kinds: str
+    ) -> list[Step]:
         return [
             step
             for step in steps
-            if step.kind in kinds and self.home(step) == project.folder and not self.obstacle(step)
+            if step.kind in kinds
+            and self.project_folder_of(step) == project.folder
+            and not self.obstacle(step)
         ]
 
     def _ci_programs(self, project: ProjectCommands) -> list[Program]:
@@ -166,14 +183,14 @@ class Planner:
         return self.reader.steps([Command(text or "", project.folder, origin)])
 
     def _ci_tests(self, project: ProjectCommands) -> list[tuple[Step, list[Step]]]:
-        """The test steps of the plainest job for each language, each with its job."""
+        """Return the test steps of the plainest job for each language, each with its job."""
         jobs = self.jobs or [("tox", self._read(project, "tox"))]
         chosen: list[tuple[Step, list[Step]]] = []
-        for _, job in sorted(jobs, key=_unusual):
+        for _, job in sorted(jobs, key=_job_priority):
             done = {tool.language for step, _ in chosen for tool in step.tools}
-            for step in self._own(project, job, "test"):
+            for step in self._runnable_steps(project, job, "test"):
                 languages = {tool.language for tool in step.tools}
-                earlier = [*self._running, *(p for one, _ in chosen for p in one.programs)]
+                earlier = [*self._chosen_programs, *(p for one, _ in chosen for p in one.programs)]
                 if done and (languages <= done | {""} or "" in done):
                     continue
                 if re.search(r"(environment|session) \S*(doc|bench|e2e)", step.command.origin):
@@ -190,15 +207,18 @@ class Planner:
             return program.kind == "test" and any(is_inside(p, project.folder) for p in places)
 
         if project.folder not in self._detected or (
-            project.folder and any(map(reaches, self._running))
+            project.folder and any(map(reaches, self._chosen_programs))
         ):
             return []
         installed = "." in project.python.usual_packages() or not project.place.has(
             "src/*", "src/*/*"
         )
-        # What CI installs for tests that only it can start still serves the usual command.
+        # If only CI can start its tests, the packages that it installs still suit the usual
+        # command.
         tests = (s for _, job in self.jobs for s in job if s.kind == "test" and s.command.packages)
-        packages = next((s.command.packages for s in tests if self.home(s) == project.folder), ())
+        packages = next(
+            (s.command.packages for s in tests if self.project_folder_of(s) == project.folder), ()
+        )
         for text in filter(None, (usual.test, plain.test)):
             text = re.sub(r'PYTHONPATH="[^"]*" ', "", text) if installed else text
             steps = [
@@ -208,7 +228,7 @@ class Planner:
             ]
             usable = [step for step in steps if not self.obstacle(step)]
             if text == plain.test and not usable:
-                # With nothing else to run, `doctor` is left to name what this machine lacks.
+                # With nothing else to run, `doctor` will report what this machine lacks.
                 usable = [s for s in steps if s.command.obstacle in (None, "it needs a browser")]
             if usable:
                 more = (*packages, *project.python.usual_packages()) if packages else ()
@@ -222,12 +242,12 @@ class Planner:
         plain: CheckCommands,
         found: dict[str, list[str]],
     ) -> Iterator[tuple[Step, list[Step]]]:
-        """The lint and type steps, each with its job. `found` fills while they are taken."""
-        for _, job in sorted(self.jobs, key=_unusual):
-            for step in self._own(project, job, "lint", "types"):
+        """Yield the lint and type steps, each with its job. The caller fills `found` meanwhile."""
+        for _, job in sorted(self.jobs, key=_job_priority):
+            for step in self._runnable_steps(project, job, "lint", "types"):
                 yield _without_job_variables(step, job), job
         for _, job in self.jobs:
-            for step in self._own(project, job, "build"):
+            for step in self._runnable_steps(project, job, "build"):
                 if any(program.kind == "types" for program in step.programs):
                     yield replace(step, kind="types"), []
         place, steps = (
@@ -235,15 +255,17 @@ class Planner:
             self._read(project, "pre-commit run" * self.root.has(pre_commit.FILE)),
         )
         steps = [
-            s for s in steps if not any(p.name == t.name for p in self._running for t in s.tools)
+            s
+            for s in steps
+            if not any(p.name == t.name for p in self._chosen_programs for t in s.tools)
         ]
         if not self.jobs:
             tool = detect.node_tool(place)[1]
             tasks = [f"make {n}" for n in sorted(place.make_targets) if _STATIC_TASK.fullmatch(n)]
             tasks += [f"{tool} run {n}" for n in place.scripts if _STATIC_TASK.fullmatch(n)]
             steps = [s for text in (*tasks, "tox") for s in self._read(project, text)] + steps
-        yield from ((step, []) for step in self._own(project, steps, "lint", "types"))
-        linted = any(p.kind == "lint" and p.folder == project.folder for p in self._running)
+        yield from ((step, []) for step in self._runnable_steps(project, steps, "lint", "types"))
+        linted = any(p.kind == "lint" and p.folder == project.folder for p in self._chosen_programs)
         ruff = "[tool.ruff" in place.text("pyproject.toml") or place.has("ruff.toml", ".ruff.toml")
         for text in (usual.lint, plain.lint, "ruff check ." * ruff):
             if not linted and not found["lint"] and isinstance(text, str):
@@ -251,10 +273,10 @@ class Planner:
                     replace(s, kind="lint") if s.task == "lint" else s
                     for s in self._read(project, text)
                 ]
-                yield from ((step, []) for step in self._own(project, own, "lint"))
+                yield from ((step, []) for step in self._runnable_steps(project, own, "lint"))
 
     def _builds_before(self, step: Step, job: list[Step]) -> list[Step]:
-        """The package scripts that build, and the copies of sample settings, ahead of a step."""
+        """Return the steps before `step` that build, or that copy sample settings."""
         texts = [(other.command.text, other.command.folder) for other in job]
         own = (step.command.text, step.command.folder)
         return [
@@ -270,9 +292,14 @@ class Planner:
     def _set_up(
         self, project: ProjectCommands, projects: list[ProjectCommands], builds: list[Step]
     ) -> None:
-        """Members come before the top of their workspace, which installs for them."""
+        """Set the project's set-up command.
+
+        Call this for a workspace's members before its top, which installs for them.
+        """
         place = project.place
-        own = dict.fromkeys(project.adopt(b) for b in builds if self.home(b) == project.folder)
+        own = dict.fromkeys(
+            project.adopt(b) for b in builds if self.project_folder_of(b) == project.folder
+        )
         for top in projects:
             if top.place == subprojects.node_workspace(place):
                 top.uses_node |= project.uses_node
@@ -300,7 +327,7 @@ class Planner:
 
 
 def _unreadable(folder: ProjectFolder) -> Iterator[str]:
-    """A sentence for each manifest that is broken, and so was taken to be empty."""
+    """Yield a sentence for each manifest that cannot be parsed, and so was treated as empty."""
     for name, parse in (("pyproject.toml", tomllib.loads), ("package.json", json.loads)):
         try:
             if folder.has(name):
@@ -314,16 +341,16 @@ def _with_packages(step: Step, packages: tuple[str, ...]) -> Step:
 
 
 def _changes_packages(job: list[Step]) -> bool:
-    """Whether the job swaps a package, as one does that tries a built archive or an old version."""
+    """Return whether the job replaces a package, as to test an archive or an old version."""
     swap = r"(yarn|pnpm|poetry|uv) add |npm (i|install) [^-]"
     return any(re.match(swap, step.command.text) for step in job)
 
 
 def _without_job_variables(step: Step, job: list[Step]) -> Step:
-    """The variables of a job that swaps packages point the tests at what we do not install."""
+    """Drop the variables of a job that replaces packages, since we do not install those."""
     return replace(step, command=replace(step.command, env={})) if _changes_packages(job) else step
 
 
-def _unusual(job: tuple[str, list[Step]]) -> tuple[bool, bool]:
+def _job_priority(job: tuple[str, list[Step]]) -> tuple[bool, bool]:
     name, steps = job
     return _changes_packages(steps), bool(_SECONDARY_JOB.search(name.rpartition("/")[2].lower()))

@@ -1,4 +1,4 @@
-"""Tries by day what could fail at night."""
+"""Runs all the checks of `doctor`, to find now what would fail during a sprint."""
 
 from collections.abc import Iterator
 
@@ -27,13 +27,15 @@ from coordinator.setup import (
     repository_checks,
     workspace_checks,
 )
-from coordinator.setup.diagnosis import Diagnosis, tried
+from coordinator.setup.diagnosis import Diagnosis, diagnose
 from coordinator.store.ailang_mail import read_mail
 
 
 class Checkup:
+    """Yields a diagnosis for each part of the configuration, when it is iterated over."""
+
     def __init__(self, ctx: Context, *, quick: bool) -> None:
-        """`quick` runs no check and starts no agent."""
+        """With `quick`, no test command is run and no agent is started."""
         self._ctx = ctx
         self._quick = quick
         self.best_score: int | None = None
@@ -59,11 +61,11 @@ class Checkup:
         yield (git := repository_checks.git())
         yield (sandbox := _sandbox(settings))
         if settings.options.notify:
-            yield tried(
+            yield diagnose(
                 "notifications", lambda: f"{len(targets(settings))} understood; none was sent."
             )
         if file := settings.followed(self._ctx.state.ailang_mail):
-            yield tried("AILANG's mail", lambda: f"{file} has {len(read_mail(file))} messages.")
+            yield diagnose("AILANG's mail", lambda: f"{file} has {len(read_mail(file))} messages.")
         for pair in settings.pairs:
             if pair.workspace and "problem" not in (git.status, sandbox.status):
                 yield from self._pair(pair)
@@ -104,7 +106,7 @@ class Checkup:
                 yield Diagnosis("evals", "problem", str(error))
         for agent in agents.values():
             with scratch_shell(sandbox=sandbox) as shell:
-                examination = agent_checks.Examination(
+                examination = agent_checks.AgentCheck(
                     agent, shell_for_agent(shell, agent), workspace, base
                 )
                 yield from examination.diagnoses(ctx.settings, route, quick=self._quick)

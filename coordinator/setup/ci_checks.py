@@ -1,4 +1,4 @@
-"""Whether the checks run what the project's CI runs."""
+"""Compares the configured checks with what the project's CI runs."""
 
 import os
 from collections.abc import Iterator
@@ -12,18 +12,18 @@ from coordinator.repo.sprint_documents import RULES_FILE
 from coordinator.setup.check_plan import Planner, is_covered, summary
 from coordinator.setup.ci.command import Command
 from coordinator.setup.ci.programs import PUBLISHES, Program
-from coordinator.setup.ci.reading import CHECKS, CiReader, Step
+from coordinator.setup.ci.reader import CHECKS, CiReader, Step
 from coordinator.setup.diagnosis import Diagnosis
-from coordinator.setup.first_files import scalar
+from coordinator.setup.initial_files import scalar
 from coordinator.setup.project_commands import ProjectCommands
 
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 def diagnoses(
     workspace: Repository, base: str, rules: Rules, branch: str | None = None
 ) -> Iterator[Diagnosis]:
-    """`branch` is the base's name. By default it is that of a branch which stands at `base`."""
+    """Compare the checks with CI. `branch` is the base's name, by default a branch at `base`."""
     heads = workspace.refs("refs/heads").items()
     at_base = [ref.removeprefix("refs/heads/") for ref, commit in heads if commit == base]
     branch = branch or workspace.default_branch(at_base) or next(iter(at_base), None)
@@ -42,15 +42,17 @@ def diagnoses(
             (checks if step.kind in CHECKS else others).append(step)
             seen += step.programs
     if checks:
-        lead = "CI runs these checks and a round does not, so work that passes may still fail CI."
+        heading = (
+            "CI runs these checks and a round does not, so work that passes may still fail CI."
+        )
         entries = [f"{summary(step)}\n{_fix(planner, step)}" for step in checks]
-        lead += f" The lines go in {RULES_FILE}." * (not all(map(planner.obstacle, checks)))
-        yield Diagnosis("CI", "warning", _listing(lead, entries))
+        heading += f" The lines go in {RULES_FILE}." * (not all(map(planner.obstacle, checks)))
+        yield Diagnosis("CI", "warning", _listing(heading, entries))
     elif any(step.kind in CHECKS for step in steps):
         yield Diagnosis("CI", "ok", "A round runs each test, lint and type tool that CI runs.")
     if others := [s for s in others if all(p.obstacle != PUBLISHES for p in s.programs)]:
-        lead = "CI also has these steps, which a round does not run."
-        yield Diagnosis("other CI steps", "ok", _listing(lead, [summary(s) for s in others]))
+        heading = "CI also has these steps, which a round does not run."
+        yield Diagnosis("other CI steps", "ok", _listing(heading, [summary(s) for s in others]))
     if not rules.require_clean and any(step.kind in STATIC_CHECKS for step in steps):
         yield Diagnosis(
             "require_clean",
@@ -95,7 +97,7 @@ def _untested_projects(
 def _fix(planner: Planner, step: Step) -> str:
     if obstacle := planner.obstacle(step):
         return f"  It cannot be run here, since {obstacle}."
-    project = ProjectCommands(planner.root.at(planner.home(step)))
+    project = ProjectCommands(planner.root.at(planner.project_folder_of(step)))
     key = f"projects.{project.folder}.checks" if project.folder else "checks"
     command = project.adopt(step)
     line = f"&& {command}" if step.kind == "test" else f"- {scalar(command)}"
@@ -105,7 +107,7 @@ def _fix(planner: Planner, step: Step) -> str:
     return "\n".join(lines)
 
 
-def _listing(lead: str, entries: list[str]) -> str:
+def _listing(heading: str, entries: list[str]) -> str:
     entries = list(dict.fromkeys(entries))
-    more = [f"There are {len(entries) - _MOST_LISTED} more."] * (len(entries) > _MOST_LISTED)
-    return printable("\n".join([lead, *entries[:_MOST_LISTED], *more]))
+    more = [f"There are {len(entries) - _MAX_LISTED} more."] * (len(entries) > _MAX_LISTED)
+    return printable("\n".join([heading, *entries[:_MAX_LISTED], *more]))

@@ -1,4 +1,4 @@
-"""One line of `doctor`."""
+"""The result of one check of `doctor`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,13 +9,16 @@ from coordinator.domain.errors import CoordinatorError
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """One line of `doctor`'s output."""
+
     name: str
     # A problem keeps a sprint from running. Its detail ends with the fix.
     status: Literal["ok", "warning", "problem"]
     detail: str
 
 
-def tried(name: str, attempt: Callable[[], str]) -> Diagnosis:
+def diagnose(name: str, attempt: Callable[[], str]) -> Diagnosis:
+    """Return `ok` with the text that `attempt` returns, or `problem` with its error."""
     try:
         return Diagnosis(name, "ok", attempt())
     except CoordinatorError as error:

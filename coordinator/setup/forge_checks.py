@@ -1,4 +1,4 @@
-"""Whether the forge's token can do all that it will be asked, and someone can approve."""
+"""Checks that the forge's token has the rights that it needs, and that someone can approve."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.sprint import ForgeAddress, Route
 from coordinator.jobs.pulls.display import all_labels
 from coordinator.service.context import Context
-from coordinator.setup.diagnosis import Diagnosis, tried
+from coordinator.setup.diagnosis import Diagnosis, diagnose
 
 
 def diagnoses(ctx: Context, route: Route, base: str) -> Iterator[Diagnosis]:
@@ -14,11 +14,11 @@ def diagnoses(ctx: Context, route: Route, base: str) -> Iterator[Diagnosis]:
     if address is None:
         yield Diagnosis("approval", "ok", "By you, with `ailang coordinator approve`.")
         return
-    yield tried("forge token", lambda: _token(ctx, route, address, base))
-    yield tried("approval", lambda: _approvers(ctx, address))
+    yield diagnose("forge token", lambda: _check_token(ctx, route, address, base))
+    yield diagnose("approval", lambda: _check_approvers(ctx, address))
 
 
-def _token(ctx: Context, route: Route, address: ForgeAddress, base: str) -> str:
+def _check_token(ctx: Context, route: Route, address: ForgeAddress, base: str) -> str:
     forge = ctx.forges.adapter(address)
     login = forge.login()
     forge.open_pulls()
@@ -31,16 +31,16 @@ def _token(ctx: Context, route: Route, address: ForgeAddress, base: str) -> str:
     return f"{login or 'It'} can read pull requests and push to {address.repo}. The labels exist."
 
 
-def _approvers(ctx: Context, address: ForgeAddress) -> str:
+def _check_approvers(ctx: Context, address: ForgeAddress) -> str:
     named = ctx.forges.options(address).approvers
     members = {login.casefold() for login in ctx.forges.adapter(address).members()}
-    able = [name for name in named if name.casefold() in members]
-    others = ", ".join(name for name in named if name not in able)
-    if not able:
+    approvers = [name for name in named if name.casefold() in members]
+    others = ", ".join(name for name in named if name not in approvers)
+    if not approvers:
         raise CouldNotRun(
             f"None of the `approvers` ({others}) is a member of {address.repo}, so nobody can add "
             "the label. Correct the logins, or give them access."
         )
-    return f"By a label from {', '.join(able)}." + (
+    return f"By a label from {', '.join(approvers)}." + (
         f" No member is called {others}." * bool(others)
     )

@@ -1,4 +1,4 @@
-"""One project's checks: CI's steps, rewritten to run in a clean checkout on the user's machine."""
+"""Rewrites CI's steps as one project's checks, to run in a clean checkout on this machine."""
 
 import re
 import shlex
@@ -10,11 +10,11 @@ from coordinator.evaluation.project_folder import ProjectFolder
 from coordinator.evaluation.rules import CheckCommands
 from coordinator.setup.ci import programs, shell, wrappers
 from coordinator.setup.ci.programs import Program
-from coordinator.setup.ci.reading import CHECKS, Step
+from coordinator.setup.ci.reader import CHECKS, Step
 from coordinator.setup.ci.requirements import name_of
 from coordinator.setup.python_environment import TOOLS, PythonEnvironment
 
-# Variables that steer CI, colour or reports, or may hold a credential.
+# Variables that control CI, colour or reports, or that may contain a credential.
 _CI_VARIABLE = re.compile(
     r"^(CI|PATH|HOME|OS|PYTHON|SKIP|TERM|GO111MODULE|GOPATH|GOPROXY|CARGO_INCREMENTAL)$"
     r"|^(CI|GITHUB|PIP|UV|POETRY|PDM|HATCH|NPM|YARN|PNPM|COREPACK|COVERALLS|RUFF)_"
@@ -28,7 +28,7 @@ _REPORTS = re.compile(
 )
 _COVERAGE = re.compile(r" --cov(-config|-context)?(=\S*| (?!-)\S+|(?= |$))| --cov-(branch|append)")
 _PYTHON_LAUNCHER = re.compile(r"(\S*/)?(uv|poetry|pdm|pipenv|rye|coverage|python[\d.]*)$")
-# These come with no package that a set-up could install into the checkout.
+# No package that a set-up could install into the checkout provides these programs.
 _SEPARATE_PROGRAMS = re.compile(
     r"golangci-lint|staticcheck|gofumpt|goimports|golint|revive|gotestsum|shellcheck|deno"
     r"|cargo-(clippy|fmt|nextest)|dotnet|mvn|gradle|mix|swift|bundle|composer"
@@ -40,6 +40,8 @@ _EXECUTORS = {"npm": "npx", "pnpm": "{} exec", "bun": "{} x"}
 
 @dataclass
 class ProjectCommands:
+    """The checks that are chosen for one project, and what their set-up must install."""
+
     place: ProjectFolder
     checks: CheckCommands = field(default_factory=CheckCommands)
     # Where each command came from.
@@ -55,7 +57,7 @@ class ProjectCommands:
         return PythonEnvironment(self.place)
 
     def adopt(self, step: Step) -> str:
-        """The step as one of this project's commands. What it needs is noted for the set-up."""
+        """Return the step as a command of this project, and record what it needs for the set-up."""
         if self._needs_own_environment(step):
             own = replace(step.command, packages=self._packages(step), isolated=True)
             step = replace(step, command=own)
@@ -83,15 +85,17 @@ class ProjectCommands:
         return text
 
     def _needs_own_environment(self, step: Step) -> bool:
-        """Whether it is a linter whose list of requirements could break the tests' environment."""
-        theirs = self.python.needs[0] if self.python.needs else step.command.packages
-        lists = [p for p in step.command.packages if p.startswith("-r ") and p not in theirs]
+        """Return whether the step is a linter whose requirements could break those of the tests."""
+        test_packages = self.python.needs[0] if self.python.needs else step.command.packages
+        lists = [p for p in step.command.packages if p.startswith("-r ") and p not in test_packages]
         direct = len(step.programs) == 1 and step.programs[0].name in _IMPORT_NOTHING
         return bool(lists) and direct and self.python.manager == "pip"
 
     def _packages(self, step: Step) -> tuple[str, ...]:
         place = self.place
-        found = [wrappers.seen_from(place, step.command.folder, p) for p in step.command.packages]
+        found = [
+            wrappers.relative_package(place, step.command.folder, p) for p in step.command.packages
+        ]
         if step.kind in ("test", "types") and not found:
             found = self.python.usual_packages()
         named = set(map(name_of, found))
@@ -181,7 +185,7 @@ class ProjectCommands:
 
 
 def missing_program(step: Step, root: ProjectFolder) -> str | None:
-    """A program of the step that is not installed and that no set-up of ours would install."""
+    """Return a program of the step that is not installed and that no set-up would install."""
     for program in step.programs:
         name = "-".join(program.name.split()) if program.language == "cargo" else program.name
         name = name.partition(" ")[0]

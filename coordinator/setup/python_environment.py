@@ -1,4 +1,4 @@
-"""The set-up command that gives a Python project's checks their packages, inside the checkout."""
+"""Builds the set-up command that installs a Python project's packages inside the checkout."""
 
 import os
 import re
@@ -11,10 +11,10 @@ from pathlib import Path
 from coordinator.evaluation import subprojects
 from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import requirements, shell
-from coordinator.setup.ci.ci_yaml import listed
+from coordinator.setup.ci.ci_yaml import as_list
 from coordinator.setup.ci.requirements import name_of
 
-# Tools that CI installs apart from the project go here, so that their pins never meet its own.
+# Tools that CI installs apart from the project go here, so that their pins cannot conflict.
 TOOLS = ".venv/tools"
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
 _TEST_LISTS = (
@@ -26,6 +26,8 @@ _MANAGERS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfi
 
 @dataclass
 class PythonEnvironment:
+    """The packages that a Python project's checks need, and how to install them."""
+
     folder: ProjectFolder
     # What each command needs, in the form of `Command.packages`. The tests' come first.
     needs: list[tuple[str, ...]] = field(default_factory=list)
@@ -33,7 +35,7 @@ class PythonEnvironment:
 
     @cached_property
     def manager(self) -> str:
-        """uv, poetry, pdm, pipenv or pip."""
+        """The package manager: uv, poetry, pdm, pipenv or pip."""
         folder = subprojects.uv_workspace(self.folder) or self.folder
         if locked := [name for lock, name in _MANAGERS.items() if folder.has(lock)]:
             return locked[0]
@@ -45,12 +47,12 @@ class PythonEnvironment:
 
     @property
     def runner(self) -> str:
-        """What stands before the name of a program of this environment."""
+        """The prefix that runs a program of this environment."""
         prefixes = {"pip": ".venv/bin/", "uv": "uv run --no-sync "}
         return prefixes.get(self.manager, f"{self.manager} run ")
 
     def usual_packages(self) -> list[str]:
-        """What the tests need if nothing says so: the project, and its lists for testing."""
+        """Return what the tests need by default: the project and its test requirements."""
         folder = self.folder
         found = ["."] * self._installable
         found += [f".[{name}]" for name in _TEST_GROUPS if name in self._extras][:1]
@@ -62,7 +64,7 @@ class PythonEnvironment:
         return [*found, *(f"-r {name}" for name in names)]
 
     def source_of(self, tool: str) -> str:
-        """The group or extra in which the project pins a tool, or else the tool's own name."""
+        """Return the group or extra in which the project pins a tool, or else the tool's name."""
         if self.manager == "pip":
             pins = (p for group in (*self._groups.values(), *self._extras.values()) for p in group)
             lists = self.folder.text("*requirements*.txt", "requirements/*.txt")
@@ -76,10 +78,12 @@ class PythonEnvironment:
     def setup(self) -> list[str]:
         commands = self._with_pip() if self.manager == "pip" else self._with_manager()
         named = _one_of_each([*filter(name_of, self.tools)])
-        return commands + self._virtual_environment(TOOLS, [self._lists(tuple(self.tools)), named])
+        return commands + self._virtual_environment(
+            TOOLS, [self._requirement_files(tuple(self.tools)), named]
+        )
 
     def _virtual_environment(self, path: str, installs: list[list[str]]) -> list[str]:
-        """The commands that make one at `path`, given pip's arguments for each installation."""
+        """Return the commands that create an environment at `path` and run each pip install."""
         create, install = f"{self._python} -m venv {path}", f"{path}/bin/pip install -q"
         if self.manager == "uv" or (self.folder.installed("uv") and not _pip_has_own_index()):
             # uv takes seconds where pip takes a minute. A recipe that calls pip must find one.
@@ -104,7 +108,7 @@ class PythonEnvironment:
         table = mapping(manifest, "dependency-groups")
 
         def members(name: str, seen: tuple[str, ...]) -> list[str]:
-            items = [] if name in seen else listed(table.get(name))
+            items = [] if name in seen else as_list(table.get(name))
             included = strings([mapping(item).get("include-group") for item in items])
             return [*strings(items), *(p for i in included for p in members(i, (*seen, name)))]
 
@@ -132,17 +136,17 @@ class PythonEnvironment:
         names = (f"python3.{minor}" for minor in range(int(lowest[1]), int(lowest[1]) + 5))
         return next(filter(self.folder.installed, names), "python3")
 
-    def _asked(self) -> tuple[list[str], list[str], list[str]]:
-        """All packages that are asked for, and the project's extras and groups among them."""
-        every = list(dict.fromkeys(package for need in self.needs for package in need))
-        extras = [n.strip() for p in every if p.startswith(".[") for n in p[2:-1].split(",")]
-        groups = [p.split()[1] for p in every if p.startswith("--group ") and p.split()[1:]]
-        groups = list(self._groups) if "--all-groups" in every else groups
-        extras = list(self._extras) if "--all-extras" in every else extras
-        return every, list(dict.fromkeys(extras)), [g for g in groups if g in self._groups]
+    def _requested(self) -> tuple[list[str], list[str], list[str]]:
+        """Return all the requested packages, and the project's extras and groups among them."""
+        requested = list(dict.fromkeys(package for need in self.needs for package in need))
+        extras = [n.strip() for p in requested if p.startswith(".[") for n in p[2:-1].split(",")]
+        groups = [p.split()[1] for p in requested if p.startswith("--group ") and p.split()[1:]]
+        groups = list(self._groups) if "--all-groups" in requested else groups
+        extras = list(self._extras) if "--all-extras" in requested else extras
+        return requested, list(dict.fromkeys(extras)), [g for g in groups if g in self._groups]
 
-    def _lists(self, need: tuple[str, ...]) -> list[str]:
-        """pip's arguments for the requirement files in `need` that the repository has."""
+    def _requirement_files(self, need: tuple[str, ...]) -> list[str]:
+        """Return pip's arguments for the requirement files in `need` that the repository has."""
         given = (
             package.split(" ", 1)
             for package in dict.fromkeys(need)
@@ -153,29 +157,33 @@ class PythonEnvironment:
         return [word for pair in found for word in pair] * any(f == "-r" for f, _ in found)
 
     def _with_pip(self) -> list[str]:
-        every, extras, groups = self._asked()
+        requested, extras, groups = self._requested()
         manifest, last = self.folder.pyproject, list[str]()
-        named = [*filter(name_of, every), *(pin for group in groups for pin in self._groups[group])]
-        if self._installable and any(p == "." or p.startswith(".[") for p in every):
+        named = [
+            *filter(name_of, requested),
+            *(pin for group in groups for pin in self._groups[group]),
+        ]
+        if self._installable and any(p == "." or p.startswith(".[") for p in requested):
             unpackaged = mapping(manifest, "tool", "uv").get("package") is False
             if unpackaged or mapping(manifest, "tool", "poetry").get("package-mode") is False:
                 named += strings(mapping(manifest, "project").get("dependencies"))
                 named += [pin for extra in extras for pin in self._extras.get(extra, [])]
             else:
                 last = ["-e", f".[{','.join(extras)}]" if extras else "."]
-        for path in (p for p in every if re.match(r"(\.\.?|[\w-]+)/|\.\.$", p)):
+        for path in (p for p in requested if re.match(r"(\.\.?|[\w-]+)/|\.\.$", p)):
             if self.folder.at(shell.joined(self.folder.path, path.partition("[")[0])).files:
                 last += ["-e", path]
         named = [p for pin in named for p in requirements.of_arguments([pin])]
-        # One call for each list, since lists that CI keeps apart may disagree. The tests' wins.
-        calls = [self._lists(need) for need in reversed(self.needs)]
+        # Each list is installed separately, since CI's lists may disagree. The tests' list goes
+        # last, and so wins.
+        calls = [self._requirement_files(need) for need in reversed(self.needs)]
         calls = [call for at, call in enumerate(calls) if call not in calls[at + 1 :]]
         calls.append([*last, *_one_of_each(named)])
         return self._virtual_environment(".venv", calls)
 
     def _with_manager(self) -> list[str]:
-        every, extras, groups = self._asked()
-        if not (every or self.tools) or subprojects.uv_workspace(self.folder):
+        requested, extras, groups = self._requested()
+        if not (requested or self.tools) or subprojects.uv_workspace(self.folder):
             return []
         folder, uv = self.folder, mapping(self.folder.pyproject, "tool", "uv")
         pip = f"{self.runner}python -m pip install -q"
@@ -195,20 +203,22 @@ class PythonEnvironment:
         else:
             words = ["PIPENV_VENV_IN_PROJECT=1", "pipenv", "sync", "--dev"]
             extras, groups, flags = [], [], ("", "")
-        if "--all-extras" in every and self.manager in ("uv", "poetry"):
+        if "--all-extras" in requested and self.manager in ("uv", "poetry"):
             words, extras = [*words, "--all-extras"], []
         words += [word for extra in extras for word in (flags[0], extra)]
         words += [word for group in groups for word in (flags[1], group)]
-        # What the lock file has keeps the version that it has there.
+        # A package in the lock file keeps its locked version.
         locked = folder.text(*_MANAGERS, "pyproject.toml").lower()
-        named = [p for p in _one_of_each(every) if name_of(p) and f'"{name_of(p)}"' not in locked]
-        # Beside a lock file, lists of requirements are mostly its groups, exported.
-        more = [*named, *([] if groups or extras else self._lists(tuple(every)))]
+        named = [
+            p for p in _one_of_each(requested) if name_of(p) and f'"{name_of(p)}"' not in locked
+        ]
+        # In a project with a lock file, requirement files are mostly exports of its groups.
+        more = [*named, *([] if groups or extras else self._requirement_files(tuple(requested)))]
         return [shlex.join(words), *([f"{pip} {shlex.join(more)}"] if more else [])]
 
 
 def _pip_has_own_index() -> bool:
-    """Whether pip is set to use a mirror or a private index, which uv would not know of."""
+    """Return whether pip is set to use a mirror or a private index, which uv would not use."""
     names = ("/etc/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf")
     files = (Path(name).expanduser() for name in (*names, os.environ.get("PIP_CONFIG_FILE", "")))
     settings = b"".join(f.read_bytes() for f in files if f.is_file() and os.access(f, os.R_OK))
@@ -217,7 +227,7 @@ def _pip_has_own_index() -> bool:
 
 
 def _one_of_each(packages: list[str]) -> list[str]:
-    """One requirement for each package: the first that says more than its name."""
+    """Return one requirement for each package: the first that has more than a name."""
     chosen: dict[tuple[str, str], str] = {}
     for package in packages:
         key = (name_of(package) or package, package.partition(";")[2])

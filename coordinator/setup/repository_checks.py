@@ -1,4 +1,4 @@
-"""Whether a clone of the workspace is a faithful copy, and which of its rules a sprint can keep."""
+"""Checks that a clone of the workspace is faithful, and which git rules apply to sprints."""
 
 import os
 import re
@@ -14,26 +14,27 @@ from coordinator.repo.authorship import Author, user_identity
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.git_version import require_git
 from coordinator.repo.repository import Repository
-from coordinator.setup.diagnosis import Diagnosis, tried
+from coordinator.setup.diagnosis import Diagnosis, diagnose
 
-# The hooks that guard a commit or a push by hand.
-_GUARDS = (
+# The hooks that run when a person commits, merges or pushes.
+_HOOKS = (
     *("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "pre-merge-commit"),
     *("post-merge", "pre-push"),
 )
 _LFS_HOOK = re.compile(rb"#!/bin/sh\ncommand -v git-lfs [^\n]*\ngit lfs [\w-]+ \"\$@\"\s*")
-# These keep content in the repository that they run in, which a private clone would take with it.
+# These filters store content in the repository that they run in, so it would be lost with a private
+# clone.
 _UNSUPPORTED_FILTERS = ("annex", "fat", "media")
 
 
 def git() -> Diagnosis:
-    return tried("git", lambda: f"Version {require_git()}.")
+    return diagnose("git", lambda: f"Version {require_git()}.")
 
 
 def diagnoses(
     workspace: Repository, base: str, rules: Rules, identity: GitIdentity | None, *, contained: bool
 ) -> Iterator[Diagnosis]:
-    """The first is `checkout`. If that is a problem, no other line can be tried."""
+    """Yield the `checkout` diagnosis, and then the others unless that one is a problem."""
     with scratch_shell() as shell:
         try:
             clone = Checkout.create(workspace, shell.folder / "clone", base)
@@ -109,7 +110,7 @@ def _submodules(workspace: Repository, base: str, clone: Checkout) -> Iterator[D
         yield Diagnosis(
             "submodules",
             "warning",
-            f"These are empty in a clone: {_some(empty)}. Run `git submodule update --init"
+            f"These are empty in a clone: {_join(empty)}. Run `git submodule update --init"
             " --recursive` in the workspace with the base checked out, or fetch them in `setup`.",
         )
 
@@ -126,13 +127,13 @@ def _copied(workspace: Repository, rules: Rules, clone: Checkout) -> Iterator[Di
         yield Diagnosis("copied files", "problem", str(error))
         return
     if copied:
-        detail = f"Each clone gets {_some(copied)}. Agents can read them, and none is committed."
+        detail = f"Each clone gets {_join(copied)}. Agents can read them, and none is committed."
         yield Diagnosis("copied files", "ok", detail)
     if unmatched:
         yield Diagnosis(
             "copied files",
             "warning",
-            f"No untracked file of the workspace matches {_some(unmatched)}. Create the file in a"
+            f"No untracked file of the workspace matches {_join(unmatched)}. Create the file in a"
             " checkout that is the `workspace`, or take the pattern out of `copy`.",
         )
 
@@ -158,7 +159,7 @@ def _signing(author: Author, clone: Checkout, *, contained: bool) -> Iterator[Di
         )
 
     if author.signs:
-        yield tried("signing", sign)
+        yield diagnose("signing", sign)
 
 
 def _hooks(repo: Repository) -> Iterator[Diagnosis]:
@@ -167,7 +168,7 @@ def _hooks(repo: Repository) -> Iterator[Diagnosis]:
     folder = repo.path / named[-1] if named else repo.git_dir / "hooks"
     # Husky has a stub for every hook in `_`, and the project's own scripts above it.
     husky = folder.parts[-2:] == (".husky", "_")
-    files = [(folder.parent if husky else folder) / name for name in _GUARDS]
+    files = [(folder.parent if husky else folder) / name for name in _HOOKS]
     active = [
         file.name
         for file in files
@@ -192,10 +193,10 @@ def _merge_drivers(workspace: Repository) -> Iterator[Diagnosis]:
         yield Diagnosis(
             "merge drivers",
             "warning",
-            f"These do not run in a clone: {_some(names)}. Their files are merged as text, and a"
+            f"These do not run in a clone: {_join(names)}. Their files are merged as text, and a"
             " conflict goes back to the executor.",
         )
 
 
-def _some(names: list[str]) -> str:
+def _join(names: list[str]) -> str:
     return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")

@@ -1,4 +1,4 @@
-"""What `init` finds out about a repository. It runs git and nothing else."""
+"""Inspects a repository for `init`. It runs git and nothing else."""
 
 import os
 import re
@@ -21,9 +21,11 @@ _REMOTE = re.compile(
 
 @dataclass(frozen=True)
 class Survey:
+    """What `init` found: the base branch, the checks, the coding programs and the forge."""
+
     base_branch: str
     plan: CheckPlan
-    # Installed, in the order of preference.
+    # The installed coding programs, in the order of preference.
     providers: list[str]
     forge: ForgeAddress | None
 

@@ -23,7 +23,7 @@ def diagnoses(ctx: Context, route: Route, workspace: Workspace, base: str) -> It
 
 
 def _daemon_warning(ctx: Context, location: str) -> str | None:
-    """None if no daemon runs, or if the one that does serves the workspace at `location`."""
+    """Return a warning if a daemon is running that does not serve `location`, or else None."""
     try:
         daemon = ctx.state.daemon()
         if daemon is None:

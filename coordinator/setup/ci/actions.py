@@ -1,4 +1,4 @@
-"""The commands that well-known actions stand for."""
+"""Translates well-known GitHub actions into the commands that they run."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from dataclasses import replace
 from coordinator.setup.ci import shell
 from coordinator.setup.ci.command import Command
 
-# These prepare the machine or report results, and judge nothing.
+# These actions prepare the machine or report results, and check nothing.
 _NOISE = re.compile(
     r"checkout|setup|cache|install|toolchain|artifact|upload|codecov|coveralls|alls-green|label"
     r"|paths-filter|changed-files|harden-runner|comment|report|summary|github-script|cancel|skip"
@@ -16,6 +16,7 @@ _NOISE = re.compile(
 
 
 def commands(step: Command, uses: str, inputs: dict[str, str]) -> Iterator[Command]:
+    """Yield the command that the action `uses` runs with these inputs, if it checks anything."""
     name, _, revision = re.sub(r"^https://[^/]+/", "", uses).lower().partition("@")
     folder = inputs.get("working-directory") or inputs.get("workdir") or ""
     step = replace(step, folder=shell.joined("", folder))

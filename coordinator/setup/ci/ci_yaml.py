@@ -1,4 +1,4 @@
-"""YAML as CI services read it."""
+"""Reads YAML the way that CI services do."""
 
 from typing import Any
 
@@ -26,17 +26,18 @@ class _Loader(yaml.BaseLoader):
 
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         own = super().construct_mapping(node, deep)
-        for merged in listed(own.pop("<<", None)):
+        for merged in as_list(own.pop("<<", None)):
             own = mapping(merged) | own
         return own
 
 
-def listed(value: object) -> list[Any]:
+def as_list(value: object) -> list[Any]:
+    """Return a list as it is, None as an empty list, and any other value as a list of one."""
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def read(root: ProjectFolder, path: str) -> dict[str, Any]:
-    """The file's last document, or nothing if there is no such file. Raises `BadInput`."""
+    """Return the file's last document, which is empty if there is no file. Raises `BadInput`."""
     text = root.text(path)
     check_size(len(text), path)
     try:

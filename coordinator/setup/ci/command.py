@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Command:
+    """A command of a project's CI, with its folder, variables and packages."""
+
     # Shell text. The readers of CI files give a whole script, which is then split.
     text: str
-    # Where it runs, from the repository's root.
+    # The working directory, relative to the repository's root.
     folder: str
     # Where a person finds it, such as "ci.yml, job test, step Lint".
     origin: str
@@ -16,17 +18,17 @@ class Command:
     # The Python packages that it runs with, as pip's arguments: "ruff==0.9", "-r dev.txt",
     # ".[test]" and "--group dev", and also uv's "--all-extras" and "--all-groups".
     packages: tuple[str, ...] = ()
-    # Its packages are installed apart from the project's, as a pre-commit hook's are.
+    # Whether its packages are installed apart from the project's, as a pre-commit hook's are.
     isolated: bool = False
-    # Why it cannot be one of our checks, as a clause: "it needs a secret".
+    # Why the coordinator cannot run it, as a clause: "it needs a secret".
     obstacle: str | None = None
-    # The kind of check that it is, where its source says so.
+    # The kind of check, if the file that defines the command says so.
     kind: str | None = None
 
 
 @dataclass(frozen=True)
 class CiJob:
-    """One job, with one choice of its matrix."""
+    """One CI job, for one combination of its matrix."""
 
     name: str
     commands: list[Command]

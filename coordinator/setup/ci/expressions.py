@@ -1,4 +1,4 @@
-"""GitHub Actions' `${{ }}` expressions, as far as they can be known without a run."""
+"""Evaluates GitHub Actions' `${{ }}` expressions, as far as that is possible without a run."""
 
 import json
 import re
@@ -14,8 +14,8 @@ def as_text(value: object) -> str:
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def filled(value: object, context: Mapping[str, Any]) -> str:
-    """`value` as text, with each known expression's result. An unknown one stays as written."""
+def interpolate(value: object, context: Mapping[str, Any]) -> str:
+    """Return `value` as text, with each known expression replaced by its result."""
 
     def result(match: re.Match[str]) -> str:
         found = evaluate(match[1], context)
@@ -24,8 +24,8 @@ def filled(value: object, context: Mapping[str, Any]) -> str:
     return _EMBEDDED.sub(result, as_text(value))
 
 
-def holds(condition: object, context: Mapping[str, Any]) -> bool | None:
-    """The truth of an `if`, or None if only a run would tell."""
+def is_true(condition: object, context: Mapping[str, Any]) -> bool | None:
+    """Return whether an `if` condition is true, or None if only a run could tell."""
     found = evaluate(_EMBEDDED.sub(r"(\1)", as_text(condition)), context)
     return None if found is UNKNOWN else bool(found)
 
@@ -33,13 +33,15 @@ def holds(condition: object, context: Mapping[str, Any]) -> bool | None:
 def evaluate(expression: str, context: Mapping[str, Any]) -> Any:
     parser = _ExpressionParser(_TOKEN.findall(expression), context)
     try:
-        value = parser.either()
+        value = parser.parse_or()
     except (IndexError, ValueError, RecursionError):
         return UNKNOWN
     return UNKNOWN if parser.tokens else value
 
 
 class _ExpressionParser:
+    """Evaluates an expression's tokens by recursive descent."""
+
     def __init__(self, tokens: list[str], context: Mapping[str, Any]) -> None:
         self.tokens = tokens
         self._context = context
@@ -47,25 +49,25 @@ class _ExpressionParser:
     def _take(self, *wanted: str) -> str | None:
         return self.tokens.pop(0) if self.tokens and self.tokens[0] in wanted else None
 
-    def either(self) -> Any:
-        value = self._both()
+    def parse_or(self) -> Any:
+        value = self._parse_and()
         while self._take("||"):
-            other = self._both()
+            other = self._parse_and()
             value = value or other
         return value
 
-    def _both(self) -> Any:
-        value = self._comparison()
+    def _parse_and(self) -> Any:
+        value = self._parse_comparison()
         while self._take("&&"):
-            other = self._comparison()
+            other = self._parse_comparison()
             value = UNKNOWN if value is UNKNOWN and other else value and other
         return value
 
-    def _comparison(self) -> Any:
-        left = self._operand()
+    def _parse_comparison(self) -> Any:
+        left = self._parse_operand()
         if not (operator := self._take("==", "!=", "<", ">", "<=", ">=")):
             return left
-        right = self._operand()
+        right = self._parse_operand()
         if left is UNKNOWN or right is UNKNOWN:
             return UNKNOWN
         if operator in ("==", "!="):
@@ -73,13 +75,13 @@ class _ExpressionParser:
         a, b = float(as_text(left)), float(as_text(right))
         return {"<": a < b, ">": a > b, "<=": a <= b, ">=": a >= b}[operator]
 
-    def _operand(self) -> Any:
+    def _parse_operand(self) -> Any:
         token = self.tokens.pop(0)
         if token == "!":
-            value = self._operand()
+            value = self._parse_operand()
             return value if value is UNKNOWN else not value
         if token == "(":
-            value = self.either()
+            value = self.parse_or()
             self._take(")")
             return value
         if token.startswith("'"):
@@ -89,12 +91,12 @@ class _ExpressionParser:
         if self._take("("):
             arguments = []
             while not self._take(")"):
-                arguments.append(self.either())
+                arguments.append(self.parse_or())
                 self._take(",")
             return _call(token.lower(), arguments)
         path = token.split(".")
         while self._take("["):
-            path.append(as_text(self.either()))
+            path.append(as_text(self.parse_or()))
             self._take("]")
         return self._lookup(path)
 
@@ -102,7 +104,7 @@ class _ExpressionParser:
         value: Any = self._context
         for key in path:
             if not isinstance(value, Mapping) or key not in value:
-                # All of a matrix and of the inputs is known, so what they lack is empty.
+                # The matrix and the inputs are fully known, so a key that they lack is empty.
                 complete = path[0] in ("matrix", "inputs") and path[0] in self._context
                 return None if complete and value is not UNKNOWN else UNKNOWN
             value = value[key]

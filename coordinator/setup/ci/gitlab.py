@@ -1,4 +1,4 @@
-"""The jobs of `.gitlab-ci.yml` that gate a merge request or a push."""
+"""Reads the jobs of `.gitlab-ci.yml` that must pass for a merge request or a push."""
 
 import re
 from collections.abc import Iterator
@@ -7,31 +7,31 @@ from typing import Any
 
 from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import ci_yaml
-from coordinator.setup.ci.ci_yaml import Reference, listed
+from coordinator.setup.ci.ci_yaml import Reference, as_list
 from coordinator.setup.ci.command import CiJob, Command
 from coordinator.setup.ci.expressions import as_text
 
 FILE = ".gitlab-ci.yml"
-_DEEPEST, _MOST_LINES = 10, 1000
+_MAX_DEPTH, _MAX_LINES = 10, 1000
 _NOT_A_CHANGE = re.compile(r"\$CI_COMMIT_TAG(?!\s*==\s*null)|==\s*['\"](schedule|web|trigger)")
 
 
 def jobs(root: ProjectFolder) -> Iterator[CiJob]:
-    """Raises `BadInput`."""
+    """Yield each required job, once for each row of its matrix. Raises `BadInput`."""
     config = _with_includes(root, FILE, set())
     for name in config:
-        job = _extended(config, name, _DEEPEST)
-        if name.startswith(".") or "script" not in job or not _gates(job):
+        job = _extended(config, name, _MAX_DEPTH)
+        if name.startswith(".") or "script" not in job or not _is_required(job):
             continue
         before = job.get(
             "before_script", (mapping(config, "default") or config).get("before_script")
         )
-        script = "\n".join(islice(_lines(config, [before, job["script"]], _DEEPEST), _MOST_LINES))
+        script = "\n".join(islice(_lines(config, [before, job["script"]], _MAX_DEPTH), _MAX_LINES))
         origin = f"{FILE}, job {name}"
-        for row in listed(mapping(job, "parallel").get("matrix")) or [{}]:
+        for row in as_list(mapping(job, "parallel").get("matrix")) or [{}]:
             given = mapping(config, "variables") | mapping(job, "variables") | mapping(row)
             env = {
-                variable: as_text(mapping(value).get("value") or next(iter(listed(value)), ""))
+                variable: as_text(mapping(value).get("value") or next(iter(as_list(value)), ""))
                 for variable, value in given.items()
             }
             yield CiJob(origin, [Command(script, "", origin, env)])
@@ -40,7 +40,7 @@ def jobs(root: ProjectFolder) -> Iterator[CiJob]:
 def _with_includes(root: ProjectFolder, path: str, seen: set[str]) -> dict[str, Any]:
     seen.add(path)
     config, included = ci_yaml.read(root, path), dict[str, Any]()
-    for item in listed(config.get("include")):
+    for item in as_list(config.get("include")):
         for glob in strings(mapping(item).get("local") or item):
             for name in root.matching(glob.removeprefix("./").lstrip("/")):
                 included |= {} if name in seen else _with_includes(root, name, seen)
@@ -65,13 +65,13 @@ def _lines(config: dict[str, Any], value: object, depth: int) -> Iterator[str]:
             yield from _lines(config, item, depth - 1)
 
 
-def _gates(job: dict[str, Any]) -> bool:
+def _is_required(job: dict[str, Any]) -> bool:
     def must_pass(part: dict[str, Any]) -> bool:
         optional = part.get("when") in ("manual", "never", "on_failure")
         return not optional and part.get("allow_failure") is not True
 
     only = strings(mapping(job, "only").get("refs") or job.get("only"))
-    rules = [mapping(rule) for rule in listed(job.get("rules"))] or [{}]
+    rules = [mapping(rule) for rule in as_list(job.get("rules"))] or [{}]
     return (
         must_pass(job)
         and "environment" not in job

@@ -15,7 +15,7 @@ _TEST_PACKAGES = ["pytest", "pytest-mock", "pytest-rerunfailures", "pytest-xdist
 
 
 def commands(folder: ProjectFolder, call: Command, arguments: list[str]) -> Iterator[Command]:
-    """What `hatch ARGUMENTS` runs."""
+    """Yield the commands that `hatch ARGUMENTS` runs."""
     environments = mapping(folder.toml("hatch.toml"), "envs")
     environments = mapping(folder.pyproject, "tool", "hatch", "envs") | environments
     name, words = call.env.get("HATCH_ENV", "default"), [a for a in arguments if a[:1] != "+"]
@@ -41,8 +41,8 @@ def commands(folder: ProjectFolder, call: Command, arguments: list[str]) -> Iter
         case _:
             yield replace(call, kind="noise" if "env" in words else "other")
             return
-    listed = [*strings(table.get("dependencies")), *strings(table.get("extra-dependencies"))]
-    packages = [package for line in listed for package in requirements.of_line(line)]
+    dependencies = [*strings(table.get("dependencies")), *strings(table.get("extra-dependencies"))]
+    packages = [package for line in dependencies for package in requirements.of_line(line)]
     packages += [f"--group {group}" for group in strings(table.get("dependency-groups"))]
     if not (table.get("detached") or table.get("skip-install")):
         features = ",".join(strings(table.get("features")))

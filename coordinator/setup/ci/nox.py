@@ -12,12 +12,12 @@ from coordinator.evaluation.project_folder import ProjectFolder
 from coordinator.setup.ci import programs, requirements
 from coordinator.setup.ci.command import Command
 
-# Stands for an argument that only running the file would give.
+# A placeholder for an argument that is only known by running the file.
 _COMPUTED = "${computed}"
 
 
 def commands(folder: ProjectFolder, call: Command, arguments: list[str]) -> Iterator[Command]:
-    """What `nox ARGUMENTS` runs. Raises `BadInput`."""
+    """Yield the commands that `nox ARGUMENTS` runs. Raises `BadInput`."""
     path = posixpath.join(folder.path, "noxfile.py")
     try:
         module = ast.parse(folder.text("noxfile.py"))
@@ -26,13 +26,13 @@ def commands(folder: ProjectFolder, call: Command, arguments: list[str]) -> Iter
     constants = _assignments(module.body, {})
     sessions, default = {}, []
     for function in (node for node in module.body if isinstance(node, ast.FunctionDef)):
-        marks = " ".join(map(ast.unparse, function.decorator_list))
-        if "session" in marks:
-            named = re.search(r"\bname='([^']+)'", marks)
+        decorators = " ".join(map(ast.unparse, function.decorator_list))
+        if "session" in decorators:
+            named = re.search(r"\bname='([^']+)'", decorators)
             sessions[name := named[1] if named else function.name] = function
-            default += [] if "default=False" in marks else [name]
-    asked = re.search(r"(?:^| )(?:-[se]|--sessions?)[ =]((?:[^-\s]\S* ?)+)", " ".join(arguments))
-    names = (asked[1] if asked else call.env.get("NOXSESSION", "")).split()
+            default += [] if "default=False" in decorators else [name]
+    selected = re.search(r"(?:^| )(?:-[se]|--sessions?)[ =]((?:[^-\s]\S* ?)+)", " ".join(arguments))
+    names = (selected[1] if selected else call.env.get("NOXSESSION", "")).split()
     if names and names[0].startswith("$"):
         names = []
     for given in names or constants.get("nox.options.sessions", default):

@@ -1,4 +1,4 @@
-"""pre-commit's hooks as direct commands, since pre-commit itself would clone each from a forge."""
+"""Turns pre-commit's hooks into direct commands, since pre-commit would clone each hook."""
 
 import re
 import shlex
@@ -8,13 +8,14 @@ from typing import Any
 
 from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import ci_yaml, requirements
-from coordinator.setup.ci.ci_yaml import listed
+from coordinator.setup.ci.ci_yaml import as_list
 from coordinator.setup.ci.command import Command
 from coordinator.setup.ci.expressions import as_text
 
 FILE = ".pre-commit-config.yaml"
 _PYTHON = ("*.py", "*.pyi")
-# By hook: its package, its command, and the files that it is given. No pattern is all text files.
+# For each hook: its package, its command, and the patterns of its files. No pattern means all text
+# files.
 _HOOKS = {
     "ruff": ("ruff", "ruff check --force-exclude", _PYTHON),
     "ruff-check": ("ruff", "ruff check --force-exclude", _PYTHON),
@@ -50,15 +51,15 @@ _TYPES = {
 
 
 def commands(root: ProjectFolder, call: Command, arguments: list[str]) -> Iterator[Command]:
-    """What `pre-commit ARGUMENTS` runs. Raises `BadInput`."""
+    """Yield the commands that `pre-commit ARGUMENTS` runs. Raises `BadInput`."""
     if arguments[:1] != ["run"] and arguments and not arguments[0].startswith("-"):
         return
-    # The text is kept for its comments, which hold the versions of frozen hooks.
+    # The text is kept for its comments, which have the versions of frozen hooks.
     config = ci_yaml.read(root, FILE) | {"text": root.text(FILE)}
     hooks = [
         (mapping(repo), mapping(hook))
-        for repo in listed(config.get("repos"))
-        for hook in listed(mapping(repo).get("hooks"))
+        for repo in as_list(config.get("repos"))
+        for hook in as_list(mapping(repo).get("hooks"))
         if mapping(repo).get("repo") != "meta"
     ]
     named = [(repo, hook) for repo, hook in hooks if hook.get("id") in arguments]
@@ -69,22 +70,26 @@ def commands(root: ProjectFolder, call: Command, arguments: list[str]) -> Iterat
         if stages & set(own_stages) and name not in call.env.get("SKIP", "").split(","):
             base = Command(name, "", f"{FILE}, hook {name}", obstacle=call.obstacle)
             local = replace(base, packages=call.packages) if repo.get("repo") == "local" else None
-            found = _local(local, config, hook) if local else _known(base, config, repo, hook)
+            found = (
+                _local_hook(local, config, hook) if local else _known_hook(base, config, repo, hook)
+            )
             yield found or replace(base, obstacle="only pre-commit can run it", kind="other")
 
 
-def _known(
+def _known_hook(
     base: Command, config: dict[str, Any], repo: dict[str, Any], hook: dict[str, Any]
 ) -> Command | None:
     if base.text not in _HOOKS:
         return None
     package, entry, globs = _HOOKS[base.text]
-    arguments = [as_text(a) for a in listed(hook.get("args", _MYPY_DEFAULTS * (package == "mypy")))]
+    arguments = [
+        as_text(a) for a in as_list(hook.get("args", _MYPY_DEFAULTS * (package == "mypy")))
+    ]
     arguments = [
         a for a in arguments if not re.match(r"--(fix|unsafe-fix|show-fix|exit-non)|-w$", a)
     ]
     entry = as_text(hook.get("entry") or entry)
-    files = _files(config, hook, globs)
+    files = _file_pipe(config, hook, globs)
     if files is None:
         return None
     version = re.fullmatch(r"v?(\d+(\.\d+)+([ab]\d+)?)", as_text(repo.get("rev")))
@@ -102,26 +107,26 @@ def _known(
 
 
 def _frozen_version(config: dict[str, Any], repo: dict[str, Any]) -> str | None:
-    """The version in the comment that `pre-commit autoupdate --freeze` leaves after a commit."""
+    """Return the version in the comment that `pre-commit autoupdate --freeze` writes."""
     revision = re.escape(as_text(repo.get("rev")))
     found = re.search(rf"{revision}['\"]?\s+#\s*(?:frozen:\s*)?v?(\d+(\.\d+)+)", config["text"])
     return found[1] if found else None
 
 
-def _local(base: Command, config: dict[str, Any], hook: dict[str, Any]) -> Command | None:
-    files = _files(config, hook, ())
+def _local_hook(base: Command, config: dict[str, Any], hook: dict[str, Any]) -> Command | None:
+    files = _file_pipe(config, hook, ())
     language = hook.get("language")
     if files is None or language not in ("system", "script", "python", "unsupported"):
         return None
     entry = as_text(hook.get("entry")).strip()
     entry = f"./{entry}" if language == "script" and "/" not in entry.split(" ")[0] else entry
-    text = " ".join([entry, *(shlex.quote(as_text(a)) for a in listed(hook.get("args")))])
+    text = " ".join([entry, *(shlex.quote(as_text(a)) for a in as_list(hook.get("args")))])
     extra = requirements.of_arguments(strings(hook.get("additional_dependencies")))
     return replace(base, text=files + text, packages=(*base.packages, *extra))
 
 
-def _files(config: dict[str, Any], hook: dict[str, Any], globs: tuple[str, ...]) -> str | None:
-    """The start of a pipe that hands the hook its files, or None if grep cannot choose them."""
+def _file_pipe(config: dict[str, Any], hook: dict[str, Any], globs: tuple[str, ...]) -> str | None:
+    """Return the start of a pipe that passes the hook its files, or None if grep cannot."""
     if hook.get("pass_filenames") is False:
         return ""
     types = strings(hook.get("types_or") or hook.get("types"))

@@ -1,4 +1,4 @@
-"""Which program a command starts, and what kind of step that is."""
+"""Identifies the program that a command starts, and the kind of step that it is."""
 
 import re
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ _NOISE = re.compile(
     r"|\S+ (--version|-V+|-v|version)$|pre-commit install)( |$)"
 )
 PUBLISHES = "it publishes or deploys"
-_REFUSED = (
+_OBSTACLES = (
     (r"^sudo\b", "it uses sudo"),
     (
         r"\b(publish|deploy|upload|semantic-release|goreleaser|gh-deploy)( |$)"
@@ -86,10 +86,10 @@ _BY_NAME = (
 
 @dataclass(frozen=True)
 class Program:
-    """One program with its arguments, as it is finally started."""
+    """A program with its arguments, and the launcher that starts it."""
 
     folder: str
-    # Without what launches it, such as `uv run` or `python -m`.
+    # The words after the launcher, which is a prefix such as `uv run` or `python -m`.
     words: tuple[str, ...]
     launcher: tuple[str, ...] = ()
 
@@ -99,7 +99,7 @@ class Program:
 
     @property
     def name(self) -> str:
-        """The tool, with the subcommand where that decides what it does."""
+        """The tool's name, with the subcommand if that decides what it does."""
         first, *rest = [word for word in self.words if not word.startswith("+")] or [""]
         if first == "ruff":
             return "ruff format" if "format" in rest[:2] else "ruff check"
@@ -113,7 +113,7 @@ class Program:
 
     @property
     def kind(self) -> str:
-        """test, lint, types or lock; else install, noise or other."""
+        """One of test, lint, types and lock for a check, or else install, noise or other."""
         if re.search(r" (--version|--exit-zero|--help)\b", self.line):
             return "noise"
         if re.match(r"go test .*-(bench|fuzz)|cargo test .*--no-run|vitest bench", self.line):
@@ -126,9 +126,10 @@ class Program:
 
     @property
     def obstacle(self) -> str | None:
+        """Why the coordinator must not or cannot run the program, or None."""
         if self.words[:1] in (("echo",), ("printf",)):
             return None
-        return next((why for sign, why in _REFUSED if re.search(sign, self.line)), None)
+        return next((why for pattern, why in _OBSTACLES if re.search(pattern, self.line)), None)
 
     @property
     def only_rewrites(self) -> bool:
@@ -138,7 +139,7 @@ class Program:
 
     @property
     def language(self) -> str:
-        """python, node, go, cargo, or "" if the name does not tell."""
+        """One of python, node, go and cargo, or empty if the name does not tell."""
         if self.name in NODE_TOOLS or re.match(r"(node|tsx|npm|pnpm|yarn|bun)\b", self.name):
             return "node"
         by_python = re.search(r"\b(python[\d.]*|uv|poetry|pdm|coverage)\b", " ".join(self.launcher))
@@ -147,29 +148,29 @@ class Program:
         return next((name for name in ("go", "cargo") if self.name.startswith(name)), "")
 
     def paths(self, root: ProjectFolder) -> set[str]:
-        """The files and folders of the repository that its arguments name."""
+        """Return the files and folders of the repository that the arguments name."""
         given = (joined(self.folder, word) for word in self.words[1:] if word[:1] != "-")
         return {
             p for p in given if p != self.folder and ("*" in p or root.has(p) or root.at(p).files)
         }
 
     def covers(self, other: "Program", root: ProjectFolder) -> bool:
-        """Whether it is the same tool as `other`, on at least the same files."""
+        """Return whether this is the same tool as `other`, run on at least the same files."""
         if self.name != other.name or not is_inside(other.folder, self.folder):
             return False
-        mine, theirs = self.paths(root), other.paths(root)
+        paths, other_paths = self.paths(root), other.paths(root)
         if self.name == "tsc" or self.kind == "other":
-            return (self.folder, mine) == (other.folder, theirs)
+            return (self.folder, paths) == (other.folder, other_paths)
         if self.folder != other.folder and self.language != "python":
             return False
-        if mine and not theirs:
+        if paths and not other_paths:
             # With no paths a linter reads everything, while a test runner has its usual folders.
             return self.kind == "test"
-        return not mine or all(any(is_inside(p, m) for m in mine) for p in theirs)
+        return not paths or all(any(is_inside(p, m) for m in paths) for p in other_paths)
 
 
 def launcher_length(words: list[str]) -> int:
-    """How many words stand before the program: variables, `uv run --frozen`, `python -m`."""
+    """Return how many words precede the program: variables, `uv run --frozen`, `python -m`."""
     at = 0
     while at < len(words):
         rest = " ".join([_program_name(words[at]), *words[at + 1 : at + 3], ""])
@@ -186,13 +187,14 @@ def launcher_length(words: list[str]) -> int:
 
 
 def program(folder: str, words: list[str]) -> Program:
+    """Split a command's words into the launcher and the program."""
     at = launcher_length(words)
     own = [_program_name(words[at]), *words[at + 1 :]] if words[at:] else []
     return Program(folder, tuple(own), tuple(words[:at]))
 
 
 def _program_name(word: str) -> str:
-    """`.venv/bin/python3.12`, `$PYTHON` and `ruff@0.9` are `python`, `python` and `ruff`."""
+    """Reduce `.venv/bin/python3.12` and `$PYTHON` to `python`, and `ruff@0.9` to `ruff`."""
     name = re.split(r"(?<=.)@|==", word.rpartition("/")[2])[0]
     if variable := re.fullmatch(r"\$[{(]?(\w+)[})]?", name):
         name = variable[1].lower()
@@ -202,5 +204,5 @@ def _program_name(word: str) -> str:
 
 
 def kind_by_name(name: str) -> str | None:
-    """What a script or a target is for, as far as its name tells."""
-    return next((kind for sign, kind in _BY_NAME if re.search(sign, name)), None)
+    """Return the kind of step that the name of a script or a target suggests, or None."""
+    return next((kind for pattern, kind in _BY_NAME if re.search(pattern, name)), None)

@@ -1,4 +1,4 @@
-"""The Python packages that a command installs, in the form of `Command.packages`."""
+"""Finds the Python packages that a command installs, in the form of `Command.packages`."""
 
 import re
 
@@ -17,18 +17,18 @@ _WITH_A_VALUE = re.compile(
 
 
 def name_of(requirement: str) -> str:
-    """The normalised name in a requirement such as `Flake8_Bugbear>=24`, or "" if it has none."""
+    """Return the normalised name in a requirement such as `Flake8_Bugbear>=24`, or an empty one."""
     found = re.match(r"[A-Za-z0-9][\w.-]*(?=\s*($|[\[<>=!~;@(]))", requirement)
     return re.sub(r"[-_.]+", "-", found[0]).lower() if found else ""
 
 
 def of_line(line: str) -> list[str]:
-    """The packages of one line of a list of requirements."""
+    """Return the packages on one line of a requirements file."""
     return of_arguments(line.split() if line.startswith("-") else [line])
 
 
 def of_arguments(arguments: list[str]) -> list[str]:
-    """The packages among the arguments of `pip install`."""
+    """Return the packages among the arguments of `pip install`."""
     found, pending = [], list(arguments)
     while pending:
         word = pending.pop(0)
@@ -52,7 +52,7 @@ def of_arguments(arguments: list[str]) -> list[str]:
 
 
 def of_program(program: Program) -> list[str]:
-    """What an installer installs, or what `uv run` and the like are asked to provide."""
+    """Return what an installer installs, or what a launcher such as `uv run` provides."""
     line = " ".join((*program.launcher, *program.words[:1]))
     if found := re.match(r"(uv )?pip (-\S+ )*(install|sync)\b", program.line):
         arguments = list(program.words[len(found[0].split()) :])
@@ -67,7 +67,7 @@ def of_program(program: Program) -> list[str]:
 
 
 def _project_options(words: list[str]) -> list[str]:
-    """The extras and groups that uv, Poetry or PDM is told to install."""
+    """Return the extras and groups that uv, Poetry or PDM is told to install."""
     found = [".", *(["--group dev"] if "--no-dev" not in words else [])]
     flat = [part for w in words for part in (w.split("=", 1) if w.startswith("--") else [w])]
     for flag, value in zip(flat, [*flat[1:], ""], strict=True):

@@ -23,7 +23,7 @@ ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 
 
 def words(text: str) -> list[str]:
-    """The words of a command, with their quotes."""
+    """Return the words of a command, with their quotes."""
     return _WORD.findall(text)
 
 
@@ -35,7 +35,7 @@ def unquoted(word: str) -> str:
 
 
 def statements(script: str) -> list[str]:
-    """The script cut at line ends, `;` and `&&`. A block such as `if ... fi` stays whole."""
+    """Split a script at line ends, `;` and `&&`. A block such as `if ... fi` stays whole."""
     found, current, blocks, parentheses, at_start = [], "", 0, 0, True
     for token in _TOKEN.finditer(re.sub(r"[ \t]*\\\n\s*", " ", script)):
         text = token[0]
@@ -58,7 +58,7 @@ def statements(script: str) -> list[str]:
 
 
 def simple_commands(statement: str) -> list[list[str]]:
-    """The unquoted words of each command in a statement: also in pipes, blocks and `$(...)`."""
+    """Return the unquoted words of each command, including those in pipes, blocks and `$(...)`."""
     found: list[list[str]] = [[]]
     inner: list[list[str]] = []
     for token in _TOKEN.finditer(statement):
@@ -77,7 +77,7 @@ def is_block(statement: str) -> bool:
 
 
 def substituted(text: str, variables: Mapping[str, str]) -> str:
-    """`text` with the values of the known variables, where no shell would read a value as code."""
+    """Replace the known variables in `text`, unless a shell would read the value as code."""
 
     def value(match: re.Match[str]) -> str:
         found = variables.get(match[1] or match[2] or "", match[3])
@@ -94,13 +94,13 @@ def unknown_variables(text: str, known: Mapping[str, str]) -> list[str]:
 
 
 def joined(folder: str, path: str) -> str:
-    """The folder that `cd path` leads to. The root is ""."""
+    """Return the folder that `cd path` leads to from `folder`. The root is the empty string."""
     result = posixpath.normpath(posixpath.join(folder, path))
     return "" if result == "." else result
 
 
 def split(script: Command) -> Iterator[Command]:
-    """The script's statements, each with the folder and the variables that it runs with."""
+    """Yield the script's statements, each with the folder and the variables that it runs with."""
     folder, env, local, stack = script.folder, dict(script.env), dict[str, str](), list[str]()
     for statement in statements(script.text):
         root = posixpath.relpath("/", f"/{folder}")

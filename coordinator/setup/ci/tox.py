@@ -12,20 +12,20 @@ from typing import Any
 from coordinator.domain.errors import BadInput
 from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import requirements, shell
-from coordinator.setup.ci.ci_yaml import listed
+from coordinator.setup.ci.ci_yaml import as_list
 from coordinator.setup.ci.command import Command
 
 _INTERPRETER = re.compile(r"(py|pypy)?\d[\d.]*t?|py|pypy")
-_HERE = (f"py3{sys.version_info.minor}", f"3.{sys.version_info.minor}")
+_THIS_PYTHON = (f"py3{sys.version_info.minor}", f"3.{sys.version_info.minor}")
 _CONDITION = re.compile(r"([\w!{},.-]+):(?:\s+(.*))?")
 # The same key has two spellings.
 _ALIASES = {"env_list": "envlist", "set_env": "setenv", "change_dir": "changedir"}
 _TEMPORARY = re.compile(r"\{|(^|/)\.tox\b")
-_MOST_NAMES = 500
+_MAX_NAMES = 500
 
 
 def commands(folder: ProjectFolder, call: Command, arguments: list[str]) -> Iterator[Command]:
-    """What `tox ARGUMENTS` runs, with one interpreter. Raises `BadInput`."""
+    """Yield the commands that `tox ARGUMENTS` runs with one interpreter. Raises `BadInput`."""
     file, sections = _configuration(folder)
     if "--notest" in arguments or not sections:
         return
@@ -39,7 +39,7 @@ def commands(folder: ProjectFolder, call: Command, arguments: list[str]) -> Iter
 
 
 def _configuration(folder: ProjectFolder) -> tuple[str, dict[str, dict[str, str]]]:
-    """The file's name, and its sections in the form of `tox.ini`."""
+    """Return the name of tox's file, and its sections in the form of `tox.ini`."""
     table = mapping(folder.pyproject, "tool", "tox")
     for file, text in (
         ("tox.ini", folder.text("tox.ini")),
@@ -69,21 +69,21 @@ def _configuration(folder: ProjectFolder) -> tuple[str, dict[str, dict[str, str]
 def _as_ini(key: str, value: Any) -> str:
     def word(part: object) -> str:
         if mapping(part).get("replace") == "posargs":
-            return f"{{posargs:{' '.join(map(word, listed(mapping(part).get('default'))))}}}"
+            return f"{{posargs:{' '.join(map(word, as_list(mapping(part).get('default'))))}}}"
         return (part if "{" in part else shlex.quote(part)) if isinstance(part, str) else "{?}"
 
     if key.startswith("commands"):
-        return "\n".join(" ".join(map(word, listed(line))) for line in listed(value))
+        return "\n".join(" ".join(map(word, as_list(line))) for line in as_list(value))
     if isinstance(value, dict):
         return "\n".join(f"{name} = {v}" for name, v in value.items() if isinstance(v, str))
     return "\n".join(strings(value)) if isinstance(value, list) else str(value)
 
 
-def _names(text: str) -> list[str]:
-    """`py{310,311}-a, lint` as the names that it stands for."""
+def _expand_names(text: str) -> list[str]:
+    """Expand a list such as `py{310,311}-a, lint` into names."""
     pending = re.findall(r"(?:\{[^{}]*\}|[^\s,{}])+", re.sub(r"#.*", "", text))[::-1]
     found: list[str] = []
-    while pending and len(found) < _MOST_NAMES:
+    while pending and len(found) < _MAX_NAMES:
         if not (group := re.search(r"\{([^{}]*)\}", name := pending.pop())):
             found.append(name)
             continue
@@ -97,29 +97,31 @@ def _names(text: str) -> list[str]:
 
 def _environments(sections: dict[str, dict[str, str]], words: list[str], chosen: str) -> list[str]:
     line = " ".join(words)
-    default = _names(sections.get("tox", {}).get("envlist", "")) or ["py"]
+    default = _expand_names(sections.get("tox", {}).get("envlist", "")) or ["py"]
     chosen = ",".join(re.findall(r"(?:^| )-e[ =]?(\S+)", line)) or chosen
     mapped = (sections.get("gh-actions") or sections.get("gh") or {}).get("python", "")
     if chosen and chosen != "ALL":
         computed = ["py"] if re.search(r"(^|\W)py|python", chosen) else default
-        names = computed if "$" in chosen else _names(chosen)
+        names = computed if "$" in chosen else _expand_names(chosen)
     elif label := re.search(r"(?:^| )-m (\S+)", line):
         given = re.search(
             rf"{re.escape(label[1])}\s*=(.*)", sections.get("tox", {}).get("labels", "")
         )
-        names = _names(given[1]) if given else []
-        names += [n[8:] for n, s in sections.items() if label[1] in _names(s.get("labels", ""))]
+        names = _expand_names(given[1]) if given else []
+        names += [
+            n[8:] for n, s in sections.items() if label[1] in _expand_names(s.get("labels", ""))
+        ]
     elif factor := re.search(r"(?:^| )-f (\S+)", line):
         wanted = factor[1] if not _INTERPRETER.fullmatch(factor[1]) and "$" not in line else None
         names = [n for n in default if (wanted in n.split("-") if wanted else _runs_python(n))]
-    elif factors := set(_names(re.sub(r"(?m)^[^:=\n]*[:=]", "", mapped))):
+    elif factors := set(_expand_names(re.sub(r"(?m)^[^:=\n]*[:=]", "", mapped))):
         names = [n for n in default if n in factors or factors & set(n.split("-"))] or default
     else:
         names = default
-    # Of the interpreters only one is there, so the nearest one's environment stands for all.
+    # Only one interpreter is available, so only the closest interpreter's environment is used.
     tests = sorted(
         filter(_runs_python, names),
-        key=lambda name: (not set(_HERE) & set(name.split("-")), "pypy" in name),
+        key=lambda name: (not set(_THIS_PYTHON) & set(name.split("-")), "pypy" in name),
     )
     checks = [name for name in tests[1:] if re.search(r"lint|mypy|typ|flake|style", name)]
     return [*tests[:1], *checks[:2], *(name for name in names if not _runs_python(name))]
@@ -130,33 +132,37 @@ def _runs_python(name: str) -> bool:
 
 
 class _Environment:
+    """One tox environment, with its conditions and substitutions resolved."""
+
     def __init__(
         self, sections: dict[str, dict[str, str]], name: str, positional: str, source: str
     ) -> None:
-        """`source` is the folder that stands in for the one where tox installs the project."""
+        """`source` is the folder to use where tox would use its own installation."""
         self._source = source
         self._sections, self._name, self._positional = sections, name, positional
         self._factors = {*name.split("-"), "linux"}
         own = (
             s
             for title, s in sections.items()
-            if title[:8] == "testenv:" and name in _names(title[8:])
+            if title[:8] == "testenv:" and name in _expand_names(title[8:])
         )
         self._values = sections.get("testenv", {}) | next(own, {})
 
     def commands(self, call: Command) -> Iterator[Command]:
         packages = [p for line in self._get("deps") for p in requirements.of_line(line)]
-        packages += [f"--group {g}" for g in _names("\n".join(self._get("dependency_groups")))]
+        packages += [
+            f"--group {g}" for g in _expand_names("\n".join(self._get("dependency_groups")))
+        ]
         skipped = self._get("skip_install") or [self._sections.get("tox", {}).get("skipsdist", "")]
         develops = self._get("usedevelop") or self._get("use_develop")
         if (skipped[0].lower() != "true" or develops) and self._get("package") != ["skip"]:
-            extras = ",".join(_names("\n".join(self._get("extras"))))
+            extras = ",".join(_expand_names("\n".join(self._get("extras"))))
             packages.append(f".[{extras}]" if extras else ".")
         pairs = (line.partition("=") for line in self._get("setenv"))
         env = {
             name.strip(): value.strip() for name, _, value in pairs if value and "{" not in value
         }
-        # A test that ran in a temporary folder did so to find the installed package.
+        # Tox runs tests in a temporary folder only so that they import the installed package.
         place = next((line for line in self._get("changedir") if not _TEMPORARY.search(line)), ".")
         for line in (*self._get("commands_pre"), *self._get("commands")):
             if not line.startswith("-"):
@@ -179,13 +185,17 @@ class _Environment:
         for line in re.sub(r"\s*\\\n\s*", " ", value).split("\n"):
             line = re.sub(r"(^|\s)#.*", "", line).strip()
             if condition := _CONDITION.fullmatch(line):
-                line = (condition[2] or "") if any(map(self._fits, _names(condition[1]))) else ""
+                line = (
+                    (condition[2] or "")
+                    if any(map(self._matches_factors, _expand_names(condition[1])))
+                    else ""
+                )
             for _ in range(3):
                 line = re.sub(r"\{([^{}]*)\}", lambda m: self._substitute(m, depth), line)
             lines += [part.strip() for part in line.split("\n") if part.strip()]
         return lines
 
-    def _fits(self, condition: str) -> bool:
+    def _matches_factors(self, condition: str) -> bool:
         factors = condition.split("-")
         return all((f.lstrip("!") in self._factors) != f.startswith("!") for f in factors)
 

@@ -1,4 +1,4 @@
-"""The jobs of GitHub, Gitea and Forgejo Actions that gate a pull request or a push."""
+"""Reads the jobs of GitHub, Gitea and Forgejo Actions that must pass for a change."""
 
 import fnmatch
 import posixpath
@@ -12,17 +12,17 @@ from typing import Any
 from coordinator.domain.errors import BadInput
 from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import actions, ci_yaml, shell
-from coordinator.setup.ci.ci_yaml import listed
+from coordinator.setup.ci.ci_yaml import as_list
 from coordinator.setup.ci.command import CiJob, Command
-from coordinator.setup.ci.expressions import as_text, filled, holds
+from coordinator.setup.ci.expressions import as_text, interpolate, is_true
 
 _FOLDERS = (".github/workflows", ".gitea/workflows", ".forgejo/workflows")
-_MOST_COMBINATIONS, _DEEPEST = 256, 4
+_MAX_COMBINATIONS, _MAX_DEPTH = 256, 4
 _OTHER_SYSTEM = re.compile(r"windows|macos|\bosx\b|darwin", re.IGNORECASE)
 _UNUSUAL = re.compile(
     r"pypy|graal|nightly|beta|-dev|\dt\b|lowest|oldest|\bmin|msrv|arm|musl|wasm|\b(main|next)\b"
 )
-# A job with one of these corrects a change, and does not refuse it.
+# A job with one of these actions corrects a change instead of failing it.
 _COMMITS_FIXES = re.compile(r"autofix-ci/|git-auto-commit|add-and-commit")
 # These serve to report results, and the checks work without them.
 _REPORTING_SECRET = re.compile(r"secrets\.(github_token|\w*(codecov|coveralls|turbo)\w*)", re.I)
@@ -35,7 +35,7 @@ def files(root: ProjectFolder) -> list[str]:
 
 
 def jobs(root: ProjectFolder, path: str, branch: str | None) -> Iterator[CiJob]:
-    """The jobs of one workflow, for a change to `branch`. Raises `BadInput`."""
+    """Yield the jobs of one workflow, for a change to `branch`. Raises `BadInput`."""
     workflow = ci_yaml.read(root, path)
     if not workflow.get("on") or not mapping(workflow, "jobs"):
         raise BadInput(f"{path} is not a workflow: it needs `on` and `jobs`.")
@@ -74,31 +74,31 @@ class _Scope:
     folder: str = ""
     depth: int = 0
 
-    def having(self, **context: Any) -> "_Scope":
+    def with_context(self, **context: Any) -> "_Scope":
         return replace(self, context=self.context | context)
 
     def text(self, value: object) -> str:
         text = re.sub(r"\$\{\{\s*github\.workspace\s*\}\}", "${GITHUB_WORKSPACE}", as_text(value))
-        return filled(text, self.context)
+        return interpolate(text, self.context)
 
     def texts(self, values: object) -> dict[str, str]:
         return {name: self.text(value) for name, value in mapping(values).items()}
 
     def inside(self, part: dict[str, Any]) -> "_Scope":
-        """The scope within a workflow, job or step that may set variables or a folder."""
-        scope = self.having(env=self.context.get("env", {}) | self.texts(part.get("env")))
+        """Return the scope within a workflow, job or step, which may set variables or a folder."""
+        scope = self.with_context(env=self.context.get("env", {}) | self.texts(part.get("env")))
         given = (mapping(part, "defaults", "run") or part).get("working-directory")
         if given is None:
             return scope
         path = shell.substituted(scope.text(given), {"GITHUB_WORKSPACE": "."})
         return replace(scope, folder=shell.joined("", path))
 
-    def gates(self, part: dict[str, Any]) -> bool:
-        """Whether a job or step can run for a change, and must succeed."""
-        if holds(part.get("continue-on-error") or False, self.context):
+    def is_required(self, part: dict[str, Any]) -> bool:
+        """Return whether a job or step can run for a change, and must succeed."""
+        if is_true(part.get("continue-on-error") or False, self.context):
             return False
         contexts = (self.context | {"github": event} for event in self.events)
-        return any(holds(part.get("if", True), context) is not False for context in contexts)
+        return any(is_true(part.get("if", True), context) is not False for context in contexts)
 
 
 def _jobs(outer: _Scope, workflow: dict[str, Any]) -> Iterator[CiJob]:
@@ -106,40 +106,41 @@ def _jobs(outer: _Scope, workflow: dict[str, Any]) -> Iterator[CiJob]:
     for name, given in mapping(workflow, "jobs").items():
         job, seen = mapping(given), []
         for matrix in _combinations(mapping(job, "strategy").get("matrix")):
-            scope = outer.having(runner={"os": "Linux"}, **matrix).inside(job)
-            if _OTHER_SYSTEM.search(scope.text(job.get("runs-on"))) or not scope.gates(job):
+            scope = outer.with_context(runner={"os": "Linux"}, **matrix).inside(job)
+            if _OTHER_SYSTEM.search(scope.text(job.get("runs-on"))) or not scope.is_required(job):
                 continue
             if re.search(r"pypi|prod|release|pages|deploy|npm", str(job.get("environment")), re.I):
                 continue
             if any(
-                _COMMITS_FIXES.search(str(mapping(s).get("uses"))) for s in listed(job.get("steps"))
+                _COMMITS_FIXES.search(str(mapping(s).get("uses")))
+                for s in as_list(job.get("steps"))
             ):
                 continue
-            if called := _local(scope, job, ("",)):
+            if called := _local_definition(scope, job, ("",)):
                 path, inner = called
                 inputs = _inputs(scope, job, mapping(inner, "on", "workflow_call"))
                 fresh = _Scope(scope.root, path, scope.events, {"inputs": inputs})
                 found = list(_jobs(replace(fresh, depth=scope.depth + 1), inner))
             else:
                 scope = replace(scope, origin=f"{scope.origin}, job {name}")
-                steps = [job] if "uses" in job else listed(job.get("steps"))
+                steps = [job] if "uses" in job else as_list(job.get("steps"))
                 found = [CiJob(scope.origin, list(_steps(scope, steps)))]
             yield from (one for one in found if one not in seen)
             seen += found
 
 
 def _combinations(matrix: object) -> list[dict[str, Any]]:
-    """The contexts of a matrix. Those nearest to an ordinary machine come first."""
+    """Return the contexts of a matrix, those closest to an ordinary machine first."""
     if isinstance(matrix, str):
         return [{}]
     table = mapping(matrix)
-    axes = {k: listed(v) for k, v in table.items() if k not in ("include", "exclude")}
-    values = islice(product(*axes.values()), _MOST_COMBINATIONS) if axes else ()
-    excluded = [mapping(item).items() for item in listed(table.get("exclude"))]
+    axes = {k: as_list(v) for k, v in table.items() if k not in ("include", "exclude")}
+    values = islice(product(*axes.values()), _MAX_COMBINATIONS) if axes else ()
+    excluded = [mapping(item).items() for item in as_list(table.get("exclude"))]
     rows = [dict(zip(axes, row, strict=True)) for row in values]
     rows = [r for r in rows if not any(e and all(r.get(k) == v for k, v in e) for e in excluded)]
     added = []
-    for extra in map(mapping, listed(table.get("include"))):
+    for extra in map(mapping, as_list(table.get("include"))):
         fitting = [r for r in rows if all(r[k] == v for k, v in extra.items() if k in axes)]
         for row in fitting:
             row.update(extra)
@@ -152,12 +153,12 @@ def _combinations(matrix: object) -> list[dict[str, Any]]:
     return [{"matrix": row} for row in sorted([*rows, *added] or [{}], key=distance)]
 
 
-def _local(
+def _local_definition(
     scope: _Scope, part: dict[str, Any], names: tuple[str, ...]
 ) -> tuple[str, dict[str, Any]] | None:
-    """The path and content of the repository's own workflow or action that `part` uses."""
+    """Return the path and content of the repository's own workflow or action that `part` uses."""
     uses = as_text(part.get("uses"))
-    if uses.startswith("./") and scope.depth < _DEEPEST:
+    if uses.startswith("./") and scope.depth < _MAX_DEPTH:
         for path in (posixpath.normpath(posixpath.join(uses, name)) for name in names):
             if scope.root.has(path):
                 return path, ci_yaml.read(scope.root, path)
@@ -177,7 +178,7 @@ def _steps(outer: _Scope, steps: list[Any]) -> Iterator[Command]:
     obstacle = None
     for number, step in enumerate(map(mapping, steps), 1):
         scope = outer.inside(step)
-        if not scope.gates(step):
+        if not scope.is_required(step):
             continue
         uses, inputs = scope.text(step.get("uses")), scope.texts(step.get("with"))
         origin = f"{scope.origin}, step {' '.join(as_text(step.get('name') or number).split())}"
@@ -189,10 +190,10 @@ def _steps(outer: _Scope, steps: list[Any]) -> Iterator[Command]:
             if not re.match(r"(ba)?sh\b", scope.text(step.get("shell") or "bash")):
                 command = replace(command, obstacle="it is not a shell script")
             yield replace(command, text=scope.text(step["run"]))
-        elif action := _local(scope, step, ("action.yml", "action.yaml")):
-            inner = scope.having(inputs=_inputs(scope, step, action[1]))
+        elif action := _local_definition(scope, step, ("action.yml", "action.yaml")):
+            inner = scope.with_context(inputs=_inputs(scope, step, action[1]))
             inner = replace(inner, origin=origin, folder="", depth=scope.depth + 1)
-            yield from _steps(inner, listed(mapping(action[1], "runs").get("steps")))
+            yield from _steps(inner, as_list(mapping(action[1], "runs").get("steps")))
         elif "actions/checkout" in uses and re.match(r"[\w.-]+/", inputs.get("repository", "")):
             obstacle = "it works on another repository"
         elif uses:

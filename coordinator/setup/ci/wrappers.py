@@ -1,4 +1,4 @@
-"""Looks behind `make`, package scripts and shell scripts, to the programs that they start."""
+"""Expands `make`, package scripts and shell scripts into the programs that they start."""
 
 import fnmatch
 import re
@@ -24,11 +24,11 @@ _DIRECTORY_FLAGS = {
     "uv": ("--directory",),
     "poetry": ("-C", "--directory"),
 }
-_DEEPEST = 8
+_MAX_DEPTH = 8
 
 
 def in_its_folder(command: Command) -> Command:
-    """`make -C web test` as `make test` in web."""
+    """Rewrite `make -C web test` as `make test` in the folder `web`."""
     words = shell.words(command.text)
     for flag in _DIRECTORY_FLAGS.get(words[0], ()) if words else ():
         if found := re.search(rf" {flag}[ =](\S+)", command.text.partition(" -- ")[0]):
@@ -38,7 +38,7 @@ def in_its_folder(command: Command) -> Command:
 
 
 def without_alias(root: ProjectFolder, command: Command) -> str:
-    """`nr test` and `node --run test` as the project's own package manager would be asked."""
+    """Rewrite `nr test` and `node --run test` for the project's own package manager."""
     found = re.match(r"(nr|node --run|nci|ni)( |$)", command.text)
     if not found:
         return command.text
@@ -48,7 +48,7 @@ def without_alias(root: ProjectFolder, command: Command) -> str:
 
 
 def started(root: ProjectFolder, command: Command) -> list[Program]:
-    """Every program that the command starts in the end, in order."""
+    """Return every program that the command finally starts, in order."""
     found: list[Program] = []
     seen: set[tuple[str, str]] = set()
 
@@ -58,19 +58,21 @@ def started(root: ProjectFolder, command: Command) -> list[Program]:
                 continue
             seen.add((part.folder, part.text))
             for words in shell.simple_commands(part.text):
-                inner = behind(root, part, words) if depth else None
+                inner = wrapped_scripts(root, part, words) if depth else None
                 own = programs.program(part.folder, words)
                 # The launcher of a wrapper may name packages, so it is kept.
                 found.append(own if inner is None else replace(own, words=()))
                 for one in inner or ():
                     visit(one, depth - 1)
 
-    visit(command, _DEEPEST)
+    visit(command, _MAX_DEPTH)
     return found
 
 
-def behind(root: ProjectFolder, command: Command, words: list[str]) -> list[Command] | None:
-    """The scripts that a wrapper runs, or None if `words` is no wrapper."""
+def wrapped_scripts(
+    root: ProjectFolder, command: Command, words: list[str]
+) -> list[Command] | None:
+    """Return the scripts that a wrapper runs, or None if `words` is not a wrapper."""
     folder, own = root.at(command.folder), programs.program(command.folder, words)
     name, *arguments = own.words or ("",)
     scripts: list[str] | None = None
@@ -101,7 +103,7 @@ def behind(root: ProjectFolder, command: Command, words: list[str]) -> list[Comm
 
 
 def script_call(arguments: list[str]) -> tuple[str, list[str], bool]:
-    """The script that a package manager is asked for, its arguments, and whether in members."""
+    """Return the script's name, its arguments, and whether it runs in workspace members."""
     at = 0
     skipped = ("run", "run-script", "workspaces", "foreach", "recursive", *_FLAGS_WITH_A_VALUE)
     while at < len(arguments) and (arguments[at].startswith("-") or arguments[at] in skipped):
@@ -144,7 +146,7 @@ def _in_members(top: ProjectFolder, command: Command, script: str) -> list[Comma
 
 
 def dependencies(folder: ProjectFolder) -> set[str]:
-    """The packages that `package.json` asks for, here and in the folders above."""
+    """Return the packages that `package.json` names, here and in the folders above."""
     return {
         name
         for place in (folder, *folder.parents())
@@ -154,7 +156,7 @@ def dependencies(folder: ProjectFolder) -> set[str]:
 
 
 def python_task(folder: ProjectFolder, own: Program) -> list[str] | None:
-    """The lines of a task of poe, taskipy or PDM."""
+    """Return the lines of a task of poe, taskipy or PDM, or None if `own` runs no task."""
     name, *rest = own.words or ("",)
     tool = {"poe": ("poe", "tasks"), "task": ("taskipy", "tasks")}.get(name)
     if tool and rest:
@@ -169,7 +171,7 @@ def python_task(folder: ProjectFolder, own: Program) -> list[str] | None:
 
 
 def _task_lines(task: object) -> list[str]:
-    """A task is a line, a table, or a list of either."""
+    """Return the lines of a task, which is a string, a table, or a list of either."""
     if isinstance(task, list):
         return [line for part in task for line in _task_lines(part)]
     if isinstance(task, dict):
@@ -178,8 +180,8 @@ def _task_lines(task: object) -> list[str]:
     return strings(task)
 
 
-def seen_from(folder: ProjectFolder, origin: str, package: str) -> str:
-    """A package that was named in the folder `origin`, with its path as `folder` needs it."""
+def relative_package(folder: ProjectFolder, origin: str, package: str) -> str:
+    """Rewrite a package's path from relative to `origin` to relative to `folder`."""
     found = re.fullmatch(r"(-[rc] |)([^\[]+)(.*)", package)
     if origin == folder.path or not found or not (found[1] or re.match(r"\.|[\w-]+/", package)):
         return package

@@ -1,4 +1,4 @@
-"""Every command of a project's CI, with its kind and what stands in the way of running it."""
+"""Reads every command of a project's CI, with its kind and any reason that it cannot run."""
 
 import re
 import shlex
@@ -29,16 +29,16 @@ from coordinator.setup.ci.programs import Program
 CHECKS = ("test", *STATIC_CHECKS)
 _RUNNERS = {"tox": tox.commands, "nox": nox.commands, "hatch": hatch.commands}
 _BUILD = re.compile(r"(build|compile|bundle|generate|codegen|prepack)\b(?!.*(doc|site|example))")
-_DEEPEST = 6
+_MAX_DEPTH = 6
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Step:
-    """One command that starts no task runner."""
+    """A command of CI after task runners have been expanded, with the programs that it starts."""
 
     command: Command
-    # One of `CHECKS`; else build, install, noise or other.
+    # One of `CHECKS`, or else build, install, noise or other.
     kind: str
     programs: list[Program]
     # The name of the package script or `make` target that it calls.
@@ -46,20 +46,22 @@ class Step:
 
     @property
     def tools(self) -> list[Program]:
-        """Its programs that check something. One that is not known stands for itself."""
+        """The step's known check programs or, if it has none, its unknown programs."""
         known = [program for program in self.programs if program.kind in CHECKS]
         return known or [program for program in self.programs if program.kind == "other"]
 
 
 @dataclass
 class CiReader:
+    """Reads a repository's CI files into steps, and records the files that it cannot read."""
+
     root: ProjectFolder
     # A sentence for each file that could not be read.
     problems: list[str] = field(default_factory=list)
-    _started: dict[tuple[str, str], list[Program]] = field(default_factory=dict)
+    _programs_cache: dict[tuple[str, str], list[Program]] = field(default_factory=dict)
 
     def ci_jobs(self, branch: str | None) -> list[tuple[str, list[Step]]]:
-        """The name and the steps of each job that gates a change to `branch`."""
+        """Return the name and the steps of each job that must pass for a change to `branch`."""
         sources: list[Callable[[], Iterable[CiJob]]] = [
             *(partial(workflows.jobs, self.root, f, branch) for f in workflows.files(self.root)),
             partial(gitlab.jobs, self.root),
@@ -75,17 +77,17 @@ class CiReader:
             return []
 
     def steps(self, scripts: list[Command]) -> list[Step]:
-        """The steps of one job. Each has the packages that the steps before it installed."""
+        """Return the steps of one job. Each has the packages that the steps before it installed."""
         found: list[Step] = []
         installed: dict[str, tuple[str, ...]] = {}
         for script in scripts:
-            for command in self._expanded(script, _DEEPEST):
+            for command in self._expanded(script, _MAX_DEPTH):
                 step = self._step(command)
                 own = [(p.folder, requirements.of_program(p)) for p in step.programs]
                 for folder, packages in own if step.kind in ("install", "noise") else ():
                     installed[folder] = (*installed.get(folder, ()), *packages)
                 earlier = [
-                    wrappers.seen_from(self.root.at(command.folder), folder, package)
+                    wrappers.relative_package(self.root.at(command.folder), folder, package)
                     for folder, packages in (*installed.items(), *own)
                     for package in packages
                 ]
@@ -100,12 +102,12 @@ class CiReader:
 
     def programs(self, command: Command) -> list[Program]:
         key = (command.folder, command.text)
-        if key not in self._started:
-            self._started[key] = wrappers.started(self.root, command)
-        return self._started[key]
+        if key not in self._programs_cache:
+            self._programs_cache[key] = wrappers.started(self.root, command)
+        return self._programs_cache[key]
 
     def _expanded(self, script: Command, depth: int) -> Iterator[Command]:
-        """The script's commands, with a task runner replaced by the commands that it would run."""
+        """Yield the script's commands, with each task runner replaced by what it would run."""
         if script.kind:
             yield script
             return
@@ -113,13 +115,14 @@ class CiReader:
             if re.search(r"\|\|\s*(true|:|exit 0|echo\b[^;&]*)\s*$", command.text):
                 continue
             command = replace(command, text=wrappers.without_alias(self.root, command))
-            inner = self._inner(command) if depth else None
+            inner = self._inner_commands(command) if depth else None
             if inner is None:
                 yield command
             for one in inner or ():
                 yield from self._expanded(one, depth - 1)
 
-    def _inner(self, command: Command) -> list[Command] | None:
+    def _inner_commands(self, command: Command) -> list[Command] | None:
+        """Return the commands that a task runner or wrapper runs, or None to keep `command`."""
         folder = self.root.at(command.folder)
         parts = shell.simple_commands(command.text)
         for words in parts:
@@ -146,12 +149,12 @@ class CiReader:
             p.name in (*_RUNNERS, "pre-commit") and p.kind != "noise" for p in started
         )
         kinds = {program.kind for program in started}
-        # `make all` is taken apart, so that its lint findings are not failed tests.
+        # `make all` is split up, so that its lint findings do not count as failed tests.
         mixed = "test" in kinds and kinds & set(STATIC_CHECKS) and _task(folder, own) != "test"
         if hides_runner or (mixed and own.name == "make"):
-            return wrappers.behind(self.root, call, parts[0])
+            return wrappers.wrapped_scripts(self.root, call, parts[0])
         if mixed and own.name in wrappers.NODE_MANAGERS:
-            inner = wrappers.behind(self.root, call, parts[0]) or []
+            inner = wrappers.wrapped_scripts(self.root, call, parts[0]) or []
             calls = [text for one in inner for text in shell.statements(one.text)]
             same_folder = all(one.folder == command.folder for one in inner)
             if same_folder and all(text.startswith(wrappers.NODE_MANAGERS) for text in calls):
@@ -166,13 +169,13 @@ class CiReader:
         task = _task(self.root.at(command.folder), programs.program(command.folder, parts[0]))
         kind = command.kind or _kind(task, {program.kind for program in started})
         if task and all(program.kind == "noise" for program in started):
-            # A task made of plain shell commands is known by its name.
+            # A task that has only plain shell commands is identified by its name.
             started = [*started, Program(command.folder, (f"{parts[0][0]} {task}",))]
         elif kind == "other" and command.text.startswith(("echo ", "export ", "rm ")):
             kind = "noise"
         obstacle = command.obstacle or self._obstacle(command, started)
         return Step(
-            replace(_with_own_tool(command, parts[0]), obstacle=obstacle), kind, started, task
+            replace(_as_isolated_tool(command, parts[0]), obstacle=obstacle), kind, started, task
         )
 
     def _obstacle(self, command: Command, started: list[Program]) -> str | None:
@@ -215,7 +218,7 @@ def _kind(task: str, kinds: set[str]) -> str:
 
 
 def _only_rewrites(step: Step) -> bool:
-    """A formatter that just rewrites refuses nothing, unless pre-commit or git sees the change."""
+    """Return whether the step only reformats files, and so cannot fail outside pre-commit."""
     hook = step.command.origin.startswith(pre_commit.FILE)
     return (
         step.kind == "lint"
@@ -225,8 +228,8 @@ def _only_rewrites(step: Step) -> bool:
     )
 
 
-def _with_own_tool(command: Command, words: list[str]) -> Command:
-    """`uvx ruff@0.9 check` as `ruff check` with its package, installed apart."""
+def _as_isolated_tool(command: Command, words: list[str]) -> Command:
+    """Rewrite `uvx ruff@0.9 check` as `ruff check`, with its package installed separately."""
     at = programs.launcher_length(words)
     launcher = " ".join(words[:at])
     if not re.search(r"\b(uvx|uv tool run|pipx run)\b", launcher) or not words[at:]:

@@ -19,7 +19,7 @@ REPORTS_IGNORE_TEXT = "*\n"
 
 
 def scalar(text: str) -> str:
-    """`text` as one line of YAML. It is plain where that reads the same, for people to edit."""
+    """Return `text` as one line of YAML, unquoted where possible, for people to edit."""
     style = None if text.isprintable() else '"'
     line = yaml.safe_dump([text], default_style=style, allow_unicode=True, width=float("inf"))
     return line.removeprefix("- ").rstrip("\n")
@@ -31,7 +31,7 @@ def _comment(text: str) -> str:
     )
 
 
-def _unless(active: object, lines: list[str], indent: int) -> list[str]:
+def _commented_unless(active: object, lines: list[str], indent: int) -> list[str]:
     return [" " * indent + ("" if active else "# ") + line for line in lines]
 
 
@@ -58,17 +58,19 @@ def config_text(found: Survey, approvers: list[str]) -> str:
             f"  approvers: [{', '.join(map(json.dumps, approvers or ['your-login']))}]",
         ]
         lines += [f"  # For pull requests. The token goes in {forge.type.upper()}_TOKEN."]
-        lines += _unless(approvers, block, 2)
+        lines += _commented_unless(approvers, block, 2)
     lines += [
         "  agents:",
         "    - id: sprint-executor",
         "      workspace: .",
         "      # claude, codex, gemini, opencode or model. With none, it runs elsewhere.",
-        *_unless(found.providers, [f"provider: {executor}", "session_continuity: true"], 6),
+        *_commented_unless(
+            found.providers, [f"provider: {executor}", "session_continuity: true"], 6
+        ),
         "      # invoke: {type: script, command: ./my-agent.sh}   # any other agent",
         "    - id: sprint-evaluator",
         "      # The judge. Without one, only the checks count and the best score is 90.",
-        *_unless(found.providers, [f"provider: {judge}"], 6),
+        *_commented_unless(found.providers, [f"provider: {judge}"], 6),
     ]
     return "\n".join(lines) + "\n"
 
@@ -95,9 +97,9 @@ def rules_text(found: Survey) -> str:
 
 
 def _checks(project: ProjectCommands) -> list[str]:
-    def line(lead: str, command: str) -> str:
+    def line(prefix: str, command: str) -> str:
         origin = project.origins.get(command)
-        return f"{lead} {scalar(command)}" + (f"   {_comment(origin)}" if origin else "")
+        return f"{prefix} {scalar(command)}" + (f"   {_comment(origin)}" if origin else "")
 
     lines = []
     for name in ("setup", "test", *STATIC_CHECKS, "file_sizes"):
