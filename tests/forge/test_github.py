@@ -5,6 +5,7 @@ import pytest
 
 from coordinator.domain.errors import CouldNotRun
 from coordinator.forge.interface import CommitStatus, PullMerged, Unavailable
+from tests.support.forges import installed
 from tests.support.forges.github_state import Refusal
 from tests.support.forges.openapi import Violation
 
@@ -142,6 +143,7 @@ def test_a_label_that_the_token_may_not_remove_is_an_error(github, adapter, head
     ],
 )
 def test_a_violation_of_the_description_fails_the_test(github, head, method, path, body, violation):
+    installed.need("openapi.json")
     github.repository.pulls[1].title = 7
     headers = {"Authorization": f"Bearer {github.token}"}
     httpx.request(

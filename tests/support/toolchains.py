@@ -77,6 +77,11 @@ PATH = os.pathsep.join(
 ENVIRONMENT = {"PATH": PATH, "GOCACHE": str(TOOLS / "go-cache"), "LANG": "C.UTF-8"}
 
 
+def unavailable(reason):
+    """Skip the test because this machine lacks something. Under REQUIRE_TOOLS, fail it."""
+    (pytest.fail if REQUIRED else pytest.skip)(reason)
+
+
 def _missing(program):
     """Return the name of what `program` needs and this machine lacks, or None."""
     if not _FOUND[program]:
@@ -91,6 +96,4 @@ def _missing(program):
 def need(*programs):
     """Skip the test unless all `programs` are installed. Under REQUIRE_TOOLS, fail it."""
     for missing in filter(None, map(_missing, programs)):
-        (pytest.fail if REQUIRED else pytest.skip)(
-            f"{missing} is not installed; .ci/tools installs it"
-        )
+        unavailable(f"{missing} is not installed; .ci/tools installs it")

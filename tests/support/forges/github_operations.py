@@ -18,7 +18,7 @@ def show_pull(repository, pull, url):
         "user": user(pull.author),
         "labels": pull.labels,
         "head": head,
-        "base": {"ref": pull.base, "repo": own},
+        "base": {"ref": pull.base, "sha": repository.branches.get(pull.base, ""), "repo": own},
         "updated_at": pull.updated_at,
         "merged_at": pull.merged_at,
         # Stands for the trial merge that GitHub shows before the real one.

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlencode
 from tests.support.forges import openapi
 from tests.support.forges.front import Response
 from tests.support.forges.github_operations import Operations
+from tests.support.forges.github_routes import ROUTES, find_route
 from tests.support.forges.github_state import Refusal
 from tests.support.forges.rig import PEOPLE
 
@@ -17,6 +18,8 @@ API = "/api/v3"
 
 
 class GitHubServer:
+    """Answers git and API requests, and checks the latter against GitHub's description, if any."""
+
     def __init__(self, repository):
         self.repository = repository
         self.description = openapi.description()
@@ -56,23 +59,28 @@ class GitHubServer:
         path, _, query = request.path.removeprefix(API).partition("?")
         query = dict(parse_qsl(query))
         body = json.loads(request.body) if request.body else None
-        operation, values = self.description.find(request.method, path)
-        operation.check_request(values, query, body)
+        operation_id, values = find_route(request.method, path)
+        described = self.description and self.description.operation(
+            operation_id, *ROUTES[operation_id]
+        )
+        if described:
+            described.check_request(values, query, body)
         url, headers = f"http://{request.headers['host']}", {}
         exhausted = self.spent >= self.limit
         try:
             if exhausted:
                 raise Refusal(403, "API rate limit exceeded for user ID 1.")
-            who = self._admit(request, operation, values, headers)
+            who = self._admit(request, operation_id, values, headers)
             operations = Operations(self.repository, url, who, values, query, body)
-            value = getattr(operations, operation.id.replace("/", "_").replace("-", "_"))()
-            status = 201 if "/create" in operation.id else 200
+            value = getattr(operations, operation_id.replace("/", "_").replace("-", "_"))()
+            status = 201 if "/create" in operation_id else 200
             if request.method == "GET":
                 value = _page(value, f"{url}{API}{path}", query, headers)
         except Refusal as refusal:
             status, value = refusal.status, refusal.body
-        value = operation.complete(status, value)
-        operation.check_reply(status, value)
+        if described:
+            value = described.complete(status, value)
+            described.check_reply(status, value)
         response = Response.json(status, value, headers)
         if request.method == "GET" and status == 200:
             etag = response.headers["etag"] = f'W/"{hashlib.sha256(response.body).hexdigest()}"'
@@ -86,7 +94,7 @@ class GitHubServer:
         }
         return response
 
-    def _admit(self, request, operation, values, headers):
+    def _admit(self, request, operation_id, values, headers):
         who = self._holder(request.headers.get("authorization", "").partition(" ")[2])
         if who is None:
             raise Refusal(401, "Bad credentials")
@@ -99,8 +107,8 @@ class GitHubServer:
             raise Refusal(404, "Not Found")
         if who == "reader" and request.method != "GET":
             raise Refusal(403, "Resource not accessible by personal access token")
-        if operation.id in self.refusals:
-            raise self.refusals[operation.id]
+        if operation_id in self.refusals:
+            raise self.refusals[operation_id]
         return who
 
 

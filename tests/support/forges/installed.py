@@ -1,19 +1,14 @@
-"""What `.ci/forges` installs."""
+"""Finds the files that `.ci/forges` installs."""
 
-import os
+from tests.support.toolchains import TOOLS, unavailable
 
-import pytest
 
-from tests.support.toolchains import TOOLS
-
-# Read before any test clears the environment.
-_REQUIRED = bool(os.environ.get("REQUIRE_TOOLS"))
+def has(name):
+    return (TOOLS / "forges" / name).exists()
 
 
 def need(name):
-    path = TOOLS / "forges" / name
-    if not path.exists():
-        (pytest.fail if _REQUIRED else pytest.skip)(
-            f"{name} is not installed; .ci/forges installs it"
-        )
-    return path.resolve()
+    """Return the file's path. If it is missing, skip the test, or fail it under REQUIRE_TOOLS."""
+    if not has(name):
+        unavailable(f"{name} is not installed; .ci/forges installs it")
+    return (TOOLS / "forges" / name).resolve()

@@ -1,14 +1,13 @@
 """GitHub's published OpenAPI description, as the judge of each request and reply."""
 
 import json
-import re
 from functools import cache
-from urllib.parse import unquote
 
 from jsonschema import Draft4Validator
 from jsonschema.exceptions import best_match
 
 from tests.support.forges import installed
+from tests.support.toolchains import REQUIRED
 
 # Any operation may answer with these, though the description lists them for a few only.
 _ANYWHERE = {301, 307, 401, 403, 404, 429}
@@ -21,32 +20,28 @@ class Violation(AssertionError):
 
 @cache
 def description():
+    """Return the description, or None if it is not installed. REQUIRE_TOOLS makes that fail."""
+    if not (REQUIRED or installed.has("openapi.json")):
+        return None
     return Description(json.loads(installed.need("openapi.json").read_bytes()))
 
 
 class Description:
+    """The OpenAPI document, whose operations are prepared when they are first used."""
+
     def __init__(self, document):
         self._document = document
         self._inlined = {}
         self._operations = {}
-        # Literal segments win, as in /issues/comments/{id} over /issues/{number}/comments.
-        self._templates = [
-            (template, re.compile(re.sub(r"\{[^}]+\}", "([^/]+)", template)))
-            for template in sorted(document["paths"], key=lambda path: path.replace("{", "~"))
-            if template.startswith(("/repos/", "/user"))
-        ]
 
-    def find(self, method, path):
-        """The operation, and the values in its path."""
-        for template, pattern in self._templates:
-            found = pattern.fullmatch(path)
-            if found and (raw := self._document["paths"][template].get(method.lower())):
-                if (method, template) not in self._operations:
-                    self._operations[method, template] = Operation(self._inline(raw))
-                names = re.findall(r"\{([^}]+)\}", template)
-                values = dict(zip(names, map(unquote, found.groups()), strict=True))
-                return self._operations[method, template], values
-        raise Violation(f"GitHub has no operation {method} {path}")
+    def operation(self, operation_id, method, template):
+        """Return an operation, after checking that GitHub serves it with this method and path."""
+        if operation_id not in self._operations:
+            fields = self._document["paths"].get(template, {}).get(method.lower(), {})
+            if fields.get("operationId") != operation_id:
+                raise Violation(f"GitHub has no operation {operation_id} at {method} {template}")
+            self._operations[operation_id] = Operation(self._inline(fields))
+        return self._operations[operation_id]
 
     def _inline(self, node):
         """Without references, and with OpenAPI's `nullable` in JSON Schema's terms."""
