@@ -1,8 +1,9 @@
 """The application: routes behind the gate, and every error as `{"error": "..."}`."""
 
+from functools import cache
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
@@ -33,7 +34,6 @@ def create_app(host: Host) -> FastAPI:
         # The interactive pages load their scripts from a CDN.
         docs_url=None,
         redoc_url=None,
-        responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
         exception_handlers={
             CoordinatorError: _refused,
             RequestValidationError: _invalid,
@@ -45,10 +45,18 @@ def create_app(host: Host) -> FastAPI:
     app.state.host = host
     app.add_middleware(Pages, ctx=host.ctx)
     app.add_middleware(RequestGuard, host=host, admin_token=host.ctx.state.admin_token())
+    app.router.routes.extend(_router().routes)
+    return app
+
+
+@cache
+def _router() -> APIRouter:
+    """Return a router with every route. All apps share it, since it is slow to build."""
+    router = APIRouter(responses={"4XX": {"model": Problem}, 503: {"model": Problem}})
     # Routes are tried in order, and the first is the send.
     for module in (messages, system, sprints, digest, repositories, webhooks, metrics):
-        app.include_router(module.router)
-    return app
+        router.include_router(module.router)
+    return router
 
 
 async def _refused(_request: Request, error: CoordinatorError) -> JSONResponse:
