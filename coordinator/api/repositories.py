@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from coordinator.api import schemas
 from coordinator.api.host import TheHost, Who
 from coordinator.config.repositories import load_served, read_added
-from coordinator.repo.repository import without_credentials
+from coordinator.domain.urls import without_credentials
 from coordinator.service import repositories, rerouting
 
 router = APIRouter(tags=["system"])

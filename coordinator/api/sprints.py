@@ -12,10 +12,10 @@ from coordinator.domain.access import Caller
 from coordinator.domain.documents import parse_object
 from coordinator.domain.errors import BadInput, Conflict
 from coordinator.domain.sprint import NEEDS_PERSON, State
+from coordinator.domain.urls import without_credentials
 from coordinator.jobs import worker
 from coordinator.jobs.pulls.sync import catch_up
 from coordinator.queue.leased import PRIORITY_JOBS
-from coordinator.repo.repository import without_credentials
 from coordinator.service import decisions, run_logs, submitting, views
 from coordinator.service.views import SprintView
 from coordinator.store import signals

@@ -16,7 +16,8 @@ def origin_fields(client: Client, args: Args, root: Path | None = None) -> dict[
         return {"folder": str(root or Path.cwd()), "config": config and str(config)}
     if root is None:
         return {}
-    from coordinator.repo.repository import Repository, without_credentials
+    from coordinator.domain.urls import without_credentials
+    from coordinator.repo.repository import Repository
     from coordinator.repo.upstream import remote_urls
 
     return {"remotes": [without_credentials(url) for url in remote_urls(Repository(root))]}

@@ -6,8 +6,9 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from coordinator.domain.urls import without_credentials
 from coordinator.repo import lfs
-from coordinator.repo.repository import Repository, without_credentials
+from coordinator.repo.repository import Repository
 
 # Paths in a clone. The first file has only the user's patterns. The second has our junk patterns
 # before them.

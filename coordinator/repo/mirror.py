@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from coordinator.domain.urls import without_credentials
 from coordinator.repo import lfs, ref_case
 from coordinator.repo.git_version import require_git
-from coordinator.repo.repository import GitError, Remote, without_credentials
+from coordinator.repo.repository import GitError, Remote
 from coordinator.repo.workspace import KEPT, Workspace
 
 # A server that has stopped answering must not hold the lock for long.

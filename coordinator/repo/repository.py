@@ -12,6 +12,7 @@ from typing import Any
 
 from coordinator.domain.documents import MAX_BYTES, check_size, read_document, shorten
 from coordinator.domain.errors import BadInput, CouldNotRun
+from coordinator.domain.urls import without_credentials
 
 # Hooks may be part of the code under judgement, and these commands have the daemon's environment.
 NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false")
@@ -92,10 +93,6 @@ def identity(name: str = "ailang-coordinator") -> dict[str, str]:
         for who in ("AUTHOR", "COMMITTER")
         for part, value in (("NAME", name), ("EMAIL", email))
     }
-
-
-def without_credentials(text: str) -> str:
-    return re.sub(r"(https?://)[^/@\s]+@", r"\1", text)
 
 
 class Repository:

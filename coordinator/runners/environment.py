@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from coordinator.domain.urls import URL_LOGIN
 from coordinator.runners.caches import CACHE_VARIABLES
 
 MINIMAL = (
@@ -30,8 +31,6 @@ _MIRRORS = re.compile(
     r"|(COREPACK_NPM|BUN_CONFIG)_REGISTRY|GO(PROXY|PRIVATE|NOPROXY|SUMDB|NOSUMDB|INSECURE)"
     r"|CARGO_REGISTRIES_\w+_INDEX|RUSTUP_DIST_SERVER"
 )
-# The user and password of a URL, or a token in their place.
-URL_LOGIN = re.compile(r"(?<=://)([^\s/]+)@")
 
 
 def minimal_environment(also: Iterable[str] = ()) -> dict[str, str]:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel
 
-from coordinator.runners.environment import URL_LOGIN
+from coordinator.domain.urls import URL_LOGIN
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -12,7 +12,8 @@ from coordinator.config.settings import Pair, Settings, is_url, load_settings
 from coordinator.domain import names
 from coordinator.domain.errors import BadInput, Conflict, UsageError
 from coordinator.domain.sprint import ForgeAddress, Sprint
-from coordinator.repo.repository import Repository, without_credentials
+from coordinator.domain.urls import without_credentials
+from coordinator.repo.repository import Repository
 from coordinator.repo.upstream import remote_urls
 
 

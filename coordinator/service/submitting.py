@@ -9,7 +9,8 @@ from coordinator.domain.access import Caller
 from coordinator.domain.documents import dump_json, parse_object
 from coordinator.domain.errors import BadInput, Conflict
 from coordinator.domain.messages import Draft
-from coordinator.repo.repository import read_inside, without_credentials
+from coordinator.domain.urls import without_credentials
+from coordinator.repo.repository import read_inside
 from coordinator.service import routing, sending
 from coordinator.service.context import Context
 from coordinator.service.incoming_message import Sent

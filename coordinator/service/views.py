@@ -13,8 +13,8 @@ from coordinator.domain.rubric import Result
 from coordinator.domain.spending import Spend
 from coordinator.domain.sprint import NEEDS_PERSON, WORKING, Approval, State
 from coordinator.domain.times import timestamp
+from coordinator.domain.urls import without_credentials
 from coordinator.queue import leased
-from coordinator.repo.repository import without_credentials
 from coordinator.service import report_files
 from coordinator.service.context import Context
 from coordinator.store import history, inbox, pull_records, reports, spending, sprints

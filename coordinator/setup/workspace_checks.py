@@ -6,7 +6,7 @@ import httpx
 
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import Route
-from coordinator.repo.repository import without_credentials
+from coordinator.domain.urls import without_credentials
 from coordinator.repo.upstream import behind_warnings
 from coordinator.repo.workspace import Workspace
 from coordinator.service.context import Context
