@@ -11,7 +11,7 @@ from coordinator.domain.documents import MAX_BYTES
 from coordinator.evaluation import kinds
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.repository import Repository, TreeEntry
-from coordinator.runners.steering import steers
+from coordinator.runners.instructions import is_instruction_file
 
 
 def scripts_of(agent: Agent, repo: Repository, base: str) -> list[str]:
@@ -71,7 +71,7 @@ def _named_in(repo: Repository, entry: TreeEntry, path: str) -> list[str]:
 
 
 def is_steering(path: str) -> bool:
-    return any(map(steers, path.split("/")))
+    return any(map(is_instruction_file, path.split("/")))
 
 
 def digests(folder: Path, scripts: Iterable[str], *, instructions: bool) -> dict[Path, bytes]:
@@ -79,7 +79,9 @@ def digests(folder: Path, scripts: Iterable[str], *, instructions: bool) -> dict
     files = [folder / script for script in scripts]
     # Writing a `.env` is an ordinary part of setting up.
     for top in folder.iterdir() if instructions else ():
-        files += [top, *top.rglob("*")] if steers(top.name) and top.name != ".env" else []
+        files += (
+            [top, *top.rglob("*")] if is_instruction_file(top.name) and top.name != ".env" else []
+        )
     return {file: _digest(file) for file in files if file.is_file()}
 
 

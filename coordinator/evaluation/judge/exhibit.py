@@ -6,7 +6,7 @@ from pathlib import Path
 
 from coordinator.evaluation.judge.opinion import Opinion
 from coordinator.evaluation.subject import Subject
-from coordinator.runners.steering import steers
+from coordinator.runners.instructions import is_instruction_file
 
 DIFF = "CHANGE.diff"
 SUFFIX = ".inert"
@@ -20,7 +20,7 @@ def _inert(path: str) -> str:
     parts = path.split("/")
     renamed = (
         part + SUFFIX
-        if steers(part)
+        if is_instruction_file(part)
         or part.casefold() in _HIDING
         or part in (".", "..")
         or part.endswith(SUFFIX)

@@ -30,7 +30,14 @@ VARIABLES = (
     *("ANTHROPIC_VERTEX_BASE_URL", "ANTHROPIC_VERTEX_PROJECT_ID", "CLOUD_ML_REGION"),
     *("ANTHROPIC_FOUNDRY_BASE_URL", "ANTHROPIC_FOUNDRY_RESOURCE", "ANTHROPIC_FOUNDRY_API_KEY"),
 )
-STEERING = (".claude", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", *SEARCH_FILTERS)
+INSTRUCTION_FILES = (
+    ".claude",
+    ".mcp.json",
+    "CLAUDE.md",
+    "CLAUDE.local.md",
+    "AGENTS.md",
+    *SEARCH_FILTERS,
+)
 
 _SETTINGS = (
     *("settings.json", "CLAUDE.md", "rules", "skills", "commands", "agents", "hooks", "plugins"),

@@ -28,7 +28,7 @@ from coordinator.runners.providers.untrusted import read_end
 _KEY = "CODEX_API_KEY"
 TESTED = "0.177.3"
 VARIABLES = (_KEY, "OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_HOME")
-STEERING = (".codex", ".agents", "AGENTS.md", "AGENTS.override.md", *SEARCH_FILTERS)
+INSTRUCTION_FILES = (".codex", ".agents", "AGENTS.md", "AGENTS.override.md", *SEARCH_FILTERS)
 
 _SETTINGS = (
     *("config.toml", "AGENTS.md", "AGENTS.override.md", "hooks.json"),
@@ -104,7 +104,7 @@ def launch(request: LaunchRequest) -> Launch:
         [*arguments, "-"],
         {_KEY: request.key} if request.key else {},
         # Whatever the settings, codex loads any skill in the tree that the prompt names.
-        without_instruction_files(request, STEERING) if agent_input.read_only else None,
+        without_instruction_files(request, INSTRUCTION_FILES) if agent_input.read_only else None,
         warnings,
     )
 

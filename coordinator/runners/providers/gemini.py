@@ -25,7 +25,7 @@ VARIABLES = (
     *("GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"),
 )
 # Users often configure Gemini to read the other programs' instruction files as well.
-STEERING = (
+INSTRUCTION_FILES = (
     *(".gemini", ".agents", ".env", ".geminiignore", "GEMINI.md", "AGENTS.md", "CLAUDE.md"),
     *SEARCH_FILTERS,
 )
@@ -106,7 +106,9 @@ def launch(request: LaunchRequest) -> Launch:
         # Else a stored login wins over the key, and a base URL picks a method that it then refuses.
         env["GEMINI_CLI_AUTH_OVERRIDE"] = "gemini-api-key"
     # Gemini does not run headless in an untrusted folder, and obeys the files of a trusted one.
-    folder = without_instruction_files(request, STEERING) if agent_input.read_only else None
+    folder = (
+        without_instruction_files(request, INSTRUCTION_FILES) if agent_input.read_only else None
+    )
     return Launch([*arguments, *agent.args], env, folder)
 
 

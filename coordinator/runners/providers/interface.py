@@ -86,7 +86,7 @@ class Provider(Protocol):
 
     # The files and folders, at any depth, by which a tree instructs it or hides things from it.
     @property
-    def STEERING(self) -> tuple[str, ...]: ...
+    def INSTRUCTION_FILES(self) -> tuple[str, ...]: ...
 
     # The version that `.ci/agents` pins.
     @property

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from coordinator.runners.providers.login_files import merge_logins
+from coordinator.runners.providers.login_merge import merge_logins
 from coordinator.runners.providers.untrusted import read_end
 
 # Other runs share the login, and need a refreshed token before this one ends.

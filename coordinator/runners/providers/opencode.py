@@ -28,7 +28,7 @@ _KEYS = {
     "google": "GOOGLE_GENERATIVE_AI_API_KEY",
 }
 VARIABLES = (*_KEYS.values(), "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "XDG_STATE_HOME")
-STEERING = (
+INSTRUCTION_FILES = (
     *(".opencode", "opencode.json", "opencode.jsonc", ".claude", ".agents", ".env"),
     *("AGENTS.md", "CLAUDE.md", "CONTEXT.md", *SEARCH_FILTERS),
 )
@@ -109,7 +109,9 @@ def launch(request: LaunchRequest) -> Launch:
         arguments += ["--model", f"{_SERVER}/{agent.model}" if agent.base_url else agent.model]
     env["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
     # Whatever the settings, opencode loads the instruction files beside any file that it reads.
-    folder = without_instruction_files(request, STEERING) if agent_input.read_only else None
+    folder = (
+        without_instruction_files(request, INSTRUCTION_FILES) if agent_input.read_only else None
+    )
     return Launch([*arguments, *agent.args], env, folder)
 
 

@@ -9,4 +9,6 @@ PROGRAMS: dict[str, Provider] = {
     "gemini": gemini,
     "opencode": opencode,
 }
-STEERING = frozenset(name for program in PROGRAMS.values() for name in program.STEERING)
+INSTRUCTION_FILES = frozenset(
+    name for program in PROGRAMS.values() for name in program.INSTRUCTION_FILES
+)
