@@ -80,10 +80,10 @@ def evaluate_here(
         eval_agents = EvalAgents(
             AgentResolver(request.settings, request.pair) if request.settings else None
         )
-        means = EvaluationContext(
+        context = EvaluationContext(
             shell, user_cache(), judge_of(agent, shell), holdout, eval_agents=eval_agents
         )
-        report = shell.log.secrets.mask_prose(evaluate(subject, means, timestamp(time.time())))
+        report = shell.log.secrets.mask_prose(evaluate(subject, context, timestamp(time.time())))
     before = [past for past in earlier if (past.evaluation_round or 0) < number]
     scores = [past.total_score for past in before if past.total_score is not None]
     report = report.model_copy(update={"score_progression": (*scores, report.total_score)})
