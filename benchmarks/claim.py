@@ -2,15 +2,15 @@
 
 import time
 
-from benchmarks.rig import MAIL, Bars, medians, ms, temporary_site, timed
+from benchmarks.rig import MAIL, Bars, argument_parser, medians, ms, temporary_site, timed
 
 ROUNDS = 300
 # Time for the claim to arrive and find nothing. Both sides get it, so both find the daemon at rest.
 SETTLE = 0.01
 
 
-def main() -> None:
-    bars = Bars()
+def main(tiny: bool) -> None:
+    bars = Bars(tiny=tiny)
     with temporary_site() as site, site.daemon() as daemon:
         sender, claimant = daemon.connect(), daemon.connect()
 
@@ -29,11 +29,11 @@ def main() -> None:
             claimant.post(f"/api/messages/{claimed['id']}/ack")
             return taken
 
-        sent, delivered = medians(ROUNDS, send, deliver)
+        sent, delivered = medians(2 if tiny else ROUNDS, send, deliver)
     bars.note(f"one send {ms(sent)}; until the claimant has it {ms(delivered)}")
     bars.at_most("send until claimed, against one send", delivered / sent, 3)
     bars.exit()
 
 
 if __name__ == "__main__":
-    main()
+    main(**vars(argument_parser(__doc__).parse_args()))

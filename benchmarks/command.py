@@ -2,24 +2,24 @@
 
 import sys
 
-from benchmarks.rig import AILANG, Bars, medians, ms, temporary_site, timed
+from benchmarks.rig import AILANG, Bars, argument_parser, medians, ms, temporary_site, timed
 
 ROUNDS = 60
 
 
-def main() -> None:
-    bars = Bars()
+def main(tiny: bool) -> None:
+    bars, rounds = Bars(tiny=tiny), 2 if tiny else ROUNDS
     with temporary_site() as site, site.daemon() as daemon:
         bare, send = medians(
-            ROUNDS,
+            rounds,
             lambda: timed(lambda: site.run(sys.executable, "-c", "pass")),
             lambda: timed(lambda: site.run(AILANG, "messages", "send", "user", "Hello")),
         )
-        assert daemon.connect().get("/status")["unread"]["user"] >= ROUNDS
+        assert daemon.connect().get("/status")["unread"]["user"] >= rounds
     bars.note(f"python -c pass {ms(bare)}; ailang messages send {ms(send)}")
     bars.at_most("the command against bare Python", send / bare, 4.5)
     bars.exit()
 
 
 if __name__ == "__main__":
-    main()
+    main(**vars(argument_parser(__doc__).parse_args()))

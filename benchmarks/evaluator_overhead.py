@@ -1,22 +1,21 @@
-"""The evaluator's own time on a repository of 5,000 files, outside checks and checkouts.
-
-Run it from the project's root: .venv/bin/python benchmarks/evaluator_overhead.py
-"""
+"""The evaluator's own time on a repository of 5,000 files, outside checks and checkouts."""
 
 import json
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.rig import argument_parser
 from coordinator.domain.messages import Located
+from coordinator.jobs import scratch
 from coordinator.jobs.standalone import EvaluationRequest, evaluate_here
 from coordinator.repo.checkout import Checkout
 from coordinator.runners.process import Shell
+from tests.support import toolchains
 
 MODULES, TEST_FILES, TESTS_PER_FILE, CHANGED, REPEATS = 4000, 1000, 10, 20, 3
 
@@ -40,16 +39,16 @@ def tests(number: int, cases: range) -> str:
     return head + "".join(case.format(number, n) for n in cases)
 
 
-def build(root: Path) -> None:
+def build(root: Path, modules: int, test_files: int, changed: int) -> None:
     subprocess.run(["git", "init", "-q", "-b", "main", str(root)], check=True)
     feature = {"acceptance_criteria": ["test_0_30 passes", "app/m0.py updated"], "passes": True}
-    files = {f"app/m{n}.py": f"# {n}\n{module(30)}" for n in range(MODULES)}
-    files |= {f"tests/test_m{n}.py": tests(n, range(TESTS_PER_FILE)) for n in range(TEST_FILES)}
+    files = {f"app/m{n}.py": f"# {n}\n{module(30)}" for n in range(modules)}
+    files |= {f"tests/test_m{n}.py": tests(n, range(TESTS_PER_FILE)) for n in range(test_files)}
     files |= {"tests/__init__.py": "", "sprints/B.json": json.dumps({"features": [feature]})}
     commit(root, files)
     subprocess.run(["git", "-C", str(root), "checkout", "-qb", "work"], check=True)
-    work = {f"app/m{n}.py": module(31) for n in range(CHANGED)}
-    commit(root, work | {f"tests/test_new{n}.py": tests(n, range(30, 31)) for n in range(CHANGED)})
+    work = {f"app/m{n}.py": module(31) for n in range(changed)}
+    commit(root, work | {f"tests/test_new{n}.py": tests(n, range(30, 31)) for n in range(changed)})
 
 
 def timed(spent: Counter[str], name: str, function):
@@ -63,18 +62,18 @@ def timed(spent: Counter[str], name: str, function):
     return wrapper
 
 
-def main() -> None:
-    from coordinator.jobs import scratch
-
+def main(tiny: bool) -> None:
+    sizes, repeats = ((4, 3, 2), 1) if tiny else ((MODULES, TEST_FILES, CHANGED), REPEATS)
     spent: Counter[str] = Counter()
     Shell.run = timed(spent, "checks", Shell.run)
     Checkout.create = timed(spent, "checkouts", Checkout.create)
     scratch.remove_tree = timed(spent, "checkouts", scratch.remove_tree)
-    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     with tempfile.TemporaryDirectory() as folder:
+        os.environ.clear()
+        os.environ.update(toolchains.ENVIRONMENT, HOME=folder)
         root, own = Path(folder) / "repository", []
-        build(root)
-        for repeat in range(REPEATS):
+        build(root, *sizes)
+        for repeat in range(repeats):
             os.environ["XDG_CACHE_HOME"] = f"{folder}/cache-{repeat}"
             spent.clear()
             start = time.perf_counter()
@@ -89,4 +88,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(**vars(argument_parser(__doc__).parse_args()))

@@ -5,11 +5,10 @@ Each sprint goes the whole way: a script executor, the built-in evaluator, an ap
 
 import json
 import shlex
-import sys
 import time
 from dataclasses import dataclass
 
-from benchmarks.rig import Bars, Server, eventually, sprint_file, temporary_site
+from benchmarks.rig import Bars, Server, argument_parser, eventually, sprint_file, temporary_site
 
 IDLE_SECONDS = 30
 # What "flat" means, from the end of the first fifth, by when caches and pools have filled.
@@ -31,11 +30,11 @@ class Held:
         return cls(daemon.process.memory_info().rss / 1e6, daemon.process.num_fds())
 
 
-def rest(bars: Bars, daemon: Server, when: str) -> None:
-    time.sleep(2)
+def rest(bars: Bars, daemon: Server, when: str, seconds: float) -> None:
+    time.sleep(min(seconds, 2))
     before = daemon.cpu_seconds()
-    time.sleep(IDLE_SECONDS)
-    share = (daemon.cpu_seconds() - before) / IDLE_SECONDS
+    time.sleep(seconds)
+    share = (daemon.cpu_seconds() - before) / seconds
     bars.at_most(f"idle CPU {when}", share * 100, 1, "% of a core")
     bars.at_most(f"idle memory {when}", Held.by(daemon).megabytes, 150, " MB")
 
@@ -52,16 +51,17 @@ def work(daemon: Server, numbers: range) -> Held:
     return Held.by(daemon)
 
 
-def main(sprints: int = 1000) -> None:
-    bars, fifth, held = Bars(), sprints // 5, []
+def main(tiny: bool, sprints: int) -> None:
+    fifth, idle_seconds = (1, 0.2) if tiny else (sprints // 5, IDLE_SECONDS)
+    bars, held = Bars(tiny=tiny), []
     with temporary_site() as site:
         site.manage(EXECUTOR, None)
         with site.daemon() as daemon:
-            rest(bars, daemon, "at the start")
+            rest(bars, daemon, "at the start", idle_seconds)
             for end in range(fifth, 5 * fifth + 1, fifth):
                 held.append(now := work(daemon, range(end - fifth, end)))
                 bars.note(f"{end} sprints: {now.megabytes:.1f} MB, {now.descriptors} descriptors")
-            rest(bars, daemon, f"after {end} sprints")
+            rest(bars, daemon, f"after {end} sprints", idle_seconds)
     first, last = held[0], held[-1]
     span = f"from {fifth} to {end} sprints"
     bars.at_most(f"memory {span}", last.megabytes / first.megabytes, MEMORY_GROWTH)
@@ -72,4 +72,6 @@ def main(sprints: int = 1000) -> None:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    parser = argument_parser(__doc__)
+    parser.add_argument("sprints", type=int, nargs="?", default=1000)
+    main(**vars(parser.parse_args()))

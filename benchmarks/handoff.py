@@ -9,7 +9,17 @@ import shlex
 import time
 from statistics import median
 
-from benchmarks.rig import Bars, Client, Site, eventually, ms, sprint_file, temporary_site, timed
+from benchmarks.rig import (
+    Bars,
+    Client,
+    Site,
+    argument_parser,
+    eventually,
+    ms,
+    sprint_file,
+    temporary_site,
+    timed,
+)
 
 ROUNDS, SENDS = 20, 10
 SETTLE = 0.01
@@ -41,12 +51,12 @@ def hand_off(site: Site, client: Client, sprint_id: str) -> tuple[float, float]:
     return started - created, (site.folder / sprint_id).stat().st_mtime - asked
 
 
-def main() -> None:
-    bars, sends, handoffs = Bars(), [], []
+def main(tiny: bool) -> None:
+    bars, sends, handoffs = Bars(tiny=tiny), [], []
     with temporary_site() as site:
         stamp = f": > {shlex.quote(str(site.folder))}/$AILANG_SPRINT_ID"
         site.manage(None, f"{stamp}; echo 'BLOCKED: only timing'")
-        sprint_ids = [f"B-{number}" for number in range(ROUNDS)]
+        sprint_ids = [f"B-{number}" for number in range(2 if tiny else ROUNDS)]
         for sprint_id in sprint_ids:
             push_work(site, sprint_id)
         with site.daemon() as daemon:
@@ -63,4 +73,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(**vars(argument_parser(__doc__).parse_args()))

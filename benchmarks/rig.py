@@ -1,5 +1,6 @@
 """What the benchmarks share: a throwaway daemon on loopback, a client, and bars."""
 
+import argparse
 import http.client
 import json
 import os
@@ -209,17 +210,36 @@ def ms(seconds: float) -> str:
     return f"{seconds * 1000:.2f} ms"
 
 
+def argument_parser(description: str | None) -> argparse.ArgumentParser:
+    """Return a parser with the option that every benchmark has."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "--tiny", action="store_true", help="only show that it works: tiny sizes and no bars"
+    )
+    return parser
+
+
 class Bars:
-    def __init__(self) -> None:
+    """Prints a benchmark's results, and remembers whether one failed or missed its bar."""
+
+    def __init__(self, *, tiny: bool) -> None:
+        self._tiny = tiny
         self._missed = False
 
     def at_most(self, what: str, value: float, bar: float, unit: str = "x") -> None:
-        self.require(f"{what}: {value:.2f}{unit}, at most {bar:g}{unit}", value <= bar)
+        self._compare(f"{what}: {value:.2f}{unit}, at most {bar:g}{unit}", value <= bar)
 
     def at_least(self, what: str, value: float, bar: float, unit: str = "x") -> None:
-        self.require(f"{what}: {value:.2f}{unit}, at least {bar:g}{unit}", value >= bar)
+        self._compare(f"{what}: {value:.2f}{unit}, at least {bar:g}{unit}", value >= bar)
+
+    def _compare(self, what: str, holds: bool) -> None:
+        if self._tiny:
+            self.note(f"{what} (not enforced)")
+        else:
+            self.require(what, holds)
 
     def require(self, what: str, holds: bool) -> None:
+        """Record whether a result is correct. Unlike a bar, this counts at every size."""
         self._missed |= not holds
         print(f"{'holds ' if holds else 'MISSES'}  {what}", flush=True)
 

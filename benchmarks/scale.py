@@ -13,7 +13,17 @@ from typing import Any
 
 from sqlalchemy import insert, select
 
-from benchmarks.rig import MAIL, Bars, Client, Site, medians, ms, temporary_site, timed
+from benchmarks.rig import (
+    MAIL,
+    Bars,
+    Client,
+    Site,
+    argument_parser,
+    medians,
+    ms,
+    temporary_site,
+    timed,
+)
 from coordinator.store import tables
 from coordinator.store.database import Database, Transaction
 from coordinator.store.sqlite import SQLite
@@ -65,7 +75,8 @@ def populate(site: Site, messages: int, sprints: int) -> None:
     with database.write() as tx:
         copy_sprint(tx, "DONE", sprints)
         for start in range(0, messages, CHUNK):
-            rows = [old_message(n, messages, sprints) for n in range(start, start + CHUNK)]
+            numbers = range(start, min(start + CHUNK, messages))
+            rows = [old_message(number, messages, sprints) for number in numbers]
             tx.db.execute(insert(tables.messages), rows)
     database.close()
 
@@ -98,22 +109,23 @@ def once(operation: Callable[[Client, str], object], client: Client, sprints: in
     return timed(perform)
 
 
-def main() -> None:
-    bars, sides = Bars(), []
+def main(tiny: bool) -> None:
+    bars, sides = Bars(tiny=tiny), []
+    messages, sprints, rounds = (2000, 20, 2) if tiny else (MESSAGES, SPRINTS, ROUNDS)
     with ExitStack() as stack:
         sites = {share: stack.enter_context(temporary_site()) for share in (10, 1)}
         for share, site in sites.items():
-            populate(site, MESSAGES // share, SPRINTS // share)
+            populate(site, messages // share, sprints // share)
         for share, site in sites.items():
             daemon = stack.enter_context(site.daemon())
             for number in range(OPEN_SPRINTS):
                 relay(daemon.connect(), f"OPEN-{number}")
-            sides.append((daemon.connect(), SPRINTS // share))
+            sides.append((daemon.connect(), sprints // share))
         for name, operation in OPERATIONS.items():
-            tenth, full = medians(ROUNDS, *(partial(once, operation, *side) for side in sides))
+            tenth, full = medians(rounds, *(partial(once, operation, *side) for side in sides))
             bars.at_most(f"{name}, {ms(full)} against {ms(tenth)}", full / tenth, 1.5)
     bars.exit()
 
 
 if __name__ == "__main__":
-    main()
+    main(**vars(argument_parser(__doc__).parse_args()))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from benchmarks.rig import MAIL, Bars, Server, Site, ms, temporary_site
+from benchmarks.rig import MAIL, Bars, Server, Site, argument_parser, ms, temporary_site
 
 HERE = Path(__file__).parent
 CONNECTIONS, SECONDS, ROUNDS = 32, 2, 5
@@ -27,10 +27,10 @@ class Burst:
         return self.requests / self.seconds
 
 
-def burst(wrk: str, site: Site, server: Server, token: str, *, keys: bool = False) -> Burst:
+def burst(wrk: list[str], site: Site, server: Server, token: str, *, keys: bool = False) -> Burst:
     before = server.cpu_seconds()
     output = site.run(
-        *(wrk, "-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}s", "-s", str(HERE / "sends.lua")),
+        *(*wrk, "-t1", "-s", str(HERE / "sends.lua")),
         *(f"{server.url}/api/messages", "--", token, json.dumps(MAIL), "acknowledged"),
         uuid.uuid4().hex if keys else "",
     )
@@ -44,22 +44,29 @@ def described(bursts: list[Burst]) -> str:
     )
 
 
-def main() -> None:
-    wrk = shutil.which("wrk") or sys.exit("This needs wrk: apt-get install wrk")
-    bars = Bars()
+def main(tiny: bool) -> None:
+    program = shutil.which("wrk") or sys.exit("This needs wrk, which .ci/tools installs.")
+    # In a tiny run on a busy machine, a slow reply must not count as an error.
+    load = ["-c2", "-d1s", "--timeout=60s"] if tiny else [f"-c{CONNECTIONS}", f"-d{SECONDS}s"]
+    wrk = [program, *load]
+    bars = Bars(tiny=tiny)
     with temporary_site() as site:
         with (
             site.daemon() as daemon,
             site.server(sys.executable, str(HERE / "empty_route.py")) as baseline,
         ):
             agent = daemon.connect().post("/api/tokens", {"name": "sprint-executor"})["token"]
+            # The baseline prints its address before it serves, and a burst may be short.
+            baseline.connect().send()
             sides = {
                 "empty route": lambda: burst(wrk, site, baseline, daemon.token),
                 "admin token": lambda: burst(wrk, site, daemon, daemon.token),
                 "agent token": lambda: burst(wrk, site, daemon, agent),
                 "agent token and keys": lambda: burst(wrk, site, daemon, agent, keys=True),
             }
-            rounds = [{name: side() for name, side in sides.items()} for _ in range(ROUNDS)]
+            rounds = [
+                {name: side() for name, side in sides.items()} for _ in range(1 if tiny else ROUNDS)
+            ]
         acknowledged = (site.folder / "acknowledged").read_text().split()
         stored = {row[0] for row in site.query("SELECT id FROM messages")}
     for name in sides:
@@ -76,4 +83,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(**vars(argument_parser(__doc__).parse_args()))
