@@ -14,8 +14,8 @@ Besides what is named here, the surface is:
 
 from typing import get_args
 
+from coordinator.config.providers import PROVIDERS
 from coordinator.config.schema import ConfigFile
-from coordinator.config.settings import PROVIDERS
 from coordinator.domain.contract import Contract
 from coordinator.domain.effects import JobKind
 from coordinator.domain.events import Event
@@ -27,7 +27,7 @@ from coordinator.domain.sprint import Sprint
 from coordinator.domain.sprint_file import Criterion, Feature
 from coordinator.evaluation.judge.hearing import Heard
 from coordinator.evaluation.rules import Rules
-from coordinator.forge.interface import ForgeType
+from coordinator.forge.registry import FORGES
 from coordinator.runners.prompts import ProjectFacts
 
 # The modules that eval suites import. Each name in their `__all__` is released, with its
@@ -72,8 +72,8 @@ DOCUMENT_TYPES: dict[str, type] = {
 # The names that configuration files, templates and stored rows spell out.
 NAMES: dict[str, tuple[str, ...]] = {
     "event": tuple(event.name for event in Event.__subclasses__()),
-    "forge": get_args(ForgeType),
+    "forge": tuple(FORGES),
     "job kind": get_args(JobKind),
-    "provider": tuple(PROVIDERS),
+    "provider": PROVIDERS,
     "rubric category": tuple(POINTS),
 }

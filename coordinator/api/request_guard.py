@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from coordinator.api import webhooks
 from coordinator.api.batches import Batches
 from coordinator.api.host import Host
 from coordinator.api.limits import MAX_HEADERS, MAX_URL, Busy, LargeHeaders, LongURL
@@ -20,7 +21,7 @@ from coordinator.service import credentials
 from coordinator.web.app import is_page
 
 PUBLIC = ("/health", "/openapi.json")
-SIGNED = ("/github/webhook", "/gitea/webhook")
+SIGNED = tuple(webhooks.PATHS.values())
 # JSON spends up to six bytes on one, so a message at its limit needs a larger request.
 _MAX_SEND = 6 * MAX_BYTES + 65536
 

@@ -3,28 +3,31 @@
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 
-from coordinator.api.host import Host, TheHost
+from coordinator.api.host import TheHost
 from coordinator.api.schemas import Count
-from coordinator.forge.interface import ForgeType
+from coordinator.forge.base import ForgeType
+from coordinator.forge.registry import FORGES
 from coordinator.service import hints
 
 router = APIRouter(tags=["webhooks"])
 
+PATHS = {name: f"/{name}/webhook" for name in FORGES}
 
-async def _take(host: Host, kind: ForgeType, request: Request) -> Count:
-    body = await request.body()
-    return Count(
-        count=await run_in_threadpool(hints.take_webhook, host.ctx, kind, request.headers, body)
+
+def _add_route(name: str, forge_type: ForgeType) -> None:
+    @router.post(
+        PATHS[name],
+        name=name,
+        description=f"Signed with {forge_type.signature_header}. `count` sprints will have their "
+        "pull request read again.",
+        openapi_extra={"security": []},
     )
+    async def receive(host: TheHost, request: Request) -> Count:
+        headers, body = request.headers, await request.body()
+        return Count(
+            count=await run_in_threadpool(hints.take_webhook, host.ctx, name, headers, body)
+        )
 
 
-@router.post("/github/webhook", openapi_extra={"security": []})
-async def github(host: TheHost, request: Request) -> Count:
-    """Signed with X-Hub-Signature-256. `count` sprints will have their pull request read again."""
-    return await _take(host, "github", request)
-
-
-@router.post("/gitea/webhook", openapi_extra={"security": []})
-async def gitea(host: TheHost, request: Request) -> Count:
-    """Signed with X-Gitea-Signature. `count` sprints will have their pull request read again."""
-    return await _take(host, "gitea", request)
+for _name, _forge_type in FORGES.items():
+    _add_route(_name, _forge_type)

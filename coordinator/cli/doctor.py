@@ -13,6 +13,7 @@ from coordinator.config.places import repository_root, write_atomically
 from coordinator.domain.documents import printable
 from coordinator.domain.errors import UsageError
 from coordinator.evaluation.rules import CheckCommands
+from coordinator.forge.registry import FORGES
 from coordinator.repo.sprint_documents import RULES_FILE
 from coordinator.setup.checkup import Checkup
 from coordinator.setup.diagnosis import Diagnosis
@@ -34,7 +35,8 @@ def run_init(args: Args) -> None:
         raise UsageError("This folder is not in a git repository. Run it in the one to set up.")
     found, approvers = survey(root), args.approver or []
     if approvers and not found.forge:
-        raise UsageError("--approver is for pull requests, but `origin` is on no GitHub or Gitea.")
+        known = " or ".join(forge_type.title for forge_type in FORGES.values())
+        raise UsageError(f"--approver is for pull requests, but `origin` is on no {known}.")
     files = {CONFIG_FILE: config_text(found, approvers), RULES_FILE: rules_text(found)}
     written = [n for n, text in files.items() if write_atomically(root / n, text, replace=False)]
     kept = [name for name in files if name not in written]

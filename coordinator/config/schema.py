@@ -13,8 +13,9 @@ from pydantic import (
 )
 
 from coordinator.domain.fields import Branch, Duration, Mailbox, Timeout
-from coordinator.domain.sprint import ForgeAddress
+from coordinator.domain.sprint import GITHUB_URL, ForgeAddress
 from coordinator.domain.yaml_documents import misspelt
+from coordinator.forge.registry import FORGES
 
 Count = Annotated[int, Field(ge=1, le=1000)]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -79,7 +80,7 @@ class GitIdentity(ConfigSection):
 
 
 class ForgeConfig(ConfigSection):
-    type: Literal["github", "gitea"]
+    type: str
     url: Annotated[str, Field(pattern=r"^https?://[^@?#\s]+$")] | None = None
     repo: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")]
     token_env: str | None = None
@@ -89,6 +90,13 @@ class ForgeConfig(ConfigSection):
     checks_timeout: Timeout = 7200
     merge_method: Literal["merge", "squash", "rebase"] = "merge"
     auto_merge: bool = False
+
+    @field_validator("type")
+    @classmethod
+    def _is_registered(cls, name: str) -> str:
+        if name not in FORGES:
+            raise ValueError(f"Input should be {' or '.join(map(repr, FORGES))}")
+        return name
 
     @field_validator("approvers")
     @classmethod
@@ -100,13 +108,17 @@ class ForgeConfig(ConfigSection):
 
     @model_validator(mode="after")
     def _has_a_place(self) -> Self:
-        if self.type == "gitea" and self.url is None:
-            raise ValueError("a Gitea forge needs its `url`.")
+        forge_type = FORGES[self.type]
+        if self.url is None and forge_type.default_url is None:
+            raise ValueError(f"a {forge_type.title} forge needs its `url`.")
         return self
 
     @property
     def address(self) -> ForgeAddress:
         url = self.url and self.url.rstrip("/")
+        # Stored addresses spell github.com as None, so only other defaults are written out.
+        if url is None and (default := FORGES[self.type].default_url) != GITHUB_URL:
+            url = default
         return ForgeAddress(type=self.type, url=url, repo=self.repo.removesuffix(".git"))
 
     @property

@@ -6,14 +6,13 @@ from pathlib import Path
 
 from coordinator.config import schema
 from coordinator.config.places import identify_config
+from coordinator.config.providers import MODEL_PROVIDER, PROVIDERS
 from coordinator.domain import names
 from coordinator.domain.documents import read_document
 from coordinator.domain.errors import BadInput, CoordinatorError, UsageError
 from coordinator.domain.messages import Role
 from coordinator.domain.sprint import ESCALATION_LABEL, REVISION_LABEL, ForgeAddress, Party, Route
 from coordinator.domain.yaml_documents import parse_yaml, validate
-
-PROVIDERS = ("claude", "codex", "gemini", "opencode", "model")
 
 _NEEDS = {"script": ("command",), "skill": ("name",), "prompt": ("template", "template_file")}
 _STANDARD: dict[Role, str] = {"executor": names.EXECUTOR, "evaluator": names.EVALUATOR}
@@ -221,7 +220,7 @@ def check_launchable(agent: schema.Agent) -> None:
         meant = names.nearest(agent.provider, PROVIDERS, cutoff=0.6)
         hint = f"Did you mean '{meant}'?" if meant else f"Use one of {', '.join(PROVIDERS)}."
         raise BadInput(f"{agent.id}: unknown provider '{agent.provider}'. {hint}")
-    if agent.provider == "model" and not agent.model:
+    if agent.provider == MODEL_PROVIDER and not agent.model:
         raise BadInput(f"{agent.id}: provider 'model' needs `model`, such as openai:NAME.")
 
 

@@ -30,6 +30,7 @@ __all__ = [
 ESCALATION_LABEL = "needs-human-review"
 REVISION_LABEL = "needs-revision"
 POLICY = "policy:auto_merge"
+GITHUB_URL = "https://github.com"
 
 
 class State(StrEnum):
@@ -60,14 +61,16 @@ class Party(Value):
 
 
 class ForgeAddress(Value):
-    type: Literal["github", "gitea"]
+    # A name in `forge.registry.FORGES`.
+    type: str
+    # None is `GITHUB_URL`.
     url: str | None
     repo: str
 
     @property
     def home(self) -> str:
         """Stands for the workspace where none is named."""
-        return f"{self.url or 'https://github.com'}/{self.repo}"
+        return f"{self.url or GITHUB_URL}/{self.repo}"
 
     @property
     def key(self) -> str:

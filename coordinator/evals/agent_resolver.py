@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from coordinator.config.providers import PROGRAM_NAMES
 from coordinator.config.schema import Agent
-from coordinator.config.settings import PROVIDERS, Pair, Settings, check_launchable
+from coordinator.config.settings import Pair, Settings, check_launchable
 from coordinator.domain import names
 from coordinator.domain.errors import BadInput, UsageError
 
@@ -12,7 +13,6 @@ NO_AGENT = (
     " .ailang/evaluation.yaml: an agent's id, a program such as claude, or a model such as"
     " anthropic:NAME."
 )
-_PROGRAMS = tuple(name for name in PROVIDERS if name != "model")
 
 
 def is_script(agent: Agent) -> bool:
@@ -38,13 +38,16 @@ class AgentResolver:
     def named(self, name: str) -> Agent:
         """Return the agent for an id, a program's name, or a model such as `anthropic:NAME`."""
         agent = self.settings.agent(name)
-        if agent is None and name in _PROGRAMS:
+        if agent is None and name in PROGRAM_NAMES:
             return Agent(id=name, provider=name)
         api, _, model = name.partition(":")
         if agent is None and api in ("anthropic", "openai") and model:
             return Agent(id=api, provider="model", model=name)
         if agent is None:
-            known = [*(each.id for each in self.settings.agents if _can_start(each)), *_PROGRAMS]
+            known = [
+                *(each.id for each in self.settings.agents if _can_start(each)),
+                *PROGRAM_NAMES,
+            ]
             suggestion = names.nearest(name, known)
             hint = (
                 f"Did you mean '{suggestion}'?"

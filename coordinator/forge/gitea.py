@@ -2,13 +2,16 @@
 
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Annotated, TypeVar
 
+import httpx
 from pydantic import AwareDatetime, BaseModel, RootModel
 
-from coordinator.forge import gitea_checks
+from coordinator.forge import gitea_checks, webhooks
+from coordinator.forge.base import ForgeType, GitHubStyleAdapter
 from coordinator.forge.interface import (
     CheckState,
     Comment,
@@ -85,18 +88,50 @@ class _GiteaLineComment(CommentShape):
     original_position: int = 0
 
 
-class Gitea:
+class GiteaType(ForgeType):
+    """The URL and webhook rules of Gitea."""
+
+    title = "Gitea"
+    api_headers = MappingProxyType({"Accept": "application/json"})
+    # Gitea ignores the name beside a token.
+    git_user = "token"
+    signature_header = "X-Gitea-Signature"
+
+    def recognises_host(self, host: str) -> bool:
+        # Gitea is self-hosted, so it may be on any host that is not plainly another product's.
+        return not re.search(r"gitlab|bitbucket|azure", host)
+
+    def site_of(self, url: httpx.URL) -> str:
+        return str(url).rstrip("/").removesuffix("/api/v1")
+
+    def api_of(self, site: str) -> str:
+        return f"{site}/api/v1"
+
+    def adapter(self, transport: Transport, repo: str) -> "Gitea":
+        return Gitea(transport, repo)
+
+    def is_signed(self, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
+        signature = headers.get(self.signature_header.lower(), "")
+        # For a form, Gitea signs the JSON inside it, and not the body.
+        return any(
+            webhooks.is_hmac_of(signed, secret, signature)
+            for signed in (body, webhooks.form_payload(body))
+            if signed is not None
+        )
+
+    def read_hint(self, headers: Mapping[str, str], body: bytes) -> webhooks.Hint | None:
+        return webhooks.read_github_style("X-Gitea-Event", headers, body)
+
+
+class Gitea(GitHubStyleAdapter):
+    """The `Forge` adapter for one repository on Gitea."""
+
+    comment_permission = _ISSUES
+
     def __init__(self, transport: Transport, repo: str) -> None:
-        self._transport = transport
-        self._send = transport.send
-        self._owner = repo.partition("/")[0]
-        self._root = f"/repos/{repo}"
-        self._login: str | None = None
+        super().__init__(transport, repo)
         # Gitea would let two threads create a label each under one name.
         self._creating_labels = threading.Lock()
-
-    def close(self) -> None:
-        self._transport.close()
 
     def login(self) -> str:
         if self._login is None:
@@ -176,15 +211,6 @@ class Gitea:
                     for shape in self._send("GET", path, _REPOSITORY).read(list[_GiteaLineComment])
                 ]
         return sorted(found, key=lambda comment: comment.updated_at)
-
-    def add_comment(self, number: int, body: str) -> Comment:
-        path = f"{self._root}/issues/{number}/comments"
-        return self._send("POST", path, _ISSUES, {"body": body}).read(CommentShape).comment()
-
-    def edit_comment(self, comment_id: int, body: str) -> Comment | None:
-        path = f"{self._root}/issues/comments/{comment_id}"
-        reply = self._send("PATCH", path, _ISSUES, {"body": body}, expect=[404])
-        return None if reply.status == 404 else reply.read(CommentShape).comment()
 
     def ensure_labels(self, labels: list[Label]) -> None:
         self._label_ids(labels)

@@ -1,10 +1,16 @@
 """GitHub and GitHub Enterprise, through the REST API."""
 
 import re
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import TypeVar
 
+import httpx
 from pydantic import AwareDatetime, BaseModel
 
+from coordinator.domain.sprint import GITHUB_URL
+from coordinator.forge import webhooks
+from coordinator.forge.base import ForgeType, GitHubStyleAdapter
 from coordinator.forge.github_checks import GitHubChecks
 from coordinator.forge.interface import (
     CheckState,
@@ -81,17 +87,55 @@ class _Merge(BaseModel):
     message: str
 
 
-class GitHub:
-    def __init__(self, transport: Transport, repo: str) -> None:
-        self._transport = transport
-        self._send = transport.send
-        self._owner = repo.partition("/")[0]
-        self._root = f"/repos/{repo}"
-        self._checks = GitHubChecks(transport, self._root)
-        self._login: str | None = None
+class GitHubType(ForgeType):
+    """The URL and webhook rules of github.com, ghe.com and GitHub Enterprise Server."""
 
-    def close(self) -> None:
-        self._transport.close()
+    title = "GitHub"
+    default_url = GITHUB_URL
+    api_headers = MappingProxyType(
+        {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+    )
+    # A GitHub App's token needs this user name.
+    git_user = "x-access-token"
+    signature_header = "X-Hub-Signature-256"
+
+    def recognises_host(self, host: str) -> bool:
+        return bool(re.search(r"github|\bghe\b", host))
+
+    def site_of(self, url: httpx.URL) -> str:
+        host = re.sub(r"^(api|www)\.", "", url.host)
+        if _is_hosted_by_github(host):
+            return f"https://{host}"
+        return str(url).rstrip("/").removesuffix("/api/v3")
+
+    def api_of(self, site: str) -> str:
+        if _is_hosted_by_github(httpx.URL(site).host):
+            return site.replace("://", "://api.", 1)
+        return f"{site}/api/v3"
+
+    def adapter(self, transport: Transport, repo: str) -> "GitHub":
+        return GitHub(transport, repo)
+
+    def is_signed(self, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
+        signature = headers.get(self.signature_header.lower(), "")
+        return webhooks.is_hmac_of(body, secret, signature, prefix="sha256=")
+
+    def read_hint(self, headers: Mapping[str, str], body: bytes) -> webhooks.Hint | None:
+        return webhooks.read_github_style("X-Github-Event", headers, body)
+
+
+def _is_hosted_by_github(host: str) -> bool:
+    return host == "github.com" or host.endswith(".ghe.com")
+
+
+class GitHub(GitHubStyleAdapter):
+    """The `Forge` adapter for one repository on GitHub."""
+
+    comment_permission = _WRITE
+
+    def __init__(self, transport: Transport, repo: str) -> None:
+        super().__init__(transport, repo)
+        self._checks = GitHubChecks(transport, self._root)
 
     def login(self) -> str:
         if self._login is None:
@@ -162,15 +206,6 @@ class GitHub:
                     Comment(shape.id, login_of(shape.user), shape.body, at, shape.path, line)
                 )
         return sorted(found, key=lambda comment: comment.updated_at)
-
-    def add_comment(self, number: int, body: str) -> Comment:
-        path = f"{self._root}/issues/{number}/comments"
-        return self._send("POST", path, _WRITE, {"body": body}).read(CommentShape).comment()
-
-    def edit_comment(self, comment_id: int, body: str) -> Comment | None:
-        path = f"{self._root}/issues/comments/{comment_id}"
-        reply = self._send("PATCH", path, _WRITE, {"body": body}, expect=[404])
-        return None if reply.status == 404 else reply.read(CommentShape).comment()
 
     def ensure_labels(self, labels: list[Label]) -> None:
         known = {shape.name.casefold() for shape in self._list("/labels", list[LabelShape])}

@@ -10,7 +10,6 @@ from typing import Literal, Protocol
 
 from coordinator.domain.errors import CouldNotRun
 
-ForgeType = Literal["github", "gitea"]
 MergeMethod = Literal["merge", "squash", "rebase"]
 CheckState = Literal["pending", "success", "failure"]
 

@@ -11,9 +11,6 @@ from dataclasses import dataclass
 from urllib.parse import parse_qs
 
 from coordinator.domain.errors import BadInput
-from coordinator.forge.interface import ForgeType
-
-_SIGNATURES = {"github": ("x-hub-signature-256", "sha256="), "gitea": ("x-gitea-signature", "")}
 
 
 @dataclass(frozen=True)
@@ -50,27 +47,21 @@ _EVENTS = {
 }
 
 
-def is_signed(type: ForgeType, secret: str, headers: Mapping[str, str], body: bytes) -> bool:
+def is_hmac_of(data: bytes, secret: str, signature: str, prefix: str = "") -> bool:
+    """Return whether `signature` is `prefix` and the HMAC-SHA256 of `data`, in hexadecimal."""
     if not secret:
         return False
-    header, prefix = _SIGNATURES[type]
-    key = secret.encode(errors="surrogateescape")
-    given = headers.get(header, "").encode(errors="replace")
-    # Both sign the body. For a form, Gitea signs the JSON inside it instead.
-    signed = [body]
-    if type == "gitea" and (inner := _form_payload(body)) is not None:
-        signed.append(inner)
-    digests = [prefix + hmac.new(key, text, hashlib.sha256).hexdigest() for text in signed]
-    return any(hmac.compare_digest(digest.encode(), given) for digest in digests)
+    digest = hmac.new(secret.encode(errors="surrogateescape"), data, hashlib.sha256).hexdigest()
+    return hmac.compare_digest((prefix + digest).encode(), signature.encode(errors="replace"))
 
 
-def read_hint(type: ForgeType, headers: Mapping[str, str], body: bytes) -> Hint | None:
-    """None for an event that cannot concern a pull request."""
-    event = headers.get(f"x-{type}-event")
+def read_github_style(event_header: str, headers: Mapping[str, str], body: bytes) -> Hint | None:
+    """Read a payload in GitHub's format. Returns None if it cannot concern a pull request."""
+    event = headers.get(event_header.lower())
     if not event:
-        raise BadInput(f"The webhook has no X-{type.title()}-Event header.")
+        raise BadInput(f"The webhook has no {event_header} header.")
     try:
-        payload = json.loads(_form_payload(body) or body)
+        payload = json.loads(form_payload(body) or body)
     except (ValueError, RecursionError):
         raise BadInput("The webhook's body is neither JSON nor a form that holds JSON.") from None
     if not isinstance(payload, dict):
@@ -98,7 +89,8 @@ def read_hint(type: ForgeType, headers: Mapping[str, str], body: bytes) -> Hint 
     return hint if hint.numbers or hint.branches or hint.commits else None
 
 
-def _form_payload(body: bytes) -> bytes | None:
+def form_payload(body: bytes) -> bytes | None:
+    """Return the `payload` field if the body is a form, and otherwise None."""
     # By the body and not by its declared type, which no signature covers.
     if not body.startswith(b"payload="):
         return None

@@ -8,8 +8,8 @@ from coordinator.config import schema
 from coordinator.config.settings import Settings, is_url
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.sprint import ForgeAddress, Route
-from coordinator.forge import connect
 from coordinator.forge.interface import Forge
+from coordinator.forge.registry import FORGES
 from coordinator.repo.forge_mirror import ForgeMirror, authorizing
 from coordinator.repo.mirror import mirror_path
 from coordinator.repo.workspace import local_workspace
@@ -53,16 +53,17 @@ class Forges:
     def adapter(self, address: ForgeAddress) -> Forge:
         with self._lock:
             if address not in self._adapters:
-                self._adapters[address] = connect.connect(
-                    address.type, address.url, address.repo, self._token(address), self._clock
+                self._adapters[address] = FORGES[address.type].connect(
+                    address.url, address.repo, self._token(address), self._clock
                 )
             return self._adapters[address]
 
     def mirror(self, route: Route) -> ForgeMirror:
         address, location = route.forge, route.workspace
         assert address and location
-        url = connect.git_url(address.type, address.url, address.repo)
-        env = authorizing(url, connect.git_header(address.type, self._token(address)))
+        forge_type = FORGES[address.type]
+        url = forge_type.git_url(address.url, address.repo)
+        env = authorizing(url, forge_type.git_header(self._token(address)))
         path = mirror_path(self._mirrors, f"forge {url}")
         folder = None if is_url(location) else local_workspace(location)
         remote = url if folder or location == address.home else location

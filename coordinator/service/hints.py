@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from coordinator.domain.errors import Forbidden, Unauthorized
 from coordinator.domain.sprint import ForgeAddress
 from coordinator.forge import webhooks
-from coordinator.forge.interface import ForgeType
+from coordinator.forge.registry import FORGES
 from coordinator.queue import leased
 from coordinator.service.context import Context
 from coordinator.store import pull_records, sprints
@@ -22,7 +22,7 @@ def look_again(ctx: Context, forge: ForgeAddress, sprint_ids: Sequence[str]) -> 
                 leased.hasten(tx, sprint_id)
 
 
-def take_webhook(ctx: Context, kind: ForgeType, headers: Mapping[str, str], body: bytes) -> int:
+def take_webhook(ctx: Context, kind: str, headers: Mapping[str, str], body: bytes) -> int:
     """Returns how many sprints it concerns."""
     secrets = {
         address: secret
@@ -31,12 +31,10 @@ def take_webhook(ctx: Context, kind: ForgeType, headers: Mapping[str, str], body
     }
     if not secrets:
         raise Forbidden(f"No {kind} forge has a webhook secret. Set `webhook_secret_env`.")
-    signers = [
-        a for a, secret in secrets.items() if webhooks.is_signed(kind, secret, headers, body)
-    ]
+    signers = [a for a, secret in secrets.items() if FORGES[kind].is_signed(secret, headers, body)]
     if not signers:
         raise Unauthorized("The webhook's signature is missing or wrong. Check its secret.")
-    hint, count = webhooks.read_hint(kind, headers, body), 0
+    hint, count = FORGES[kind].read_hint(headers, body), 0
     for address in signers:
         if hint and hint.repo.casefold() == address.repo.casefold():
             concerned = _concerned(ctx, address, hint)

@@ -6,9 +6,10 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from coordinator.domain.sprint import ForgeAddress
+from coordinator.domain.sprint import GITHUB_URL, ForgeAddress
 from coordinator.evaluation.project_folder import ProjectFolder
 from coordinator.evaluation.rules import CheckCommands
+from coordinator.forge.registry import FORGES
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.providers.registry import PROGRAMS
 from coordinator.setup.check_plan import CheckPlan, plan_checks
@@ -49,14 +50,17 @@ def survey(root: Path) -> Survey:
 
 def _forge(remote: str) -> ForgeAddress | None:
     found = _REMOTE.fullmatch(remote)
-    if not found or re.search(r"gitlab|bitbucket|azure|^\.", found["host"]):
+    if not found or found["host"].startswith("."):
         return None
-    if found["host"] == "github.com":
-        return ForgeAddress(type="github", url=None, repo=found["repo"])
+    name = next((n for n, forge in FORGES.items() if forge.recognises_host(found["host"])), None)
+    if name is None:
+        return None
+    if f"https://{found['host']}" == GITHUB_URL:
+        return ForgeAddress(type=name, url=None, repo=found["repo"])
     # The port of an SSH address is not the web server's.
     place = f"{found['port'] or ''}/{found['prefix']}" if found["scheme"] else ""
     return ForgeAddress(
-        type="github" if re.search(r"github|\bghe\b", found["host"]) else "gitea",
+        type=name,
         url=f"{found['scheme'] or 'https'}://{found['host']}{place}".rstrip("/"),
         repo=found["repo"],
     )

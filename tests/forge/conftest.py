@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from coordinator.forge.connect import connect
+from coordinator.forge.registry import FORGES
 from tests.forge.pulls import Team
 from tests.support.forges.gitea_rig import GiteaRig
 from tests.support.forges.gitea_server import GiteaServer
@@ -42,7 +42,9 @@ def adapter_for():
 
         def make(rig, **changes):
             usual = {"type": rig.type, "url": rig.url, "repo": rig.repo, "token": rig.token}
-            return stack.enter_context(closing(connect(**usual | changes)))
+            arguments = usual | changes
+            adapter = FORGES[arguments.pop("type")].connect(**arguments)
+            return stack.enter_context(closing(adapter))
 
         yield make
 

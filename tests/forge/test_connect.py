@@ -3,7 +3,7 @@
 import pytest
 
 from coordinator.domain.errors import BadInput, CouldNotRun
-from coordinator.forge.connect import api_url, git_header, git_url
+from coordinator.forge.registry import FORGES
 
 
 @pytest.mark.parametrize(
@@ -33,8 +33,8 @@ from coordinator.forge.connect import api_url, git_header, git_url
     ],
 )
 def test_layouts(type, url, api, site):
-    assert api_url(type, url) == api
-    assert git_url(type, url, "acme/widgets") == f"{site}/acme/widgets.git"
+    assert FORGES[type].api_url(url) == api
+    assert FORGES[type].git_url(url, "acme/widgets") == f"{site}/acme/widgets.git"
 
 
 @pytest.mark.parametrize(
@@ -51,18 +51,18 @@ def test_layouts(type, url, api, site):
 )
 def test_a_bad_address_is_refused_without_being_repeated(url):
     with pytest.raises(BadInput) as raised:
-        api_url("gitea", url)
+        FORGES["gitea"].api_url(url)
     assert "hush" not in str(raised.value)
 
 
 @pytest.mark.parametrize("repo", ["widgets", "a/b/c", "../b", "a/b?c"])
 def test_a_bad_repository_name_is_refused(repo):
     with pytest.raises(BadInput, match="owner/name"):
-        git_url("gitea", "http://a.test", repo)
+        FORGES["gitea"].git_url("http://a.test", repo)
 
 
 def test_a_token_may_end_in_a_newline_but_not_hold_one():
-    assert git_header("github", "hush\n") == git_header("github", "hush")
+    assert FORGES["github"].git_header("hush\n") == FORGES["github"].git_header("hush")
     with pytest.raises(CouldNotRun) as raised:
-        git_header("github", "hush\nmore")
+        FORGES["github"].git_header("hush\nmore")
     assert raised.value.permanent and "hush" not in str(raised.value)

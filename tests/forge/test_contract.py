@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from coordinator.domain.errors import CouldNotRun
-from coordinator.forge.connect import git_header, git_url
 from coordinator.forge.interface import CommitStatus, Label, PullMerged, PullNotMerged, Unavailable
+from coordinator.forge.registry import FORGES
 from tests.support.forges.front import wait_for
 from tests.support.project import BRANCH, GOOD, work
 
@@ -311,8 +311,8 @@ def test_a_renamed_repository_is_read_and_written(forge, adapter, number):
 
 
 def test_git_needs_the_header_and_goes_through_the_front(forge, project):
-    url = git_url(forge.type, forge.url, forge.repo)
-    header = ["-c", f"http.extraHeader=Authorization: {git_header(forge.type, forge.token)}"]
+    url = FORGES[forge.type].git_url(forge.url, forge.repo)
+    header = ["-c", f"http.extraHeader=Authorization: {FORGES[forge.type].git_header(forge.token)}"]
 
     def can_list(*options):
         command = ["env", "GIT_TERMINAL_PROMPT=0", "git", *options, "ls-remote", url]

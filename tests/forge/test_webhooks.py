@@ -7,7 +7,8 @@ from contextlib import closing
 import pytest
 
 from coordinator.domain.errors import BadInput
-from coordinator.forge.webhooks import Hint, is_signed, read_hint
+from coordinator.forge.registry import FORGES
+from coordinator.forge.webhooks import Hint
 from tests.support.forges import installed
 from tests.support.forges.front import Front, Response, wait_for
 from tests.support.project import BRANCH, work
@@ -26,7 +27,7 @@ def test_deliveries_are_signed_and_say_what_to_read_again(forge, project):
 
     def hints(path, word):
         chosen = [d for d in deliveries if d.path == path and word.encode() in d.body]
-        return [hint for d in chosen if (hint := read_hint(forge.type, d.headers, d.body))]
+        return [hint for d in chosen if (hint := FORGES[forge.type].read_hint(d.headers, d.body))]
 
     def expect(word, part, value):
         for path in ("/json", "/form"):
@@ -52,16 +53,16 @@ def test_deliveries_are_signed_and_say_what_to_read_again(forge, project):
 
     assert {hint.repo for hint in hints("/json", "")} == {forge.repo}
     for _, _, headers, body in deliveries:
-        assert is_signed(forge.type, SECRET, headers, body)
-        assert not is_signed(forge.type, "other", headers, body)
-        assert not is_signed(forge.type, SECRET, headers, body + b"x")
+        assert FORGES[forge.type].is_signed(SECRET, headers, body)
+        assert not FORGES[forge.type].is_signed("other", headers, body)
+        assert not FORGES[forge.type].is_signed(SECRET, headers, body + b"x")
 
 
 def test_githubs_published_examples():
     events = json.loads(installed.need("webhooks-examples.json").read_bytes())
     hinted = set()
     for event, payload in ((e["name"], example) for e in events for example in e["examples"]):
-        hint = read_hint("github", {"x-github-event": event}, json.dumps(payload).encode())
+        hint = FORGES["github"].read_hint({"x-github-event": event}, json.dumps(payload).encode())
         if event.startswith("pull_request"):
             pull = payload["pull_request"]
             parts = ({pull["number"]}, {pull["head"]["ref"]}, {pull["head"]["sha"]})
@@ -88,10 +89,10 @@ def test_only_the_right_signature_of_a_real_secret_is_valid(type, header, prefix
     def signed(secret):
         return {header: prefix + hmac.new(secret.encode(), b"{}", "sha256").hexdigest()}
 
-    assert is_signed(type, SECRET, signed(SECRET), b"{}")
-    assert not is_signed(type, "", signed(""), b"{}")
+    assert FORGES[type].is_signed(SECRET, signed(SECRET), b"{}")
+    assert not FORGES[type].is_signed("", signed(""), b"{}")
     for headers in ({}, {header: ""}, {header: prefix}, {header: "é\udcff"}):
-        assert not is_signed(type, SECRET, headers, b"{}")
+        assert not FORGES[type].is_signed(SECRET, headers, b"{}")
 
 
 @pytest.mark.parametrize(
@@ -101,12 +102,12 @@ def test_only_the_right_signature_of_a_real_secret_is_valid(type, header, prefix
 )
 def test_a_malformed_body_is_bad_input(body):
     with pytest.raises(BadInput):
-        read_hint("gitea", {"x-gitea-event": "push"}, body)
+        FORGES["gitea"].read_hint({"x-gitea-event": "push"}, body)
 
 
 def test_fields_of_the_wrong_type_hint_at_nothing():
     pull = {"number": "1", "head": {"ref": 5, "sha": None}}
     body = json.dumps({"repository": {"full_name": "a/b"}, "pull_request": pull}).encode()
-    assert read_hint("github", {"x-github-event": "pull_request"}, body) is None
+    assert FORGES["github"].read_hint({"x-github-event": "pull_request"}, body) is None
     with pytest.raises(BadInput, match="header"):
-        read_hint("github", {}, body)
+        FORGES["github"].read_hint({}, body)

@@ -15,7 +15,7 @@ from coordinator.domain.markers import quoted, read_markers
 from coordinator.domain.pull_wording import inert
 from coordinator.evaluation.testing.inventory import Inventory
 from coordinator.evaluation.testing.readers import Reader
-from coordinator.forge.webhooks import read_hint
+from coordinator.forge.registry import FORGES
 from coordinator.runners.masking import MASK, Secrets
 from coordinator.runners.providers.rate_limits import reset_time
 from tests.support.documents import damaged, spliced
@@ -98,8 +98,8 @@ def test_whatever_a_runner_prints_gives_results_that_can_be_stored(runner, data)
 def test_a_webhook_gives_the_same_sound_hint_as_json_and_as_a_form(event, payload):
     headers, body = {"x-github-event": event}, json.dumps(payload)
     with suppress(BadInput):
-        hint = read_hint("github", headers, body.encode())
-        assert hint == read_hint("github", headers, urlencode({"payload": body}).encode())
+        hint = FORGES["github"].read_hint(headers, body.encode())
+        assert hint == FORGES["github"].read_hint(headers, urlencode({"payload": body}).encode())
         assert hint is None or all(type(n) is int and 0 < n < 2**63 for n in hint.numbers)
 
 

@@ -1,14 +1,12 @@
-"""The coding programs, by the name that is both their `provider` and their command."""
+"""The module of each coding program that `config.providers` names."""
 
-from coordinator.runners.providers import claude, codex, gemini, opencode
+from importlib import import_module
+from typing import cast
+
+from coordinator.config.providers import PROGRAM_NAMES
 from coordinator.runners.providers.interface import Provider
 
-PROGRAMS: dict[str, Provider] = {
-    "claude": claude,
-    "codex": codex,
-    "gemini": gemini,
-    "opencode": opencode,
-}
+PROGRAMS = {name: cast(Provider, import_module(f"{__package__}.{name}")) for name in PROGRAM_NAMES}
 INSTRUCTION_FILES = frozenset(
     name for program in PROGRAMS.values() for name in program.INSTRUCTION_FILES
 )
