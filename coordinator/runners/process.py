@@ -12,7 +12,7 @@ from pathlib import Path
 
 from coordinator.domain.errors import CouldNotRun, Interrupted
 from coordinator.runners.orphans import TASK_VARIABLE, watchdog
-from coordinator.runners.output import KEPT, Capture, Lines, Log
+from coordinator.runners.output import KEPT, Capture, LineBuffer, Log, to_text
 from coordinator.runners.sandbox import Access, Sandbox
 
 # What `sh` answers for a command that is missing or not executable.
@@ -79,7 +79,7 @@ class Shell:
         variables = {**self.env, **(env or {}), TASK_VARIABLE: self.task_id}
         if self.sandbox:
             argv = self.sandbox.wrap(argv, cwd, variables, self.access, self.folder)
-        log = self.log.add if logged else lambda _text: None
+        log = self.log.add_output if logged else lambda _data: None
         with ExitStack() as afterwards, watchdog(self.task_id, time.time()) as watch:
             process = afterwards.enter_context(_start(argv, cwd, variables, stdin))
             watch(process.pid)
@@ -88,7 +88,7 @@ class Shell:
             exit_code = self._wait(process, pipes, time.monotonic() + timeout)
         output = pipes.both.text()
         if self.sandbox and exit_code and "ead-only file system" in output:
-            log(_READ_ONLY)
+            log(_READ_ONLY.encode())
             output += _READ_ONLY
         return Finished(exit_code, pipes.stdout.text(), output)
 
@@ -131,14 +131,18 @@ class _Pipes(selectors.PollSelector):
     def __init__(
         self,
         process: "subprocess.Popen[bytes]",
-        log: Callable[[str], None],
+        log: Callable[[bytes], None],
         kept: int,
         reader: Callable[[str], None] | None,
     ) -> None:
         super().__init__()
         self.stdout, self.both = Capture(), Capture(kept)
-        out = Lines(reader, _LONGEST_EVENT) if reader else Lines(log)
-        self._lines = (out, Lines(log))
+        out = (
+            LineBuffer(lambda data: reader(to_text(data)), _LONGEST_EVENT)
+            if reader
+            else LineBuffer(log)
+        )
+        self._lines = (out, LineBuffer(log))
         assert process.stdout and process.stderr
         sinks = (out,) if reader else (self.stdout, self.both, out)
         self.register(process.stdout, selectors.EVENT_READ, sinks)

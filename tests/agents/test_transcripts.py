@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from coordinator.runners.output import KEPT, Lines, Log, read_live_log, rest_of_log
+from coordinator.runners.output import KEPT, LineBuffer, Log, read_live_log, rest_of_log
 from tests.support.daemon import AILANG, daemon
 from tests.support.project import work
 from tests.support.world import script
@@ -43,7 +43,7 @@ def test_a_failing_test_cannot_carry_a_secret_into_the_report(world, project, mo
 def test_a_secret_that_arrives_in_two_pieces_is_masked(tmp_path, monkeypatch):
     monkeypatch.setenv("MY_API_KEY", KEY)
     log = Log(tmp_path)
-    lines = Lines(log.add)
+    lines = LineBuffer(log.add_output)
     for piece in (f"a\nb {KEY[:7]}", f"{KEY[7:]} c\nd"):
         lines.add(piece.encode())
     lines.close()
