@@ -19,7 +19,7 @@ _SET_ASIDE = "set_aside"
 def _visible(tx: Transaction, caller: Caller, reference: str) -> Message:
     message = inbox.find(tx, reference, caller.inbox)
     caller.readable(message.to_inbox)
-    if caller.sprint_id and message.sprint_id not in (None, caller.sprint_id):
+    if caller.sprint_id and message.sprint_id != caller.sprint_id:
         raise Forbidden(f"This token works on sprint {caller.sprint_id} alone.")
     return message
 

@@ -233,7 +233,11 @@ def diff(ctx: Context, caller: Caller, sprint_id: str) -> dict[str, Any]:
 
 def status(ctx: Context, caller: Caller) -> dict[str, Any]:
     with ctx.db.read() as tx:
-        jobs, unread, counts = leased.listing(tx), inbox.unread_counts(tx), sprints.counts(tx)
+        jobs, unread, counts = (
+            leased.listing(tx),
+            inbox.unread_counts(tx, caller.sprint_id),
+            sprints.counts(tx),
+        )
         today = spending.of_day(tx, tx.now)
     running = sum(job.holder is not None for job in jobs)
     return {

@@ -53,7 +53,7 @@ class Filter:
     words: str | None = None
     before: int | None = None
     after: int | None = None
-    # Leaves out the messages of every other sprint.
+    # Leaves out every message that is not about this sprint.
     within: str | None = None
     with_work: bool = True
 
@@ -132,7 +132,7 @@ def find(tx: Transaction, reference: str, inbox: str | None = None) -> Message:
 
 
 def _within(sprint_id: str | None) -> ColumnElement[bool]:
-    return or_(m.sprint_id.is_(None), m.sprint_id == sprint_id) if sprint_id else true()
+    return m.sprint_id == sprint_id if sprint_id else true()
 
 
 def search(tx: Transaction, wanted: Filter, limit: int) -> list[Message]:
@@ -193,8 +193,8 @@ def withdraw_work(tx: Transaction, sprint_id: str) -> None:
     tx.db.execute(query.values(status="archived", leased_until=None))
 
 
-def unread_counts(tx: Transaction) -> dict[str, int]:
-    query = select(m.to_inbox, func.count()).where(_UNREAD).group_by(m.to_inbox)
+def unread_counts(tx: Transaction, within: str | None = None) -> dict[str, int]:
+    query = select(m.to_inbox, func.count()).where(_UNREAD, _within(within)).group_by(m.to_inbox)
     return dict(tx.db.execute(query).all())
 
 
