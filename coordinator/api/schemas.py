@@ -131,6 +131,7 @@ class SubmittedSprint(SprintView):
 class SprintList(BaseModel):
     sprints: list[SprintView]
     count: int
+    next_cursor: str | None = Field(None, description="The `cursor` of the next page, if any.")
 
 
 class Approve(Decision):

@@ -1,8 +1,12 @@
 """Routes for sprints and a person's decisions on them."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack
+from tempfile import SpooledTemporaryFile
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.responses import StreamingResponse
 
 from coordinator.api import schemas
 from coordinator.api.host import Host, TheHost, Who
@@ -22,19 +26,70 @@ from coordinator.store import signals
 
 router = APIRouter(tags=["sprints"])
 
+_LARGEST_PAGE = 1000
+# How many sprints are in memory at a time while the whole list is written.
+_BATCH = 200
+_CHUNK_BYTES = 256 * 1024
 
-@router.get("/api/sprints")
+Limit = Annotated[
+    int | None,
+    Query(ge=0, description="At most 1000, which 0 also means. Without it, the list is whole."),
+]
+Cursor = Annotated[str | None, Query(max_length=500, description="A reply's `next_cursor`.")]
+
+
+@router.get("/api/sprints", response_model=SprintList)
 def listing(
-    host: TheHost, caller: Who, state: Annotated[list[State] | None, Query()] = None
-) -> SprintList:
-    found = views.listing(host.ctx, caller, state)
-    return SprintList(sprints=found, count=len(found))
+    host: TheHost,
+    caller: Who,
+    state: Annotated[list[State] | None, Query()] = None,
+    limit: Limit = None,
+    cursor: Cursor = None,
+) -> SprintList | Response:
+    """List the sprints, newest first. With `limit`, the reply is one page."""
+    if limit is None:
+        return _whole_list(host, caller, state, cursor)
+    size = min(limit or _LARGEST_PAGE, _LARGEST_PAGE)
+    found, next_cursor = views.page(host.ctx, caller, state, cursor, size)
+    return SprintList(sprints=found, count=len(found), next_cursor=next_cursor)
 
 
-@router.get("/pending")
-def pending(host: TheHost, caller: Who) -> SprintList:
-    """The sprints that wait for a person."""
-    return listing(host, caller, list(NEEDS_PERSON))
+def _whole_list(
+    host: Host, caller: Caller, states: list[State] | None, cursor: str | None
+) -> Response:
+    """Return a reply with every page in it, written through a file so that memory is bounded.
+
+    A program that knows nothing of pages would take a cut list for the whole one. The reply is not
+    sent as it is read, because the CLI needs its length first.
+    """
+    with ExitStack() as cleanup:
+        body, count = cleanup.enter_context(SpooledTemporaryFile(4 * _CHUNK_BYTES)), 0
+        body.write(b'{"sprints":[')
+        while True:
+            found, cursor = views.page(host.ctx, caller, states, cursor, _BATCH)
+            for view in found:
+                body.write(b"," * (count > 0) + view.model_dump_json().encode())
+                count += 1
+            if cursor is None:
+                break
+        body.write(b'],"count":%d,"next_cursor":null}' % count)
+        headers = {"Content-Length": str(body.tell())}
+        cleanup.pop_all()
+
+    def chunks() -> Iterator[bytes]:
+        with body:
+            body.seek(0)
+            yield from iter(lambda: body.read(_CHUNK_BYTES), b"")
+
+    return StreamingResponse(chunks(), headers=headers, media_type="application/json")
+
+
+@router.get("/pending", response_model=SprintList)
+def pending(
+    host: TheHost, caller: Who, limit: Limit = None, cursor: Cursor = None
+) -> SprintList | Response:
+    """List the sprints that wait for a person."""
+    return listing(host, caller, list(NEEDS_PERSON), limit, cursor)
 
 
 @router.post("/api/sprints", status_code=201, responses={200: {"description": "A repeat"}})

@@ -17,6 +17,7 @@ from coordinator.domain.errors import CouldNotRun, UsageError
 group = Group("coordinator")
 
 WORKERS = 2
+_PAGE_SIZE = 500
 
 _ID = argument("id", "the sprint")
 _ROUNDS = argument(
@@ -140,17 +141,27 @@ def status(args: Args) -> None:
     show(args, found, render.status(found))
 
 
+def _all_sprints(client: Client, path: str, **query: object) -> list[render.Fields]:
+    """Return the sprints of every page. An older daemon has no pages, and sends all at once."""
+    sprints, cursor = [], None
+    while True:
+        page = client.get(path, limit=_PAGE_SIZE, cursor=cursor, **query)
+        sprints += page["sprints"]
+        if (cursor := page.get("next_cursor")) is None:
+            return sprints
+
+
 @group.command("list", argument("--state", "only sprints in this state"), alias="ls")
 def list_sprints(args: Args) -> None:
     """List the sprints, newest first."""
-    sprints = connect(args.config).get("/api/sprints", state=args.state)["sprints"]
+    sprints = _all_sprints(connect(args.config), "/api/sprints", state=args.state)
     show(args, sprints, render.sprint_table(sprints) or "No sprints.")
 
 
 @group.command("pending")
 def pending(args: Args) -> None:
     """Show the sprints that wait for a person, and what you can do."""
-    sprints = connect(args.config).get("/pending")["sprints"]
+    sprints = _all_sprints(connect(args.config), "/pending")
     show(args, sprints, "\n\n".join(map(render.sprint, sprints)) or "Nothing waits for a person.")
 
 

@@ -1,11 +1,12 @@
 """Sprints as people and programs see them."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Sequence
 from typing import Any
 
 from coordinator.domain import wording
 from coordinator.domain.access import Caller
-from coordinator.domain.errors import Conflict
+from coordinator.domain.errors import BadInput, Conflict
 from coordinator.domain.names import report_name
 from coordinator.domain.pull_record import PullRecord
 from coordinator.domain.report import Finding, TestChange, Value
@@ -96,7 +97,8 @@ def sprint(ctx: Context, caller: Caller, sprint_id: str) -> SprintView:
     return view
 
 
-def listing(ctx: Context, caller: Caller, states: Iterable[State] | None) -> list[SprintView]:
+def listing(ctx: Context, caller: Caller, states: Sequence[State] | None) -> list[SprintView]:
+    """Return all sprints in `states` that the caller may see, newest first, read at one moment."""
     with ctx.db.read() as tx:
         views = [
             _view(ctx, tx, record)
@@ -105,6 +107,32 @@ def listing(ctx: Context, caller: Caller, states: Iterable[State] | None) -> lis
         ]
     report_files.write_pending(ctx)
     return views
+
+
+def page(
+    ctx: Context, caller: Caller, states: Sequence[State] | None, cursor: str | None, limit: int
+) -> tuple[list[SprintView], str | None]:
+    """Return up to `limit` sprints of `listing` after `cursor`, and the next page's cursor."""
+    after = _read_cursor(cursor) if cursor else None
+    records: list[sprints.Record] = []
+    with ctx.db.read() as tx:
+        # One more than the page, to know whether another follows.
+        while len(records) <= limit and (batch := sprints.page(tx, states, after, limit + 1)):
+            records += [r for r in batch if caller.sees(r.sprint.sprint_id, r.sprint.route)]
+            after = (batch[-1].created_at, batch[-1].sprint.sprint_id)
+        views = [_view(ctx, tx, record) for record in records[:limit]]
+    report_files.write_pending(ctx)
+    if len(records) <= limit:
+        return views, None
+    # A position and not a count, so sprints that are added or deleted meanwhile shift no page.
+    last = records[limit - 1]
+    return views, f"{last.created_at!r}_{last.sprint.sprint_id}"
+
+
+def _read_cursor(cursor: str) -> tuple[float, str]:
+    if match := re.fullmatch(r"([0-9]{1,12}\.[0-9]{1,20})_([\w.+-]+)", cursor):
+        return float(match[1]), match[2]
+    raise BadInput("cursor: give the `next_cursor` of the page before.")
 
 
 def _view(ctx: Context, tx: Transaction, record: sprints.Record) -> SprintView:

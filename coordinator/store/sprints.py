@@ -59,6 +59,17 @@ def listing(tx: Transaction, states: Iterable[State] | None = None) -> list[Reco
     return _records(tx, query if states is None else query.where(s.state.in_(states)))
 
 
+def page(
+    tx: Transaction, states: Iterable[State] | None, after: tuple[float, str] | None, limit: int
+) -> list[Record]:
+    """Return the part of `listing` that follows the creation time and id in `after`."""
+    query = select(sprints).order_by(s.created_at.desc(), s.sprint_id).limit(limit)
+    if after:
+        same_time = (s.created_at == after[0]) & (s.sprint_id > after[1])
+        query = query.where((s.created_at < after[0]) | same_time)
+    return _records(tx, query if states is None else query.where(s.state.in_(states)))
+
+
 def changed_since(tx: Transaction, states: Iterable[State], moment: float) -> list[str]:
     query = select(s.sprint_id).where(s.state.in_(states), s.updated_at >= moment)
     return list(tx.db.scalars(query.order_by(s.updated_at)))
