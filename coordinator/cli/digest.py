@@ -6,6 +6,7 @@ from coordinator.cli import render
 from coordinator.cli.render import Fields
 from coordinator.domain.documents import shorten
 from coordinator.domain.pull_wording import inert
+from coordinator.domain.sprint import NEEDS_PERSON
 
 _SECTIONS = {
     "needs_person": "Needs you",
@@ -18,10 +19,10 @@ _SECTIONS = {
 def _facts(sprint: Fields) -> list[str]:
     """How it stands, and then whatever a person should know before deciding."""
     scores = " -> ".join(map(str, sprint["scores"]))
-    spent = sprint["spend"]["runs"] and render.spend(sprint["spend"]).partition(";")[0]
+    spent = sprint["spend"]["runs"] and render.cost(sprint["spend"])
     standing = [sprint["state"], f"round {sprint['round']} of {sprint['max_rounds']}"]
     standing += filter(None, (scores and f"score {scores}", spent))
-    working = sprint["waiting_for"] and not sprint["state"].startswith(("awaiting", "needs"))
+    working = sprint["waiting_for"] and sprint["state"] not in NEEDS_PERSON
     changed = len(sprint["test_changes"])
     facts = [
         ", ".join(standing),

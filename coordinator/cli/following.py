@@ -70,7 +70,7 @@ def follow_sprint(
     while True:
         sprint = client.get(path)
         # A merge that waits for the forge may wait for a person.
-        over = sprint["state"] not in states or str(sprint["waiting_for"]).startswith("the forge")
+        over = sprint["state"] not in states or _waits_for_forge(sprint)
         if status and status.live and not over:
             status.show(f"Round {sprint['round']}: {tail.last_line() or sprint['waiting_for']}")
         for entry in client.get(f"{path}/history", after=after, wait=0 if over else wait)["events"]:
@@ -79,3 +79,10 @@ def follow_sprint(
         if over:
             return sprint
         wait = 0.5 if status and status.live else 30
+
+
+def _waits_for_forge(sprint: render.Fields) -> bool:
+    if "waiting_on" in sprint:
+        return bool(sprint["waiting_on"] == "forge")
+    # An older daemon has no such field. There, a pull request that waits to merge has a reason.
+    return sprint["state"] == "merging" and bool(sprint["pull_request"] and sprint["reason"])

@@ -22,25 +22,24 @@ def _counts(counts: dict[str, int]) -> str:
     return ", ".join(f"{name} {number}" for name, number in counts.items()) or "none"
 
 
-def spend(found: Fields) -> str:
-    """What is not known is said to be."""
-    runs, unknown = found["runs"], found["runs_of_unknown_cost"]
-    if not runs:
+def cost(spent: Fields) -> str:
+    """Return the cost of some runs in words, saying for how many of them it is unknown."""
+    runs, unknown, dollars = spent["runs"], spent["runs_of_unknown_cost"], spent["known_cost_usd"]
+    if unknown == runs:
+        return "cost unknown"
+    known = "under $0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
+    return f"{known}, and unknown for {unknown} of {runs} runs" if unknown else known
+
+
+def spend(spent: Fields) -> str:
+    """Return the cost and the tokens of some runs in words."""
+    if not spent["runs"]:
         return "no agent was launched"
-    dollars = found["known_cost_usd"]
-    cost = "under $0.01" if 0 < dollars < 0.005 else f"${dollars:,.2f}"
-    if unknown:
-        cost = (
-            "cost unknown"
-            if unknown == runs
-            else f"{cost}, and unknown for {unknown} of {runs} runs"
-        )
-    uncounted = found["runs_of_unknown_tokens"]
-    tokens = f"{found['input_tokens']:,} tokens in, {found['output_tokens']:,} out"
-    return (
-        f"{cost};"
-        f" {'tokens unknown' if uncounted == runs else 'at least ' * bool(uncounted) + tokens}"
-    )
+    uncounted = spent["runs_of_unknown_tokens"]
+    if uncounted == spent["runs"]:
+        return f"{cost(spent)}; tokens unknown"
+    tokens = f"{spent['input_tokens']:,} tokens in, {spent['output_tokens']:,} out"
+    return f"{cost(spent)}; {'at least ' if uncounted else ''}{tokens}"
 
 
 def status(found: Fields) -> str:

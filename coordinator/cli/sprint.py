@@ -137,7 +137,7 @@ def _submit_unless_known(client: Client, args: Args, target: Target) -> None:
             "It was submitted before, so it goes on from where it stands, with that snapshot.",
             "note",
         )
-    if "to claim its work" in (known["waiting_for"] or ""):
+    if known.get("waiting_on") == "claim":
         aside(render.standing(known))
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from coordinator.domain import wording
 from coordinator.domain.access import Caller
@@ -20,6 +20,10 @@ from coordinator.service import report_files
 from coordinator.service.context import Context
 from coordinator.store import history, inbox, pull_records, reports, spending, sprints
 from coordinator.store.database import Transaction
+
+WaitingOn = Literal[
+    "approval", "decision", "dependency", "forge", "claim", "answer", "job", "time", "worker"
+]
 
 _DOING = {
     "execute": "the executor",
@@ -70,7 +74,9 @@ class SprintView(Value):
     test_changes: tuple[TestChange, ...]
     approval: Approval | None
     reason: str | None
+    # What it waits for, in words for people and as a value for programs.
     waiting_for: str | None
+    waiting_on: WaitingOn | None
     next_commands: list[str]
     # Null is unknown: a script, or an agent that runs elsewhere, reports no cost.
     cost_usd: float | None
@@ -142,7 +148,7 @@ def _view(ctx: Context, tx: Transaction, record: sprints.Record) -> SprintView:
     counted = spend.runs and "external" not in (route.executor.kind, route.evaluator.kind)
     row = pull_records.find(tx, sprint.sprint_id) if route.forge else None
     pull = row.data if row else PullRecord()
-    waiting = _waiting_for(ctx, tx, record)
+    waiting_on, waiting = _waiting_for(ctx, tx, record)
     if waiting and pull.problem and not sprint.held:
         waiting = f"{waiting.rstrip('.')}. The forge is not up to date: {pull.problem}"
     return SprintView(
@@ -164,6 +170,7 @@ def _view(ctx: Context, tx: Transaction, record: sprints.Record) -> SprintView:
             for finding, since in sprint.open_findings()
         ],
         waiting_for=waiting,
+        waiting_on=waiting_on,
         pull_request=PullView(number=pull.number, url=pull.url or "") if pull.number else None,
         publishing=row is not None and row.due_at is not None,
         publishing_problem=pull.problem,
@@ -181,37 +188,41 @@ _SHOWN_AS_IS = (
 )
 
 
-def _waiting_for(ctx: Context, tx: Transaction, record: sprints.Record) -> str | None:
+def _waiting_for(
+    ctx: Context, tx: Transaction, record: sprints.Record
+) -> tuple[WaitingOn | None, str | None]:
+    """Return what a sprint waits for, as a value for programs and as words for people."""
     sprint = record.sprint
     if sprint.state is State.AWAITING_APPROVAL:
-        return "a person's approval"
+        return "approval", "a person's approval"
     if sprint.state is State.NEEDS_HUMAN_REVIEW:
-        return f"a person's decision. {sprint.reason}"
+        return "decision", f"a person's decision. {sprint.reason}"
     if sprint.state is State.WAITING:
-        return f"the merge of {', '.join(sprint.awaits)}"
+        return "dependency", f"the merge of {', '.join(sprint.awaits)}"
     if sprint.state not in WORKING:
-        return None
+        return None, None
     if sprint.held:
-        return f"the forge, since {timestamp(sprint.held.since)}. {sprint.reason}"
+        return "forge", f"the forge, since {timestamp(sprint.held.since)}. {sprint.reason}"
     retrying = f" (attempt {sprint.attempt}). {sprint.reason}" if sprint.reason else ""
     if record.deadline is not None:
         party = sprint.acting
         action = "answer" if record.claimed else f"claim its work from the inbox {party.inbox}"
-        return f"{party.id} to {action}, until {timestamp(record.deadline)}{retrying}"
+        words = f"{party.id} to {action}, until {timestamp(record.deadline)}{retrying}"
+        return "answer" if record.claimed else "claim", words
     job = next(job for job in leased.listing(tx, sprint.sprint_id) if job.step == sprint.step)
     if job.holder:
-        return f"{_DOING[job.kind]} to finish{retrying}"
+        return "job", f"{_DOING[job.kind]} to finish{retrying}"
     if job.run_at > tx.now and sprint.not_before:
-        return f"{timestamp(job.run_at)}, with no attempt spent. {sprint.reason}"
+        return "time", f"{timestamp(job.run_at)}, with no attempt spent. {sprint.reason}"
     if job.run_at > tx.now:
-        return f"{_DOING[job.kind]} to be tried again at {timestamp(job.run_at)}{retrying}"
+        return "time", f"{_DOING[job.kind]} to be tried again at {timestamp(job.run_at)}{retrying}"
     served = job.kind == "merge" or job.workspace in ctx.settings.workspaces
     worker = (
         "a free worker of a running daemon"
         if served
         else "a daemon that has its workspace (`ailang coordinator add` there)"
     )
-    return f"{worker}, to start {_DOING[job.kind]}{retrying}"
+    return "worker", f"{worker}, to start {_DOING[job.kind]}{retrying}"
 
 
 def report(ctx: Context, caller: Caller, sprint_id: str, round_number: int) -> dict[str, Any]:
