@@ -106,6 +106,11 @@ class Route(Value):
     def party(self, role: Role) -> Party:
         return self.executor if role == "executor" else self.evaluator
 
+    def require_base_branch(self) -> str:
+        """Return the base branch, which the route of every managed sprint has."""
+        assert self.base_branch, "a managed sprint gets its base branch when it begins"
+        return self.base_branch
+
 
 class Work(Value):
     """What an executor handed in."""
@@ -219,6 +224,16 @@ class Sprint(Value):
     def building_on(self, commit: str | None) -> Self:
         known = commit is None or commit in self.built_on
         return self if known else self.but(built_on=(*self.built_on, commit))
+
+    def require_branch(self) -> str:
+        """Return the sprint's branch, which every managed sprint has."""
+        assert self.branch, "a managed sprint gets its branch when it begins"
+        return self.branch
+
+    def require_commit(self) -> str:
+        """Return the commit of the work, which a managed sprint has while judged or merged."""
+        assert self.commit, "a managed sprint is judged and merged only once it has a commit"
+        return self.commit
 
     @property
     def managed(self) -> bool:
