@@ -12,20 +12,11 @@ from coordinator.jobs.run import Run
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.workspace import Workspace
 
-# How often the base may move under a merge within one attempt.
-RACES = 5
-
 
 def merge_message(sprint: Sprint) -> str:
     approver = sprint.approval.by if sprint.approval else ""
     trailers = f"Judged: {sprint.judged_commit}\nApproved-by: {approver}"
     return f"Merge sprint {sprint.sprint_id}\n\n{trailers}"
-
-
-def conclude(run: Run, workspace: Workspace, event: events.Event) -> None:
-    run.report(event)
-    if isinstance(event, events.Merged) and workspace.resolve(event.commit):
-        workspace.release_merged(run.sprint.sprint_id, event.commit)
 
 
 def combine(run: Run, workspace: Workspace, base: str, commit: str) -> str | events.SentBack:

@@ -4,7 +4,7 @@ import fcntl
 import hashlib
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,12 +12,16 @@ from coordinator.domain.urls import without_credentials
 from coordinator.repo import lfs, ref_case
 from coordinator.repo.git_version import require_git
 from coordinator.repo.repository import GitError, Remote
-from coordinator.repo.workspace import KEPT, Workspace
+from coordinator.repo.workspace import ARCHIVE, KEPT, Workspace
 
 # A server that has stopped answering must not hold the lock for long.
 _IMPATIENT = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "120"}
 _STALE_LOCK = 60
+# The remote's kept refs and its archive, as they were last fetched.
 _THEIR_KEPT = "refs/ailang/shared"
+_THEIR_ARCHIVE = "refs/ailang/shared-archive"
+# The refs of a push are on its command line, whose length is limited.
+_REFS_IN_A_PUSH = 200
 TAGS = "+refs/tags/*:refs/tags/*"
 
 
@@ -38,6 +42,7 @@ class Mirror(Workspace):
         super().__init__(path)
         self._url = url
         self._shared = shared
+        self._archive_ref = _THEIR_ARCHIVE if shared else ARCHIVE
         self._env = {**_IMPATIENT, **(env or {})}
 
     @property
@@ -80,7 +85,9 @@ class Mirror(Workspace):
 
     def _fetch_refs(self, into: str) -> None:
         wanted = [f"+refs/heads/*:{into}/*", TAGS]
-        wanted += [f"+{KEPT}/*:{_THEIR_KEPT}/*"] if self._shared else []
+        if self._shared:
+            # Unlike a plain name, a pattern may match nothing: the remote may have no archive yet.
+            wanted += [f"+{KEPT}/*:{_THEIR_KEPT}/*", f"+{ARCHIVE}*:{_THEIR_ARCHIVE}*"]
         if self.is_on("core.ignorecase"):
             head, theirs = self._list_remote()
             had = (ref.replace(into, "refs/heads", 1) for ref in self.refs(into, "refs/tags"))
@@ -118,11 +125,27 @@ class Mirror(Workspace):
             self.run("push", "-q", "--", self._url, f"+{commit}:{ref}", env=self._env)
         return ref
 
-    def release_merged(self, sprint_id: str, base: str) -> None:
-        super().release_merged(sprint_id, base)
-        if theirs := self._shared and self.refs(f"--merged={base}", f"{_THEIR_KEPT}/{sprint_id}/"):
-            deletions = (f":{ref.replace(_THEIR_KEPT, KEPT, 1)}" for ref in theirs)
+    def _kept_refs(self) -> dict[str, str]:
+        return self.refs(KEPT, _THEIR_KEPT) if self._shared else super()._kept_refs()
+
+    def _move_archive(self, old: str | None, new: str) -> None:
+        if not self._shared:
+            return super()._move_archive(old, new)
+        self._upload_lfs_files(new)
+        with self._alone():
+            # It is not forced, so the remote refuses it if another machine has added to it.
+            self.run("push", "-q", "--", self._url, f"{new}:{ARCHIVE}", env=self._env)
+            self.run("update-ref", self._archive_ref, new)
+        return None
+
+    def _delete_kept_refs(self, refs: Iterable[str]) -> None:
+        refs = list(refs)
+        theirs = [ref.replace(_THEIR_KEPT, KEPT, 1) for ref in refs if ref.startswith(_THEIR_KEPT)]
+        for start in range(0, len(theirs), _REFS_IN_A_PUSH):
+            deletions = (f":{ref}" for ref in theirs[start : start + _REFS_IN_A_PUSH])
+            # What the remote does not delete comes back with the next fetch, and is tried again.
             self.attempt("push", "-q", "--", self._url, *deletions, env=self._env)
+        super()._delete_kept_refs(refs)
 
     def _upload_lfs_files(self, commit: str) -> None:
         """The hook that does this in the user's checkout does not run here."""

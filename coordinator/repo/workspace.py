@@ -1,6 +1,7 @@
 """The repository that a sprint belongs to."""
 
 import os
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from pathlib import Path
 
@@ -8,13 +9,18 @@ from coordinator.domain.errors import BadInput, CouldNotRun
 from coordinator.domain.names import MAIN_LINES
 from coordinator.repo.repository import GitError, Repository, identity, read_inside
 
+# Under this, `ID/COMMIT` keeps each commit that a sprint has had, whatever happens to its branch.
 KEPT = "refs/ailang/kept"
+# One chain of empty commits, whose other parents are the merged commits that no base branch has.
+ARCHIVE = "refs/ailang/archive"
 # In a mirror, the reflog of each ref here lists the heads that a base branch was seen at.
 _SEEN_BASES = "refs/ailang/bases"
 
 
 class Workspace(Repository):
     """A repository on this machine. Its work tree, if it has one, is the user's."""
+
+    _archive_ref = ARCHIVE
 
     def refresh(self, *, strictly: bool = False) -> None:
         """Learn of changes made elsewhere. Unless `strictly`, what was last seen may have to do."""
@@ -110,10 +116,69 @@ class Workspace(Repository):
             env={"GIT_ALLOW_PROTOCOL": "file"},
         )
 
-    def release_merged(self, sprint_id: str, base: str) -> None:
-        """Drop the refs of kept commits that the base now holds."""
-        merged = self.refs(f"--merged={base}", f"{KEPT}/{sprint_id}/")
-        self.run("update-ref", "--stdin", stdin="".join(f"delete {r}\n" for r in merged).encode())
+    def sprints_with_kept_refs(self) -> set[str]:
+        """Return the ids of the sprints that have a kept ref here."""
+        return {_sprint_id(ref) for ref in self._kept_refs()}
+
+    def release_merged(
+        self, merged: Mapping[str, str | None], base_branches: Iterable[str]
+    ) -> None:
+        """Delete the kept refs that merged sprints no longer need, and lose no commit by it.
+
+        `merged` maps the id of each such sprint to its last commit. A ref goes if its commit is
+        below that one or in a base branch, or only merges such commits, as a tested merge does.
+        What no base branch has, as after a squash, is first added to the archive. Any other ref
+        names work that was never merged, such as a stash, and stays.
+        """
+        kept = {ref: sha for ref, sha in self._kept_refs().items() if _sprint_id(ref) in merged}
+        bases = [f"refs/heads/{branch}" for branch in base_branches]
+        unmerged = self._history(kept.values(), without=[*bases, *filter(None, merged.values())])
+        released = {
+            ref: sha
+            for ref, sha in kept.items()
+            if sha not in unmerged
+            or (len(unmerged[sha]) > 1 and not any(parent in unmerged for parent in unmerged[sha]))
+        }
+        if released:
+            self._archive(released, bases)
+            self._delete_kept_refs(released)
+
+    def _kept_refs(self) -> dict[str, str]:
+        return self.refs(KEPT)
+
+    def _history(self, commits: Iterable[str], without: Iterable[str]) -> dict[str, list[str]]:
+        """Return the parents of each commit that is reached from `commits` and not `without`."""
+        revisions = "".join(f"{each}\n" for each in (*commits, *(f"^{w}" for w in without)))
+        listed = self.run(
+            "rev-list", "--ignore-missing", "--parents", "--stdin", stdin=revisions.encode()
+        )
+        return {commit: parents for commit, *parents in map(str.split, listed.text.splitlines())}
+
+    def _archive(self, refs: dict[str, str], bases: list[str]) -> None:
+        """Make the commits of `refs` reachable from the archive, unless a base already has them."""
+        old = new = self.resolve(self._archive_ref)
+        missing = self._history(refs.values(), without=[*bases, *filter(None, [old])])
+        below = {parent for parents in missing.values() for parent in parents}
+        tips = {sha: ref for ref, sha in refs.items() if sha in missing and sha not in below}
+        if not tips:
+            return
+        empty_tree = self.run("mktree", stdin=b"").text
+        for tip, ref in tips.items():
+            new = self.run(
+                *("commit-tree", "--no-gpg-sign", "-m", f"Keep {tip} of sprint {_sprint_id(ref)}"),
+                *(("-p", new) if new else ()),
+                *("-p", tip, empty_tree),
+                env=identity(),
+            ).text
+        assert new
+        self._move_archive(old, new)
+
+    def _move_archive(self, old: str | None, new: str) -> None:
+        """Move the archive to `new`. Raises if another job has moved it from `old` meanwhile."""
+        self.run("update-ref", self._archive_ref, new, old or "")
+
+    def _delete_kept_refs(self, refs: Iterable[str]) -> None:
+        self.run("update-ref", "--stdin", stdin="".join(f"delete {r}\n" for r in refs).encode())
 
     def advance(self, branch: str, old: str | None, new: str) -> bool:
         """Move `branch` from `old` to `new`. False if it is at neither."""
@@ -172,6 +237,11 @@ class Workspace(Repository):
             if f"branch refs/heads/{branch}" in lines and folder.is_dir():
                 return folder
         return None
+
+
+def _sprint_id(kept_ref: str) -> str:
+    """Return the sprint id in a kept ref, whose name ends with `ID/COMMIT`."""
+    return kept_ref.split("/")[-2]
 
 
 def local_workspace(location: str) -> Workspace:

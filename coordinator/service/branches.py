@@ -10,7 +10,7 @@ from coordinator.repo import sprint_documents
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.replay import Rewrite, find_rewrite
 from coordinator.repo.workspace import Workspace
-from coordinator.service import report_files
+from coordinator.service import merges, report_files
 from coordinator.service.context import Context
 from coordinator.service.transitions import apply
 from coordinator.store import reports, sprints
@@ -24,12 +24,14 @@ def work_at(
     return sprint_documents.describe_work(workspace, *terms, base, head)
 
 
-def observe(ctx: Context, workspace: Workspace, sprint: Sprint, base: str) -> events.Event | None:
+def observe(
+    ctx: Context, workspace: Workspace, sprint: Sprint, base: str
+) -> merges.Landed | events.BranchMoved | events.BaseRewritten | None:
     """What has happened to the sprint in the repository, if anything has."""
     if sprint.commit is None:
         return None
     if workspace.is_ancestor(sprint.commit, base):
-        return events.Merged(base)
+        return merges.Landed(base)
     if sprint.state not in (State.AWAITING_APPROVAL, State.MERGING):
         return None
     head = workspace.heads().get(sprint.branch or "", sprint.commit)
@@ -73,10 +75,11 @@ def reconcile(ctx: Context, sprint: Sprint, workspace: Workspace, base: str) -> 
     event = observe(ctx, workspace, sprint, base)
     if event is None:
         return
+    if isinstance(event, merges.Landed):
+        merges.record_landed(ctx, workspace, sprint, event)
+        return
     with ctx.db.write() as tx:
         if sprints.get(tx, sprint.sprint_id).sprint != sprint:
             return
         apply(ctx, tx, sprint, event, names.COORDINATOR)
-    if isinstance(event, events.Merged):
-        workspace.release_merged(sprint.sprint_id, base)
     report_files.write_pending(ctx)

@@ -7,22 +7,26 @@ from typing import NoReturn
 from coordinator.domain import events
 from coordinator.domain.backoff import Backoff
 from coordinator.domain.errors import CouldNotRun, Interrupted, Postponed
-from coordinator.domain.sprint import Hold, HoldKind, State
+from coordinator.domain.sprint import Hold, HoldKind
 from coordinator.domain.times import spoken
 from coordinator.forge.interface import Pull, PullMerged
 from coordinator.jobs import combining
+from coordinator.jobs.landing import Candidate
 from coordinator.jobs.pulls.display import CONTEXT
 from coordinator.jobs.pulls.sync import sync
 from coordinator.jobs.run import Run
-from coordinator.service import branches, notices
-from coordinator.store import pull_records, sprints
+from coordinator.repo.workspace import Workspace
+from coordinator.service.merges import Landed
+from coordinator.store import pull_records
 
 _LONGEST_OUTAGE = 86400
 _LONGEST_REFUSAL = 7 * 86400
 _LONGEST_PAUSE = 900
 
 
-class PullMerge:
+class PullLanding:
+    """Lands work by having the forge merge the sprint's pull request."""
+
     def __init__(self, run: Run) -> None:
         address = run.sprint.route.forge
         assert address
@@ -30,32 +34,34 @@ class PullMerge:
         self._forge = run.ctx.forges.adapter(address)
         self._options = run.ctx.forges.options(address)
         self._mirror = run.ctx.forges.mirror(run.sprint.route)
-        self._base_branch = run.sprint.route.base_branch or ""
-        self._commit = run.sprint.commit or ""
+        self._base_branch = run.sprint.route.require_base_branch()
+        self._commit = run.sprint.require_commit()
+        self._number: int | None = None
 
-    def merge(self) -> None:
-        run = self._run
-        tested: dict[str, str] = {}
-        for _ in range(2 * combining.RACES):
-            # All is read again after a test run, which may have taken long.
-            with self._patiently():
-                pull = self._open_pull()
-                self._await_checks()
-                self._mirror.refresh(strictly=True)
-            base = self._mirror.base_head(self._base_branch)
-            if happened := branches.observe(run.ctx, self._mirror, run.sprint, base):
-                return combining.conclude(run, self._mirror, happened)
-            result = (
-                self._commit if self._mirror.is_ancestor(base, self._commit) else tested.get(base)
-            )
-            if result:
-                with self._patiently():
-                    return self._issue(pull, result)
-            combined = combining.combine(run, self._mirror, base, self._commit)
-            if isinstance(combined, events.SentBack):
-                return run.report(combined)
-            tested[base] = combined
-        raise CouldNotRun(f"{self._base_branch} moved each time that the merge was tested.")
+    def prepare(self) -> tuple[Workspace, str]:
+        with self._patiently():
+            self._number = self._open_pull().number
+            self._await_checks()
+            self._mirror.refresh(strictly=True)
+        return self._mirror, self._mirror.base_head(self._base_branch)
+
+    def land(self, workspace: Workspace, candidate: Candidate) -> Landed:
+        """Ask the forge to merge the approved commit, and compare its result with `candidate`."""
+        assert self._number, "`prepare` has found the pull request"
+        title, _, message = combining.merge_message(self._run.sprint).partition("\n\n")
+        title, method = f"{title} (#{self._number})", self._options.merge_method
+        with self._patiently():
+            outcome = self._forge.merge(self._number, self._commit, method, title, message)
+            if isinstance(outcome, PullMerged):
+                return Landed(outcome.commit, self._surprise(outcome.commit, candidate.commit))
+            # The refusal may mean that the head has moved, or that someone else was quicker.
+            self._open_pull()
+        if outcome.permanent:
+            raise CouldNotRun(f"The forge refuses the merge: {outcome.reason}", permanent=True)
+        # What is missing is a person's to give, such as a review, so it may take days.
+        return self._hold(
+            "refusal", f"The forge refuses the merge for now: {outcome.reason}", _LONGEST_REFUSAL
+        )
 
     @contextmanager
     def _patiently(self) -> Iterator[None]:
@@ -107,44 +113,6 @@ class PullMerge:
         if pending := sorted(name for name, state in checks.items() if state == "pending"):
             reason = f"Required checks have not finished: {', '.join(pending)}."
             self._hold("checks", reason, self._options.checks_timeout)
-
-    def _issue(self, pull: Pull, tested: str) -> None:
-        run = self._run
-        title, _, message = combining.merge_message(run.sprint).partition("\n\n")
-        run.report(events.MergeIssued())
-        outcome = self._forge.merge(
-            pull.number,
-            self._commit,
-            self._options.merge_method,
-            f"{title} (#{pull.number})",
-            message,
-        )
-        if isinstance(outcome, PullMerged):
-            run.shell.log.line(f"{self._base_branch} is now at {outcome.commit}.")
-            self._conclude(events.Merged(outcome.commit, self._surprise(outcome.commit, tested)))
-            return
-        # The refusal may mean that the head has moved, or that someone else was quicker.
-        self._open_pull()
-        if outcome.permanent:
-            raise CouldNotRun(f"The forge refuses the merge: {outcome.reason}", permanent=True)
-        # What is missing is a person's to give, such as a review, so it may take days.
-        self._hold(
-            "refusal", f"The forge refuses the merge for now: {outcome.reason}", _LONGEST_REFUSAL
-        )
-
-    def _conclude(self, event: events.Merged) -> None:
-        run, sprint_id = self._run, self._run.sprint.sprint_id
-        try:
-            combining.conclude(run, self._mirror, event)
-        except Interrupted:
-            # A publisher often sees the merge first, but only this job knows what was tested.
-            with run.ctx.db.write() as tx:
-                if sprints.get(tx, sprint_id).sprint.state is not State.MERGED:
-                    raise
-                if event.note:
-                    notices.tell_user(tx, sprint_id, f"{sprint_id} is merged", event.note)
-            if self._mirror.resolve(event.commit):
-                self._mirror.release_merged(sprint_id, event.commit)
 
     def _surprise(self, merged: str, tested: str) -> str | None:
         """No forge lets a merge name its base, so a change just before it shows only now."""

@@ -4,7 +4,7 @@ import logging
 import time
 from contextlib import suppress
 
-from coordinator.domain import events, names, pull_wording
+from coordinator.domain import events, pull_wording
 from coordinator.domain.backoff import Backoff
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import Conflict, CoordinatorError, CouldNotRun, Interrupted
@@ -15,7 +15,7 @@ from coordinator.jobs.pulls.label_commands import LabelCommands
 from coordinator.jobs.pulls.sync_state import LEASE, PullRequestSync, SprintChanged
 from coordinator.repo.forge_mirror import ForgeMirror
 from coordinator.runners.worker_id import is_lost, new_worker_id
-from coordinator.service import branches, notices
+from coordinator.service import branches, merges, notices
 from coordinator.service.context import Context
 from coordinator.store import pull_records, signals, sprints
 
@@ -105,7 +105,7 @@ def _sync_as(ctx: Context, row: pull_records.PullRecordRow, holder: str) -> None
         pull = _find(desk, mirror)
         if pull and unpushed:
             # Nothing is said of commits that the forge lacks, but an ending is followed.
-            _follow_ending(desk, pull)
+            _follow_ending(desk, pull, mirror)
         elif pull:
             _follow(desk, pull, mirror)
         if unpushed and desk.sprint.state in OPEN:
@@ -156,9 +156,11 @@ def _find(desk: PullRequestSync, mirror: ForgeMirror) -> Pull | None:
     return pull
 
 
-def _follow_ending(desk: PullRequestSync, pull: Pull) -> None:
+def _follow_ending(desk: PullRequestSync, pull: Pull, mirror: ForgeMirror) -> None:
     if desk.sprint.state in OPEN and pull.state == "merged":
-        desk.decide(_merged(desk, pull), pull.merged_by or names.COORDINATOR)
+        if not merges.record_pull(desk.ctx, mirror, desk.sprint, pull):
+            raise SprintChanged
+        desk.reload()
     elif desk.sprint.state in OPEN and pull.state == "closed":
         # The merge job finds out how an issued merge ended, and then this is read again.
         with suppress(Conflict):
@@ -166,7 +168,7 @@ def _follow_ending(desk: PullRequestSync, pull: Pull) -> None:
 
 
 def _follow(desk: PullRequestSync, pull: Pull, mirror: ForgeMirror) -> None:
-    _follow_ending(desk, pull)
+    _follow_ending(desk, pull, mirror)
     sprint = desk.sprint
     if sprint.state not in OPEN or pull.state != "open" or sprint.merge_issued:
         return
@@ -179,14 +181,3 @@ def _follow(desk: PullRequestSync, pull: Pull, mirror: ForgeMirror) -> None:
     if desk.sprint.state in OPEN and not desk.sprint.merge_issued:
         confirm_shown(desk, pull)
         LabelCommands(desk, pull, mirror.heads().get(branch)).follow()
-
-
-def _merged(desk: PullRequestSync, pull: Pull) -> events.Merged:
-    sprint, notes = desk.sprint, []
-    if not sprint.merge_issued:
-        notes.append(f"It was merged on the forge, by {pull.merged_by or 'someone'}.")
-    if pull.head != sprint.commit or not sprint.judged:
-        notes.append(f"The merged head, {pull.head[:12]}, was not judged.")
-    if pull.base != sprint.route.base_branch:
-        notes.append(f"It went into {pull.base}.")
-    return events.Merged(pull.merge_commit or pull.head, " ".join(notes) or None)

@@ -1,0 +1,47 @@
+"""The two steps in which the ways to merge differ, and the way that moves the branch itself.
+
+The other way, through a forge, is `pulls.merging.PullLanding`.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from coordinator.jobs.run import Run
+from coordinator.repo.workspace import Workspace
+from coordinator.service.merges import Landed
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A tested commit that has the approved work on top of one head of the base branch."""
+
+    base: str
+    commit: str
+
+
+class Landing(Protocol):
+    """A way to get a candidate onto the base branch.
+
+    Either step may raise `Postponed` if it must wait, and `Interrupted` if the sprint has moved on.
+    """
+
+    def prepare(self) -> tuple[Workspace, str]:
+        """Check that nothing bars the merge. Return the workspace and its base's current head."""
+
+    def land(self, workspace: Workspace, candidate: Candidate) -> Landed | None:
+        """Put `candidate` on the base branch. Return None if the base has moved meanwhile."""
+
+
+class BranchLanding:
+    """Lands work without a forge, by moving the base branch to the candidate."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def prepare(self) -> tuple[Workspace, str]:
+        return self._run.ctx.base(self._run.sprint.route)
+
+    def land(self, workspace: Workspace, candidate: Candidate) -> Landed | None:
+        branch = self._run.sprint.route.require_base_branch()
+        moved = workspace.advance(branch, candidate.base, candidate.commit)
+        return Landed(candidate.commit) if moved else None
