@@ -19,7 +19,7 @@ from coordinator.domain.sprint import NEEDS_PERSON, State
 from coordinator.domain.urls import without_credentials
 from coordinator.jobs import worker
 from coordinator.jobs.pulls.sync import catch_up
-from coordinator.queue.leased import PRIORITY_JOBS
+from coordinator.queue.kinds import JOBS_BEFORE_ASSIGNMENT, PRIORITY_JOBS
 from coordinator.service import decisions, run_logs, submitting, views
 from coordinator.service.views import SprintView
 from coordinator.store import signals
@@ -154,7 +154,7 @@ def _decided(host: Host, caller: Caller, sprint_id: str) -> SprintView:
     The design doc is always back before the reply.
     """
     attended = host.daemon and host.daemon.only is None
-    worker.run_now(host.ctx, sprint_id, ("restore_doc",) if attended else PRIORITY_JOBS)
+    worker.run_now(host.ctx, sprint_id, JOBS_BEFORE_ASSIGNMENT if attended else PRIORITY_JOBS)
     if not host.daemon:
         catch_up(host.ctx, sprint_id)
     return views.sprint(host.ctx, caller, sprint_id)

@@ -39,8 +39,6 @@ def start_logging(level: int, secrets: Secrets, *, as_json: bool) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)
     logging.getLogger("coordinator").setLevel(level)
-    # It warns of each tick that it skips while a slow fetch is still running.
-    logging.getLogger("apscheduler.scheduler").setLevel(logging.ERROR)
     # These repeat, with tracebacks, what we say once of a database that is away.
     for name in ("procrastinate", "psycopg"):
         logging.getLogger(name).setLevel(logging.CRITICAL)

@@ -6,9 +6,8 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from typing import Protocol
 
 from coordinator.api.host import Daemon, Host
 from coordinator.config.places import StateFolder, write_atomically
@@ -18,9 +17,11 @@ from coordinator.domain.sprint import ForgeAddress
 from coordinator.jobs.following import Follower
 from coordinator.jobs.notifying import Notifier
 from coordinator.jobs.pulls.watcher import PullWatcher
+from coordinator.jobs.scheduler import Scheduler, run_logging_errors
 from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import Worker
-from coordinator.queue.leased import PRIORITY_JOBS, JobFilter
+from coordinator.queue.job_table import JobFilter
+from coordinator.queue.kinds import PRIORITY_JOBS
 from coordinator.runners.containment import sandbox_for
 from coordinator.service import routing
 from coordinator.service.context import Context
@@ -56,16 +57,15 @@ def running(
             sandbox_for(ctx.settings, ctx.state)
         listener = stack.enter_context(http.listen(host, port))
         url = http.url_of(host, listener.getsockname()[1])
-        loops = _Loops(ctx, url, workers, only)
+        background = _BackgroundWork(ctx, url, workers, only)
         api = Host(
-            ctx, Daemon(url, os.getpid(), workers, time.time(), stopped.set, loops.adjust, only)
+            ctx,
+            Daemon(
+                url, os.getpid(), workers, time.time(), stopped.set, background.apply_settings, only
+            ),
         )
         stack.enter_context(http.serving(api, listener, stopped))
-        upkeep = Upkeep(ctx)
-        upkeep.start()
-        stack.callback(upkeep.stop)
-        stack.callback(loops.close)
-        loops.start()
+        stack.enter_context(background.running())
         if listed:
             write_atomically(ctx.state.daemon_address, json.dumps({"pid": os.getpid(), "url": url}))
         yield url, stopped
@@ -94,79 +94,86 @@ def _only_daemon(state: StateFolder) -> Iterator[None]:
             state.daemon_address.unlink(missing_ok=True)
 
 
-class _Loop(Protocol):
-    def serve(self) -> None: ...
-
-    def close(self) -> None: ...
+def _join_started(threads: list[threading.Thread]) -> None:
+    for thread in threads:
+        if thread.is_alive():
+            thread.join()
 
 
 @dataclass(frozen=True)
-class _Served:
-    """The workspaces of the context's settings, also of those that it is given later."""
+class _ServedWorkspaces:
+    """The workspaces of the context's current settings, which can change while the daemon runs."""
 
     ctx: Context
 
-    def __contains__(self, workspace: object) -> bool:
-        return workspace in self.ctx.settings.workspaces
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.ctx.settings.workspaces)
 
 
-class _Loops:
-    """The daemon's threads: job slots, a watcher for each forge, a notifier and a follower."""
+class _BackgroundWork:
+    """All that the daemon does beside the API: its job slots and its periodic tasks."""
 
     def __init__(self, ctx: Context, url: str, slots: int, only: set[str] | None) -> None:
         self._ctx, self._url, self._slots, self._only = ctx, url, slots, only
         self._lock = threading.Lock()
-        self._started: list[tuple[_Loop, threading.Thread]] = []
+        # Set while the work runs.
+        self._scheduler: Scheduler | None = None
         self._pull_watchers: dict[ForgeAddress, PullWatcher] = {}
-        self._has_slots = self._open = False
 
-    def start(self) -> None:
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Run the work during the block. At its end, all parts are told to stop before any wait."""
         ctx = self._ctx
-        loops: list[_Loop] = [Notifier(ctx)] if ctx.settings.options.notify else []
-        if followed := ctx.settings.followed(ctx.state.ailang_mail):
-            loops.append(Follower(ctx, followed))
-        with self._lock:
-            self._open = True
-            self._run(*loops)
-        self.adjust()
+        notifier = Notifier(ctx) if ctx.settings.options.notify else None
+        followed = ctx.settings.followed(ctx.state.ailang_mail)
+        follower = Follower(ctx, followed) if followed else None
+        upkeep, workers = Upkeep(ctx), self._new_workers()
+        threads = [threading.Thread(target=w.serve, name="worker", daemon=True) for w in workers]
+        with ExitStack() as stack:
+            if notifier:
+                # Once more at the end, since `sprint run` stops the moment that a person is needed.
+                stack.callback(run_logging_errors, "Notifying", notifier.run_due)
+            scheduler = stack.enter_context(closing(Scheduler()))
+            stack.callback(_join_started, threads)
+            for worker in workers:
+                stack.callback(worker.close)
+            for thread in threads:
+                thread.start()
+            stack.callback(upkeep.close)
+            stack.callback(self._close_pull_watchers)
+            for periodic in (upkeep, notifier, follower):
+                if periodic:
+                    periodic.schedule(scheduler)
+            self._scheduler = scheduler
+            self.apply_settings()
+            yield
 
-    def adjust(self) -> None:
-        """Bring the threads in step with the repositories that are served now."""
-        settings = self._ctx.settings
+    def apply_settings(self) -> None:
+        """Watch the forges that are served now, and let the slots look for jobs again."""
         with self._lock:
-            if not self._open:
+            if self._scheduler is None:
                 return
-            if self._slots and not self._has_slots and (slots := self._new_slots()):
-                self._has_slots = True
-                self._run(*slots)
-            for forge in self._pull_watchers.keys() - settings.forges.keys():
+            forges = self._ctx.settings.forges.keys()
+            for forge in self._pull_watchers.keys() - forges:
                 self._pull_watchers.pop(forge).close()
-            for forge in settings.forges.keys() - self._pull_watchers.keys():
+            for forge in forges - self._pull_watchers.keys():
                 self._pull_watchers[forge] = PullWatcher(self._ctx, forge)
-                self._run(self._pull_watchers[forge])
+                self._pull_watchers[forge].schedule(self._scheduler)
         self._ctx.db.signals.publish_all()
 
-    def _new_slots(self) -> list[_Loop]:
-        ctx = self._ctx
-        # A delivery names no sprint, so a daemon for one sprint takes none from the others.
-        if not ctx.db.shared or self._only is not None:
-            usual = JobFilter(_Served(ctx), among=self._only)
-            reaches = [*[usual] * self._slots, JobFilter(kinds=PRIORITY_JOBS, among=self._only)]
-            return [Worker(ctx, reach, self._url) for reach in reaches]
-        from coordinator.jobs.delivered import DeliveredSlots
-
-        return [DeliveredSlots(ctx, self._slots, self._url)] if ctx.settings.workspaces else []
-
-    def _run(self, *loops: _Loop) -> None:
-        for loop in loops:
-            thread = threading.Thread(target=loop.serve, name="worker", daemon=True)
-            thread.start()
-            self._started.append((loop, thread))
-
-    def close(self) -> None:
+    def _close_pull_watchers(self) -> None:
         with self._lock:
-            self._open = False
-        for loop, _ in self._started:
-            loop.close()
-        for _, thread in self._started:
-            thread.join()
+            self._scheduler = None
+            for watcher in self._pull_watchers.values():
+                watcher.close()
+
+    def _new_workers(self) -> list[Worker]:
+        """Return a worker for each slot and one for the priority slot, or none with no slots."""
+        if not self._slots:
+            return []
+        ctx, served = self._ctx, _ServedWorkspaces(self._ctx)
+        usual = JobFilter(served, sprint_ids=self._only)
+        # A workspace that is not served here may be out of this machine's reach, if there are many.
+        one_of_many = ctx.db.shared and self._only is None
+        priority = JobFilter(served if one_of_many else None, PRIORITY_JOBS, self._only)
+        return [Worker(ctx, each, self._url) for each in (*[usual] * self._slots, priority)]

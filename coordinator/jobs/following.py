@@ -1,16 +1,16 @@
 """Watches AILANG's own database for new mail."""
 
 import logging
-import threading
 from pathlib import Path
 
 from coordinator.domain.errors import CoordinatorError
+from coordinator.jobs.scheduler import Scheduler
 from coordinator.service import importing
 from coordinator.service.context import Context
 
 logger = logging.getLogger(__name__)
 
-_LOOK = 0.5
+_INTERVAL = 0.5
 _AFTER_A_FAILURE = 10
 
 
@@ -19,25 +19,20 @@ class Follower:
         """What the file holds now is taken in before the daemon says that it is ready."""
         self._ctx = ctx
         self._file = file
-        self._closing = threading.Event()
         self._seen: object = None
-        self._caught_up()
+        self._poll()
 
-    def serve(self) -> None:
-        while not self._closing.wait(_LOOK):
-            if not self._caught_up():
-                self._closing.wait(_AFTER_A_FAILURE)
+    def schedule(self, scheduler: Scheduler) -> None:
+        scheduler.every(_INTERVAL, "Following AILANG's mail", self._poll)
 
-    def _caught_up(self) -> bool:
+    def _poll(self) -> float | None:
+        """Import the new mail. After a failure, return the seconds until the next try."""
         try:
             self._catch_up()
         except (CoordinatorError, OSError) as error:
             logger.warning("Cannot follow %s, and will try again: %s", self._file, error)
-            return False
-        return True
-
-    def close(self) -> None:
-        self._closing.set()
+            return _AFTER_A_FAILURE
+        return None
 
     def _catch_up(self) -> None:
         files = (self._file, self._file.with_name(f"{self._file.name}-wal"))

@@ -4,7 +4,6 @@ import hashlib
 import importlib.util
 import logging
 import os
-import threading
 from typing import TYPE_CHECKING
 
 from coordinator.config.settings import Settings
@@ -13,6 +12,7 @@ from coordinator.domain.documents import printable
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.pull_wording import unlinked
 from coordinator.domain.sprint import NEEDS_PERSON, Sprint, State
+from coordinator.jobs.scheduler import Scheduler
 from coordinator.service.context import Context
 from coordinator.store import notifications, pull_records, sprints
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_LOOK = 2.0
+_INTERVAL = 2.0
 # A send that failed, or whose sender died, is tried again after this.
 _AGAIN = 60
 
@@ -46,20 +46,9 @@ class Notifier:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._targets = targets(ctx.settings)
-        self._closing = threading.Event()
 
-    def serve(self) -> None:
-        closing = False
-        # Once more at the end, since `sprint run` stops the moment that a person is needed.
-        while not closing:
-            closing = self._closing.wait(_LOOK)
-            try:
-                self.run_due()
-            except Exception:
-                logger.exception("Notifying failed, and is tried again")
-
-    def close(self) -> None:
-        self._closing.set()
+    def schedule(self, scheduler: Scheduler) -> None:
+        scheduler.every(_INTERVAL, "Notifying", self.run_due)
 
     def run_due(self) -> None:
         with self._ctx.db.read() as tx:

@@ -6,7 +6,8 @@ from contextlib import suppress
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import OPEN, Sprint
 from coordinator.jobs import collect_commits, sprint_commits
-from coordinator.queue import leased
+from coordinator.queue import job_table
+from coordinator.queue.job_table import Job
 from coordinator.repo import sprint_documents
 from coordinator.repo.checkout import Checkout, remove_tree
 from coordinator.runners.containment import sandbox_for
@@ -14,36 +15,27 @@ from coordinator.runners.environment import minimal_environment
 from coordinator.runners.orphans import end_processes
 from coordinator.runners.output import Log, read_live_log
 from coordinator.runners.process import Shell
-from coordinator.runners.worker_id import is_lost, is_occupied
+from coordinator.runners.worker_id import is_occupied
 from coordinator.service.context import Context
 from coordinator.store import runs, sprints
 
 logger = logging.getLogger(__name__)
 
 
-def free_lost_jobs(ctx: Context) -> None:
-    """Give back the jobs of workers that are dead, or silent for longer than their lease."""
-
-    def lost(job: leased.Job, now: float) -> bool:
-        return job.holder is not None and is_lost(job.holder, silent=(job.leased_until or 0) < now)
-
-    with ctx.db.read() as tx:
-        if not any(lost(job, tx.now) for job in leased.listing(tx)):
-            return
-    with ctx.db.write() as tx:
-        for job in leased.listing(tx):
-            if lost(job, tx.now):
-                leased.release(tx, job, counted=True)
-
-
-def close_abandoned_runs(ctx: Context, job: leased.Job | None = None) -> None:
+def close_abandoned_runs(ctx: Context, job: Job | None = None) -> None:
     """Close the runs of `job`'s sprint before it starts, or else those that no job is left for."""
     with ctx.db.read() as tx:
-        queued = {queued.sprint_id for queued in leased.listing(tx)}
+        # A worker that froze after its claim would otherwise close the run of its successor.
+        if job and not job_table.is_claimed(tx, job):
+            return
         abandoned = [
             (run, sprints.get(tx, run.sprint_id).sprint)
             for run in runs.unfinished(tx)
-            if (run.sprint_id == job.sprint_id if job else run.sprint_id not in queued)
+            if (
+                run.sprint_id == job.sprint_id
+                if job
+                else not job_table.of_sprint(tx, run.sprint_id)
+            )
         ]
     for run, sprint in abandoned:
         log = _clear_up(ctx, run, sprint) or run.log

@@ -11,7 +11,9 @@ from coordinator.domain.contract import Contract, Progress
 from coordinator.domain.errors import CouldNotRun, Interrupted
 from coordinator.domain.sprint import Party, Sprint
 from coordinator.domain.times import timestamp
-from coordinator.queue import leased
+from coordinator.queue import job_table
+from coordinator.queue.job_table import Job
+from coordinator.queue.kinds import KINDS
 from coordinator.runners.containment import sandbox_for
 from coordinator.runners.environment import minimal_environment
 from coordinator.runners.launch import shell_for_agent
@@ -28,7 +30,7 @@ from coordinator.store.database import Transaction
 @dataclass
 class Run:
     ctx: Context
-    job: leased.Job
+    job: Job
     sprint: Sprint
     contract: Contract
     progress: Progress
@@ -38,13 +40,11 @@ class Run:
     blocked: bool = False
 
     @classmethod
-    def begin(
-        cls, ctx: Context, job: leased.Job, stop: threading.Event, url: str | None
-    ) -> "Run | None":
-        """None if the sprint no longer waits for the job."""
+    def begin(cls, ctx: Context, job: Job, stop: threading.Event, url: str | None) -> "Run | None":
+        """Record a new run. Return None if the sprint has moved on, or the job was taken over."""
         with ctx.db.write() as tx:
             sprint = sprints.get(tx, job.sprint_id).sprint
-            if sprint.step != job.step:
+            if sprint.step != job.step or not job_table.is_claimed(tx, job):
                 return None
             record = runs.RunRecord(
                 id=f"task-{uuid.uuid4().hex[:12]}",
@@ -58,7 +58,7 @@ class Run:
             runs.add(tx, record)
             contract, progress = sprints.contract(tx, sprint.sprint_id)
             message = inbox.assignment(tx, sprint.sprint_id)
-            if message and message.status == "unread" and job.kind != "restore_doc":
+            if message and message.status == "unread" and not KINDS[job.kind].precedes_assignment:
                 inbox.change(tx, message, status="read", read_at=tx.now, leased_until=None)
         folder = ctx.state.runs / record.id
         shell = Shell(record.id, folder, Log(folder), minimal_environment(), stop)
@@ -88,7 +88,7 @@ class Run:
     def current(self, tx: Transaction) -> Sprint:
         """Raises `Interrupted` if the sprint has moved on, or another worker has the job."""
         sprint = sprints.get(tx, self.job.sprint_id).sprint
-        if sprint.step != self.job.step or not leased.holds(tx, self.job):
+        if sprint.step != self.job.step or not job_table.is_claimed(tx, self.job):
             raise Interrupted
         return sprint
 

@@ -1,67 +1,71 @@
-"""Periodic work. APScheduler only ticks; every deadline lives in the database."""
+"""Periodic housekeeping: deadlines, lost jobs, moved branches, leftover files and retention."""
 
 import logging
-from collections.abc import Callable
-from datetime import UTC, datetime
-
-from apscheduler.schedulers.background import BackgroundScheduler
+from functools import partial
+from typing import NamedTuple
 
 from coordinator.config.settings import is_url
-from coordinator.domain.errors import CoordinatorError, CouldNotRun
+from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import OPEN, Sprint, State
 from coordinator.jobs import recovery
+from coordinator.jobs.scheduler import Scheduler
 from coordinator.jobs.sleep import SleepWatch
+from coordinator.queue import job_queue
 from coordinator.repo.mirror import Mirror
+from coordinator.repo.workspace import Workspace
 from coordinator.service import branches, hints, mailboxes, report_files
 from coordinator.service.context import Context
 from coordinator.store import retention, sprints
 
 logger = logging.getLogger(__name__)
 
+# A git query that fails can look like the answer "no", so each change is compared once more.
+_COMPARISONS = 2
+
+
+class _BranchState(NamedTuple):
+    """A sprint, and the commits that its base and its branch are at."""
+
+    sprint: Sprint
+    base: str
+    head: str | None
+
 
 class Upkeep:
+    """The periodic housekeeping of a daemon. It remembers what it saw from one run to the next."""
+
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
-        self._stopping = False
+        self._closing = False
         self._sleep = SleepWatch(ctx.db.clock)
-        self._scheduler = BackgroundScheduler(timezone=UTC)
-        # For each sprint, the step and the two heads with which it was last compared.
-        self._compared: dict[str, tuple[int, str | None, str | None]] = {}
+        # For each sprint, the state that was last compared without an error, and how many times.
+        self._compared: dict[str, tuple[_BranchState, int]] = {}
+        # For each sprint, the error that was last logged, so that a lasting one is logged once.
+        self._logged: dict[str, str] = {}
 
-    def start(self) -> None:
-        self._every(1, self.deadlines)
-        self._every(2, lambda: self.follow_branches(remote=False))
-        self._every(20, lambda: self.follow_branches(remote=True))
-        self._every(30, self.leftovers)
-        self._every(3600, self.retention)
-        self._scheduler.start()
+    def schedule(self, scheduler: Scheduler) -> None:
+        for seconds, function in (
+            (1, self.deadlines),
+            (2, partial(self.follow_branches, remote=False)),
+            (20, partial(self.follow_branches, remote=True)),
+            (30, self.leftovers),
+            (3600, self.retention),
+        ):
+            scheduler.every(seconds, "Upkeep", function)
+        if self._ctx.db.shared:
+            # A backup may be restored while the daemon runs.
+            scheduler.every(5, "Upkeep", partial(job_queue.prepare, self._ctx.db))
 
-    def stop(self) -> None:
-        self._stopping = True
-        self._scheduler.shutdown()
-
-    def _every(self, seconds: float, task: Callable[[], None]) -> None:
-        def tick() -> None:
-            try:
-                task()
-            except (CouldNotRun, OSError) as error:
-                logger.warning("Upkeep failed, and is tried again: %s", error)
-
-        self._scheduler.add_job(
-            tick,
-            "interval",
-            seconds=seconds,
-            coalesce=True,
-            misfire_grace_time=None,
-            next_run_time=datetime.now(UTC),
-        )
+    def close(self) -> None:
+        """Make a long task return at its next step."""
+        self._closing = True
 
     def deadlines(self) -> None:
         # Other machines were awake.
         if (slept := self._sleep.slept()) and not self._ctx.db.shared:
             mailboxes.postpone(self._ctx, slept)
         mailboxes.expire(self._ctx)
-        recovery.free_lost_jobs(self._ctx)
+        job_queue.release_lost(self._ctx.db, self._ctx.settings.options.lease)
 
     def leftovers(self) -> None:
         report_files.write_pending(self._ctx)
@@ -71,7 +75,7 @@ class Upkeep:
 
     def retention(self) -> None:
         age = self._ctx.settings.options.retention
-        while age and not self._stopping:
+        while age and not self._closing:
             with self._ctx.db.write() as tx:
                 if not retention.expire(tx, age):
                     return
@@ -81,9 +85,10 @@ class Upkeep:
         watched = [state for state in OPEN if state is not State.MERGING]
         with self._ctx.db.read() as tx:
             found = [record.sprint for record in sprints.listing(tx, watched)]
-        self._compared = {
-            s.sprint_id: seen for s in found if (seen := self._compared.get(s.sprint_id))
-        }
+        # Local and remote branches are followed at once, so these change in place.
+        for remembered in (self._compared, self._logged):
+            for sprint_id in set(remembered) - {sprint.sprint_id for sprint in found}:
+                remembered.pop(sprint_id, None)
         groups: dict[str, list[Sprint]] = {}
         for sprint in found:
             location = sprint.route.workspace
@@ -93,24 +98,42 @@ class Upkeep:
             if location and (sprint.commit or unseen) and elsewhere == remote:
                 groups.setdefault(location, []).append(sprint)
         for group in groups.values():
-            try:
-                self._follow(group)
-            except CoordinatorError as error:
-                logger.warning("Cannot follow the branch of %s: %s", group[0].sprint_id, error)
+            if not self._closing:
+                self._follow_workspace(group)
 
-    def _follow(self, group: list[Sprint]) -> None:
-        workspace = self._ctx.workspace(group[0].route)
-        heads = workspace.heads()
+    def _follow_workspace(self, group: list[Sprint]) -> None:
+        """Compare the sprints of one workspace. An error in one delays no other."""
+        try:
+            workspace = self._ctx.workspace(group[0].route)
+            heads = workspace.heads()
+        except (CoordinatorError, OSError) as error:
+            return self._log_once(group[0], error)
         for sprint in group:
-            base = heads.get(sprint.route.base_branch or "")
-            seen = (sprint.step, base, heads.get(sprint.branch or ""))
-            if base and self._compared.get(sprint.sprint_id) != seen:
-                # Noted first, so one sprint whose branch cannot be read holds up no other.
-                self._compared[sprint.sprint_id] = seen
-                if isinstance(workspace, Mirror):
-                    workspace.note_base(sprint.route.base_branch or "", base)
-                if sprint.route.forge is None:
-                    branches.reconcile(self._ctx, sprint, workspace, base)
-                elif branches.observe(self._ctx, workspace, sprint, base):
-                    # The pull request knows more: who merged it, and which head.
-                    hints.look_again(self._ctx, sprint.route.forge, [sprint.sprint_id])
+            try:
+                if base := heads.get(sprint.route.base_branch or ""):
+                    state = _BranchState(sprint, base, heads.get(sprint.branch or ""))
+                    self._compare_if_changed(workspace, state)
+                self._logged.pop(sprint.sprint_id, None)
+            except (CoordinatorError, OSError) as error:
+                self._log_once(sprint, error)
+        return None
+
+    def _compare_if_changed(self, workspace: Workspace, state: _BranchState) -> None:
+        sprint, base, _ = state
+        last, times = self._compared.get(sprint.sprint_id, (None, 0))
+        times = times if last == state else 0
+        if times >= _COMPARISONS:
+            return
+        if isinstance(workspace, Mirror):
+            workspace.note_base(sprint.route.base_branch or "", base)
+        if sprint.route.forge is None:
+            branches.reconcile(self._ctx, sprint, workspace, base)
+        elif branches.observe(self._ctx, workspace, sprint, base):
+            # The pull request knows more: who merged it, and which head.
+            hints.look_again(self._ctx, sprint.route.forge, [sprint.sprint_id])
+        self._compared[sprint.sprint_id] = (state, times + 1)
+
+    def _log_once(self, sprint: Sprint, error: Exception) -> None:
+        if self._logged.get(sprint.sprint_id) != str(error):
+            self._logged[sprint.sprint_id] = str(error)
+            logger.warning("Cannot follow the branch of %s: %s", sprint.sprint_id, error)

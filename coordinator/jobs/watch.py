@@ -6,7 +6,8 @@ from typing import Self
 
 from coordinator.domain.errors import CouldNotRun
 from coordinator.jobs.run import Run
-from coordinator.queue import leased
+from coordinator.queue import job_queue, job_table
+from coordinator.queue.job_table import Job
 from coordinator.service.context import Context
 from coordinator.store import runs, sprints
 
@@ -15,7 +16,7 @@ _SHARE_LOG = 2.0
 
 
 class Watch:
-    def __init__(self, ctx: Context, job: leased.Job, closing: threading.Event) -> None:
+    def __init__(self, ctx: Context, job: Job, closing: threading.Event) -> None:
         self.stop = threading.Event()
         self.run: Run | None = None
         self._ctx = ctx
@@ -44,11 +45,12 @@ class Watch:
     def _look(self) -> None:
         db, job, lease = self._ctx.db, self._job, self._ctx.settings.options.lease
         with db.read() as tx:
-            if sprints.get(tx, job.sprint_id).sprint.step != job.step or not leased.holds(tx, job):
+            if sprints.get(tx, job.sprint_id).sprint.step != job.step or not job_table.is_claimed(
+                tx, job
+            ):
                 self.stop.set()
         if abs(tx.now - (self._renewed or (job.leased_until or 0) - lease)) > lease / 4:
-            with db.write() as tx:
-                leased.renew(tx, job, lease)
+            job_queue.heartbeat(db, job, lease)
             self._renewed = tx.now
         shell = self.run.shell if self.run and db.shared else None
         if shell and shell.log.size != self._shared_size and tx.now - self._shared_at >= _SHARE_LOG:

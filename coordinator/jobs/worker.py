@@ -4,30 +4,33 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from pkgutil import resolve_name
 
 from coordinator.domain import events
 from coordinator.domain.effects import JobKind
 from coordinator.domain.errors import CoordinatorError, CouldNotRun, Interrupted, Postponed
-from coordinator.jobs import collect_commits, combining, evaluate, execute, merge, recovery
-from coordinator.jobs.replaying import before_executing, before_judging
+from coordinator.jobs import collect_commits, recovery
 from coordinator.jobs.run import Run
 from coordinator.jobs.sleep import SleepWatch
 from coordinator.jobs.watch import Watch
-from coordinator.queue import leased
+from coordinator.queue import job_queue, job_table
+from coordinator.queue.job_table import Job, JobFilter
+from coordinator.queue.kinds import KINDS, KindSpec
 from coordinator.runners.worker_id import new_worker_id, occupying
 from coordinator.service.context import Context
 from coordinator.store import runs, signals, sprints
 
 logger = logging.getLogger(__name__)
 
-HANDLERS: dict[JobKind, Callable[[Run], None]] = {
-    "execute": before_executing(execute.execute),
-    "restore_doc": execute.restore_doc,
-    "ask_evaluator": before_judging(evaluate.ask_evaluator),
-    "evaluate": before_judging(evaluate.evaluate),
-    "recheck": before_judging(combining.recheck),
-    "merge": merge.merge,
-}
+
+def _load_function(spec: KindSpec) -> Callable[[Run], None]:
+    function: Callable[[Run], None] = resolve_name(spec.function)
+    return resolve_name(spec.wrapper)(function) if spec.wrapper else function
+
+
+_FUNCTIONS = {kind: _load_function(spec) for kind, spec in KINDS.items()}
+# After a claim that failed, so that a worker never spins on a job that the back end refuses.
+_SHORTEST_SLEEP = 0.05
 # A job that another process added sends no signal.
 _LONGEST_SLEEP = 5.0
 # Long enough for a weekly limit.
@@ -37,17 +40,11 @@ _LONGEST_WAIT = 8 * 86400
 class Worker:
     """One slot: it runs one job at a time."""
 
-    def __init__(
-        self,
-        ctx: Context,
-        reach: leased.JobFilter,
-        url: str | None = None,
-        closing: threading.Event | None = None,
-    ) -> None:
+    def __init__(self, ctx: Context, job_filter: JobFilter, url: str | None = None) -> None:
         self._ctx = ctx
-        self._reach = reach
+        self._filter = job_filter
         self._url = url
-        self._closing = closing or threading.Event()
+        self._closing = threading.Event()
         self._wake = threading.Event()
 
     def serve(self) -> None:
@@ -55,8 +52,10 @@ class Worker:
             while not self._closing.is_set():
                 self._wake.clear()
                 try:
-                    if not self.run_one():
-                        self._wake.wait(self._idle_time())
+                    if (delay := self._seconds_until_due()) > 0:
+                        self._wake.wait(delay)
+                    elif not self.run_one():
+                        self._wake.wait(_SHORTEST_SLEEP)
                 except CouldNotRun as error:
                     logger.warning("A worker failed, and goes on in a moment: %s", error)
                     self._closing.wait(1)
@@ -69,27 +68,28 @@ class Worker:
         self._closing.set()
         self._wake.set()
 
-    def _idle_time(self) -> float:
+    def _seconds_until_due(self) -> float:
+        """Return how long to sleep. This only reads, so an idle slot takes no writers' lock."""
         with self._ctx.db.read() as tx:
-            waits = [job.run_at - tx.now for job in leased.startable(tx, self._reach)]
-        return max(0, min([*waits, _LONGEST_SLEEP]))
+            start = job_table.next_start_time(tx, self._filter)
+        return _LONGEST_SLEEP if start is None else min(start - tx.now, _LONGEST_SLEEP)
 
     def run_one(self) -> bool:
-        """Run the next job that is due. False if there is none."""
-        with new_worker_id() as holder:
-            return self._run_as(holder)
+        """Run the next job that is due. Return False if there is none."""
+        with new_worker_id() as worker_id:
+            return self._claim_and_run(worker_id)
 
-    def _run_as(self, holder: str) -> bool:
+    def _claim_and_run(self, worker_id: str) -> bool:
         ctx = self._ctx
         with ctx.db.write() as tx:
-            job = leased.claim(tx, self._reach, holder, ctx.settings.options.lease)
+            job = job_queue.claim(tx, self._filter, worker_id, ctx.settings.options.lease)
         if job is None:
             return False
         with Watch(ctx, job, self._closing) as watch:
             self._attend(job, watch)
         return True
 
-    def _attend(self, job: leased.Job, watch: Watch) -> None:
+    def _attend(self, job: Job, watch: Watch) -> None:
         ctx = self._ctx
         recovery.close_abandoned_runs(ctx, job)
         run = watch.run = Run.begin(ctx, job, watch.stop, self._url)
@@ -106,11 +106,11 @@ class Worker:
             if run:
                 runs.finish(tx, run.shell.task_id, outcome, run.shell.log.text())
             if again_at is not None and sprints.get(tx, job.sprint_id).sprint.step == job.step:
-                leased.release(tx, job, counted=False, run_at=again_at)
+                job_queue.release(tx, job, counted=False, run_at=again_at)
                 if run and not run.shell.log.text():
                     runs.remove(tx, run.shell.task_id)
             else:
-                leased.finish(tx, job)
+                job_queue.finish(tx, job)
 
 
 def _perform(run: Run, until_discarded: ExitStack) -> tuple[str, float | None]:
@@ -123,7 +123,7 @@ def _perform(run: Run, until_discarded: ExitStack) -> tuple[str, float | None]:
         if run.job.starts > run.sprint.route.max_attempts:
             raise CouldNotRun(f"The worker died {run.job.starts - 1} times during this step.")
         until_discarded.enter_context(occupying(run.shell.folder))
-        HANDLERS[run.job.kind](run)
+        _FUNCTIONS[run.job.kind](run)
     except Interrupted:
         return "interrupted", run.job.run_at
     except Postponed as waiting:
@@ -155,15 +155,14 @@ def _failure(run: Run, problem: CouldNotRun, *, slept: bool) -> events.AttemptFa
 
 def run_now(ctx: Context, sprint_id: str, kinds: tuple[JobKind, ...]) -> None:
     """Run a sprint's due jobs of these kinds here, or wait for the worker that was quicker."""
-    reach, wake = leased.JobFilter(kinds=kinds, sprint_id=sprint_id), threading.Event()
-    worker = Worker(ctx, reach)
+    job_filter, wake = JobFilter(kinds=kinds, sprint_ids=[sprint_id]), threading.Event()
+    worker = Worker(ctx, job_filter)
     with ctx.db.signals.listening(signals.JOBS, wake.set):
         while True:
             wake.clear()
             with ctx.db.read() as tx:
-                jobs = leased.listing(tx, sprint_id)
-            if not any(reach.covers(job) and job.run_at <= tx.now for job in jobs):
-                return
-            recovery.free_lost_jobs(ctx)
+                if not job_table.any_due(tx, job_filter):
+                    return
+            job_queue.release_lost(ctx.db, ctx.settings.options.lease)
             if not worker.run_one():
                 wake.wait(0.2)

@@ -1,1 +1,1 @@
-"""How jobs reach workers."""
+"""The job queue: the kinds of job, their table, and a back end for each database."""

@@ -10,6 +10,7 @@ from coordinator.config.repositories import load_served, read_added
 from coordinator.config.settings import Settings, is_url
 from coordinator.domain import names
 from coordinator.domain.sprint import Route
+from coordinator.queue import job_queue
 from coordinator.repo.marker import another_repository, read_marker
 from coordinator.repo.mirror import Mirror, mirror_path
 from coordinator.repo.workspace import Workspace, local_workspace
@@ -40,10 +41,7 @@ class Context:
         settings = load_served(config, [] if alone else read_added(state))
         state.create()
         db = open_database(state, clock)
-        if db.shared:
-            from coordinator.queue import deliveries
-
-            deliveries.prepare(db)
+        job_queue.prepare(db)
         return cls(settings, state, db, Forges(settings, state.mirrors, clock, shared=db.shared))
 
     def use(self, settings: Settings) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from coordinator.domain.access import Caller
 from coordinator.domain.sprint import State
-from coordinator.queue import leased
+from coordinator.queue import job_table
 from coordinator.service.context import Context
 from coordinator.store import inbox, pull_records, spending, sprints
 
@@ -25,15 +25,14 @@ class Gauges:
 def read(ctx: Context, caller: Caller) -> Gauges:
     caller.require_person("read the metrics")
     with ctx.db.read() as tx:
-        jobs, counts, mail = leased.listing(tx), sprints.counts(tx), inbox.unread_counts(tx)
+        jobs, counts, mail = job_table.counts(tx), sprints.counts(tx), inbox.unread_counts(tx)
         behind = pull_records.behind(tx, ctx.settings.forges)
         today = spending.of_day(tx, tx.now)
-    waiting = [job for job in jobs if job.holder is None]
     unread = {name: mail.get(name, 0) for name in ctx.settings.inboxes}
     return Gauges(
         sprints={state.value: counts.get(state, 0) for state in State if state is not State.NEW},
-        jobs={"waiting": len(waiting), "running": len(jobs) - len(waiting)},
-        oldest_due_seconds=max([0, *(tx.now - job.run_at for job in waiting)]),
+        jobs={"waiting": jobs.waiting, "running": jobs.running},
+        oldest_due_seconds=jobs.oldest_due_seconds,
         unread={**unread, OTHER_INBOXES: sum(mail.values()) - sum(unread.values())},
         pulls_behind=len(behind),
         spend_today_usd=today.known_cost_usd,

@@ -7,7 +7,7 @@ from coordinator.domain.errors import Forbidden, Unauthorized
 from coordinator.domain.sprint import ForgeAddress
 from coordinator.forge import webhooks
 from coordinator.forge.registry import FORGES
-from coordinator.queue import leased
+from coordinator.queue import job_queue
 from coordinator.service.context import Context
 from coordinator.store import pull_records, sprints
 
@@ -19,7 +19,7 @@ def look_again(ctx: Context, forge: ForgeAddress, sprint_ids: Sequence[str]) -> 
         for sprint_id in sprint_ids:
             pull_records.mark(tx, sprint_id, forge)
             if sprints.get(tx, sprint_id).sprint.held:
-                leased.hasten(tx, sprint_id)
+                job_queue.make_due(tx, sprint_id)
 
 
 def take_webhook(ctx: Context, kind: str, headers: Mapping[str, str], body: bytes) -> int:

@@ -11,7 +11,7 @@ from coordinator.config.settings import Pair, is_url
 from coordinator.domain import names
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import OPEN, Route, Sprint
-from coordinator.queue import leased
+from coordinator.queue import job_queue, job_table
 from coordinator.repo.marker import mark, read_marker
 from coordinator.repo.workspace import KEPT, Workspace
 from coordinator.service.context import Context
@@ -130,8 +130,8 @@ def _reroute(ctx: Context, sprint: Sprint, route: Route) -> None:
         after = before.but(route=route)
         sprints.give_up_branches(tx, after.sprint_id)
         sprints.save(tx, before, after)
-        for job in leased.listing(tx, after.sprint_id):
-            leased.move(tx, job, route.workspace or "", lane_of(ctx, after, job.kind))
+        for job in job_table.of_sprint(tx, after.sprint_id):
+            job_queue.move(tx, job, route.workspace or "", lane_of(ctx, after, job.kind))
         work = inbox.assignment(tx, after.sprint_id)
         for role in ("executor", "evaluator"):
             if work and work.status == "unread" and work.to_inbox == before.route.party(role).inbox:

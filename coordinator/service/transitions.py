@@ -9,7 +9,9 @@ from coordinator.domain.documents import dump_json
 from coordinator.domain.messages import Draft, Message, read_fields
 from coordinator.domain.sprint import OPEN, POLICY, Sprint, State
 from coordinator.domain.times import timestamp
-from coordinator.queue import leased
+from coordinator.queue import job_queue
+from coordinator.queue.job_table import Lane
+from coordinator.queue.kinds import KINDS
 from coordinator.service import dependencies
 from coordinator.service.context import Context
 from coordinator.store import history, inbox, pull_records, reports, sprints
@@ -62,7 +64,7 @@ def apply(
         if sprint.route.forge:
             pull_records.mark(tx, sprint.sprint_id, sprint.route.forge)
     if sprint.step != before.step:
-        leased.drop_waiting(tx, sprint.sprint_id)
+        job_queue.drop_waiting(tx, sprint.sprint_id)
         if not (isinstance(event, events.AttemptFailed) and sprint.state is before.state):
             inbox.withdraw_work(tx, sprint.sprint_id)
     delivered = None
@@ -194,22 +196,22 @@ def _await_claim(ctx: Context, tx: Transaction, sprint: Sprint) -> None:
     sprints.annotate(tx, sprint.sprint_id, deadline=tx.now + ctx.settings.options.claim_timeout)
 
 
-def lane_of(ctx: Context, sprint: Sprint, kind: effects.JobKind) -> tuple[str | None, int]:
-    """The lane of a job, and how many jobs may run in it at a time."""
-    route = sprint.route
-    if kind == "merge":
+def lane_of(ctx: Context, sprint: Sprint, kind: effects.JobKind) -> Lane:
+    """Return the lane of the sprint's job of this kind."""
+    route, scope = sprint.route, KINDS[kind].lane
+    if scope == "base":
         repository = route.forge.key if route.forge else route.workspace
-        return f"merge {repository} {route.base_branch}", 1
+        return Lane(f"merge {repository} {route.base_branch}")
     agent = ctx.settings.agent(sprint.acting.id)
-    if kind != "restore_doc" and agent and agent.max_concurrent_tasks:
-        return f"agent {agent.id}", agent.max_concurrent_tasks
-    return None, 1
+    if scope == "agent" and agent and agent.max_concurrent_tasks:
+        return Lane(f"agent {agent.id}", agent.max_concurrent_tasks)
+    return Lane()
 
 
 def _enqueue(ctx: Context, tx: Transaction, sprint: Sprint, kind: effects.JobKind) -> None:
-    if kind == "restore_doc" and (message := inbox.assignment(tx, sprint.sprint_id)):
+    if KINDS[kind].precedes_assignment and (message := inbox.assignment(tx, sprint.sprint_id)):
         inbox.change(tx, message, leased_until=tx.now + _HOLD)
-    leased.enqueue(tx, kind, sprint, _delay(ctx, sprint, tx.now), lane_of(ctx, sprint, kind))
+    job_queue.enqueue(tx, kind, sprint, _delay(ctx, sprint, tx.now), lane_of(ctx, sprint, kind))
 
 
 def _delay(ctx: Context, sprint: Sprint, now: float) -> float:

@@ -15,7 +15,8 @@ from coordinator.domain.spending import Spend
 from coordinator.domain.sprint import NEEDS_PERSON, WORKING, Approval, State
 from coordinator.domain.times import timestamp
 from coordinator.domain.urls import without_credentials
-from coordinator.queue import leased
+from coordinator.queue import job_table
+from coordinator.queue.kinds import KINDS
 from coordinator.service import report_files
 from coordinator.service.context import Context
 from coordinator.store import history, inbox, pull_records, reports, spending, sprints
@@ -24,14 +25,6 @@ from coordinator.store.database import Transaction
 WaitingOn = Literal[
     "approval", "decision", "dependency", "forge", "claim", "answer", "job", "time", "worker"
 ]
-
-_DOING = {
-    "execute": "the executor",
-    "ask_evaluator": "the evaluator",
-    "evaluate": "the checks",
-    "recheck": "the tests on the updated branch",
-    "merge": "the merge",
-}
 
 
 class RoundView(Value):
@@ -209,20 +202,21 @@ def _waiting_for(
         action = "answer" if record.claimed else f"claim its work from the inbox {party.inbox}"
         words = f"{party.id} to {action}, until {timestamp(record.deadline)}{retrying}"
         return "answer" if record.claimed else "claim", words
-    job = next(job for job in leased.listing(tx, sprint.sprint_id) if job.step == sprint.step)
-    if job.holder:
-        return "job", f"{_DOING[job.kind]} to finish{retrying}"
+    job = next(job for job in job_table.of_sprint(tx, sprint.sprint_id) if job.step == sprint.step)
+    kind = KINDS[job.kind]
+    if job.worker_id:
+        return "job", f"{kind.description} to finish{retrying}"
     if job.run_at > tx.now and sprint.not_before:
         return "time", f"{timestamp(job.run_at)}, with no attempt spent. {sprint.reason}"
     if job.run_at > tx.now:
-        return "time", f"{_DOING[job.kind]} to be tried again at {timestamp(job.run_at)}{retrying}"
-    served = job.kind == "merge" or job.workspace in ctx.settings.workspaces
+        return "time", f"{kind.description} to be tried again at {timestamp(job.run_at)}{retrying}"
+    served = kind.priority_slot or job.workspace in ctx.settings.workspaces
     worker = (
         "a free worker of a running daemon"
         if served
         else "a daemon that has its workspace (`ailang coordinator add` there)"
     )
-    return "worker", f"{worker}, to start {_DOING[job.kind]}{retrying}"
+    return "worker", f"{worker}, to start {kind.description}{retrying}"
 
 
 def report(ctx: Context, caller: Caller, sprint_id: str, round_number: int) -> dict[str, Any]:
@@ -273,19 +267,18 @@ def diff(ctx: Context, caller: Caller, sprint_id: str) -> dict[str, Any]:
 def status(ctx: Context, caller: Caller) -> dict[str, Any]:
     with ctx.db.read() as tx:
         jobs, unread, counts = (
-            leased.listing(tx),
+            job_table.counts(tx),
             inbox.unread_counts(tx, caller.sprint_id),
             sprints.counts(tx),
         )
         today = spending.of_day(tx, tx.now)
-    running = sum(job.holder is not None for job in jobs)
     return {
         "mode": "managed" if ctx.settings.workspaces else "relay",
         "config": str(ctx.settings.source) if ctx.settings.source else None,
         "state_folder": str(ctx.state.path),
         "workspaces": [without_credentials(workspace) for workspace in ctx.settings.workspaces],
         "sprints": counts,
-        "jobs": {"running": running, "waiting": len(jobs) - running},
+        "jobs": {"running": jobs.running, "waiting": jobs.waiting},
         "spend_today": today.model_dump() if caller.is_person else None,
         "unread": {
             name: n for name, n in unread.items() if caller.is_person or name == caller.inbox

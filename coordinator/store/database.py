@@ -83,6 +83,12 @@ class Database:
         self.signals.publish(tx.topics)
 
     @contextmanager
+    def write_unlocked(self) -> Iterator[Transaction]:
+        """Open a transaction without the writers' lock, for a heartbeat on PostgreSQL."""
+        with self._transaction(write=False) as tx:
+            yield tx
+
+    @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[Transaction]:
         try:
             connection, lead = self.backend.begin(write=write)

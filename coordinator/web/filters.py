@@ -8,10 +8,11 @@ from urllib.parse import quote
 from markupsafe import Markup, escape
 
 from coordinator.domain.spending import Spend
+from coordinator.queue.kinds import KINDS
 from coordinator.web.characters import revealed
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
-_LABELS = {
+_LABELS: dict[str, str] = {
     "needs_human_review": "Escalated",
     "tests_pass": "Tests",
     "lint_clean": "Lint",
@@ -21,9 +22,7 @@ _LABELS = {
     "reject": "Rejected",
     "retry": "Retried",
     "cancel": "Cancelled",
-    "execute": "Executor",
-    "evaluate": "Evaluation",
-    "ask_evaluator": "Evaluator",
+    **{kind: spec.label for kind, spec in KINDS.items()},
 }
 
 

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from coordinator.queue import leased
+from coordinator.queue import job_queue
 from coordinator.store import signals
 from coordinator.store.database import Database
 from coordinator.store.postgres import Postgres
@@ -18,17 +18,17 @@ from tests.support.daemon import ailang
 pytestmark = pytest.mark.postgres
 
 
-def test_a_delivery_commits_with_its_change_of_state_or_not_at_all(cluster, world, monkeypatch):
+def test_a_job_commits_with_its_change_of_state_or_not_at_all(cluster, world, monkeypatch):
     world.config = cluster.configure()
-    enqueue, inside = leased.enqueue, []
+    enqueue, inside = job_queue.enqueue, []
 
     def enqueue_and_fail(tx, *arguments):
         enqueue(tx, *arguments)
         inside.extend(tx.db.exec_driver_sql("SELECT id FROM procrastinate_jobs"))
-        raise RuntimeError("after the delivery")
+        raise RuntimeError("after the job was added")
 
     with monkeypatch.context() as patch:
-        patch.setattr(leased, "enqueue", enqueue_and_fail)
+        patch.setattr(job_queue, "enqueue", enqueue_and_fail)
         assert world.submit(**plans.submission("S1-P")).status == 500
     assert len(inside) == 1 and query("SELECT id FROM procrastinate_jobs") == []
     assert world.submit(**plans.submission("S1-P")).status == 201

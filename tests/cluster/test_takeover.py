@@ -22,7 +22,9 @@ WHERE locktype = 'advisory' AND application_name = %s AND datname = current_data
 def gate(cluster, world):
     """The first run waits there, and then does work that no other run does."""
     gate = cluster.gate("run")
-    command = f'{gate.script}; [ -z "$held" ] || echo late > late.txt; {plans.WORK}'
+    chatter = "(while sleep 0.2; do echo working; done) & chatter=$!"
+    late = '[ -z "$held" ] || echo late > late.txt'
+    command = f"{chatter}; {gate.script}; kill $chatter; {late}; {plans.WORK}"
     world.config = cluster.configure(command, lease=2)
     world.submit(**plans.submission("S1-P"))
     return gate
@@ -37,7 +39,7 @@ def freeze_between_transactions(worker):
 
 
 def freeze_in_a_transaction(worker):
-    """It queues for the writers' lock to renew its lease, and gets that once it is frozen."""
+    """It queues for the writers' lock to share its log, and gets that once it is frozen."""
     with psycopg.connect(os.environ["AILANG_DATABASE_URL"]) as rival:
         rival.execute("SELECT pg_advisory_xact_lock(%s)", [WRITER_LOCK])
         eventually(lambda: query(_LOCKS, worker.name) == [(False,)])

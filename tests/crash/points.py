@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 import httpx
 
-from coordinator.jobs.upkeep import Upkeep
+from coordinator.jobs.scheduler import Scheduler
 from coordinator.jobs.worker import Worker
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.repository import Repository
@@ -89,7 +89,7 @@ class _Points:
 def install(fate):
     points = _Points(fate)
     write, attempt, send = Database.write, Repository.attempt, httpx.Client.send
-    attend, every = Worker._attend, Upkeep._every
+    attend, every = Worker._attend, Scheduler.every
 
     @contextmanager
     def committing(self, *args, **options):
@@ -123,7 +123,7 @@ def install(fate):
 
     Database.write, Repository.attempt, httpx.Client.send = committing, moving, sending
     Worker._attend = attending
-    Upkeep._every = lambda self, seconds, task: every(self, min(seconds, _SLOWEST_TICK), task)
+    Scheduler.every = lambda self, seconds, *task: every(self, min(seconds, _SLOWEST_TICK), *task)
     if fate.far:
         worker_id._pid_namespace = lambda: f"far-{os.getpid()}"
     # The harness's own choice was remembered before the fork.

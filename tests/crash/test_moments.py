@@ -11,7 +11,7 @@ from coordinator.cli.client import Unreachable
 from coordinator.domain.access import ADMIN
 from coordinator.forge.github import GitHub
 from coordinator.jobs.worker import Worker
-from coordinator.queue.leased import JobFilter
+from coordinator.queue.job_table import JobFilter
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.worker_id import new_worker_id
 from coordinator.service import decisions

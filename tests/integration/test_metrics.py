@@ -1,7 +1,8 @@
 from prometheus_client.parser import text_string_to_metric_families
 
 from coordinator.domain.spending import Usage
-from coordinator.queue import leased
+from coordinator.queue import job_queue
+from coordinator.queue.job_table import JobFilter
 from coordinator.service import views
 from coordinator.store import pull_records, spending
 from tests.support.world import EXECUTOR, script
@@ -32,7 +33,7 @@ def test_sprints_jobs_and_spend(world, project):
     assert (now["ailang_jobs waiting"], now["ailang_jobs running"]) == (1, 0)
     assert now["ailang_oldest_due_job_age_seconds"] >= 100
     with world.ctx.db.write() as tx:
-        leased.claim(tx, leased.JobFilter(), "worker", 60)
+        job_queue.claim(tx, JobFilter(), "worker", 60)
         spending.record(tx, spending.open_row(tx, "M-1", "run", EXECUTOR), Usage(cost_usd=1.5))
     now = scrape(world)
     assert (now["ailang_jobs waiting"], now["ailang_jobs running"]) == (0, 1)

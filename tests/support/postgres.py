@@ -18,7 +18,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from coordinator.queue import deliveries
+from coordinator.queue import job_queue
 from coordinator.store.database import Database
 from coordinator.store.postgres import Postgres
 from tests.support.toolchains import REQUIRED
@@ -52,7 +52,7 @@ class PostgresServer:
             )
         self.start()
         with closing(Database(Postgres(self.create("migrated", "template0")))) as template:
-            deliveries.prepare(template)
+            job_queue.prepare(template)
 
     def _run(self, program, *arguments):
         command = [BIN / program, "-D", self.folder / "data", *arguments]

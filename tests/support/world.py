@@ -1,10 +1,13 @@
 """A coordinator in the test's own process: real SQLite, git and scripts, with a clock to move."""
 
 import json
+import os
 import shlex
 import time
 from dataclasses import dataclass
 from urllib.parse import urlencode
+
+import psycopg
 
 from coordinator.cli.in_process import serve_in_process
 from coordinator.cli.main import run
@@ -12,7 +15,7 @@ from coordinator.config.places import StateFolder
 from coordinator.jobs.pulls.watcher import PullWatcher
 from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import Worker
-from coordinator.queue.leased import JobFilter
+from coordinator.queue.job_table import JobFilter
 from coordinator.service.context import Context
 from coordinator.service.rerouting import follow_configuration
 from tests.support.project import Project
@@ -127,7 +130,7 @@ class World(Conversation):
         self.config = None
         self._monkeypatch, self._capsys = monkeypatch, capsys
         self._skipped = 0
-        self._ctx = self._transport = None
+        self._ctx = self._transport = self._upkeep = None
 
     @property
     def ctx(self):
@@ -145,7 +148,7 @@ class World(Conversation):
         """Also a restart: whatever comes next opens the database afresh."""
         if self._ctx:
             self._ctx.close()
-        self._ctx = self._transport = None
+        self._ctx = self._transport = self._upkeep = None
 
     def configure(self, *agents, **options):
         self.config = self.folder / "config.yaml"
@@ -185,11 +188,19 @@ class World(Conversation):
 
     def skip(self, seconds):
         self._skipped += seconds
+        if seconds and (url := os.environ.get("AILANG_DATABASE_URL")):
+            # Procrastinate goes by the server's clock, which cannot be moved, so its times move.
+            with psycopg.connect(url) as db:
+                for table, column in (("jobs", "scheduled_at"), ("workers", "last_heartbeat")):
+                    earlier = f"{column} - make_interval(secs => %s)"
+                    db.execute(f"UPDATE procrastinate_{table} SET {column} = {earlier}", [seconds])
 
     def tick(self, seconds=0):
         """Let time pass, and do a daemon's upkeep."""
         self.skip(seconds)
-        upkeep = Upkeep(self.ctx)
+        # A daemon has one for its whole life. The skipped time is not the machine's sleep.
+        upkeep = self._upkeep = self._upkeep or Upkeep(self.ctx)
+        upkeep._sleep.slept()
         upkeep.deadlines()
         upkeep.follow_branches(remote=False)
         upkeep.follow_branches(remote=True)

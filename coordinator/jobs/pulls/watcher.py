@@ -1,12 +1,12 @@
 """Syncs the pull requests that are marked, and marks those that changed on the forge."""
 
 import logging
-import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.sprint import ForgeAddress
 from coordinator.jobs.pulls.sync import fingerprint, sync
+from coordinator.jobs.scheduler import Scheduler
 from coordinator.service import hints
 from coordinator.service.context import Context
 from coordinator.store import pull_records, signals
@@ -23,23 +23,22 @@ class PullWatcher:
     def __init__(self, ctx: Context, forge: ForgeAddress) -> None:
         self._ctx = ctx
         self._forge = forge
-        self._closing = threading.Event()
-        self._wake = threading.Event()
+        self._closing = False
         self._next_poll = 0.0
+        self._cleanup = ExitStack()
 
-    def serve(self) -> None:
-        with self._ctx.db.signals.listening(signals.PULLS, self._wake.set):
-            while not self._closing.is_set():
-                self._wake.clear()
-                try:
-                    self._wake.wait(self.run_due())
-                except Exception:
-                    logger.exception("Publishing failed, and goes on in a moment")
-                    self._closing.wait(1)
+    def schedule(self, scheduler: Scheduler) -> None:
+        """Run whenever a pull request is marked or something is due, until `close`."""
+        task = scheduler.every(_LONGEST_SLEEP, "Publishing", self.run_due)
+        self._cleanup.callback(task.cancel)
+        self._cleanup.enter_context(self._ctx.db.signals.listening(signals.PULLS, task.wake))
+        # The first run may have read the marks before the listener was there.
+        task.wake()
 
     def close(self) -> None:
-        self._closing.set()
-        self._wake.set()
+        """Stop after the pull request that is being synced."""
+        self._closing = True
+        self._cleanup.close()
 
     def run_due(self) -> float:
         """Returns the seconds until more is due."""
@@ -53,7 +52,7 @@ class PullWatcher:
         with ctx.db.read() as tx:
             rows = pull_records.behind(tx, [self._forge])
         for row in rows:
-            if (row.due_at or 0) <= tx.now and not self._closing.is_set():
+            if (row.due_at or 0) <= tx.now and not self._closing:
                 with suppress(CouldNotRun):
                     sync(ctx, row.sprint_id)
         later = [row.due_at for row in rows if row.due_at and row.due_at > tx.now]
