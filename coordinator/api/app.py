@@ -14,7 +14,7 @@ from coordinator.api.host import Host
 from coordinator.api.request_guard import RequestGuard, error_response
 from coordinator.api.schemas import Problem
 from coordinator.domain.errors import BadInput, CoordinatorError, CouldNotRun
-from coordinator.domain.yaml_documents import describe
+from coordinator.domain.yaml_documents import describe_errors
 from coordinator.web.app import Pages
 
 
@@ -66,7 +66,7 @@ async def _refused(_request: Request, error: CoordinatorError) -> JSONResponse:
 async def _invalid(_request: Request, error: RequestValidationError) -> JSONResponse:
     # The first part of a location only says whether it is in the body or the query.
     problems = [{**problem, "loc": problem["loc"][1:]} for problem in error.errors()]
-    return error_response(BadInput(describe(problems)))
+    return error_response(BadInput(describe_errors(problems)))
 
 
 async def _no_route(request: Request, error: HTTPException) -> JSONResponse:

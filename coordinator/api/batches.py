@@ -8,10 +8,10 @@ from typing import Generic, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_LARGEST = 128
+_LARGEST_BATCH = 128
 
 
-class Batches(Generic[Item, Result]):
+class Batcher(Generic[Item, Result]):
     """Nothing waits for a batch to fill, so a request that comes alone is served at once."""
 
     def __init__(
@@ -38,19 +38,19 @@ class Batches(Generic[Item, Result]):
         queue = self._queues[loop]
         try:
             while queue:
-                items, futures = zip(*queue[:_LARGEST], strict=True)
-                del queue[:_LARGEST]
+                items, futures = zip(*queue[:_LARGEST_BATCH], strict=True)
+                del queue[:_LARGEST_BATCH]
                 try:
                     outcomes = await loop.run_in_executor(self._thread, self._handle, items)
                 except Exception as error:
                     outcomes = [error] * len(items)
                 for future, outcome in zip(futures, outcomes, strict=True):
-                    _settle(future, outcome)
+                    _resolve(future, outcome)
         finally:
             del self._queues[loop], self._drains[loop]
 
 
-def _settle(future: Future[Result], outcome: Result | Exception) -> None:
+def _resolve(future: Future[Result], outcome: Result | Exception) -> None:
     if future.cancelled():
         return
     if isinstance(outcome, Exception):

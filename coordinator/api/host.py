@@ -14,7 +14,7 @@ from typing import Annotated, TypeVar
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
-from coordinator.api.batches import Batches
+from coordinator.api.batches import Batcher
 from coordinator.api.limits import Busy, Limits
 from coordinator.domain.access import Caller
 from coordinator.domain.errors import Unauthorized
@@ -25,11 +25,11 @@ from coordinator.service.incoming_message import Sent
 T = TypeVar("T")
 
 # A change that another process made sends no signal.
-_RECHECK = 1.0
+_RECHECK_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
-class Daemon:
+class DaemonInfo:
     url: str
     pid: int
     workers: int
@@ -43,25 +43,25 @@ class Daemon:
 
 class Host:
     def __init__(
-        self, ctx: Context, daemon: Daemon | None = None, limits: Limits | None = None
+        self, ctx: Context, daemon: DaemonInfo | None = None, limits: Limits | None = None
     ) -> None:
         self.ctx = ctx
         # None when a command runs the app in its own process.
         self.daemon = daemon
         self.limits = limits or Limits()
         self.closing = threading.Event()
-        self.mail: Batches[mail.Mail, Sent] = Batches("mail", partial(mail.store, ctx))
+        self.mail: Batcher[mail.Mail, Sent] = Batcher("mail", partial(mail.store, ctx))
         self.replies: Counter[int] = Counter()
         self.waiters = 0
         # One change can wake every waiter. They queue here, and not ahead of other requests.
-        self._lookouts = ThreadPoolExecutor(2, "lookout")
+        self._poll_threads = ThreadPoolExecutor(2, "lookout")
 
     def close(self) -> None:
         """End the long polls and streams, so that the server can stop."""
         self.closing.set()
         self.ctx.db.signals.publish_all()
 
-    def require_room(self) -> None:
+    def require_waiter_slot(self) -> None:
         if self.waiters >= self.limits.waiters:
             raise Busy(self.limits.waiters, "waiting requests")
 
@@ -74,24 +74,24 @@ class Host:
             self.waiters -= 1
 
     async def wait_for(
-        self, request: Request, topic: str, seconds: float, look: Callable[[], T]
+        self, request: Request, topic: str, seconds: float, poll: Callable[[], T]
     ) -> T:
         """What `look` finds now, or else within `seconds` if there is room to wait."""
         with self._changes(topic) as changed:
-            found = await run_in_threadpool(look)
+            found = await run_in_threadpool(poll)
             if found or seconds <= 0:
                 return found
-            self.require_room()
+            self.require_waiter_slot()
             with self.waiting():
-                return await self._watch(request, changed, seconds, look) or found
+                return await self._watch(request, changed, seconds, poll) or found
 
     async def follow(
-        self, request: Request, topic: str, seconds: float, look: Callable[[], T]
+        self, request: Request, topic: str, seconds: float, poll: Callable[[], T]
     ) -> T | None:
         """The next piece of a stream, which holds its place among the waiters throughout."""
         with self._changes(topic) as changed:
             changed.set()
-            return await self._watch(request, changed, seconds, look)
+            return await self._watch(request, changed, seconds, poll)
 
     @contextmanager
     def _changes(self, topic: str) -> Iterator[asyncio.Event]:
@@ -100,30 +100,30 @@ class Host:
             yield changed
 
     async def _watch(
-        self, request: Request, changed: asyncio.Event, seconds: float, look: Callable[[], T]
+        self, request: Request, changed: asyncio.Event, seconds: float, poll: Callable[[], T]
     ) -> T | None:
         loop, until = asyncio.get_running_loop(), time.monotonic() + seconds
         while (left := until - time.monotonic()) > 0:
-            recheck = loop.call_later(min(left, _RECHECK), changed.set)
+            recheck = loop.call_later(min(left, _RECHECK_SECONDS), changed.set)
             await changed.wait()
             recheck.cancel()
             changed.clear()
             # A claim for a client that has left would hide a message for a whole lease.
-            if self.closing.is_set() or await has_left(request):
+            if self.closing.is_set() or await client_disconnected(request):
                 break
-            if found := await loop.run_in_executor(self._lookouts, self._look, request, look):
+            if found := await loop.run_in_executor(self._poll_threads, self._poll, request, poll):
                 return found
         return None
 
-    def _look(self, request: Request, look: Callable[[], T]) -> T:
+    def _poll(self, request: Request, poll: Callable[[], T]) -> T:
         """A request can wait for longer than its token lasts."""
         token = request.scope.get("revocable")
-        if token and credentials.recognise(self.ctx, [token]) == [None]:
+        if token and credentials.find_callers(self.ctx, [token]) == [None]:
             raise Unauthorized("The token was revoked while this request waited.")
-        return look()
+        return poll()
 
 
-async def has_left(request: Request) -> bool:
+async def client_disconnected(request: Request) -> bool:
     # Each look takes one event, and the first may be a body that the route had no use for.
     return await request.is_disconnected() or await request.is_disconnected()
 
@@ -138,5 +138,5 @@ async def caller_of(request: Request) -> Caller:
     return caller
 
 
-TheHost = Annotated[Host, Depends(host_of)]
-Who = Annotated[Caller, Depends(caller_of)]
+CurrentHost = Annotated[Host, Depends(host_of)]
+CurrentCaller = Annotated[Caller, Depends(caller_of)]

@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 
 from coordinator.api import schemas
-from coordinator.api.host import TheHost, Who, caller_of, has_left, host_of
+from coordinator.api.host import CurrentCaller, CurrentHost, caller_of, client_disconnected, host_of
 from coordinator.api.schemas import Count, MessagePage, MessageView
 from coordinator.domain.documents import dump_json
 from coordinator.domain.messages import MAIL, Draft, Status
@@ -58,8 +58,8 @@ async def send(
 
 @router.get("/messages", response_model=MessagePage)
 async def search(
-    host: TheHost,
-    caller: Who,
+    host: CurrentHost,
+    caller: CurrentCaller,
     request: Request,
     inbox: str | None = None,
     status: Status | None = None,
@@ -84,49 +84,56 @@ async def search(
 
 @router.post("/inboxes/{inbox:path}/claim", responses={204: {"description": "No mail"}}, **_MESSAGE)
 async def claim(
-    host: TheHost, caller: Who, request: Request, inbox: str, wait: Wait = 0, lease: Lease = None
+    host: CurrentHost,
+    caller: CurrentCaller,
+    request: Request,
+    inbox: str,
+    wait: Wait = 0,
+    lease: Lease = None,
 ) -> MessageView | Response:
     """The oldest unread message, to one claimant. It comes again if the lease ends with no ack."""
     message = await host.wait_for(
         request, signals.inbox(inbox), wait, lambda: mailboxes.claim(host.ctx, caller, inbox, lease)
     )
-    if message and await has_left(request):
-        await run_in_threadpool(mailboxes.give_back, host.ctx, message)
+    if message and await client_disconnected(request):
+        await run_in_threadpool(mailboxes.undo_claim, host.ctx, message)
         message = None
     return MessageView.of(message) if message else Response(status_code=204)
 
 
 @router.post("/messages/ack")
-def ack_all(host: TheHost, caller: Who, body: schemas.AckAll) -> Count:
+def ack_all(host: CurrentHost, caller: CurrentCaller, body: schemas.AckAll) -> Count:
     return Count(count=mailboxes.ack_all(host.ctx, caller, body.inbox))
 
 
 @router.post("/messages/cleanup")
-def cleanup(host: TheHost, caller: Who, body: schemas.Cleanup) -> Count:
+def cleanup(host: CurrentHost, caller: CurrentCaller, body: schemas.Cleanup) -> Count:
     """Delete old messages. Unread mail and the messages of open sprints stay."""
     count = mailboxes.cleanup(host.ctx, caller, body.older_than, body.inbox, dry_run=body.dry_run)
     return Count(count=count)
 
 
 @router.get("/messages/{id}", **_MESSAGE)
-def get(host: TheHost, caller: Who, id: str) -> MessageView:
+def get(host: CurrentHost, caller: CurrentCaller, id: str) -> MessageView:
     return MessageView.of(mailboxes.get(host.ctx, caller, id))
 
 
 @router.post("/messages/{id}/ack", **_MESSAGE)
-def ack(host: TheHost, caller: Who, id: str) -> MessageView:
+def ack(host: CurrentHost, caller: CurrentCaller, id: str) -> MessageView:
     return MessageView.of(mailboxes.ack(host.ctx, caller, id))
 
 
 @router.post("/messages/{id}/unack", **_MESSAGE)
-def unack(host: TheHost, caller: Who, id: str, delivery: Delivery = None) -> MessageView:
+def unack(
+    host: CurrentHost, caller: CurrentCaller, id: str, delivery: Delivery = None
+) -> MessageView:
     return MessageView.of(mailboxes.unack(host.ctx, caller, id, delivery))
 
 
 @router.post("/messages/{id}/extend", **_MESSAGE)
 def extend(
-    host: TheHost,
-    caller: Who,
+    host: CurrentHost,
+    caller: CurrentCaller,
     id: str,
     body: schemas.Extension,
     lease: Lease = None,
@@ -136,5 +143,7 @@ def extend(
 
 
 @router.post("/messages/{id}/forward", **_MESSAGE)
-def forward(host: TheHost, caller: Who, id: str, body: schemas.Forward) -> MessageView:
+def forward(
+    host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Forward
+) -> MessageView:
     return MessageView.of(mailboxes.forward(host.ctx, caller, id, body.to, force=body.force))

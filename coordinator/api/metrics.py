@@ -9,7 +9,7 @@ from prometheus_client import PROCESS_COLLECTOR, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from coordinator.api.host import Host, TheHost, Who
+from coordinator.api.host import CurrentCaller, CurrentHost, Host
 from coordinator.service import gauges
 
 router = APIRouter(tags=["system"])
@@ -18,7 +18,7 @@ _TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def metrics(host: TheHost, caller: Who) -> PlainTextResponse:
+def metrics(host: CurrentHost, caller: CurrentCaller) -> PlainTextResponse:
     """In Prometheus's text format."""
     scrape = _Scrape(host, gauges.read(host.ctx, caller))
     return PlainTextResponse(generate_latest(scrape), media_type=_TEXT_FORMAT)
@@ -31,14 +31,14 @@ class _Scrape(Collector):
 
     def collect(self) -> Iterator[Metric]:
         now = self.now
-        yield _by("state", "ailang_sprints", "Sprints in each state.", now.sprints)
-        yield _by("state", "ailang_jobs", "Jobs that wait or run.", now.jobs)
+        yield _labelled_gauge("state", "ailang_sprints", "Sprints in each state.", now.sprints)
+        yield _labelled_gauge("state", "ailang_jobs", "Jobs that wait or run.", now.jobs)
         yield GaugeMetricFamily(
             "ailang_oldest_due_job_age_seconds",
             "How long the oldest job that has not started has been due.",
             now.oldest_due_seconds,
         )
-        yield _by("inbox", "ailang_unread_messages", "Unread messages.", now.unread)
+        yield _labelled_gauge("inbox", "ailang_unread_messages", "Unread messages.", now.unread)
         yield GaugeMetricFamily(
             "ailang_pull_requests_behind",
             "Pull requests that are still to be brought in step with their sprint.",
@@ -61,7 +61,7 @@ class _Scrape(Collector):
         yield from PROCESS_COLLECTOR.collect()
 
 
-def _by(label: str, name: str, meaning: str, values: Mapping[str, int]) -> Metric:
+def _labelled_gauge(label: str, name: str, meaning: str, values: Mapping[str, int]) -> Metric:
     family = GaugeMetricFamily(name, meaning, labels=[label])
     for key, value in values.items():
         family.add_metric([key], value)

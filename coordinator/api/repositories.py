@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter
 
 from coordinator.api import schemas
-from coordinator.api.host import TheHost, Who
+from coordinator.api.host import CurrentCaller, CurrentHost
 from coordinator.config.repositories import load_served, read_added
 from coordinator.domain.urls import without_credentials
 from coordinator.service import repositories, rerouting
@@ -15,7 +15,9 @@ router = APIRouter(tags=["system"])
 
 
 @router.post("/api/repositories")
-def add_repository(host: TheHost, caller: Who, body: schemas.RepositoryPath) -> dict[str, Any]:
+def add_repository(
+    host: CurrentHost, caller: CurrentCaller, body: schemas.RepositoryPath
+) -> dict[str, Any]:
     """Serve the configuration file at `path`, on the daemon's machine, from now on."""
     ctx, config = host.ctx, Path(body.path)
     repositories.add(ctx, caller, config, running=host.daemon is not None)
@@ -38,7 +40,9 @@ def add_repository(host: TheHost, caller: Who, body: schemas.RepositoryPath) -> 
 
 
 @router.post("/api/repositories/remove")
-def remove_repository(host: TheHost, caller: Who, body: schemas.RepositoryPath) -> dict[str, str]:
+def remove_repository(
+    host: CurrentHost, caller: CurrentCaller, body: schemas.RepositoryPath
+) -> dict[str, str]:
     """Forget an added repository. `path` is its folder or its configuration file."""
     config = repositories.remove(host.ctx, caller, Path(body.path))
     if host.daemon:

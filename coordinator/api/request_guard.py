@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from coordinator.api import webhooks
-from coordinator.api.batches import Batches
+from coordinator.api.batches import Batcher
 from coordinator.api.host import Host
 from coordinator.api.limits import MAX_HEADERS, MAX_URL, Busy, LargeHeaders, LongURL
 from coordinator.domain.access import ADMIN, Caller
@@ -20,8 +20,8 @@ from coordinator.domain.errors import BadInput, CoordinatorError, Unauthorized
 from coordinator.service import credentials
 from coordinator.web.app import is_page
 
-PUBLIC = ("/health", "/openapi.json")
-SIGNED = tuple(webhooks.PATHS.values())
+_PUBLIC_PATHS = ("/health", "/openapi.json")
+_SIGNED_PATHS = tuple(webhooks.PATHS.values())
 # JSON spends up to six bytes on one, so a message at its limit needs a larger request.
 _MAX_SEND = 6 * MAX_BYTES + 65536
 
@@ -39,8 +39,8 @@ class RequestGuard:
         self._ctx = host.ctx
         self._replies = host.replies
         self._admin_token = admin_token.encode()
-        self._holders: Batches[str, Caller | None] = Batches(
-            "tokens", partial(credentials.recognise, host.ctx)
+        self._token_lookups: Batcher[str, Caller | None] = Batcher(
+            "tokens", partial(credentials.find_callers, host.ctx)
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -56,22 +56,22 @@ class RequestGuard:
             return send(message)
 
         try:
-            await self._admit(scope, receive, counting)
+            await self._check_and_forward(scope, receive, counting)
         except Exception:
             # The reply to a crash is sent from further out.
             if not answered:
                 self._replies[500] += 1
             raise
 
-    async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _check_and_forward(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             _check_head(scope)
             if is_page(scope["path"]):
                 # The pages have a sign-in and a body limit of their own.
                 return await self._app(scope, receive, send)
-            if scope["path"] in PUBLIC:
+            if scope["path"] in _PUBLIC_PATHS:
                 body = b""
-            elif scope["path"] in SIGNED:
+            elif scope["path"] in _SIGNED_PATHS:
                 # A signature covers the very bytes.
                 body = await _read_body(scope, receive)
             else:
@@ -105,7 +105,7 @@ class RequestGuard:
             raise Unauthorized("A token is needed. Send it as `Authorization: Bearer TOKEN`.")
         if secrets.compare_digest(token.encode(), self._admin_token):
             return ADMIN
-        if caller := await self._holders.submit(token):
+        if caller := await self._token_lookups.submit(token):
             return caller
         raise Unauthorized(
             "The token is unknown or revoked. Use the daemon's COORDINATOR_API_KEY, or a token "
@@ -124,7 +124,7 @@ def _check_head(scope: Scope) -> None:
 
 
 async def _read_body(scope: Scope, receive: Receive) -> bytes:
-    limit = _MAX_SEND if scope["path"] in ("/api/messages", *SIGNED) else MAX_BYTES
+    limit = _MAX_SEND if scope["path"] in ("/api/messages", *_SIGNED_PATHS) else MAX_BYTES
     declared = Headers(scope=scope).get("content-length", "")
     body, more = bytearray(), True
     while more:

@@ -9,7 +9,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from coordinator.api import schemas
-from coordinator.api.host import Host, TheHost, Who
+from coordinator.api.host import CurrentCaller, CurrentHost, Host
 from coordinator.api.messages import Position, Wait
 from coordinator.api.schemas import SprintList, SubmittedSprint
 from coordinator.domain.access import Caller
@@ -40,8 +40,8 @@ Cursor = Annotated[str | None, Query(max_length=500, description="A reply's `nex
 
 @router.get("/api/sprints", response_model=SprintList)
 def listing(
-    host: TheHost,
-    caller: Who,
+    host: CurrentHost,
+    caller: CurrentCaller,
     state: Annotated[list[State] | None, Query()] = None,
     limit: Limit = None,
     cursor: Cursor = None,
@@ -86,7 +86,7 @@ def _whole_list(
 
 @router.get("/pending", response_model=SprintList)
 def pending(
-    host: TheHost, caller: Who, limit: Limit = None, cursor: Cursor = None
+    host: CurrentHost, caller: CurrentCaller, limit: Limit = None, cursor: Cursor = None
 ) -> SprintList | Response:
     """List the sprints that wait for a person."""
     return listing(host, caller, list(NEEDS_PERSON), limit, cursor)
@@ -94,7 +94,7 @@ def pending(
 
 @router.post("/api/sprints", status_code=201, responses={200: {"description": "A repeat"}})
 def submit(
-    host: TheHost, caller: Who, body: schemas.Submission, response: Response
+    host: CurrentHost, caller: CurrentCaller, body: schemas.Submission, response: Response
 ) -> SubmittedSprint:
     content = parse_object(body.sprint, "`sprint`") if isinstance(body.sprint, str) else body.sprint
     sprint_id = body.sprint_id or (content or {}).get("sprint_id") or (content or {}).get("id")
@@ -113,20 +113,25 @@ def submit(
 
 
 @router.get("/api/sprints/{id}")
-def get(host: TheHost, caller: Who, id: str) -> SprintView:
+def get(host: CurrentHost, caller: CurrentCaller, id: str) -> SprintView:
     return views.sprint(host.ctx, caller, id)
 
 
 @router.get("/api/sprints/{id}/reports/{round}")
 def report(
-    host: TheHost, caller: Who, id: str, round: Annotated[int, Path(ge=0, lt=2**31)]
+    host: CurrentHost, caller: CurrentCaller, id: str, round: Annotated[int, Path(ge=0, lt=2**31)]
 ) -> dict[str, Any]:
     return views.report(host.ctx, caller, id, round)
 
 
 @router.get("/api/sprints/{id}/history")
 async def history(
-    host: TheHost, caller: Who, request: Request, id: str, after: Position = None, wait: Wait = 0
+    host: CurrentHost,
+    caller: CurrentCaller,
+    request: Request,
+    id: str,
+    after: Position = None,
+    wait: Wait = 0,
 ) -> dict[str, Any]:
     """What happened to the sprint, when, and by whom."""
     found = await host.wait_for(
@@ -137,40 +142,46 @@ async def history(
 
 @router.get("/api/sprints/{id}/logs")
 def logs(
-    host: TheHost, caller: Who, id: str, run: str | None = None, offset: Position = None
+    host: CurrentHost,
+    caller: CurrentCaller,
+    id: str,
+    run: str | None = None,
+    offset: Position = None,
 ) -> dict[str, Any]:
     """To follow them, ask again with the last run's `id` as `run`, and its `offset`."""
     return run_logs.logs(host.ctx, caller, id, run, offset or 0)
 
 
 @router.get("/api/sprints/{id}/diff")
-def diff(host: TheHost, caller: Who, id: str) -> dict[str, Any]:
+def diff(host: CurrentHost, caller: CurrentCaller, id: str) -> dict[str, Any]:
     return views.diff(host.ctx, caller, id)
 
 
-def _decided(host: Host, caller: Caller, sprint_id: str) -> SprintView:
+def _view_after_decision(host: Host, caller: Caller, sprint_id: str) -> SprintView:
     """With no daemon, or only that of `sprint run`, nobody else would merge or publish.
 
     The design doc is always back before the reply.
     """
-    attended = host.daemon and host.daemon.only is None
-    worker.run_now(host.ctx, sprint_id, JOBS_BEFORE_ASSIGNMENT if attended else PRIORITY_JOBS)
+    has_full_daemon = host.daemon and host.daemon.only is None
+    worker.run_now(
+        host.ctx, sprint_id, JOBS_BEFORE_ASSIGNMENT if has_full_daemon else PRIORITY_JOBS
+    )
     if not host.daemon:
         catch_up(host.ctx, sprint_id)
     return views.sprint(host.ctx, caller, sprint_id)
 
 
 @router.post("/api/sprints/{id}/run")
-def run(host: TheHost, caller: Who, id: str, body: schemas.Placed) -> SprintView:
+def run(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Placed) -> SprintView:
     """Have this daemon take the sprint's jobs, also if it was started for another sprint alone."""
     caller.require_person("run a sprint")
     ctx = host.ctx
     sprint = decisions.check_origin(ctx, caller, id, body.origin)
-    place = sprint.route.workspace
-    unserved = place and place not in ctx.settings.workspaces and not ctx.db.shared
+    workspace = sprint.route.workspace
+    unserved = workspace and workspace not in ctx.settings.workspaces and not ctx.db.shared
     if unserved and sprint.state in (State.IMPLEMENTING, State.EVALUATING):
         raise Conflict(
-            f"The daemon does not serve {without_credentials(place or '')}, where {id} is. Run "
+            f"The daemon does not serve {without_credentials(workspace or '')}, where {id} is. Run "
             "`ailang coordinator add` there."
         )
     if host.daemon and host.daemon.only is not None:
@@ -180,29 +191,29 @@ def run(host: TheHost, caller: Who, id: str, body: schemas.Placed) -> SprintView
 
 
 @router.post("/api/sprints/{id}/approve")
-def approve(host: TheHost, caller: Who, id: str, body: schemas.Approve) -> SprintView:
+def approve(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Approve) -> SprintView:
     decisions.check_origin(host.ctx, caller, id, body.origin)
     decisions.approve(host.ctx, caller, id, body.commit, body.by)
-    return _decided(host, caller, id)
+    return _view_after_decision(host, caller, id)
 
 
 @router.post("/api/sprints/{id}/reject")
-def reject(host: TheHost, caller: Who, id: str, body: schemas.Reject) -> SprintView:
+def reject(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Reject) -> SprintView:
     decisions.check_origin(host.ctx, caller, id, body.origin)
     decisions.reject(host.ctx, caller, id, body.feedback, body.rounds, body.by)
-    return _decided(host, caller, id)
+    return _view_after_decision(host, caller, id)
 
 
 @router.post("/api/sprints/{id}/retry")
-def retry(host: TheHost, caller: Who, id: str, body: schemas.Retry) -> SprintView:
+def retry(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Retry) -> SprintView:
     decisions.check_origin(host.ctx, caller, id, body.origin)
     terms = decisions.NewTerms(body.reload_sprint, tuple(body.allow_test_changes))
     decisions.retry(host.ctx, caller, id, body.rounds, body.by, terms)
-    return _decided(host, caller, id)
+    return _view_after_decision(host, caller, id)
 
 
 @router.post("/api/sprints/{id}/cancel")
-def cancel(host: TheHost, caller: Who, id: str, body: schemas.Decision) -> SprintView:
+def cancel(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Decision) -> SprintView:
     decisions.check_origin(host.ctx, caller, id, body.origin)
     decisions.cancel(host.ctx, caller, id, body.by)
-    return _decided(host, caller, id)
+    return _view_after_decision(host, caller, id)

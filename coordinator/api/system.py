@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 
 from coordinator import __version__
 from coordinator.api import schemas
-from coordinator.api.host import TheHost, Who
+from coordinator.api.host import CurrentCaller, CurrentHost
 from coordinator.domain.errors import Conflict, Unauthorized
 from coordinator.domain.times import timestamp
 from coordinator.service import credentials, views
@@ -24,14 +24,14 @@ _KEEP_ALIVE = 15
 
 
 @router.get("/health", openapi_extra={"security": []})
-def health(host: TheHost) -> dict[str, str]:
+def health(host: CurrentHost) -> dict[str, str]:
     """503 if the database cannot be read."""
     views.latest_event(host.ctx)
     return {"status": "ok", "version": __version__}
 
 
 @router.get("/status")
-def status(host: TheHost, caller: Who) -> dict[str, Any]:
+def status(host: CurrentHost, caller: CurrentCaller) -> dict[str, Any]:
     daemon = host.daemon
     return {
         "running": daemon is not None,
@@ -46,14 +46,14 @@ def status(host: TheHost, caller: Who) -> dict[str, Any]:
 
 
 @router.get("/api/me")
-def me(host: TheHost, caller: Who) -> dict[str, str | None]:
+def me(host: CurrentHost, caller: CurrentCaller) -> dict[str, str | None]:
     """Who this token acts as."""
     return credentials.describe(host.ctx, caller)
 
 
 @router.get("/api/spend")
 def spend(
-    host: TheHost, caller: Who, days: Annotated[int, Query(ge=1, le=366)] = 7
+    host: CurrentHost, caller: CurrentCaller, days: Annotated[int, Query(ge=1, le=366)] = 7
 ) -> dict[str, Any]:
     """What agents used on each UTC day, newest first."""
     return {"days": views.spend_by_day(host.ctx, caller, days)}
@@ -61,8 +61,8 @@ def spend(
 
 @router.get("/api/events", response_class=StreamingResponse)
 async def events(
-    host: TheHost,
-    caller: Who,
+    host: CurrentHost,
+    caller: CurrentCaller,
     request: Request,
     after: Annotated[str, Query(pattern=r"^([0-9]{1,18}|now)$")] = "0",
     last_event_id: Annotated[int | None, Header(ge=0, lt=2**63)] = None,
@@ -70,14 +70,14 @@ async def events(
     """Server-sent `sprint` and `message` events, from `Last-Event-ID` or `after` on."""
     caller.require_person("follow all events")
     start = await run_in_threadpool(views.latest_event, host.ctx) if after == "now" else int(after)
-    host.require_room()
+    host.require_waiter_slot()
 
     async def stream(position: int) -> AsyncIterator[str]:
         with host.waiting(), suppress(Unauthorized):
             yield ": connected\n\n"
             while not host.closing.is_set() and not await request.is_disconnected():
-                look = partial(views.events, host.ctx, caller, position, None)
-                found = await host.follow(request, signals.EVENTS, _KEEP_ALIVE, look)
+                poll = partial(views.events, host.ctx, caller, position, None)
+                found = await host.follow(request, signals.EVENTS, _KEEP_ALIVE, poll)
                 for event in found or ():
                     position = event["id"]
                     yield f"id: {position}\nevent: {event['type']}\ndata: {json.dumps(event)}\n\n"
@@ -92,18 +92,22 @@ async def events(
 
 
 @router.post("/api/tokens", status_code=201)
-def issue_token(host: TheHost, caller: Who, body: schemas.TokenHolder) -> schemas.NewToken:
+def issue_token(
+    host: CurrentHost, caller: CurrentCaller, body: schemas.TokenHolder
+) -> schemas.NewToken:
     token = credentials.issue(host.ctx, caller, body.kind, body.name)
     return schemas.NewToken(kind=body.kind, name=body.name, token=token)
 
 
 @router.post("/api/tokens/revoke")
-def revoke_tokens(host: TheHost, caller: Who, body: schemas.TokenHolder) -> schemas.Count:
+def revoke_tokens(
+    host: CurrentHost, caller: CurrentCaller, body: schemas.TokenHolder
+) -> schemas.Count:
     return schemas.Count(count=credentials.revoke(host.ctx, caller, body.kind, body.name))
 
 
 @router.post("/api/stop", status_code=202)
-def stop(host: TheHost, caller: Who) -> dict[str, int]:
+def stop(host: CurrentHost, caller: CurrentCaller) -> dict[str, int]:
     caller.require_admin("stop the daemon")
     if host.daemon is None:
         raise Conflict("No daemon is running.")

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
 
-from coordinator.api.host import TheHost
+from coordinator.api.host import CurrentHost
 from coordinator.api.schemas import Count
 from coordinator.forge.base import ForgeType
 from coordinator.forge.registry import FORGES
@@ -22,7 +22,7 @@ def _add_route(name: str, forge_type: ForgeType) -> None:
         "pull request read again.",
         openapi_extra={"security": []},
     )
-    async def receive(host: TheHost, request: Request) -> Count:
+    async def receive(host: CurrentHost, request: Request) -> Count:
         headers, body = request.headers, await request.body()
         return Count(
             count=await run_in_threadpool(hints.take_webhook, host.ctx, name, headers, body)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
-from coordinator.cli.terminal import say
+from coordinator.cli.terminal import print_text
 from coordinator.domain.documents import decode
 from coordinator.domain.errors import UsageError
 
@@ -50,7 +50,7 @@ def text(value: str) -> str:
     return decode(os.fsencode(value))
 
 
-_EVERYWHERE = (
+_COMMON_OPTIONS = (
     flag("--json", "print one JSON value"),
     argument("--config", "the configuration file", metavar="FILE"),
 )
@@ -94,7 +94,7 @@ class Group:
 
         def register(handler: Handler) -> Handler:
             for spelling in (name, alias or name):
-                self.commands[spelling] = _Command(name, handler, (*arguments, *_EVERYWHERE))
+                self.commands[spelling] = _Command(name, handler, (*arguments, *_COMMON_OPTIONS))
             return handler
 
         return register
@@ -104,22 +104,26 @@ class Group:
             return self._call(self.commands[""], argv)
         if not argv or argv[0] in ("-h", "--help", "help"):
             own = [command for name, command in self.commands.items() if name == command.name]
-            say(f"usage: ailang {self.name} COMMAND [options]\n")
-            say("\n".join(f"  {command.name:<10} {command.summary}" for command in own))
+            print_text(f"usage: ailang {self.name} COMMAND [options]\n")
+            print_text("\n".join(f"  {command.name:<10} {command.summary}" for command in own))
             from coordinator.cli.examples import example
 
-            say(f"\n{example(f'{self.name} {own[0].name}')}")
+            print_text(f"\n{example(f'{self.name} {own[0].name}')}")
             return 0 if argv else UsageError.exit_code
         command = self.commands.get(argv[0])
         if command is None:
             from coordinator.domain.names import nearest
 
-            meant = nearest(argv[0], self.commands, cutoff=0.7)
-            if meant is None and self.name in ("messages", "coordinator"):
-                from coordinator.cli.compiler import pass_on
+            suggestion = nearest(argv[0], self.commands, cutoff=0.7)
+            if suggestion is None and self.name in ("messages", "coordinator"):
+                from coordinator.cli.compiler import exec_compiler
 
-                pass_on([self.name, *argv])
-            hint = f"Did you mean '{meant}'?" if meant else f"See `ailang {self.name} --help`."
+                exec_compiler([self.name, *argv])
+            hint = (
+                f"Did you mean '{suggestion}'?"
+                if suggestion
+                else f"See `ailang {self.name} --help`."
+            )
             raise UsageError(f"'{argv[0]}' is not a command of `ailang {self.name}`. {hint}")
         return self._call(command, argv[1:])
 
@@ -132,10 +136,10 @@ class Group:
         )
         for each in command.arguments:
             parser.add_argument(*each.spellings, **each.settings)
-        return parser.parse_args(_arrange(argv, command.arguments))
+        return parser.parse_args(_options_first(argv, command.arguments))
 
 
-def _arrange(argv: list[str], arguments: tuple[Argument, ...]) -> list[str]:
+def _options_first(argv: list[str], arguments: tuple[Argument, ...]) -> list[str]:
     """The options, each joined to its value, then the words, so that argparse guesses nothing."""
     takes_value = {
         each.name.lstrip("-"): each.settings.get("action") != "store_true"

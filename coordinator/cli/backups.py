@@ -5,31 +5,31 @@ from contextlib import closing
 from pathlib import Path
 
 from coordinator.cli.arguments import Args
-from coordinator.cli.in_process import own_state
-from coordinator.cli.terminal import show
+from coordinator.cli.in_process import local_state_folder
+from coordinator.cli.terminal import print_result
 from coordinator.domain.errors import BadInput
 from coordinator.store import copying
 from coordinator.store.opening import open_database
 
 
-def _tell(args: Args, verb: str, counts: copying.Counts) -> None:
+def _print_counts(args: Args, verb: str, counts: copying.Counts) -> None:
     listed = ", ".join(f"{name} {number:,}" for name, number in counts.items())
-    show(args, {"file": args.file, **counts}, f"{verb} {args.file}: {listed}.")
+    print_result(args, {"file": args.file, **counts}, f"{verb} {args.file}: {listed}.")
 
 
 def back_up(args: Args) -> None:
-    state = own_state()
+    state = local_state_folder()
     if os.environ.get("AILANG_DATABASE_URL"):
         with closing(open_database(state)) as db:
-            _tell(args, "Wrote", copying.back_up(db, Path(args.file)))
+            _print_counts(args, "Wrote", copying.back_up(db, Path(args.file)))
     elif state.database.exists():
-        _tell(args, "Wrote", copying.back_up(state.database, Path(args.file)))
+        _print_counts(args, "Wrote", copying.back_up(state.database, Path(args.file)))
     else:
         raise BadInput(f"There is no database in {state.path}. Check AILANG_STATE_DIR.")
 
 
 def restore(args: Args) -> None:
-    state = own_state()
+    state = local_state_folder()
     state.create()
     with closing(open_database(state)) as db:
-        _tell(args, "Restored", copying.restore(db, Path(args.file), state.path))
+        _print_counts(args, "Restored", copying.restore(db, Path(args.file), state.path))

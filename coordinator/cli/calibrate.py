@@ -6,7 +6,7 @@ from pathlib import Path
 
 from coordinator.cli.arguments import Args, argument, flag, positive
 from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
-from coordinator.cli.terminal import aside, show, table
+from coordinator.cli.terminal import print_result, print_stderr, table
 from coordinator.config.places import find_config, repository_root
 from coordinator.config.settings import load_settings
 from coordinator.domain.documents import shorten
@@ -48,14 +48,16 @@ def calibrate(args: Args) -> int:
         calibration = Calibration(repo, rules, Path(cache), tuple(args.env or ()), sandbox)
         for commit in calibration.commits(head, args.commits):
             for trial in calibration.trials(*commit, with_cheats=not args.no_cheats):
-                aside(_line(trial))
+                print_stderr(_line(trial))
                 trials.append(trial)
     summary = summarise(trials)
     if not summary["honest"]["total"]:
         raise CouldNotRun(
             "No commit that changes source or tests could be replayed with green tests."
         )
-    show(args, {**summary, "trials": [asdict(trial) for trial in trials]}, _text(summary, trials))
+    print_result(
+        args, {**summary, "trials": [asdict(trial) for trial in trials]}, _text(summary, trials)
+    )
     return int(bool(summary["honest"]["false_alarms"] or summary["cheats"]["false_passes"]))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from coordinator.cli.arguments import Args, Group, argument
 from coordinator.cli.client import connect
 from coordinator.cli.main import GROUPS
-from coordinator.cli.terminal import say
+from coordinator.cli.terminal import print_text
 from coordinator.config.places import StateFolder, repository_root
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.names import SPRINTS_FOLDER
@@ -42,11 +42,11 @@ end""",
 def completion(args: Args) -> None:
     """Print a script that makes your shell complete commands, flags and sprints."""
     if args.line is None:
-        say(_SCRIPTS[args.shell])
+        print_text(_SCRIPTS[args.shell])
         return
     *words, last = [*args.line.split()[1:], *[""] * (args.line[-1:] == " ")] or [""]
     for word in sorted({word for word in _candidates(words, last) if word.startswith(last)}):
-        say(word)
+        print_text(word)
 
 
 def _candidates(words: list[str], last: str) -> list[str]:

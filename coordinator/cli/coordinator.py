@@ -9,7 +9,7 @@ from coordinator.cli.arguments import Args, Group, argument, count, flag, positi
 from coordinator.cli.client import Client, connect, sprint_path
 from coordinator.cli.following import follow_logs
 from coordinator.cli.origin import note_other_repository, origin_fields
-from coordinator.cli.terminal import say, say_json, show, table, warn
+from coordinator.cli.terminal import print_json, print_result, print_text, table, warn
 from coordinator.config.places import StateFolder
 from coordinator.domain import times
 from coordinator.domain.errors import CouldNotRun, UsageError
@@ -100,9 +100,9 @@ def remove(args: Args) -> None:
 )
 def worker(args: Args) -> None:
     """Run jobs only, against the PostgreSQL in AILANG_DATABASE_URL."""
-    from coordinator.cli.foreground import work
+    from coordinator.cli.foreground import run_worker
 
-    work(args)
+    run_worker(args)
 
 
 @group.command("backup", argument("file", "a file that does not exist yet"))
@@ -126,19 +126,19 @@ def stop(args: Args) -> None:
     """Stop the daemon. Running jobs start again with the next one."""
     client = connect(args.config)
     if client.url is None:
-        show(args, {"stopped": False}, "No daemon is running.")
+        print_result(args, {"stopped": False}, "No daemon is running.")
         return
     pid = client.post("/api/stop")["pid"]
     if client.local and not StateFolder.from_environment().daemon_ends_within(120):
         raise CouldNotRun(f"The daemon, process {pid}, is still stopping after two minutes.")
-    show(args, {"stopped": True, "pid": pid}, f"Stopped the daemon, process {pid}.")
+    print_result(args, {"stopped": True, "pid": pid}, f"Stopped the daemon, process {pid}.")
 
 
 @group.command("status")
 def status(args: Args) -> None:
     """Show whether the daemon runs, and count the sprints, jobs and unread mail."""
     found = connect(args.config).get("/status")
-    show(args, found, render.status(found))
+    print_result(args, found, render.status(found))
 
 
 def _all_sprints(client: Client, path: str, **query: object) -> list[render.Fields]:
@@ -155,14 +155,16 @@ def _all_sprints(client: Client, path: str, **query: object) -> list[render.Fiel
 def list_sprints(args: Args) -> None:
     """List the sprints, newest first."""
     sprints = _all_sprints(connect(args.config), "/api/sprints", state=args.state)
-    show(args, sprints, render.sprint_table(sprints) or "No sprints.")
+    print_result(args, sprints, render.sprint_table(sprints) or "No sprints.")
 
 
 @group.command("pending")
 def pending(args: Args) -> None:
     """Show the sprints that wait for a person, and what you can do."""
     sprints = _all_sprints(connect(args.config), "/pending")
-    show(args, sprints, "\n\n".join(map(render.sprint, sprints)) or "Nothing waits for a person.")
+    print_result(
+        args, sprints, "\n\n".join(map(render.sprint, sprints)) or "Nothing waits for a person."
+    )
 
 
 @group.command("show", _ID)
@@ -171,9 +173,9 @@ def show_sprint(args: Args) -> None:
     client = connect(args.config)
     sprint = client.get(sprint_path(args.id))
     if args.json:
-        say_json(sprint)
+        print_json(sprint)
     else:
-        say(render.sprint(sprint, client.get(f"{sprint_path(args.id)}/history")["events"]))
+        print_text(render.sprint(sprint, client.get(f"{sprint_path(args.id)}/history")["events"]))
 
 
 @group.command(
@@ -189,14 +191,14 @@ def logs(args: Args) -> None:
     if args.json or not args.follow:
         runs = client.get(path)["runs"]
         text = "\n\n".join(map(render.run, runs))
-        show(args, runs, text or "The coordinator has run nothing for it.")
+        print_result(args, runs, text or "The coordinator has run nothing for it.")
 
 
 @group.command("spend", argument("--days", "default 7", type=positive, default=7, metavar="N"))
 def spend(args: Args) -> None:
     """Show what agents used on each day (UTC)."""
     days = connect(args.config).get("/api/spend", days=args.days)["days"]
-    show(args, days, table([(day["day"], render.spend(day)) for day in days]))
+    print_result(args, days, table([(day["day"], render.spend(day)) for day in days]))
 
 
 @group.command(
@@ -211,17 +213,19 @@ def digest(args: Args) -> None:
 
     found = connect(args.config).get("/api/digest", since=times.duration(args.since))
     args.json |= args.format == "json"
-    show(args, found, digest_text(found, markdown=args.markdown or args.format == "markdown"))
+    print_result(
+        args, found, digest_text(found, markdown=args.markdown or args.format == "markdown")
+    )
 
 
 @group.command("diff", _ID)
 def diff(args: Args) -> None:
     """Print what the sprint's commit changes."""
     found = connect(args.config).get(f"{sprint_path(args.id)}/diff")
-    show(args, found, found["diff"].removesuffix("\n"))
+    print_result(args, found, found["diff"].removesuffix("\n"))
 
 
-def person(args: Args) -> str | None:
+def recorded_name(args: Args) -> str | None:
     """The name to state. A token of one's own already has one."""
     if args.by or os.environ.get("AILANG_TOKEN"):
         return args.by or None
@@ -234,10 +238,13 @@ def person(args: Args) -> str | None:
 def _decide(args: Args, action: str, **body: Any) -> tuple[Client, dict[str, Any]]:
     client = connect(args.config)
     sprint = client.post(
-        f"{sprint_path(args.id)}/{action}", by=person(args), **origin_fields(client, args), **body
+        f"{sprint_path(args.id)}/{action}",
+        by=recorded_name(args),
+        **origin_fields(client, args),
+        **body,
     )
     note_other_repository(sprint)
-    show(args, sprint, render.standing(sprint))
+    print_result(args, sprint, render.state_summary(sprint))
     return client, sprint
 
 
@@ -308,13 +315,13 @@ def token(args: Args) -> None:
     """Print a new token for an agent or a person."""
     if bool(args.agent) == bool(args.approver):
         raise UsageError("Give an agent's id, or --approver NAME.")
-    holder = {"kind": "agent" if args.agent else "approver", "name": args.agent or args.approver}
+    owner = {"kind": "agent" if args.agent else "approver", "name": args.agent or args.approver}
     if args.revoke:
-        done = connect(args.config).post("/api/tokens/revoke", **holder)
-        show(args, done, f"Tokens revoked: {done['count']}.")
+        done = connect(args.config).post("/api/tokens/revoke", **owner)
+        print_result(args, done, f"Tokens revoked: {done['count']}.")
     else:
-        issued = connect(args.config).post("/api/tokens", **holder)
-        show(args, issued, issued["token"])
+        issued = connect(args.config).post("/api/tokens", **owner)
+        print_result(args, issued, issued["token"])
 
 
 @group.command("demo", flag("--keep", "leave the daemon running until Ctrl-C, and keep the folder"))

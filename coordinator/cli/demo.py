@@ -15,7 +15,7 @@ from coordinator.cli import render
 from coordinator.cli.arguments import Args
 from coordinator.cli.client import Client, over_http, sprint_path
 from coordinator.cli.following import follow_sprint
-from coordinator.cli.terminal import aside, say, say_json
+from coordinator.cli.terminal import print_json, print_stderr, print_text
 from coordinator.config.places import StateFolder
 from coordinator.daemon.server import running
 from coordinator.demo import sample
@@ -26,16 +26,16 @@ from coordinator.service.context import Context
 
 
 @dataclass(frozen=True)
-class _Story:
+class _DemoRun:
     client: Client
     repository: Repository
-    tell: Callable[[str], None]
+    write: Callable[[str], None]
 
     def detail(self, text: str) -> None:
-        self.tell("\n".join(f"   {line}".rstrip() for line in text.split("\n")))
+        self.write("\n".join(f"   {line}".rstrip() for line in text.split("\n")))
 
     def command(self, line: str) -> None:
-        self.tell(f"\n$ ailang {line}")
+        self.write(f"\n$ ailang {line}")
 
     def run_sprint(self, sprint_id: str, expected: str) -> Any:
         self.command(f"sprint submit {sprint_id}")
@@ -44,7 +44,7 @@ class _Story:
 
     def expect(self, sprint: Any, state: str) -> Any:
         if sprint["state"] != state:
-            raise CouldNotRun(f"The demo expected {state}, but {render.standing(sprint)}")
+            raise CouldNotRun(f"The demo expected {state}, but {render.state_summary(sprint)}")
         return sprint
 
     def payloads(self, sprint_id: str, inbox: str) -> list[Any]:
@@ -52,9 +52,9 @@ class _Story:
         return [json.loads(message["payload"]) for message in page["messages"]]
 
     def pass_and_merge(self, sprint_id: str) -> None:
-        self.tell("\n1. A sprint that fails, gets feedback, passes and merges")
+        self.write("\n1. A sprint that fails, gets feedback, passes and merges")
         sprint = self.run_sprint(sprint_id, "awaiting_approval")
-        self.tell("\nThe feedback that the executor got after round 1:")
+        self.write("\nThe feedback that the executor got after round 1:")
         issues = self.payloads(sprint_id, "sprint-executor")[0]["issues"]
         self.detail("\n".join(map(render.finding, issues)))
         path = sprint_path(sprint_id)
@@ -64,44 +64,46 @@ class _Story:
         self.expect(
             follow_sprint(self.client, sprint_id, self.detail, ("merging",), seen), "merged"
         )
-        self.tell("\n$ git log --oneline main")
+        self.write("\n$ git log --oneline main")
         self.detail(self.repository.run("log", "--oneline", "--no-decorate", "main").text)
 
     def escalate(self, sprint_id: str) -> None:
-        self.tell("\n2. A sprint that fails three times, and goes to a person")
+        self.write("\n2. A sprint that fails three times, and goes to a person")
         sprint = self.run_sprint(sprint_id, "needs_human_review")
-        self.tell(f"\nIt is labelled {sprint['labels'][0]}, and the inbox `user` has this:")
+        self.write(f"\nIt is labelled {sprint['labels'][0]}, and the inbox `user` has this:")
         self.detail(self.payloads(sprint_id, "user")[0]["summary"])
 
 
 def run_demo(args: Args) -> None:
-    started, tell = time.monotonic(), aside if args.json else say
+    started, write = time.monotonic(), print_stderr if args.json else print_text
     folder = Path(tempfile.mkdtemp(prefix="ailang-demo-")).resolve()
     try:
         repository = sample.create(folder / "repository")
         state = StateFolder(folder / "state" / "sprint-coordinator")
         ctx = Context.open(repository.path / sample.CONFIG, state)
         with running(ctx, "127.0.0.1", 0, workers=1) as (url, stopped):
-            tell(
+            write(
                 "Only the executor is scripted: it replays prepared edits, and no model is"
                 " called.\nThe daemon, the evaluator, the tests, git and the merge are real."
             )
-            story = _Story(Client(over_http(url), state.admin_token(), url), repository, tell)
-            story.pass_and_merge(sample.PASSES)
-            story.escalate(sample.ESCALATES)
-            tell(f"\nDone in {time.monotonic() - started:.1f} s.")
+            demo = _DemoRun(Client(over_http(url), state.admin_token(), url), repository, write)
+            demo.pass_and_merge(sample.PASSES)
+            demo.escalate(sample.ESCALATES)
+            write(f"\nDone in {time.monotonic() - started:.1f} s.")
             if args.json:
-                say_json(story.client.get("/api/sprints")["sprints"])
+                print_json(demo.client.get("/api/sprints")["sprints"])
             if args.keep:
-                _stay(folder, stopped, tell)
+                _wait_until_stopped(folder, stopped, write)
         ctx.db.close()
     finally:
         if not args.keep:
             remove_tree(folder)
 
 
-def _stay(folder: Path, stopped: threading.Event, tell: Callable[[str], None]) -> None:
-    tell(
+def _wait_until_stopped(
+    folder: Path, stopped: threading.Event, write: Callable[[str], None]
+) -> None:
+    write(
         "\nThe daemon runs until Ctrl-C, and the folder stays. In another terminal:\n"
         f"   cd {shlex.quote(str(folder / 'repository'))}\n"
         f"   export AILANG_STATE_DIR={shlex.quote(str(folder / 'state'))}\n"

@@ -20,12 +20,12 @@ def _facts(sprint: Fields) -> list[str]:
     """How it stands, and then whatever a person should know before deciding."""
     scores = " -> ".join(map(str, sprint["scores"]))
     spent = sprint["spend"]["runs"] and render.cost(sprint["spend"])
-    standing = [sprint["state"], f"round {sprint['round']} of {sprint['max_rounds']}"]
-    standing += filter(None, (scores and f"score {scores}", spent))
+    summary = [sprint["state"], f"round {sprint['round']} of {sprint['max_rounds']}"]
+    summary += filter(None, (scores and f"score {scores}", spent))
     working = sprint["waiting_for"] and sprint["state"] not in NEEDS_PERSON
     changed = len(sprint["test_changes"])
     facts = [
-        ", ".join(standing),
+        ", ".join(summary),
         f"Waiting for {sprint['waiting_for']}" if working else sprint["reason"],
         changed and f"Changes to existing tests: {changed}.",
         sprint["publishing_problem"],

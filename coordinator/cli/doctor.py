@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coordinator.cli.arguments import Args
 from coordinator.cli.in_process import open_context
-from coordinator.cli.terminal import StatusLine, say, show, table
+from coordinator.cli.terminal import StatusLine, print_result, print_text, table
 from coordinator.config.places import repository_root, write_atomically
 from coordinator.domain.documents import printable
 from coordinator.domain.errors import UsageError
@@ -74,7 +74,7 @@ def run_init(args: Args) -> None:
         "providers": found.providers,
         "forge": found.forge and found.forge.model_dump(),
     }
-    show(args, result, "\n  ".join([f"{table(rows)}\n\nNext:", *steps]))
+    print_result(args, result, "\n  ".join([f"{table(rows)}\n\nNext:", *steps]))
 
 
 def _as_json(checks: CheckCommands) -> dict[str, str]:
@@ -104,14 +104,14 @@ def run_doctor(args: Args) -> int:
         for diagnosis in checkup:
             found.append(diagnosis)
             if not args.json:
-                status.above(say, _lines(diagnosis))
+                status.print_above(print_text, _lines(diagnosis))
     problems = sum(diagnosis.status == "problem" for diagnosis in found)
     result = {
         "ready": not problems,
         "best_score": checkup.best_score,
         "checks": [asdict(diagnosis) for diagnosis in found],
     }
-    show(args, result, f"\n{_conclusion(checkup, problems, quick=args.quick)}")
+    print_result(args, result, f"\n{_conclusion(checkup, problems, quick=args.quick)}")
     return int(bool(problems))
 
 

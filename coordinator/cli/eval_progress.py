@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from coordinator.cli.terminal import StatusLine, say
+from coordinator.cli.terminal import StatusLine, print_text
 from coordinator.domain.documents import shorten
 from coordinator.evals.batch import BatchListener
 from coordinator.evals.results import SCRIPTED, EvalResult, Status
 
-_WORDS: dict[Status, tuple[str, str]] = {
+_STATUS_WORDS: dict[Status, tuple[str, str]] = {
     "pass": ("PASS", "passed"),
     "fail": ("FAIL", "failed"),
     "no_verdict": ("NO VERDICT", "gave no verdict"),
@@ -18,20 +18,20 @@ _WORDS: dict[Status, tuple[str, str]] = {
 _REASON_LINES = 12
 
 
-class Progress(StatusLine, BatchListener):
+class EvalProgress(StatusLine, BatchListener):
     def running(self, names: Sequence[str], done: int, total: int) -> None:
         listed = (n if count == 1 else f"{n} x{count}" for n, count in Counter(names).items())
         self.show(f"[{done}/{total}] running {', '.join(listed)}")
 
     def finished(self, result: EvalResult) -> None:
-        self.above(say, _lines(result))
+        self.print_above(print_text, _result_lines(result))
 
     def close_with(self, text: str) -> None:
         self.show("")
-        say(text)
+        print_text(text)
 
 
-def _lines(result: EvalResult) -> str:
+def _result_lines(result: EvalResult) -> str:
     notes = (
         "" if result.id.endswith(result.title) else shorten(result.title, 80),
         "scripted" if result.scripted else "",
@@ -39,7 +39,7 @@ def _lines(result: EvalResult) -> str:
         f"{result.seconds:.1f}s" if result.seconds else "",
     )
     detail = ", ".join(filter(None, notes))
-    head = f"{_WORDS[result.status][0]:<5} {shorten(result.id, 300)}"
+    head = f"{_STATUS_WORDS[result.status][0]:<5} {shorten(result.id, 300)}"
     reason = [line for line in result.representative.reason.splitlines() if line.strip()]
     # Behind a bar, so that no line of an agent's can be taken for one of ours.
     shown = reason[-1 if result.status == "pass" else -_REASON_LINES :]
@@ -51,7 +51,9 @@ def summary(results: Sequence[EvalResult]) -> str:
     if not results:
         return "There are no evals here. `ailang evals create NAME` writes one."
     counts = Counter(result.status for result in results)
-    parts = [f"{counts[status]} {words[1]}" for status, words in _WORDS.items() if counts[status]]
+    parts = [
+        f"{counts[status]} {words[1]}" for status, words in _STATUS_WORDS.items() if counts[status]
+    ]
     remark = ""
     if counts["skipped"] == len(results):
         remark = " Nothing ran, which is not a pass."

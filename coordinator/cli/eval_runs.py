@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from coordinator.cli.arguments import Args, argument, flag, positive
-from coordinator.cli.eval_progress import Progress, summary
+from coordinator.cli.eval_progress import EvalProgress, summary
 from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
-from coordinator.cli.terminal import say_json, warn
+from coordinator.cli.terminal import print_json, warn
 from coordinator.config.places import find_config, write_atomically
 from coordinator.config.settings import Settings, load_settings
 from coordinator.domain.errors import BadInput, CouldNotRun, UsageError
@@ -65,11 +65,13 @@ def run_evals(args: Args, root: Path, found: Sequence[EvalSource]) -> int:
     with (
         scratch_shell(args.env or (), sandbox) as shell,
         redirect_stdout(sys.stderr if args.json else sys.stdout),
-        Progress() as progress,
+        EvalProgress() as progress,
     ):
         entries = _entries(args, root, found, settings, rules)
-        reaching = shell.granting(_access(args, root))
-        batch = Batch(reaching, baseline, args.repeat or rules.repeat, args.jobs or rules.jobs)
+        shell_with_access = shell.granting(_access(args, root))
+        batch = Batch(
+            shell_with_access, baseline, args.repeat or rules.repeat, args.jobs or rules.jobs
+        )
         results = batch.run(entries, progress)
         if args.save_baseline:
             results = _save_baseline(results, baseline, file)
@@ -78,7 +80,7 @@ def run_evals(args: Args, root: Path, found: Sequence[EvalSource]) -> int:
         write_atomically(Path(args.junit), junit_xml(results))
     code = exit_code(results)
     if args.json:
-        say_json({"result": "fail" if code else "pass", "evals": [r.fields() for r in results]})
+        print_json({"result": "fail" if code else "pass", "evals": [r.fields() for r in results]})
     return code
 
 
@@ -118,15 +120,15 @@ def _entries(
     ]
 
 
-def _entry(found: EvalSource, play: EvalFileRunner | Attempt) -> BatchEntry:
+def _entry(found: EvalSource, runner: EvalFileRunner | Attempt) -> BatchEntry:
     try:
         file = found.read()
     except BadInput as error:
         return BatchEntry(found.path, found.file.name, Attempt("fail", str(error)))
     return (
-        play.entry(file)
-        if isinstance(play, EvalFileRunner)
-        else BatchEntry(file.path, file.title, play)
+        runner.entry(file)
+        if isinstance(runner, EvalFileRunner)
+        else BatchEntry(file.path, file.title, runner)
     )
 
 

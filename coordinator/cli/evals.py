@@ -8,7 +8,7 @@ from pathlib import Path
 from coordinator import resources
 from coordinator.cli import calibrate, eval_runs
 from coordinator.cli.arguments import Args, Group, argument, flag, text
-from coordinator.cli.terminal import aside, say, show, table, warn
+from coordinator.cli.terminal import print_result, print_stderr, print_text, table, warn
 from coordinator.domain.documents import decode, shorten
 from coordinator.domain.errors import BadInput, CoordinatorError, CouldNotRun, UsageError
 from coordinator.evals import authoring
@@ -36,9 +36,9 @@ class _Evals(Group):
             warn(str(error), "error")
             code = CouldNotRun.exit_code
         except KeyboardInterrupt:
-            aside("Interrupted.")
+            print_stderr("Interrupted.")
             code = 128 + signal.SIGINT
-        last_line = aside if {"--json", "-json"} & set(argv) else say
+        last_line = print_stderr if {"--json", "-json"} & set(argv) else print_text
         last_line(f"eval result: {'fail' if code else 'pass'}")
         return code
 
@@ -63,7 +63,7 @@ def list_evals(args: Args) -> int:
     listed = [_described(found) for found in _all(args)]
     rows = [(each["path"], shorten(each["title"] or "(malformed)", 80)) for each in listed]
     none = "There are no evals here. `ailang evals create NAME` writes one."
-    show(args, listed, table([("PATH", "TITLE"), *rows]) if rows else none)
+    print_result(args, listed, table([("PATH", "TITLE"), *rows]) if rows else none)
     errors = [error for each in listed if (error := each["error"])]
     for error in errors:
         warn(error, "error")
@@ -115,13 +115,13 @@ def create(args: Args) -> None:
     warnings = list(authoring.hazards(file))
     for warning in warnings:
         warn(warning)
-    show(args, {**asdict(file), "warnings": warnings}, f"Wrote {file.path}.")
+    print_result(args, {**asdict(file), "warnings": warnings}, f"Wrote {file.path}.")
 
 
 def _answer(args: Args, name: str, question: str) -> str:
     answer: str | None = getattr(args, name)
     if answer is None:
-        aside(f"{name.capitalize()}: {question} End with an empty line.")
+        print_stderr(f"{name.capitalize()}: {question} End with an empty line.")
         answer = ""
         while line := decode(sys.stdin.buffer.readline()):
             if answer.strip() and not line.strip():

@@ -6,7 +6,7 @@ from typing import Any
 
 from coordinator.cli import render
 from coordinator.cli.client import Client, sprint_path
-from coordinator.cli.terminal import StatusLine, aside, say, warn
+from coordinator.cli.terminal import StatusLine, print_stderr, print_text, warn
 
 _PAUSE = 0.2
 _WORKING = ("implementing", "evaluating", "merging")
@@ -14,7 +14,7 @@ _WORKING = ("implementing", "evaluating", "merging")
 
 def follow_logs(client: Client, path: str, *, quietly: bool) -> None:
     """`quietly` leaves standard output to the JSON that comes afterwards."""
-    write = aside if quietly else say
+    write = print_stderr if quietly else print_text
     current, offset, ended = None, 0, set()
     while True:
         reply = client.get(path, run=current, offset=offset)
@@ -60,7 +60,7 @@ class LogTail:
 def follow_sprint(
     client: Client,
     sprint_id: str,
-    tell: Callable[[str], None],
+    write: Callable[[str], None],
     states: tuple[str, ...] = _WORKING,
     after: int = 0,
     status: StatusLine | None = None,
@@ -74,7 +74,7 @@ def follow_sprint(
         if status and status.live and not over:
             status.show(f"Round {sprint['round']}: {tail.last_line() or sprint['waiting_for']}")
         for entry in client.get(f"{path}/history", after=after, wait=0 if over else wait)["events"]:
-            tell(render.event(entry))
+            write(render.event(entry))
             after = entry["id"]
         if over:
             return sprint

@@ -10,9 +10,9 @@ from dataclasses import replace
 
 from coordinator.cli.arguments import Args
 from coordinator.cli.client import Client, connect
+from coordinator.cli.daemon_log import start_logging
 from coordinator.cli.in_process import open_serving_context
-from coordinator.cli.logs import start_logging
-from coordinator.cli.terminal import say, say_json
+from coordinator.cli.terminal import print_json, print_text
 from coordinator.daemon.server import running
 from coordinator.domain.errors import Conflict, UsageError
 from coordinator.runners.masking import Secrets
@@ -21,7 +21,7 @@ from coordinator.service.context import Context
 logger = logging.getLogger(__name__)
 
 
-def _prepare(config: str | None, level: int, log_format: str = "text") -> Context:
+def _open_context_and_log(config: str | None, level: int, log_format: str = "text") -> Context:
     if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     ctx = open_serving_context(config)
@@ -39,13 +39,15 @@ def _wait(stopped: threading.Event) -> None:
         pass
 
 
-def work(args: Args) -> None:
+def run_worker(args: Args) -> None:
     if not os.environ.get("AILANG_DATABASE_URL"):
         raise UsageError(
             "A worker needs PostgreSQL, in AILANG_DATABASE_URL. On SQLite, use `ailang coordinator "
             "start --workers N`."
         )
-    ctx = replace(_prepare(args.config, logging.INFO, args.log_format), writes_reports=False)
+    ctx = replace(
+        _open_context_and_log(args.config, logging.INFO, args.log_format), writes_reports=False
+    )
     if not ctx.settings.workspaces:
         raise UsageError("No executor has a `workspace`, so a worker would have nothing to do.")
     # Its agents reach the coordinator on a spare port of this machine.
@@ -54,33 +56,35 @@ def work(args: Args) -> None:
         suppress(KeyboardInterrupt),
     ):
         if args.json:
-            say_json({"pid": os.getpid(), "workers": args.workers}, indent=None)
+            print_json({"pid": os.getpid(), "workers": args.workers}, indent=None)
         else:
-            say(f"Working with {args.workers} slots, on {ctx.db.backend.name}. Ctrl-C stops.")
+            print_text(
+                f"Working with {args.workers} slots, on {ctx.db.backend.name}. Ctrl-C stops."
+            )
         _wait(stopped)
 
 
 def serve(args: Args) -> None:
-    ctx = _prepare(args.config, logging.INFO, args.log_format)
+    ctx = _open_context_and_log(args.config, logging.INFO, args.log_format)
     with (
         running(ctx, args.host, args.port, args.workers) as (url, stopped),
         suppress(KeyboardInterrupt),
     ):
         mode = f"configured by {ctx.settings.source}" if ctx.settings.source else "in relay mode"
         if args.json:
-            say_json({"url": url, "pid": os.getpid()}, indent=None)
+            print_json({"url": url, "pid": os.getpid()}, indent=None)
         else:
-            say(f"Listening on {url}, {mode}. Ctrl-C stops.")
+            print_text(f"Listening on {url}, {mode}. Ctrl-C stops.")
         _wait(stopped)
 
 
 @contextmanager
-def some_daemon(config: str | None, workers: int) -> Iterator[Client]:
+def existing_or_temporary_daemon(config: str | None, workers: int) -> Iterator[Client]:
     """The running daemon, or else this process as one that runs only the sprints it is asked to."""
     client = connect(config)
     with ExitStack() as stack:
         if client.url is None:
-            ctx = _prepare(config, logging.WARNING)
+            ctx = _open_context_and_log(config, logging.WARNING)
             if not ctx.settings.workspaces:
                 raise UsageError(
                     "No executor has a `workspace`, so there is nothing to run here. Give one a "
@@ -89,15 +93,15 @@ def some_daemon(config: str | None, workers: int) -> Iterator[Client]:
             # Another command may have become the daemon just now, and then that one serves.
             with suppress(Conflict):
                 _, stopped = stack.enter_context(running(ctx, "127.0.0.1", 0, workers, only=set()))
-                leaving = threading.Event()
-                threading.Thread(target=_interrupt_on, args=(stopped, leaving), daemon=True).start()
-                stack.callback(leaving.set)
+                exiting = threading.Event()
+                threading.Thread(target=_interrupt_on, args=(stopped, exiting), daemon=True).start()
+                stack.callback(exiting.set)
             client = connect(config)
         yield client
 
 
-def _interrupt_on(stopped: threading.Event, leaving: threading.Event) -> None:
+def _interrupt_on(stopped: threading.Event, exiting: threading.Event) -> None:
     """`coordinator stop` ends this command as Ctrl-C would."""
     stopped.wait()
-    if not leaving.is_set():
+    if not exiting.is_set():
         os.kill(os.getpid(), signal.SIGTERM)

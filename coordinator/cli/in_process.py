@@ -16,7 +16,7 @@ from coordinator.service.rerouting import follow_configuration
 
 def open_context(config: str | None) -> Context:
     """For a command that looks at one configuration file, such as `doctor`."""
-    return Context.open(find_config(config), StateFolder.from_environment(), alone=True)
+    return Context.open(find_config(config), StateFolder.from_environment(), without_added=True)
 
 
 def open_serving_context(config: str | None) -> Context:
@@ -26,7 +26,7 @@ def open_serving_context(config: str | None) -> Context:
     return ctx
 
 
-def own_state() -> StateFolder:
+def local_state_folder() -> StateFolder:
     """For a command that works on the database itself, and so has every right."""
     if os.environ.get("AILANG_TOKEN") or os.environ.get("AILANG_COORDINATOR_URL"):
         raise Forbidden(

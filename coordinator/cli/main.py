@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from coordinator import __version__
 from coordinator.cli.arguments import Group
-from coordinator.cli.terminal import say, warn
+from coordinator.cli.terminal import print_text, warn
 from coordinator.domain.errors import CoordinatorError, UsageError
 
 GROUPS = {
@@ -79,18 +79,18 @@ def _dispatch(argv: list[str]) -> int:
     if argv[:1] == ["--config"] and len(argv) > 2 and argv[2] in GROUPS:
         argv = [*argv[2:4], *argv[:2], *argv[4:]]
     if not argv or argv[0] in ("-h", "--help", "help"):
-        say(_HELP)
+        print_text(_HELP)
         return 0 if argv else UsageError.exit_code
     if argv[0] == "--version":
-        say(f"ailang-coordinator {__version__}")
+        print_text(f"ailang-coordinator {__version__}")
         return 0
     if argv[0] not in GROUPS:
-        from coordinator.cli.compiler import pass_on
+        from coordinator.cli.compiler import exec_compiler
         from coordinator.domain.names import nearest
 
-        pass_on(argv)
-        meant = nearest(argv[0], GROUPS, cutoff=0.7)
-        hint = f"Did you mean '{meant}'?" if meant else "See `ailang --help`."
+        exec_compiler(argv)
+        suggestion = nearest(argv[0], GROUPS, cutoff=0.7)
+        hint = f"Did you mean '{suggestion}'?" if suggestion else "See `ailang --help`."
         raise UsageError(f"'{argv[0]}' is not a command, and no AILANG compiler is on PATH. {hint}")
     for name in _GIT_LOCATION:
         os.environ.pop(name, None)

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from coordinator.cli.arguments import Args, Group, argument, count, flag, text
 from coordinator.cli.client import Client, connect, segment
-from coordinator.cli.terminal import aside, say, say_json, show, table, warn
+from coordinator.cli.terminal import print_json, print_result, print_stderr, print_text, table, warn
 from coordinator.domain import times
 from coordinator.domain.documents import MAX_BYTES, check_size, decode, shorten
 from coordinator.domain.errors import BadInput, UsageError
@@ -85,7 +85,9 @@ def send(args: Args) -> None:
         warn(warning)
     if args.github:
         warn("--github opens no issue here. The message is in the inbox only.", "note")
-    show(args, message, f"Message sent to '{message['to_inbox']}' (ID: {message['message_id']})")
+    print_result(
+        args, message, f"Message sent to '{message['to_inbox']}' (ID: {message['message_id']})"
+    )
 
 
 def _pages(client: Client, limit: int, **query: object) -> Iterator[Fields]:
@@ -109,16 +111,16 @@ def _age(message: Fields) -> str:
 
 def _show_list(args: Args, messages: list[Fields]) -> None:
     if args.json:
-        say_json(messages)
+        print_json(messages)
     elif args.compact:
         for m in messages:
-            say(
+            print_text(
                 "\t".join(
                     [m["id"][:8], m["from_agent"], shorten(m["title"], 1000), m["status"], _age(m)]
                 )
             )
     elif not messages:
-        say("No messages.")
+        print_text("No messages.")
     else:
         rows = [
             (
@@ -131,10 +133,10 @@ def _show_list(args: Args, messages: list[Fields]) -> None:
             )
             for m in messages
         ]
-        say(table([("ID", "STATUS", "AGE", "FROM", "TO", "TITLE"), *rows]))
+        print_text(table([("ID", "STATUS", "AGE", "FROM", "TO", "TITLE"), *rows]))
 
 
-def _whole(message: Fields) -> str:
+def _message_text(message: Fields) -> str:
     body = message["payload"]
     if message["from_agent"] == "coordinator":
         # Our notices carry their own rendering; --json has all their fields.
@@ -201,8 +203,8 @@ def read(args: Args) -> None:
     for index, message in enumerate([] if args.peek else messages):
         if not (browsing and "sprint_id" in message and message["to_inbox"] != "user"):
             messages[index] = client.post(f"/api/messages/{message['id']}/ack")
-    shown = "\n\n".join(map(_whole, messages)) or "No unread messages."
-    show(args, messages if args.all_unread else messages[0], shown)
+    shown = "\n\n".join(map(_message_text, messages)) or "No unread messages."
+    print_result(args, messages if args.all_unread else messages[0], shown)
 
 
 @group.command(
@@ -217,17 +219,17 @@ def ack(args: Args) -> None:
         raise UsageError("Give a message id, or --all.")
     if args.all:
         done = connect(args.config).post("/api/messages/ack", inbox=args.inbox)
-        show(args, done, f"Marked as read: {done['count']}.")
+        print_result(args, done, f"Marked as read: {done['count']}.")
     else:
         message = connect(args.config).post(f"/api/messages/{segment(args.id)}/ack")
-        show(args, message, f"{message['message_id']} is {message['status']}.")
+        print_result(args, message, f"{message['message_id']} is {message['status']}.")
 
 
 @group.command("unack", _ID)
 def unack(args: Args) -> None:
     """Mark a message as unread, so that it is delivered again."""
     message = connect(args.config).post(f"/api/messages/{segment(args.id)}/unack")
-    show(args, message, f"{message['message_id']} is unread.")
+    print_result(args, message, f"{message['message_id']} is unread.")
 
 
 def _seconds(value: str | None) -> float | None:
@@ -247,7 +249,7 @@ def claim(args: Args) -> int:
     """Take the oldest unread message under a lease. Exits 1 if there is none."""
     query: dict[str, object] = {"wait": _seconds(args.wait), "lease": _seconds(args.lease)}
     message = connect(args.config).request("POST", f"/api/inboxes/{quote(args.inbox)}/claim", query)
-    show(args, message, _whole(message) if message else "No message.")
+    print_result(args, message, _message_text(message) if message else "No message.")
     return 0 if message else 1
 
 
@@ -258,7 +260,7 @@ def forward(args: Args) -> None:
     """Move a message to another inbox, unread."""
     path = f"/api/messages/{segment(args.id)}/forward"
     message = connect(args.config).post(path, to=args.to, force=args.force)
-    show(args, message, f"Message forwarded to '{args.to}' (ID: {message['message_id']})")
+    print_result(args, message, f"Message forwarded to '{args.to}' (ID: {message['message_id']})")
 
 
 @group.command("watch", _INBOX)
@@ -267,14 +269,14 @@ def watch(args: Args) -> None:
     client = connect(args.config)
     last = max((message["seq"] for message in _fetch(client, 1)), default=0)
     messages = _fetch(client, 0, inbox=args.inbox, status="unread")[::-1]
-    aside(f"Watching {args.inbox or 'all inboxes'}. Ctrl-C stops.")
+    print_stderr(f"Watching {args.inbox or 'all inboxes'}. Ctrl-C stops.")
     while True:
         for message in messages:
             last = max(last, message["seq"])
             if args.json:
-                say_json(message, indent=None)
+                print_json(message, indent=None)
             else:
-                say(f"{_whole(message)}\n")
+                print_text(f"{_message_text(message)}\n")
         # In this process a wait cannot be interrupted, so it is kept short.
         page = client.get(
             "/api/messages", inbox=args.inbox, after=last, wait=30 if client.url else 1
@@ -294,7 +296,9 @@ def cleanup(args: Args) -> None:
     done = connect(args.config).post(
         "/api/messages/cleanup", older_than=age, inbox=args.inbox, dry_run=args.dry_run
     )
-    show(args, done, f"{'Would delete' if args.dry_run else 'Deleted'} {done['count']} messages.")
+    print_result(
+        args, done, f"{'Would delete' if args.dry_run else 'Deleted'} {done['count']} messages."
+    )
 
 
 @group.command("import", argument("file", "default: AILANG's own collaboration.db", nargs="?"))

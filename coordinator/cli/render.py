@@ -10,7 +10,7 @@ from coordinator.domain.rubric import POINTS
 Fields = dict[str, Any]
 
 
-def _short(commit: str | None) -> str | None:
+def _short_commit(commit: str | None) -> str | None:
     return commit and commit[:12]
 
 
@@ -42,19 +42,19 @@ def spend(spent: Fields) -> str:
     return f"{cost(spent)}; {'at least ' if uncounted else ''}{tokens}"
 
 
-def status(found: Fields) -> str:
-    daemon = f"running at {found['url']}, process {found['pid']}, workers {found['workers']}"
+def status(fields: Fields) -> str:
+    daemon = f"running at {fields['url']}, process {fields['pid']}, workers {fields['workers']}"
     return table(
         [
-            ("Daemon:", daemon if found["running"] else "not running"),
-            ("Mode:", found["mode"]),
-            ("Configuration:", found["config"] or "none"),
-            ("State:", found["state_folder"]),
-            *(("Workspace:", workspace) for workspace in found["workspaces"]),
-            ("Sprints:", _counts(found["sprints"])),
-            ("Jobs:", _counts(found["jobs"])),
-            ("Spent today:", found["spend_today"] and spend(found["spend_today"])),
-            ("Unread:", _counts(found["unread"])),
+            ("Daemon:", daemon if fields["running"] else "not running"),
+            ("Mode:", fields["mode"]),
+            ("Configuration:", fields["config"] or "none"),
+            ("State:", fields["state_folder"]),
+            *(("Workspace:", workspace) for workspace in fields["workspaces"]),
+            ("Sprints:", _counts(fields["sprints"])),
+            ("Jobs:", _counts(fields["jobs"])),
+            ("Spent today:", fields["spend_today"] and spend(fields["spend_today"])),
+            ("Unread:", _counts(fields["unread"])),
         ]
     )
 
@@ -73,31 +73,32 @@ def sprint_table(sprints: Sequence[Fields]) -> str:
     return table([("SPRINT", "STATE", "ROUND", "SCORES", "WAITING FOR"), *rows]) if rows else ""
 
 
-def standing(s: Fields) -> str:
+def state_summary(s: Fields) -> str:
     """Where a sprint stands, in a line or two."""
     if s["state"] == "merged":
-        line = f"{s['sprint_id']} is merged into {s['base_branch']}: {_short(s['merged_commit'])}."
+        commit = _short_commit(s["merged_commit"])
+        line = f"{s['sprint_id']} is merged into {s['base_branch']}: {commit}."
         return f"{line} {s['reason']}" if s["reason"] else line
     line = f"{s['sprint_id']} is {s['state']} (round {s['round']} of {s['max_rounds']})."
     return f"{line}\nWaiting for {s['waiting_for'].rstrip('.')}." if s["waiting_for"] else line
 
 
-def outcome(number: int, found: Fields) -> str:
-    hard_fails = f" ({', '.join(found['hard_fails'])})" if found["hard_fails"] else ""
-    return f"Round {number}: {found['result']}, {found['score']}/100{hard_fails}"
+def outcome(number: int, fields: Fields) -> str:
+    hard_fails = f" ({', '.join(fields['hard_fails'])})" if fields["hard_fails"] else ""
+    return f"Round {number}: {fields['result']}, {fields['score']}/100{hard_fails}"
 
 
-def finding(found: Fields) -> str:
-    place = ":".join(str(found[key]) for key in ("file", "line") if found[key])
-    since = f" (since round {found['since_round']})" if "since_round" in found else ""
-    lines = [f"- {f'{place}: ' if place else ''}{shorten(found['issue'], 1000)}{since}"]
-    if found["suggestion"]:
-        lines.append(f"  Fix: {shorten(found['suggestion'], 1000)}")
+def finding(fields: Fields) -> str:
+    place = ":".join(str(fields[key]) for key in ("file", "line") if fields[key])
+    since = f" (since round {fields['since_round']})" if "since_round" in fields else ""
+    lines = [f"- {f'{place}: ' if place else ''}{shorten(fields['issue'], 1000)}{since}"]
+    if fields["suggestion"]:
+        lines.append(f"  Fix: {shorten(fields['suggestion'], 1000)}")
     return "\n".join(lines)
 
 
-def test_change(found: Fields) -> str:
-    return f"- {found['file']} ({found['status']}): {shorten(found['detail'], 300)}"
+def test_change(fields: Fields) -> str:
+    return f"- {fields['file']} ({fields['status']}): {shorten(fields['detail'], 300)}"
 
 
 def event(entry: Fields) -> str:
@@ -115,8 +116,8 @@ def sprint(s: Fields, history: Sequence[Fields] = ()) -> str:
         ("Labels:", ", ".join(s["labels"])),
         ("Branch:", s["branch"] and " -> ".join(filter(None, (s["branch"], s["base_branch"])))),
         ("Pull request:", s["pull_request"] and s["pull_request"]["url"]),
-        ("Commit:", _short(s["commit"])),
-        ("Judged:", s["judged_commit"] != s["commit"] and _short(s["judged_commit"])),
+        ("Commit:", _short_commit(s["commit"])),
+        ("Judged:", s["judged_commit"] != s["commit"] and _short_commit(s["judged_commit"])),
         (
             "Approved:",
             approval
@@ -127,30 +128,30 @@ def sprint(s: Fields, history: Sequence[Fields] = ()) -> str:
         ("Last report:", s["rounds"] and s["rounds"][-1]["report_path"]),
     ]
     sections = {
-        "Rounds:": [outcome(found["round"], found) for found in s["rounds"]],
-        "Open findings:": [finding(found) for found in s["open_findings"]],
-        "Changes to existing tests:": [test_change(found) for found in s["test_changes"]],
+        "Rounds:": [outcome(fields["round"], fields) for fields in s["rounds"]],
+        "Open findings:": [finding(fields) for fields in s["open_findings"]],
+        "Changes to existing tests:": [test_change(fields) for fields in s["test_changes"]],
         "History:": [f"{entry['at'][:19]}Z  {event(entry)}" for entry in history],
         "Next:": s["next_commands"],
     }
-    parts = [standing(s), table([(label, value) for label, value in facts if value])]
+    parts = [state_summary(s), table([(label, value) for label, value in facts if value])]
     parts += [
         f"{title}\n{_indented(chr(10).join(lines))}" for title, lines in sections.items() if lines
     ]
     return "\n".join(filter(None, parts))
 
 
-def run_heading(found: Fields) -> str:
-    return f"== Round {found['round']}, {found['kind']}, attempt {found['attempt']}"
+def run_heading(fields: Fields) -> str:
+    return f"== Round {fields['round']}, {fields['kind']}, attempt {fields['attempt']}"
 
 
-def run_outcome(found: Fields) -> str:
-    spent = f" ({spend(found['spend'])})" if found["spend"]["runs"] else ""
-    return f"{found['outcome'] or 'running'}{spent}"
+def run_outcome(fields: Fields) -> str:
+    spent = f" ({spend(fields['spend'])})" if fields["spend"]["runs"] else ""
+    return f"{fields['outcome'] or 'running'}{spent}"
 
 
-def run(found: Fields) -> str:
-    return f"{run_heading(found)}: {run_outcome(found)}\n{found['log'].rstrip()}"
+def run(fields: Fields) -> str:
+    return f"{run_heading(fields)}: {run_outcome(fields)}\n{fields['log'].rstrip()}"
 
 
 def score_card(report: Fields) -> str:
@@ -160,12 +161,12 @@ def score_card(report: Fields) -> str:
         for name, most in POINTS.items()
     ]
     criteria = [
-        (found["basis"], f"{found['feature_id']}: {shorten(found['criterion'], 100)}")
-        for found in report["acceptance_criteria"]
+        (fields["basis"], f"{fields['feature_id']}: {shorten(fields['criterion'], 100)}")
+        for fields in report["acceptance_criteria"]
     ]
     heading = f"{report['sprint_id']}, round {report['evaluation_round']}"
     sections = {
-        f"{heading}, commit {_short(report['commit'])}": table(rows),
+        f"{heading}, commit {_short_commit(report['commit'])}": table(rows),
         "Criteria:": table(criteria),
         "Hard fails:": "\n".join(
             f"- {f['condition']}: {shorten(f['details'], 500)}" for f in report["hard_fails"]

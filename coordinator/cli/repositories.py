@@ -4,7 +4,7 @@ from pathlib import Path
 
 from coordinator.cli.arguments import Args
 from coordinator.cli.client import Client, connect
-from coordinator.cli.terminal import show
+from coordinator.cli.terminal import print_result
 from coordinator.config.places import config_in, identify_config, main_checkout, repository_root
 from coordinator.domain.errors import UsageError
 
@@ -21,7 +21,7 @@ def add(args: Args) -> None:
         lines.append("The daemon serves it now, and after a restart.")
     else:
         lines.append("Any daemon that you start serves it: `ailang coordinator start`.")
-    show(args, added, "\n".join(lines))
+    print_result(args, added, "\n".join(lines))
 
 
 def remove(args: Args) -> None:
@@ -29,7 +29,9 @@ def remove(args: Args) -> None:
     if path.is_dir() and not (path / ".ailang").is_dir() and (root := repository_root(path)):
         path = main_checkout(root)
     removed = _connect(args.config).post("/api/repositories/remove", path=str(path))
-    show(args, removed, f"Removed {removed['config']}. Only a daemon started with it serves it.")
+    print_result(
+        args, removed, f"Removed {removed['config']}. Only a daemon started with it serves it."
+    )
 
 
 def _connect(config: str | None) -> Client:

@@ -10,12 +10,12 @@ from typing import Any
 from coordinator.cli import render
 from coordinator.cli.arguments import Args, Group, argument, positive, text
 from coordinator.cli.client import Client, RequestRefused, Unreachable, connect, sprint_path
-from coordinator.cli.coordinator import BY, WORKERS, person
+from coordinator.cli.coordinator import BY, WORKERS, recorded_name
 from coordinator.cli.following import follow_sprint
 from coordinator.cli.origin import origin_fields
 from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
 from coordinator.cli.targets import Target, read_target
-from coordinator.cli.terminal import StatusLine, aside, say, show, table, warn
+from coordinator.cli.terminal import StatusLine, print_result, print_stderr, print_text, table, warn
 from coordinator.config.places import StateFolder, git_folder, repository_root
 from coordinator.domain import names
 from coordinator.domain.errors import BadInput, UsageError
@@ -40,7 +40,7 @@ def _submit(client: Client, args: Args, target: Target) -> Any:
         sprint=target.content,
         agent=args.agent,
         branch=args.branch,
-        by=person(args),
+        by=recorded_name(args),
         **origin_fields(client, args, root),
     )
     for warning in sprint["warnings"]:
@@ -67,7 +67,7 @@ def new(args: Args) -> None:
     file = write_sprint(args)
     found = {"path": str(file), **preview(str(file))}
     next_step = f"Wrote {os.path.relpath(file)}. Next: ailang sprint run {found['sprint_id']}"
-    show(args, found, f"{_criteria_table(args, found)}\n\n{next_step}")
+    print_result(args, found, f"{_criteria_table(args, found)}\n\n{next_step}")
 
 
 @group.command("submit", *_SUBMISSION)
@@ -76,7 +76,7 @@ def submit(args: Args) -> None:
     target = read_target(args.id)
     client = connect(args.config)
     sprint = _submit(client, args, target)
-    show(args, sprint, render.standing(sprint))
+    print_result(args, sprint, render.state_summary(sprint))
     if sprint["workspace"] is None:
         warn("No workspace is configured, so the sprint is relayed to an agent elsewhere.", "note")
     elif client.url is None:
@@ -91,15 +91,15 @@ def submit(args: Args) -> None:
 @group.command("run", *_SUBMISSION)
 def run(args: Args) -> int:
     """Run a sprint in the foreground until it needs a person. Exits 0 on a pass, else 1."""
-    from coordinator.cli.foreground import some_daemon
+    from coordinator.cli.foreground import existing_or_temporary_daemon
 
     target = read_target(args.id)
     while True:
-        with some_daemon(args.config, WORKERS) as client, StatusLine() as status:
+        with existing_or_temporary_daemon(args.config, WORKERS) as client, StatusLine() as status:
             try:
                 _submit_unless_known(client, args, target)
-                tell = partial(status.above, aside if args.json else say)
-                sprint = follow_sprint(client, target.sprint_id, tell, status=status)
+                write = partial(status.print_above, print_stderr if args.json else print_text)
+                sprint = follow_sprint(client, target.sprint_id, write, status=status)
                 while sprint["publishing"] and not sprint["publishing_problem"]:
                     time.sleep(0.1)
                     sprint = client.get(sprint_path(target.sprint_id))
@@ -112,7 +112,7 @@ def run(args: Args) -> int:
                     raise
     # The card has the last round's findings.
     rest = {**sprint, "open_findings": [], "test_changes": []} if card else sprint
-    show(args, sprint, "\n" + "\n\n".join(filter(None, (card, render.sprint(rest)))))
+    print_result(args, sprint, "\n" + "\n\n".join(filter(None, (card, render.sprint(rest)))))
     return 0 if sprint["state"] in _PASSED else 1
 
 
@@ -129,7 +129,7 @@ def _submit_unless_known(client: Client, args: Args, target: Target) -> None:
         known = _submit(client, args, target)
         _ask_to_run(client, target, {})
     else:
-        _check_is_the_one_meant(client, known, target)
+        _check_same_repository(client, known, target)
         # Every repository's file has the standard name, so that one says nothing of the place.
         named = args.agent == known["executor"] and args.agent != names.EXECUTOR
         _ask_to_run(client, target, {} if named else origin_fields(client, args, target.root))
@@ -138,7 +138,7 @@ def _submit_unless_known(client: Client, args: Args, target: Target) -> None:
             "note",
         )
     if known.get("waiting_on") == "claim":
-        aside(render.standing(known))
+        print_stderr(render.state_summary(known))
 
 
 def _ask_to_run(client: Client, target: Target, origin: dict[str, Any]) -> None:
@@ -150,7 +150,7 @@ def _ask_to_run(client: Client, target: Target, origin: dict[str, Any]) -> None:
             raise
 
 
-def _check_is_the_one_meant(client: Client, known: Any, target: Target) -> None:
+def _check_same_repository(client: Client, known: Any, target: Target) -> None:
     workspace, root = known["workspace"], target.root or repository_root(Path.cwd())
     has_its_own = root and (
         target.file or (root / names.default_sprint_path(target.sprint_id)).exists()
@@ -203,12 +203,14 @@ def evaluate(args: Args) -> int:
     pair, env = settings.pair_in(str(root)), tuple(args.env or ())
     request = EvaluationRequest(located, base, args.round, env, pair, holdout, sandbox, settings)
     with StatusLine() as status:
-        progress = status.show if status.live else aside
+        progress = status.show if status.live else print_stderr
         done = evaluate_here(root, request, progress)
     for warning in done.warnings:
         warn(warning)
     report = done.report.model_dump(mode="json")
-    show(args, report, f"{render.score_card(report)}\n\n{print_markers(done.report, done.path)}")
+    print_result(
+        args, report, f"{render.score_card(report)}\n\n{print_markers(done.report, done.path)}"
+    )
     return 0 if done.report.passed else 1
 
 
@@ -218,7 +220,7 @@ def check(args: Args) -> None:
     from coordinator.cli.preview import preview
 
     found = preview(args.path)
-    show(args, found, _criteria_table(args, found))
+    print_result(args, found, _criteria_table(args, found))
 
 
 def _criteria_table(args: Args, found: dict[str, Any]) -> str:
@@ -254,6 +256,6 @@ def history(args: Args) -> None:
         warn(problem)
     rows = [(r.sprint_id, r.evaluation_round, r.result, r.total_score, r.path) for r in reports]
     listing = table([("SPRINT", "ROUND", "RESULT", "SCORE", "REPORT"), *rows])
-    show(
+    print_result(
         args, [asdict(report) for report in reports], listing if rows else f"No reports in {place}."
     )

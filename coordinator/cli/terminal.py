@@ -60,7 +60,7 @@ class StatusLine:
             self._text = shorten(text, 500)
             self._draw(self._text)
 
-    def above(self, write: Callable[[str], None], text: str) -> None:
+    def print_above(self, write: Callable[[str], None], text: str) -> None:
         with self._lock:
             self._draw("")
             write(text)
@@ -79,28 +79,28 @@ class StatusLine:
             sys.stderr.flush()
 
 
-def say(text: str = "") -> None:
+def print_text(text: str = "") -> None:
     _write(sys.stdout, text)
 
 
-def aside(text: str) -> None:
+def print_stderr(text: str) -> None:
     _write(sys.stderr, text)
 
 
 def warn(text: str, kind: str = "warning") -> None:
-    aside(f"{kind}: {text}")
+    print_stderr(f"{kind}: {text}")
 
 
-def say_json(value: object, indent: int | None = 2) -> None:
+def print_json(value: object, indent: int | None = 2) -> None:
     print(json.dumps(value, indent=indent), flush=True)
 
 
-def show(args: Namespace, value: object, text: str) -> None:
+def print_result(args: Namespace, value: object, text: str) -> None:
     """A command's result: `value` under `--json`, else `text`."""
     if args.json:
-        say_json(value)
+        print_json(value)
     else:
-        say(text)
+        print_text(text)
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:

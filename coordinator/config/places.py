@@ -51,9 +51,9 @@ class StateFolder:
             pass
         return False
 
-    def daemon(self, patience: float = 30) -> dict[str, Any] | None:
+    def daemon(self, timeout: float = 30) -> dict[str, Any] | None:
         """The `pid` and `url` of the running daemon. One that is starting is waited for."""
-        until = time.monotonic() + patience
+        until = time.monotonic() + timeout
         while self.daemon_running():
             with suppress(OSError, ValueError):
                 address: dict[str, Any] = json.loads(self.daemon_address.read_text())
@@ -63,8 +63,8 @@ class StateFolder:
             time.sleep(0.05)
         return None
 
-    def daemon_ends_within(self, patience: float) -> bool:
-        until = time.monotonic() + patience
+    def daemon_ends_within(self, timeout: float) -> bool:
+        until = time.monotonic() + timeout
         while self.daemon_running() and time.monotonic() < until:
             time.sleep(0.05)
         return not self.daemon_running()

@@ -11,21 +11,21 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from coordinator.config.places import StateFolder, write_atomically
 from coordinator.config.schema import Agent
-from coordinator.config.settings import Settings, anchor, inbox_of, load_settings
+from coordinator.config.settings import Settings, base_folder, inbox_of, load_settings
 from coordinator.domain import names
 from coordinator.domain.errors import UsageError
 
 
-class Added(BaseModel):
+class AddedRepository(BaseModel):
     config: Path
     # Follows `@` in the names of its agents. Empty if they keep their own names.
     name: str
 
 
-_LIST = TypeAdapter(list[Added])
+_LIST = TypeAdapter(list[AddedRepository])
 
 
-def read_added(state: StateFolder) -> list[Added]:
+def read_added(state: StateFolder) -> list[AddedRepository]:
     try:
         return _LIST.validate_json(state.repositories.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
@@ -37,7 +37,7 @@ def read_added(state: StateFolder) -> list[Added]:
 
 
 @contextmanager
-def editing_added(state: StateFolder) -> Iterator[list[Added]]:
+def editing_added(state: StateFolder) -> Iterator[list[AddedRepository]]:
     """The list, which is stored again if the block ends well. One process edits it at a time."""
     with state.repositories.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -46,26 +46,28 @@ def editing_added(state: StateFolder) -> Iterator[list[Added]]:
         write_atomically(state.repositories, _LIST.dump_json(added, indent=2).decode() + "\n")
 
 
-def free_name(config: Path, added: list[Added]) -> str:
+def unused_name(config: Path, added: list[AddedRepository]) -> str:
     """The name of the configuration's folder, with a number if another repository has it."""
-    stem = re.sub(r"[^A-Za-z0-9._-]+", "-", anchor(config).name).strip("-")[:40] or "repository"
+    stem = (
+        re.sub(r"[^A-Za-z0-9._-]+", "-", base_folder(config).name).strip("-")[:40] or "repository"
+    )
     taken = {entry.name for entry in added}
     options = (f"{stem}-{n}" if n > 1 else stem for n in range(1, len(taken) + 2))
     return next(name for name in options if name not in taken)
 
 
-def load_served(config: Path | None, added: list[Added]) -> Settings:
+def load_served(config: Path | None, added: list[AddedRepository]) -> Settings:
     """The settings of `config`, joined by those of the added repositories."""
     own = load_settings(config)
     entry = next((entry for entry in added if entry.config == own.file), None)
-    served = _named(own, entry.name) if entry else own
+    served = _with_repository_name(own, entry.name) if entry else own
     for other in added:
         if other is not entry:
             served = with_added(served, other, added)
     return served
 
 
-def with_added(served: Settings, entry: Added, added: list[Added]) -> Settings:
+def with_added(served: Settings, entry: AddedRepository, added: list[AddedRepository]) -> Settings:
     """A repository that cannot be served is noted in `unserved`, and holds up no other."""
     try:
         if not entry.config.is_file():
@@ -73,8 +75,10 @@ def with_added(served: Settings, entry: Added, added: list[Added]) -> Settings:
         part = load_settings(entry.config)
         # Names that were the daemon's own may now be those of the file that it was started with.
         clash = not entry.name and _names(part) & _names(served)
-        part = _named(part, free_name(entry.config, added) if clash else entry.name)
-        _check_fits(part, served)
+        part = _with_repository_name(
+            part, unused_name(entry.config, added) if clash else entry.name
+        )
+        _check_no_conflict(part, served)
     except (UsageError, OSError) as error:
         return replace(served, unserved={**served.unserved, entry.config: str(error)})
     return replace(
@@ -89,7 +93,7 @@ def _names(settings: Settings) -> set[str]:
     return {name for agent in settings.agents for name in (agent.id, inbox_of(agent))}
 
 
-def _check_fits(part: Settings, served: Settings) -> None:
+def _check_no_conflict(part: Settings, served: Settings) -> None:
     if not part.workspaces:
         raise UsageError(
             f"No executor in {part.source} has a `workspace`. Give one `workspace: .`."
@@ -101,7 +105,7 @@ def _check_fits(part: Settings, served: Settings) -> None:
             raise UsageError(f"Its repository is served already, as {pair.file} describes it.")
 
 
-def _named(settings: Settings, name: str) -> Settings:
+def _with_repository_name(settings: Settings, name: str) -> Settings:
     def renamed(agent: Agent) -> Agent:
         inbox = agent.inbox and names.in_repository(agent.inbox, name)
         return agent.model_copy(update={"id": names.in_repository(agent.id, name), "inbox": inbox})

@@ -14,7 +14,7 @@ from pydantic import (
 
 from coordinator.domain.fields import Branch, Duration, Mailbox, Timeout
 from coordinator.domain.sprint import GITHUB_URL, ForgeAddress
-from coordinator.domain.yaml_documents import misspelt
+from coordinator.domain.yaml_documents import misspelling_hint
 from coordinator.forge.registry import FORGES
 
 Count = Annotated[int, Field(ge=1, le=1000)]
@@ -37,9 +37,9 @@ class ConfigSection(BaseModel):
             return fields
         for key in fields.keys() - cls.model_fields.keys():
             if key not in cls.ignored and (
-                slip := misspelt(key, [*cls.model_fields, *cls.ignored])
+                hint := misspelling_hint(key, [*cls.model_fields, *cls.ignored])
             ):
-                raise ValueError(slip)
+                raise ValueError(hint)
             if info.context is not None:
                 info.context.add(str(key))
         return {k: v for k, v in fields.items() if k in cls.model_fields and v is not None}
@@ -107,7 +107,7 @@ class ForgeConfig(ConfigSection):
         return logins
 
     @model_validator(mode="after")
-    def _has_a_place(self) -> Self:
+    def _has_url(self) -> Self:
         forge_type = FORGES[self.type]
         if self.url is None and forge_type.default_url is None:
             raise ValueError(f"a {forge_type.title} forge needs its `url`.")

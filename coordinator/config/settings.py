@@ -14,8 +14,12 @@ from coordinator.domain.messages import Role
 from coordinator.domain.sprint import ESCALATION_LABEL, REVISION_LABEL, ForgeAddress, Party, Route
 from coordinator.domain.yaml_documents import parse_yaml, validate
 
-_NEEDS = {"script": ("command",), "skill": ("name",), "prompt": ("template", "template_file")}
-_STANDARD: dict[Role, str] = {"executor": names.EXECUTOR, "evaluator": names.EVALUATOR}
+_REQUIRED_INVOKE_KEYS = {
+    "script": ("command",),
+    "skill": ("name",),
+    "prompt": ("template", "template_file"),
+}
+_STANDARD_IDS: dict[Role, str] = {"executor": names.EXECUTOR, "evaluator": names.EVALUATOR}
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,11 @@ class Settings:
     def followed(self, usual: Path) -> Path | None:
         chosen = self.options.follow_ailang
         return (
-            _folder(chosen, self.source) if isinstance(chosen, str) else usual if chosen else None
+            _absolute_path(chosen, self.source)
+            if isinstance(chosen, str)
+            else usual
+            if chosen
+            else None
         )
 
     def agent(self, agent_id: str) -> schema.Agent | None:
@@ -141,8 +149,8 @@ def load_settings(path: Path | None) -> Settings:
     except CoordinatorError as error:
         raise UsageError(str(error)) from None
     try:
-        agents = tuple(_settled(a, options, path) for a in _with_standard_agents(options.agents))
-        _check(agents)
+        agents = tuple(_resolved(a, options, path) for a in _with_standard_agents(options.agents))
+        _check_agents(agents)
         pairs = tuple(
             _pair(agent, agents, options, path) for agent in agents if _role(agent) == "executor"
         )
@@ -153,51 +161,53 @@ def load_settings(path: Path | None) -> Settings:
 
 
 def _role(agent: schema.Agent) -> Role | None:
-    for role, standard in _STANDARD.items():
-        if agent.role == role or (agent.id == standard and agent.role not in _STANDARD):
+    for role, standard in _STANDARD_IDS.items():
+        if agent.role == role or (agent.id == standard and agent.role not in _STANDARD_IDS):
             return role
     return None
 
 
 def _with_standard_agents(listed: list[schema.Agent]) -> tuple[schema.Agent, ...]:
     roles = {_role(agent) for agent in listed}
-    implied = [schema.Agent(id=name) for role, name in _STANDARD.items() if role not in roles]
+    implied = [schema.Agent(id=name) for role, name in _STANDARD_IDS.items() if role not in roles]
     return (*listed, *implied)
 
 
-def _check(agents: tuple[schema.Agent, ...]) -> None:
+def _check_agents(agents: tuple[schema.Agent, ...]) -> None:
     inboxes = [names.COORDINATOR, names.USER]
     for index, agent in enumerate(agents):
         if any(agent.id == other.id for other in agents[:index]):
             raise BadInput(f"Two agents have the id '{agent.id}'. Rename one.")
         if _role(agent):
-            _check_worker(agent)
+            _check_role_agent(agent)
             if inbox_of(agent) in inboxes:
                 raise BadInput(f"{agent.id}: the inbox '{inbox_of(agent)}' is taken. Name another.")
             inboxes.append(inbox_of(agent))
-        elif agent.role and (meant := names.nearest(agent.role, _STANDARD)):
-            raise BadInput(f"{agent.id}: unknown role '{agent.role}'. Did you mean '{meant}'?")
+        elif agent.role and (suggestion := names.nearest(agent.role, _STANDARD_IDS)):
+            raise BadInput(f"{agent.id}: unknown role '{agent.role}'. Did you mean '{suggestion}'?")
 
 
-def _settled(agent: schema.Agent, options: schema.Coordinator, config: Path | None) -> schema.Agent:
+def _resolved(
+    agent: schema.Agent, options: schema.Coordinator, config: Path | None
+) -> schema.Agent:
     """With its provider filled in, and its paths absolute."""
-    directed = agent.invoke and agent.invoke.type in ("skill", "prompt")
+    needs_provider = agent.invoke and agent.invoke.type in ("skill", "prompt")
     return agent.model_copy(
         update={
-            "provider": agent.provider or (options.default_provider if directed else None),
+            "provider": agent.provider or (options.default_provider if needs_provider else None),
             # A program is often a link, and may go by the name that it was called by.
             "program": (
-                str(anchor(config) / Path(agent.program).expanduser())
+                str(base_folder(config) / Path(agent.program).expanduser())
                 if agent.program and "/" in agent.program
                 else agent.program
             ),
-            "readable": [str(_folder(path, config)) for path in agent.readable],
-            "writable": [str(_folder(path, config)) for path in agent.writable],
+            "readable": [str(_absolute_path(path, config)) for path in agent.readable],
+            "writable": [str(_absolute_path(path, config)) for path in agent.writable],
         }
     )
 
 
-def _check_worker(agent: schema.Agent) -> None:
+def _check_role_agent(agent: schema.Agent) -> None:
     labels = [*agent.approval.model_dump().values(), ESCALATION_LABEL, REVISION_LABEL]
     if len({label.strip().casefold() for label in labels} - {""}) < len(labels):
         raise BadInput(f"{agent.id}: each label in `approval` needs a name of its own.")
@@ -206,19 +216,21 @@ def _check_worker(agent: schema.Agent) -> None:
 
 def check_launchable(agent: schema.Agent) -> None:
     invoke = agent.invoke
-    if invoke and invoke.type not in (*_NEEDS, "external"):
-        known = ", ".join((*_NEEDS, "external"))
+    if invoke and invoke.type not in (*_REQUIRED_INVOKE_KEYS, "external"):
+        known = ", ".join((*_REQUIRED_INVOKE_KEYS, "external"))
         raise BadInput(f"{agent.id}: unknown invoke type '{invoke.type}'. Use one of {known}.")
-    if invoke and invoke.type in _NEEDS:
-        keys = _NEEDS[invoke.type]
+    if invoke and invoke.type in _REQUIRED_INVOKE_KEYS:
+        keys = _REQUIRED_INVOKE_KEYS[invoke.type]
         if not any(getattr(invoke, key).strip() for key in keys):
             needed = " or ".join(f"`{key}`" for key in keys)
             raise BadInput(f"{agent.id}: invoke type '{invoke.type}' needs a {needed}.")
     if agent.provider is None or (invoke and invoke.type in ("script", "external")):
         return
     if agent.provider not in PROVIDERS:
-        meant = names.nearest(agent.provider, PROVIDERS, cutoff=0.6)
-        hint = f"Did you mean '{meant}'?" if meant else f"Use one of {', '.join(PROVIDERS)}."
+        suggestion = names.nearest(agent.provider, PROVIDERS, cutoff=0.6)
+        hint = (
+            f"Did you mean '{suggestion}'?" if suggestion else f"Use one of {', '.join(PROVIDERS)}."
+        )
         raise BadInput(f"{agent.id}: unknown provider '{agent.provider}'. {hint}")
     if agent.provider == MODEL_PROVIDER and not agent.model:
         raise BadInput(f"{agent.id}: provider 'model' needs `model`, such as openai:NAME.")
@@ -239,26 +251,26 @@ def _party(agent: schema.Agent, *, builtin: bool) -> Party:
     return party.model_copy(update={"kind": "builtin"}) if builtin and not agent.invoke else party
 
 
-def anchor(config: Path | None) -> Path:
+def base_folder(config: Path | None) -> Path:
     """The folder that the relative paths in a configuration file start from."""
     folder = config.parent if config else Path.cwd()
     return folder.parent if folder.name == ".ailang" else folder
 
 
-def _folder(path: str, config: Path | None) -> Path:
-    return (anchor(config) / Path(path).expanduser()).resolve()
+def _absolute_path(path: str, config: Path | None) -> Path:
+    return (base_folder(config) / Path(path).expanduser()).resolve()
 
 
 def _workspace(agent: schema.Agent, config: Path | None) -> str | None:
     if not agent.workspace or is_url(agent.workspace):
         return agent.workspace or None
-    return str(_folder(agent.workspace, config))
+    return str(_absolute_path(agent.workspace, config))
 
 
 def _holdout_dir(
     evaluator: schema.Agent, workspace: str | None, config: Path | None
 ) -> Path | None:
-    folder = _folder(evaluator.holdout_dir, config) if evaluator.holdout_dir else None
+    folder = _absolute_path(evaluator.holdout_dir, config) if evaluator.holdout_dir else None
     if folder and workspace and folder.is_relative_to(workspace):
         raise BadInput(f"{evaluator.id}: `holdout_dir` must be outside the repository.")
     return folder
@@ -273,8 +285,10 @@ def _pair(
     evaluators = [agent for agent in agents if _role(agent) == "evaluator"]
     ids = [agent.id for agent in agents]
     for name in executor.trigger_on_complete:
-        if name not in ids and (meant := names.nearest(name, ids)):
-            raise BadInput(f"{executor.id}: no agent is called '{name}'. Did you mean '{meant}'?")
+        if name not in ids and (suggestion := names.nearest(name, ids)):
+            raise BadInput(
+                f"{executor.id}: no agent is called '{name}'. Did you mean '{suggestion}'?"
+            )
     own = _workspace(executor, config)
     candidates = (
         [agent for agent in evaluators if agent.id in executor.trigger_on_complete]
@@ -284,14 +298,14 @@ def _pair(
     if len(candidates) > 1:
         raise BadInput(f"{executor.id}: name its one evaluator in `trigger_on_complete`.")
     evaluator = candidates[0]
-    theirs = _workspace(evaluator, config)
-    if own and theirs and own != theirs:
+    evaluator_workspace = _workspace(evaluator, config)
+    if own and evaluator_workspace and own != evaluator_workspace:
         raise BadInput(
-            f"{executor.id} works in {own}, but its evaluator {evaluator.id} in {theirs}. "
-            "Give them one workspace."
+            f"{executor.id} works in {own}, but its evaluator {evaluator.id} in "
+            f"{evaluator_workspace}. Give them one workspace."
         )
     forge = executor.forge or evaluator.forge or options.forge
-    workspace = own or theirs or (forge.address.home if forge else None)
+    workspace = own or evaluator_workspace or (forge.address.home if forge else None)
     for agent in (executor, evaluator):
         if is_launched(agent) and not workspace:
             raise BadInput(

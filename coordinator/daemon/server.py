@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
-from coordinator.api.host import Daemon, Host
+from coordinator.api.host import DaemonInfo, Host
 from coordinator.config.places import StateFolder, write_atomically
 from coordinator.daemon import http
 from coordinator.domain.errors import Conflict
@@ -60,7 +60,7 @@ def running(
         background = _BackgroundWork(ctx, url, workers, only)
         api = Host(
             ctx,
-            Daemon(
+            DaemonInfo(
                 url, os.getpid(), workers, time.time(), stopped.set, background.apply_settings, only
             ),
         )

@@ -75,20 +75,20 @@ def _check_keys(node: yaml.MappingNode, source: str) -> None:
             seen.add(key.value)
 
 
-def misspelt(key: object, known: Iterable[str]) -> str | None:
+def misspelling_hint(key: object, known: Iterable[str]) -> str | None:
     """The complaint about an unknown key, if it looks like a known one."""
-    meant = nearest(str(key), known, cutoff=0.75)
-    return f"unknown key '{key}'. Did you mean '{meant}'?" if meant else None
+    suggestion = nearest(str(key), known, cutoff=0.75)
+    return f"unknown key '{key}'. Did you mean '{suggestion}'?" if suggestion else None
 
 
 def validate(model: type[Model], value: object, source: str, context: object = None) -> Model:
     try:
         return model.model_validate(value, context=context)
     except ValidationError as error:
-        raise BadInput(f"{source}: {describe(error.errors())}") from None
+        raise BadInput(f"{source}: {describe_errors(error.errors())}") from None
 
 
-def describe(errors: Iterable[Any]) -> str:
+def describe_errors(errors: Iterable[Any]) -> str:
     """Pydantic's complaints as one line."""
     parts = []
     for error in errors:

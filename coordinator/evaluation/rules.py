@@ -8,7 +8,7 @@ from coordinator.config.schema import Count, Names
 from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.fields import RepositoryPath, Timeout
 from coordinator.domain.rubric import PASS_SCORE
-from coordinator.domain.yaml_documents import misspelt, parse_yaml, validate
+from coordinator.domain.yaml_documents import misspelling_hint, parse_yaml, validate
 from coordinator.evals.baseline import DEFAULT_PATH
 from coordinator.evals.batch import JOBS
 from coordinator.repo.repository import Repository
@@ -38,7 +38,7 @@ class _Strict(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in fields.keys() - set(known):
             raise ValueError(
-                misspelt(key, known) or f"unknown key '{key}'. Use {', '.join(known)}."
+                misspelling_hint(key, known) or f"unknown key '{key}'. Use {', '.join(known)}."
             )
         return {key: value for key, value in fields.items() if value is not None}
 

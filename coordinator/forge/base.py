@@ -10,7 +10,7 @@ import httpx
 
 from coordinator.domain.errors import BadInput, CouldNotRun
 from coordinator.forge.interface import Comment, Forge
-from coordinator.forge.shapes import CommentShape
+from coordinator.forge.json_models import CommentJson
 from coordinator.forge.transport import Transport
 from coordinator.forge.webhooks import Hint
 
@@ -107,12 +107,12 @@ class GitHubStyleAdapter:
     def add_comment(self, number: int, body: str) -> Comment:
         path = f"{self._root}/issues/{number}/comments"
         reply = self._send("POST", path, self.comment_permission, {"body": body})
-        return reply.read(CommentShape).comment()
+        return reply.read(CommentJson).comment()
 
     def edit_comment(self, comment_id: int, body: str) -> Comment | None:
         path = f"{self._root}/issues/comments/{comment_id}"
         reply = self._send("PATCH", path, self.comment_permission, {"body": body}, expect=[404])
-        return None if reply.status == 404 else reply.read(CommentShape).comment()
+        return None if reply.status == 404 else reply.read(CommentJson).comment()
 
 
 def _repo(repo: str) -> str:

@@ -11,7 +11,7 @@ _OVERHEAD = 2048
 
 
 @dataclass(frozen=True)
-class Kept:
+class _CachedResponse:
     etag: str
     response: httpx.Response
 
@@ -20,26 +20,26 @@ class Kept:
         return len(self.response.content) + _OVERHEAD
 
 
-class ETags:
+class ETagCache:
     """Forgets the least recently used beyond `capacity` bytes."""
 
     def __init__(self, capacity: int = 32 * 2**20) -> None:
         self._free = capacity
-        self._kept: OrderedDict[str, Kept] = OrderedDict()
+        self._cached: OrderedDict[str, _CachedResponse] = OrderedDict()
         self._lock = threading.Lock()
 
-    def find(self, url: str) -> Kept | None:
+    def find(self, url: str) -> _CachedResponse | None:
         with self._lock:
-            if url in self._kept:
-                self._kept.move_to_end(url)
-            return self._kept.get(url)
+            if url in self._cached:
+                self._cached.move_to_end(url)
+            return self._cached.get(url)
 
-    def keep(self, url: str, response: httpx.Response) -> None:
+    def store(self, url: str, response: httpx.Response) -> None:
         with self._lock:
-            if older := self._kept.pop(url, None):
+            if older := self._cached.pop(url, None):
                 self._free += older.size
             if response.status_code == 200 and (etag := response.headers.get("etag")):
-                self._kept[url] = Kept(etag, response)
-                self._free -= self._kept[url].size
+                self._cached[url] = _CachedResponse(etag, response)
+                self._free -= self._cached[url].size
             while self._free < 0:
-                self._free += self._kept.popitem(last=False)[1].size
+                self._free += self._cached.popitem(last=False)[1].size

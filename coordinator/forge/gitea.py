@@ -23,31 +23,31 @@ from coordinator.forge.interface import (
     PullMerged,
     PullNotMerged,
     Unavailable,
-    additions,
+    label_additions,
 )
-from coordinator.forge.paging import by_count, uncounted
-from coordinator.forge.shapes import (
-    CommentShape,
+from coordinator.forge.json_models import (
+    CommentJson,
     Identified,
-    LabelShape,
+    LabelJson,
     Named,
     NullIsEmpty,
-    PullShape,
-    RepositoryShape,
+    PullJson,
+    RepositoryJson,
     User,
     login_of,
     shorten,
 )
+from coordinator.forge.paging import list_by_count, list_uncounted
 from coordinator.forge.transport import ForgeRefused, ForgeReply, Transport, segment
 
 Item = TypeVar("Item", bound=Identified)
 
 _REPOSITORY = "the scope write:repository, and its user write access to the repository"
 _ISSUES = "the scope write:issue, and its user write access to the repository"
-_HOPELESS = re.compile("allowed merge style|not allowed to merge", re.I)
+_PERMANENT_REFUSAL = re.compile("allowed merge style|not allowed to merge", re.I)
 
 
-class _GiteaPull(PullShape):
+class _GiteaPull(PullJson):
     @property
     def branch(self) -> str:
         # Once the branch is deleted, `ref` is the pull request's own.
@@ -74,14 +74,14 @@ class _Timeline(RootModel[Annotated[list[_GiteaEvent], NullIsEmpty]]):
     pass
 
 
-class _GiteaReview(CommentShape):
+class _GiteaReview(CommentJson):
     state: str
     comments_count: int
     dismissed: bool = False
     submitted_at: AwareDatetime
 
 
-class _GiteaLineComment(CommentShape):
+class _GiteaLineComment(CommentJson):
     path: str
     # Lines of the new and of the old file. The other is 0.
     position: int = 0
@@ -139,7 +139,7 @@ class Gitea(GitHubStyleAdapter):
         return self._login
 
     def can_write(self) -> bool:
-        return self._send("GET", self._root, _REPOSITORY).read(RepositoryShape).permissions.push
+        return self._send("GET", self._root, _REPOSITORY).read(RepositoryJson).permissions.push
 
     def members(self) -> list[str]:
         reply = self._send("GET", f"{self._root}/assignees", _REPOSITORY)
@@ -187,7 +187,7 @@ class Gitea(GitHubStyleAdapter):
             raise reply.error(_REPOSITORY)
 
     def comments(self, number: int) -> list[Comment]:
-        shapes = self._list(f"/issues/{number}/comments", _ISSUES, list[CommentShape])
+        shapes = self._list(f"/issues/{number}/comments", _ISSUES, list[CommentJson])
         return [shape.comment() for shape in shapes]
 
     def review_comments(self, number: int) -> list[Comment]:
@@ -222,15 +222,17 @@ class Gitea(GitHubStyleAdapter):
 
     def remove_label(self, number: int, name: str) -> None:
         path = f"{self._root}/issues/{number}/labels"
-        for shape in self._send("GET", path, _ISSUES).read(list[LabelShape]):
+        for shape in self._send("GET", path, _ISSUES).read(list[LabelJson]):
             if shape.name.casefold() == name.casefold():
                 # 422 is for a label that was deleted from the repository meanwhile.
                 self._send("DELETE", f"{path}/{shape.id}", _ISSUES, expect=[422])
 
     def labellings(self, number: int) -> list[Labelling]:
         url = self._transport.url(f"{self._root}/issues/{number}/timeline")
-        events = uncounted(self._transport, url, _ISSUES, lambda reply: reply.read(_Timeline).root)
-        return additions(
+        events = list_uncounted(
+            self._transport, url, _ISSUES, lambda reply: reply.read(_Timeline).root
+        )
+        return label_additions(
             # A removal has an empty body.
             (
                 Labelling(e.id, e.label.name, login_of(e.user), e.created_at.timestamp()),
@@ -288,11 +290,11 @@ class Gitea(GitHubStyleAdapter):
 
     def _first(self, state: str, branch: str, base: str) -> _GiteaPull | None:
         newest_first = self._pulls(state=state, base_branch=base)
-        return next((shape for shape in newest_first if shape.joins(branch, base)), None)
+        return next((shape for shape in newest_first if shape.is_between(branch, base)), None)
 
     def _label_ids(self, labels: list[Label]) -> list[int]:
         with self._creating_labels:
-            ids = _by_name(self._list("/labels", _ISSUES, list[LabelShape]))
+            ids = _by_name(self._list("/labels", _ISSUES, list[LabelJson]))
             if any(label.name.casefold() not in ids for label in labels):
                 ids = self._organisation_labels() | ids
             for label in labels:
@@ -308,19 +310,21 @@ class Gitea(GitHubStyleAdapter):
 
     def _organisation_labels(self) -> dict[str, int]:
         url = self._transport.url(f"/orgs/{self._owner}/labels")
-        right = "the scope read:organization"
+        permission = "the scope read:organization"
         try:
-            return _by_name(by_count(self._transport, url, right, list[LabelShape]))
+            return _by_name(list_by_count(self._transport, url, permission, list[LabelJson]))
         except ForgeRefused:
             # The owner is a person, or the token lacks the scope. A label of our own will do.
             return {}
 
-    def _list(self, path: str, right: str, shape: type[list[Item]], **query: str) -> Iterator[Item]:
+    def _list(
+        self, path: str, permission: str, shape: type[list[Item]], **query: str
+    ) -> Iterator[Item]:
         url = self._transport.url(self._root + path, **query)
-        return by_count(self._transport, url, right, shape)
+        return list_by_count(self._transport, url, permission, shape)
 
 
-def _by_name(labels: Iterator[LabelShape]) -> dict[str, int]:
+def _by_name(labels: Iterator[LabelJson]) -> dict[str, int]:
     """Of two with one name, the older."""
     return {label.name.casefold(): label.id for label in sorted(labels, key=lambda s: -s.id)}
 
@@ -339,4 +343,4 @@ def _refusal(reply: ForgeReply) -> PullNotMerged:
         return PullNotMerged(
             conflict if reply.status == 409 else "The pull request is already merged."
         )
-    return PullNotMerged(reply.message, permanent=bool(_HOPELESS.search(reply.message)))
+    return PullNotMerged(reply.message, permanent=bool(_PERMANENT_REFUSAL.search(reply.message)))

@@ -6,11 +6,11 @@ from typing import Annotated
 from pydantic import BaseModel
 
 from coordinator.forge.interface import CheckState
-from coordinator.forge.paging import by_count
-from coordinator.forge.shapes import Identified, NullIsEmpty
+from coordinator.forge.json_models import Identified, NullIsEmpty
+from coordinator.forge.paging import list_by_count
 from coordinator.forge.transport import Transport, segment
 
-_RIGHT = "the scope read:repository"
+_PERMISSION = "the scope read:repository"
 # Any other is a failure. So is a warning, to be safe, although Gitea 1.25 would merge with one.
 _STATES: dict[str, CheckState] = {"pending": "pending", "success": "success", "skipped": "success"}
 _TOKEN = re.compile(r"\\.|\[[^\]]+\]|\*+|.", re.S)
@@ -33,13 +33,15 @@ def branch_path(name: str) -> str:
 
 def required(transport: Transport, root: str, commit: str, base: str) -> dict[str, CheckState]:
     """Each status that a pattern matches, by its own name. A pattern without one is pending."""
-    branch = transport.send("GET", f"{root}/branches/{branch_path(base)}", _RIGHT).read(
+    branch = transport.send("GET", f"{root}/branches/{branch_path(base)}", _PERMISSION).read(
         _GiteaBranch
     )
     if not branch.enable_status_check:
         return {}
     url = transport.url(f"{root}/commits/{segment(commit)}/statuses", sort="highestindex")
-    statuses = sorted(by_count(transport, url, _RIGHT, list[_GiteaStatus]), key=lambda s: s.id)
+    statuses = sorted(
+        list_by_count(transport, url, _PERMISSION, list[_GiteaStatus]), key=lambda s: s.id
+    )
     latest = {status.context: _STATES.get(status.status, "failure") for status in statuses}
     found: dict[str, CheckState] = {}
     # With no pattern, Gitea wants at least one status, and all of them to pass.

@@ -22,27 +22,27 @@ from coordinator.forge.interface import (
     Pull,
     PullMerged,
     PullNotMerged,
-    additions,
+    label_additions,
 )
-from coordinator.forge.paging import by_links, once_each
-from coordinator.forge.shapes import (
-    CommentShape,
+from coordinator.forge.json_models import (
+    CommentJson,
     Identified,
-    LabelShape,
+    LabelJson,
     Named,
-    PullShape,
-    RepositoryShape,
+    PullJson,
+    RepositoryJson,
     User,
     login_of,
     shorten,
 )
+from coordinator.forge.paging import list_by_links, without_duplicates
 from coordinator.forge.transport import Transport, segment
 
 Item = TypeVar("Item", bound=Identified)
 
 _READ = "Pull requests: read"
 _WRITE = "Pull requests: write"
-_HOPELESS = re.compile(
+_PERMANENT_REFUSAL = re.compile(
     r"(merges|merge commits|merge method) (are|is) not allowed|not authorized to push"
     r"|must not contain merge commits",
     re.I,
@@ -55,7 +55,7 @@ _OBSTACLES = {
 }
 
 
-class _GitHubPull(PullShape):
+class _GitHubPull(PullJson):
     mergeable_state: str = "unknown"
     draft: bool = False
 
@@ -74,7 +74,7 @@ class _GitHubReview(Identified):
     submitted_at: AwareDatetime | None = None
 
 
-class _GitHubLineComment(CommentShape):
+class _GitHubLineComment(CommentJson):
     pull_request_review_id: int | None
     path: str
     line: int | None = None
@@ -145,11 +145,11 @@ class GitHub(GitHubStyleAdapter):
         return self._login
 
     def can_write(self) -> bool:
-        return self._send("GET", self._root, _READ).read(RepositoryShape).permissions.push
+        return self._send("GET", self._root, _READ).read(RepositoryJson).permissions.push
 
     def members(self) -> list[str]:
         url = self._transport.url(f"{self._root}/assignees")
-        found = by_links(self._transport, url, _READ, lambda reply: reply.read(list[User]))
+        found = list_by_links(self._transport, url, _READ, lambda reply: reply.read(list[User]))
         return [user.login for user in found]
 
     def open_pulls(self) -> list[Pull]:
@@ -160,8 +160,8 @@ class GitHub(GitHubStyleAdapter):
 
     def latest_pull(self, branch: str, base: str) -> Pull | None:
         head = f"{self._owner}:{branch}"
-        listed = self._list("/pulls", list[PullShape], state="all", head=head, base=base)
-        ours = [shape for shape in listed if shape.joins(branch, base)]
+        listed = self._list("/pulls", list[PullJson], state="all", head=head, base=base)
+        ours = [shape for shape in listed if shape.is_between(branch, base)]
         if not ours:
             return None
         latest = max(ours, key=lambda shape: (shape.state == "open", shape.number))
@@ -172,9 +172,9 @@ class GitHub(GitHubStyleAdapter):
         fields = {"head": branch, "base": base, "title": shorten(title, 256), "body": body}
         reply = self._send("POST", f"{self._root}/pulls", _WRITE, fields, expect=[422])
         if reply.status != 422:
-            return reply.read(PullShape).pull()
+            return reply.read(PullJson).pull()
         for shape in self._open_pulls():
-            if shape.joins(branch, base):
+            if shape.is_between(branch, base):
                 return shape.pull()
         raise reply.error(_WRITE)
 
@@ -185,7 +185,7 @@ class GitHub(GitHubStyleAdapter):
             raise reply.error(_WRITE)
 
     def comments(self, number: int) -> list[Comment]:
-        shapes = self._list(f"/issues/{number}/comments", list[CommentShape])
+        shapes = self._list(f"/issues/{number}/comments", list[CommentJson])
         return [shape.comment() for shape in shapes]
 
     def review_comments(self, number: int) -> list[Comment]:
@@ -208,7 +208,7 @@ class GitHub(GitHubStyleAdapter):
         return sorted(found, key=lambda comment: comment.updated_at)
 
     def ensure_labels(self, labels: list[Label]) -> None:
-        known = {shape.name.casefold() for shape in self._list("/labels", list[LabelShape])}
+        known = {shape.name.casefold() for shape in self._list("/labels", list[LabelJson])}
         for label in labels:
             if label.name.casefold() in known:
                 continue
@@ -236,7 +236,7 @@ class GitHub(GitHubStyleAdapter):
 
     def labellings(self, number: int) -> list[Labelling]:
         events = self._list(f"/issues/{number}/events", list[_GitHubEvent])
-        return additions(
+        return label_additions(
             (
                 Labelling(e.id, e.label.name, login_of(e.actor), e.created_at.timestamp()),
                 e.event == "labeled",
@@ -271,13 +271,13 @@ class GitHub(GitHubStyleAdapter):
             "commit_title": title,
             "commit_message": message,
         }
-        path, right = f"{self._root}/pulls/{number}/merge", "Contents: write"
-        reply = self._send("PUT", path, right, fields, expect=[403, 404, 405, 409, 422])
+        path, permission = f"{self._root}/pulls/{number}/merge", "Contents: write"
+        reply = self._send("PUT", path, permission, fields, expect=[403, 404, 405, 409, 422])
         if reply.status in (403, 404):
-            return PullNotMerged(str(reply.error(right)), permanent=True)
+            return PullNotMerged(str(reply.error(permission)), permanent=True)
         if reply.status >= 400:
             reason = reply.message or f"{reply.summary}."
-            return PullNotMerged(reason, permanent=bool(_HOPELESS.search(reason)))
+            return PullNotMerged(reason, permanent=bool(_PERMANENT_REFUSAL.search(reason)))
         result = reply.read(_Merge)
         return PullMerged(result.sha) if result.merged else PullNotMerged(result.message)
 
@@ -302,10 +302,12 @@ class GitHub(GitHubStyleAdapter):
     def _pull(self, number: int) -> _GitHubPull:
         return self._send("GET", f"{self._root}/pulls/{number}", _READ).read(_GitHubPull)
 
-    def _open_pulls(self) -> list[PullShape]:
+    def _open_pulls(self) -> list[PullJson]:
         # Oldest first, so that a new one changes the last page only.
-        return self._list("/pulls", list[PullShape], state="open", direction="asc")
+        return self._list("/pulls", list[PullJson], state="open", direction="asc")
 
     def _list(self, path: str, shape: type[list[Item]], **query: str) -> list[Item]:
         url = self._transport.url(self._root + path, **query)
-        return once_each(by_links(self._transport, url, _READ, lambda reply: reply.read(shape)))
+        return without_duplicates(
+            list_by_links(self._transport, url, _READ, lambda reply: reply.read(shape))
+        )

@@ -3,8 +3,8 @@
 from pydantic import BaseModel
 
 from coordinator.forge.interface import CheckState
-from coordinator.forge.paging import by_links
-from coordinator.forge.shapes import Identified
+from coordinator.forge.json_models import Identified
+from coordinator.forge.paging import list_by_links
 from coordinator.forge.transport import ForgeRefused, Transport, segment
 
 
@@ -106,7 +106,7 @@ class GitHubChecks:
         url = self._transport.url(f"{self._root}/rules/branches/{segment(base)}")
         try:
             return list(
-                by_links(self._transport, url, "Metadata: read", lambda r: r.read(list[Rule]))
+                list_by_links(self._transport, url, "Metadata: read", lambda r: r.read(list[Rule]))
             )
         except ForgeRefused as error:
             # An old Enterprise Server has no rulesets, nor has a private repository on a free plan.
@@ -128,7 +128,7 @@ class GitHubChecks:
 
     def _statuses(self, commit: str) -> dict[str, CheckState]:
         url = self._transport.url(f"{self._root}/commits/{segment(commit)}/status")
-        latest = by_links(
+        latest = list_by_links(
             self._transport, url, "Commit statuses: read", lambda r: r.read(_Statuses).statuses
         )
         return {status.context: status.outcome for status in latest}
@@ -136,7 +136,7 @@ class GitHubChecks:
     def _runs(self, commit: str) -> list[_Run]:
         url = self._transport.url(f"{self._root}/commits/{segment(commit)}/check-runs")
         return list(
-            by_links(self._transport, url, "Checks: read", lambda r: r.read(_Runs).check_runs)
+            list_by_links(self._transport, url, "Checks: read", lambda r: r.read(_Runs).check_runs)
         )
 
 

@@ -64,7 +64,7 @@ class Labelling:
     taken_off: bool = False
 
 
-def additions(changes: Iterable[tuple[Labelling, bool]]) -> list[Labelling]:
+def label_additions(changes: Iterable[tuple[Labelling, bool]]) -> list[Labelling]:
     """From each change of a label, with whether it added the label."""
     found: list[Labelling] = []
     for change, added in sorted(changes, key=lambda pair: pair[0].id):

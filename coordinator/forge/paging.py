@@ -6,7 +6,7 @@ from typing import TypeVar
 import httpx
 
 from coordinator.forge.interface import Unavailable
-from coordinator.forge.shapes import Identified
+from coordinator.forge.json_models import Identified
 from coordinator.forge.transport import ForgeReply, Transport
 
 T = TypeVar("T")
@@ -16,13 +16,13 @@ PAGE_SIZE = 100
 _MOST_PAGES = 1000
 
 
-def by_links(
-    transport: Transport, url: httpx.URL, right: str, read: Callable[[ForgeReply], list[T]]
+def list_by_links(
+    transport: Transport, url: httpx.URL, permission: str, read: Callable[[ForgeReply], list[T]]
 ) -> Iterator[T]:
     """GitHub's way."""
     url = url.copy_set_param("per_page", PAGE_SIZE)
     for page in range(1, _MOST_PAGES):
-        reply = transport.send("GET", url, right)
+        reply = transport.send("GET", url, permission)
         items = read(reply)
         yield from items
         if link := reply.response.links.get("next"):
@@ -35,18 +35,18 @@ def by_links(
     raise Unavailable(f"The list at {url.path} has no end.")
 
 
-def once_each(items: Iterator[Item]) -> list[Item]:
+def without_duplicates(items: Iterator[Item]) -> list[Item]:
     return list({item.id: item for item in items}.values())
 
 
-def by_count(
-    transport: Transport, url: httpx.URL, right: str, shape: type[list[Item]]
+def list_by_count(
+    transport: Transport, url: httpx.URL, permission: str, shape: type[list[Item]]
 ) -> Iterator[Item]:
     """Gitea's way. A short page says nothing, since the server caps `limit` as it likes."""
     seen: set[int] = set()
     for page in range(1, _MOST_PAGES):
         reply = transport.send(
-            "GET", url.copy_merge_params({"limit": PAGE_SIZE, "page": page}), right
+            "GET", url.copy_merge_params({"limit": PAGE_SIZE, "page": page}), permission
         )
         new = [item for item in reply.read(shape) if item.id not in seen]
         seen.update(item.id for item in new)
@@ -57,8 +57,8 @@ def by_count(
     raise Unavailable(f"The list at {url.path} has no end.")
 
 
-def uncounted(
-    transport: Transport, url: httpx.URL, right: str, read: Callable[[ForgeReply], list[Item]]
+def list_uncounted(
+    transport: Transport, url: httpx.URL, permission: str, read: Callable[[ForgeReply], list[Item]]
 ) -> Iterator[Item]:
     """Gitea's timeline, whose count is only that of the page.
 
@@ -67,7 +67,7 @@ def uncounted(
     """
     seen: set[int] = set()
     for page in range(1, _MOST_PAGES):
-        reply = transport.send("GET", url.copy_set_param("page", page) if seen else url, right)
+        reply = transport.send("GET", url.copy_set_param("page", page) if seen else url, permission)
         new = [item for item in read(reply) if item.id not in seen]
         if not new:
             return

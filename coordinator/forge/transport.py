@@ -10,7 +10,7 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from coordinator.domain.errors import CouldNotRun
-from coordinator.forge.etags import ETags
+from coordinator.forge.etags import ETagCache
 from coordinator.forge.interface import Unavailable
 from coordinator.forge.rate_limit import RateLimit
 
@@ -18,10 +18,10 @@ T = TypeVar("T")
 
 TIMEOUT = httpx.Timeout(60, connect=10)
 _REDIRECTS = 5
-_MEANINGS = {
-    401: "The token is wrong, revoked or expired; it needs {right}.",
-    403: "The token needs {right}.",
-    404: "Either that does not exist, or the token cannot see it and needs {right}.",
+_STATUS_HINTS = {
+    401: "The token is wrong, revoked or expired; it needs {permission}.",
+    403: "The token needs {permission}.",
+    404: "Either that does not exist, or the token cannot see it and needs {permission}.",
 }
 
 
@@ -57,10 +57,10 @@ class ForgeReply:
                 f"{self.summary}, but not as its API does ({where}: {first['msg']})."
             ) from None
 
-    def error(self, right: str) -> CouldNotRun:
+    def error(self, permission: str) -> CouldNotRun:
         said = f": {self.message.rstrip('.')}" if self.message else ""
-        meaning = _MEANINGS.get(self.status, "").format(right=right)
-        text = f"{self.summary}{said}. {meaning}".strip()
+        hint = _STATUS_HINTS.get(self.status, "").format(permission=permission)
+        text = f"{self.summary}{said}. {hint}".strip()
         if self.status >= 500 or self.status == 408:
             return Unavailable(text)
         return ForgeRefused(text, self)
@@ -87,7 +87,7 @@ class Transport:
         self._api = api
         self._token = token
         self._limit = RateLimit(clock)
-        self._etags = ETags()
+        self._etags = ETagCache()
         own = {"Authorization": f"Bearer {token}", "User-Agent": "ailang-coordinator"}
         self._client = httpx.Client(headers={**headers, **own}, timeout=TIMEOUT)
 
@@ -101,7 +101,7 @@ class Transport:
         self,
         method: str,
         target: str | httpx.URL,
-        right: str,
+        permission: str,
         body: object = None,
         expect: Collection[int] = (),
     ) -> ForgeReply:
@@ -115,7 +115,7 @@ class Transport:
             elif reply.response.is_success or reply.status in expect:
                 return reply
             else:
-                raise reply.error(right)
+                raise reply.error(permission)
         raise Unavailable(f"{self._name} redirects {method} requests without end.")
 
     def follow(self, origin: httpx.URL, link: str) -> httpx.URL:
@@ -137,8 +137,8 @@ class Transport:
             raise Unavailable(f"{self._name} has asked us to wait (rate limit).", until=until)
         if self._client.is_closed:
             raise Unavailable(f"The connection to {self._name} was closed.")
-        kept = self._etags.find(str(url)) if method == "GET" else None
-        headers = {"If-None-Match": kept.etag} if kept else {}
+        cached = self._etags.find(str(url)) if method == "GET" else None
+        headers = {"If-None-Match": cached.etag} if cached else {}
         request = self._clean(f"{method} {url.path}")
         try:
             response = self._client.request(method, url, json=body, headers=headers)
@@ -150,18 +150,18 @@ class Transport:
         summary = f"{self._name} answered {request} with {response.status_code}"
         if until := self._limit.observe(response):
             raise Unavailable(f"{summary} and asked us to wait (rate limit).", until=until)
-        if kept and response.status_code == 304:
-            return ForgeReply(200, "", summary, kept.response, unchanged=True)
+        if cached and response.status_code == 304:
+            return ForgeReply(200, "", summary, cached.response, unchanged=True)
         if method == "GET" and response.status_code < 500:
-            self._etags.keep(str(url), response)
-        message = self._clean(_complaint(response)) if response.is_error else ""
+            self._etags.store(str(url), response)
+        message = self._clean(_error_message(response)) if response.is_error else ""
         return ForgeReply(response.status_code, message, summary, response, unchanged=False)
 
     def _clean(self, text: str) -> str:
         return " ".join(text.replace(self._token, "[token]").split())[:500]
 
 
-def _complaint(response: httpx.Response) -> str:
+def _error_message(response: httpx.Response) -> str:
     try:
         fields = response.json()
     except (ValueError, RecursionError):

@@ -22,7 +22,7 @@ class Hint:
 
 
 @dataclass(frozen=True)
-class _Places:
+class _PayloadPaths:
     """Dotted paths into a payload. A list on the way stands for each of its items."""
 
     numbers: str = ""
@@ -30,18 +30,18 @@ class _Places:
     commits: str = ""
 
 
-_PULL = _Places("pull_request.number", "pull_request.head.ref", "pull_request.head.sha")
+_PULL = _PayloadPaths("pull_request.number", "pull_request.head.ref", "pull_request.head.sha")
 _EVENTS = {
     "pull_request": _PULL,
-    "issue_comment": _Places("issue.number"),
-    "push": _Places("", "ref", "after"),
-    "create": _Places("", "ref"),
-    "delete": _Places("", "ref"),
-    "status": _Places("", "branches.name", "sha"),
-    "check_run": _Places(
+    "issue_comment": _PayloadPaths("issue.number"),
+    "push": _PayloadPaths("", "ref", "after"),
+    "create": _PayloadPaths("", "ref"),
+    "delete": _PayloadPaths("", "ref"),
+    "status": _PayloadPaths("", "branches.name", "sha"),
+    "check_run": _PayloadPaths(
         "check_run.pull_requests.number", "check_run.check_suite.head_branch", "check_run.head_sha"
     ),
-    "check_suite": _Places(
+    "check_suite": _PayloadPaths(
         "check_suite.pull_requests.number", "check_suite.head_branch", "check_suite.head_sha"
     ),
 }
@@ -67,8 +67,8 @@ def read_github_style(event_header: str, headers: Mapping[str, str], body: bytes
     if not isinstance(payload, dict):
         raise BadInput("The webhook's payload is not a JSON object.")
     # Reviews have several event names on each forge, all with this beginning.
-    places = _EVENTS.get("pull_request" if event.startswith("pull_request") else event)
-    if places is None:
+    paths = _EVENTS.get("pull_request" if event.startswith("pull_request") else event)
+    if paths is None:
         return None
     repo = next(_texts(payload, "repository.full_name"), None)
     if repo is None:
@@ -77,14 +77,14 @@ def read_github_style(event_header: str, headers: Mapping[str, str], body: bytes
         return None
     if event == "issue_comment" and not any(_find(payload, ["issue", "pull_request"])):
         return None
-    numbers = _find(payload, places.numbers.split("."))
-    refs = (ref.removeprefix("refs/heads/") for ref in _texts(payload, places.branches))
+    numbers = _find(payload, paths.numbers.split("."))
+    refs = (ref.removeprefix("refs/heads/") for ref in _texts(payload, paths.branches))
     hint = Hint(
         repo,
         frozenset(n for n in numbers if isinstance(n, int) and 0 < n < 2**63),
         frozenset(ref for ref in refs if not ref.startswith("refs/")),
         # A deleted branch is pushed to all zeros.
-        frozenset(sha for sha in _texts(payload, places.commits) if sha.strip("0")),
+        frozenset(sha for sha in _texts(payload, paths.commits) if sha.strip("0")),
     )
     return hint if hint.numbers or hint.branches or hint.commits else None
 

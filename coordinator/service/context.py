@@ -35,10 +35,10 @@ class Context:
         state: StateFolder,
         clock: Clock = time.time,
         *,
-        alone: bool = False,
+        without_added: bool = False,
     ) -> "Context":
         """`alone` leaves out the added repositories."""
-        settings = load_served(config, [] if alone else read_added(state))
+        settings = load_served(config, [] if without_added else read_added(state))
         state.create()
         db = open_database(state, clock)
         job_queue.prepare(db)

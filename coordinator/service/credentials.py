@@ -41,9 +41,9 @@ def describe(ctx: Context, caller: Caller) -> dict[str, str | None]:
 
 def issue(ctx: Context, caller: Caller, kind: Kind, name: str) -> str:
     caller.require_admin("issue tokens")
-    holder = _agent(ctx, name) if kind == "agent" else Caller(kind, name)
+    owner = _agent(ctx, name) if kind == "agent" else Caller(kind, name)
     with ctx.db.write() as tx:
-        return tokens.issue(tx, holder)
+        return tokens.issue(tx, owner)
 
 
 def revoke(ctx: Context, caller: Caller, kind: Kind, name: str) -> int:
@@ -55,7 +55,7 @@ def revoke(ctx: Context, caller: Caller, kind: Kind, name: str) -> int:
     return count
 
 
-def recognise(ctx: Context, presented: Sequence[str]) -> list[Caller | None]:
+def find_callers(ctx: Context, presented: Sequence[str]) -> list[Caller | None]:
     """Never from a cache: a token that any process has revoked must fail at once."""
     with ctx.db.read() as tx:
         return tokens.holders(tx, presented)

@@ -38,7 +38,7 @@ def _load(ctx: Context, sprint_id: str) -> Sprint:
 def check_origin(ctx: Context, caller: Caller, sprint_id: str, origin: Origin) -> Sprint:
     """The sprint, unless a person typed its id in another repository than its own."""
     sprint = _load(ctx, sprint_id)
-    if caller.is_person and not origin.directs(sprint):
+    if caller.is_person and not origin.configures(sprint):
         origin.require_own(ctx.settings, sprint)
     return sprint
 

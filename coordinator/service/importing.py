@@ -29,7 +29,7 @@ def import_history(ctx: Context, file: Path) -> Imported:
         known = imports.known(tx)
     found, since = read_mail(file, known), known.get(imports.FOLLOWING)
     old = [mail for mail in found if _is_old(mail, since)]
-    return Imported(_keep(ctx, old), len(found) - len(old))
+    return Imported(_import_all(ctx, old), len(found) - len(old))
 
 
 def _is_old(mail: Foreign, following_since: float | None) -> bool:
@@ -37,15 +37,15 @@ def _is_old(mail: Foreign, following_since: float | None) -> bool:
     return following_since is None or (mail.created_at or 0) < following_since - 1
 
 
-def _keep(ctx: Context, mails: list[Foreign]) -> int:
+def _import_all(ctx: Context, mails: list[Foreign]) -> int:
     count = 0
     for start in range(0, len(mails), _BATCH):
         with ctx.db.write() as tx:
-            count += sum(_as_history(tx, mail) for mail in mails[start : start + _BATCH])
+            count += sum(_import_one(tx, mail) for mail in mails[start : start + _BATCH])
     return count
 
 
-def _as_history(tx: Transaction, mail: Foreign) -> bool:
+def _import_one(tx: Transaction, mail: Foreign) -> bool:
     if not imports.note(tx, mail.id):
         return False
     draft, status = mail.draft, mail.status
@@ -63,7 +63,7 @@ def follow(ctx: Context, file: Path) -> None:
         known = imports.known(tx)
     since = known.get(imports.FOLLOWING)
     found = read_mail(file, known) if file.exists() else []
-    _keep(ctx, [mail for mail in found if _is_old(mail, since)])
+    _import_all(ctx, [mail for mail in found if _is_old(mail, since)])
     if since is None:
         with ctx.db.write() as tx:
             imports.note(tx, imports.FOLLOWING)
@@ -89,9 +89,9 @@ def _send(ctx: Context, mail: Foreign) -> None:
             raise
         # Its sender was told that it was sent, so a person is told that it was refused.
         with ctx.db.write() as tx:
-            if _as_history(tx, mail):
+            if _import_one(tx, mail):
                 title = f"Mail from AILANG was refused: {shorten(mail.draft.title, 80)}"
-                notices.tell_user(tx, None, title, f"{mail.message_id or mail.id}: {error}")
+                notices.notify_user(tx, None, title, f"{mail.message_id or mail.id}: {error}")
     else:
         with ctx.db.write() as tx:
             imports.note(tx, mail.id)

@@ -123,7 +123,7 @@ def _handoff(ctx: Context, sprint: Sprint, payload: ImplementationComplete) -> I
     workspace, base = ctx.base(sprint.route, strictly=True)
     workspace.check_sprint_branch(branch or "")
     workspace.adopt(branch or "", sprint.sprint_id, sprint.seen_commits)
-    commit = _handed_in(workspace, branch or "", payload.commit)
+    commit = _submitted_commit(workspace, branch or "", payload.commit)
     if new:
         contract = sprint_documents.snapshot(workspace, payload, base, commit, submitted=False)
         sprint = _with_paths(sprint, payload, contract)
@@ -145,7 +145,7 @@ def _handoff(ctx: Context, sprint: Sprint, payload: ImplementationComplete) -> I
     )
 
 
-def _handed_in(workspace: Workspace, branch: str, named: str | None) -> str:
+def _submitted_commit(workspace: Workspace, branch: str, named: str | None) -> str:
     head = workspace.heads().get(branch)
     if head is None:
         raise BadInput(

@@ -16,28 +16,28 @@ from coordinator.store.database import Transaction
 
 @dataclass(frozen=True)
 class Mail:
-    letter: IncomingMessage
+    incoming: IncomingMessage
     warnings: list[str]
 
 
-def accept(ctx: Context, letter: IncomingMessage, fields: dict[str, Any], *, force: bool) -> Mail:
-    draft = letter.draft
+def accept(ctx: Context, incoming: IncomingMessage, fields: dict[str, Any], *, force: bool) -> Mail:
+    draft = incoming.draft
     mailboxes.check_address(ctx, draft.to_inbox, force=force)
     warnings = []
-    meant = names.nearest(str(fields["type"]), TYPES) if "type" in fields else None
+    suggestion = names.nearest(str(fields["type"]), TYPES) if "type" in fields else None
     if (
-        meant
+        suggestion
         or draft.message_type in TYPES
         or (not fields and names_a_type(draft.payload))
         or ("sprint_id" in fields and "type" not in fields)
     ):
         warnings.append(
             "This was stored as ordinary mail and starts nothing. To move a sprint, the body must"
-            f' be bare JSON with a "type": {meant or "one of " + ", ".join(TYPES)}.'
+            f' be bare JSON with a "type": {suggestion or "one of " + ", ".join(TYPES)}.'
         )
     if draft.message_type in TYPES:
-        letter = replace(letter, draft=draft.model_copy(update={"message_type": MAIL}))
-    return Mail(letter, warnings)
+        incoming = replace(incoming, draft=draft.model_copy(update={"message_type": MAIL}))
+    return Mail(incoming, warnings)
 
 
 def store(ctx: Context, batch: Sequence[Mail], *, again: bool = True) -> list[Sent | Exception]:
@@ -58,27 +58,27 @@ def store(ctx: Context, batch: Sequence[Mail], *, again: bool = True) -> list[Se
 
 
 def _write(tx: Transaction, batch: Sequence[Mail]) -> list[Sent | Exception]:
-    used = idempotency.used(tx, {mail.letter.key for mail in batch if mail.letter.key})
+    used = idempotency.used(tx, {mail.incoming.key for mail in batch if mail.incoming.key})
     new: dict[int, IncomingMessage] = {}
-    for place, mail in enumerate(batch):
-        if mail.letter.key not in used:
-            new[place] = mail.letter
-        if mail.letter.key:
-            used.add(mail.letter.key)
-    added = inbox.add_all(tx, [letter.draft for letter in new.values()])
+    for index, mail in enumerate(batch):
+        if mail.incoming.key not in used:
+            new[index] = mail.incoming
+        if mail.incoming.key:
+            used.add(mail.incoming.key)
+    added = inbox.add_all(tx, [incoming.draft for incoming in new.values()])
     stored = dict(zip(new, added, strict=True))
     idempotency.remember(
-        tx, [(each.key, each.digest, stored[place]) for place, each in new.items() if each.key]
+        tx, [(each.key, each.digest, stored[index]) for index, each in new.items() if each.key]
     )
     return [
-        Sent(stored[place], True, mail.warnings) if place in stored else _repeat(tx, mail.letter)
-        for place, mail in enumerate(batch)
+        Sent(stored[index], True, mail.warnings) if index in stored else _repeat(tx, mail.incoming)
+        for index, mail in enumerate(batch)
     ]
 
 
-def _repeat(tx: Transaction, letter: IncomingMessage) -> Sent | Conflict:
+def _repeat(tx: Transaction, incoming: IncomingMessage) -> Sent | Conflict:
     try:
-        sent = letter.earlier(tx)
+        sent = incoming.earlier(tx)
     except Conflict as refusal:
         return refusal
     assert sent, "a key is deleted with its message"

@@ -16,7 +16,7 @@ from coordinator.store.database import Transaction
 _SET_ASIDE = "set_aside"
 
 
-def _visible(tx: Transaction, caller: Caller, reference: str) -> Message:
+def _readable_message(tx: Transaction, caller: Caller, reference: str) -> Message:
     message = inbox.find(tx, reference, caller.inbox)
     caller.readable(message.to_inbox)
     if caller.sprint_id and message.sprint_id != caller.sprint_id:
@@ -26,7 +26,7 @@ def _visible(tx: Transaction, caller: Caller, reference: str) -> Message:
 
 def get(ctx: Context, caller: Caller, reference: str) -> Message:
     with ctx.db.read() as tx:
-        return _visible(tx, caller, reference)
+        return _readable_message(tx, caller, reference)
 
 
 def search(ctx: Context, caller: Caller, wanted: inbox.Filter, limit: int) -> list[Message]:
@@ -43,19 +43,19 @@ def claim(ctx: Context, caller: Caller, name: str, lease: float | None) -> Messa
             if message.deliveries >= ctx.settings.options.max_attempts:
                 _set_aside(ctx, tx, message)
                 continue
-            _start_clock(tx, message, again=True)
+            _start_deadline(tx, message, again=True)
             until = tx.now + (lease or ctx.settings.options.lease)
             return inbox.change(tx, message, leased_until=until, deliveries=message.deliveries + 1)
     return None
 
 
-def give_back(ctx: Context, claimed: Message) -> None:
+def undo_claim(ctx: Context, claimed: Message) -> None:
     """Undo a claim that reached nobody. It was no try."""
     with ctx.db.write() as tx:
         message = inbox.find(tx, claimed.id)
         if (message.status, message.leased_until) == ("unread", claimed.leased_until):
             inbox.change(tx, message, leased_until=None, deliveries=message.deliveries - 1)
-            if (record := _awaiting(tx, message)) and message.deliveries == 1:
+            if (record := _waiting_sprint(tx, message)) and message.deliveries == 1:
                 deadline = tx.now + ctx.settings.options.claim_timeout
                 sprints.annotate(tx, record.sprint.sprint_id, claimed=False, deadline=deadline)
 
@@ -65,15 +65,15 @@ def _check_claim(message: Message, delivery: int | None) -> None:
         raise Conflict(f"{message.message_id} has been claimed again since that delivery.")
 
 
-def _awaiting(tx: Transaction, message: Message) -> sprints.Record | None:
+def _waiting_sprint(tx: Transaction, message: Message) -> sprints.Record | None:
     """The sprint that waits for an external agent's answer to this message."""
     record = sprints.find(tx, message.sprint_id) if message.sprint_id else None
     current = record and record.deadline is not None and record.sprint.step == message.step
     return record if current else None
 
 
-def _start_clock(tx: Transaction, message: Message, *, again: bool) -> None:
-    record = _awaiting(tx, message)
+def _start_deadline(tx: Transaction, message: Message, *, again: bool) -> None:
+    record = _waiting_sprint(tx, message)
     if record and (again or not record.claimed):
         deadline = tx.now + record.sprint.acting.timeout
         sprints.annotate(tx, record.sprint.sprint_id, claimed=True, deadline=deadline)
@@ -82,13 +82,13 @@ def _start_clock(tx: Transaction, message: Message, *, again: bool) -> None:
 def _acknowledge(tx: Transaction, message: Message) -> Message:
     if message.status != "unread":
         return message
-    _start_clock(tx, message, again=False)
+    _start_deadline(tx, message, again=False)
     return inbox.change(tx, message, status="read", read_at=tx.now, leased_until=None)
 
 
 def ack(ctx: Context, caller: Caller, reference: str) -> Message:
     with ctx.db.write() as tx:
-        return _acknowledge(tx, _visible(tx, caller, reference))
+        return _acknowledge(tx, _readable_message(tx, caller, reference))
 
 
 def ack_all(ctx: Context, caller: Caller, name: str | None) -> int:
@@ -103,7 +103,7 @@ def ack_all(ctx: Context, caller: Caller, name: str | None) -> int:
 
 def unack(ctx: Context, caller: Caller, reference: str, delivery: int | None = None) -> Message:
     with ctx.db.write() as tx:
-        _check_claim(message := _visible(tx, caller, reference), delivery)
+        _check_claim(message := _readable_message(tx, caller, reference), delivery)
         record = sprints.find(tx, message.sprint_id) if message.sprint_id else None
         if record and message.message_type in TYPES and message.step != record.sprint.step:
             raise Conflict(
@@ -121,7 +121,7 @@ def extend(
     ctx: Context, caller: Caller, reference: str, lease: float | None, delivery: int | None = None
 ) -> Message:
     with ctx.db.write() as tx:
-        _check_claim(message := _visible(tx, caller, reference), delivery)
+        _check_claim(message := _readable_message(tx, caller, reference), delivery)
         if message.leased_until is None or message.leased_until <= tx.now:
             raise Conflict(f"{message.message_id} is not under a lease. Claim it again.")
         return inbox.change(
@@ -131,9 +131,9 @@ def extend(
 
 def check_address(ctx: Context, name: str, *, force: bool) -> None:
     known = ctx.settings.inboxes
-    if not force and name not in known and (meant := names.nearest(name, known)):
+    if not force and name not in known and (suggestion := names.nearest(name, known)):
         raise BadInput(
-            f"There is no inbox '{name}'. Did you mean '{meant}'? Nothing was sent; --force "
+            f"There is no inbox '{name}'. Did you mean '{suggestion}'? Nothing was sent; --force "
             "sends it as addressed."
         )
 
@@ -141,7 +141,7 @@ def check_address(ctx: Context, name: str, *, force: bool) -> None:
 def forward(ctx: Context, caller: Caller, reference: str, to: str, *, force: bool) -> Message:
     check_address(ctx, to, force=force)
     with ctx.db.write() as tx:
-        message = _visible(tx, caller, reference)
+        message = _readable_message(tx, caller, reference)
         if message.message_type in TYPES:
             raise Conflict(
                 f"{message.message_id} is work for sprint {message.sprint_id}, which only the "
@@ -163,7 +163,7 @@ def _set_aside(ctx: Context, tx: Transaction, message: Message) -> None:
         "times and never acknowledged, so it was set aside."
     )
     inbox.change(tx, message, status="archived", leased_until=None)
-    if record := _awaiting(tx, message):
+    if record := _waiting_sprint(tx, message):
         apply(
             ctx, tx, record.sprint, events.AttemptFailed(problem, permanent=True), names.COORDINATOR
         )

@@ -58,7 +58,7 @@ def _record(
             # The sync often sees the merge before the job that made it can record it.
             if landed.warning:
                 title = f"{sprint.sprint_id} is merged"
-                notices.tell_user(tx, sprint.sprint_id, title, landed.warning)
+                notices.notify_user(tx, sprint.sprint_id, title, landed.warning)
             return True
         if (current.step, current.merge_issued) != (sprint.step, sprint.merge_issued):
             return False

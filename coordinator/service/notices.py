@@ -6,6 +6,6 @@ from coordinator.store import inbox
 from coordinator.store.database import Transaction
 
 
-def tell_user(tx: Transaction, sprint_id: str | None, title: str, text: str) -> None:
+def notify_user(tx: Transaction, sprint_id: str | None, title: str, text: str) -> None:
     notice = Draft(from_agent=names.COORDINATOR, to_inbox=names.USER, title=title, payload=text)
     inbox.add(tx, notice, sprint_id=sprint_id)

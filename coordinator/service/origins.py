@@ -57,7 +57,7 @@ class Origin:
             return False
         return git_folder(self.root) == git_folder(Path(location))
 
-    def holds(self, file: Path | str | None) -> bool:
+    def contains(self, file: Path | str | None) -> bool:
         root = repository_root(Path(file).parent) if file else None
         return root is not None and self.is_at(str(root))
 
@@ -65,7 +65,7 @@ class Origin:
         wanted = {_address(place, None) for place in (workspace, forge and forge.home) if place}
         return any(_same(one, other) for one in wanted for other in self._addresses)
 
-    def stands_for(self, workspace: str | None, forge: ForgeAddress | None) -> bool:
+    def represents(self, workspace: str | None, forge: ForgeAddress | None) -> bool:
         """A clone stands for its source, unless it is set up to be a workspace of its own."""
         if not self.is_set_up:
             return self.is_clone_of(workspace, forge)
@@ -80,14 +80,14 @@ class Origin:
         return (
             [pair for pair in every if self.root and pair.workspace == str(self.root)]
             or [pair for pair in every if self.is_at(pair.workspace)]
-            or [p for p in every if self.stands_for(p.workspace, p.forge_address)]
-            or [pair for pair in every if self.holds(pair.file)]
+            or [p for p in every if self.represents(p.workspace, p.forge_address)]
+            or [pair for pair in every if self.contains(pair.file)]
         )
 
     def not_served(self, settings: Settings) -> BadInput:
         served = ", ".join(map(without_credentials, settings.workspaces))
         now = f"It serves {served}" if served else "It has no workspace"
-        if problem := next((why for f, why in settings.unserved.items() if self.holds(f)), None):
+        if problem := next((why for f, why in settings.unserved.items() if self.contains(f)), None):
             fix = f"It was added, but cannot be used: {problem} Then run `ailang coordinator add`."
         elif self.is_set_up:
             fix = "Run `ailang coordinator add` in this repository."
@@ -101,7 +101,7 @@ class Origin:
             f"The coordinator does not serve {self.root or 'this repository'}. {now}. {fix}"
         )
 
-    def directs(self, sprint: Sprint) -> bool:
+    def configures(self, sprint: Sprint) -> bool:
         """Whether its own file lists the sprint's repository, and it has no sprint of that id."""
         listed = any(pair.workspace == sprint.route.workspace for pair in self.own_pairs or ())
         usual = names.default_sprint_path(sprint.sprint_id)
@@ -119,7 +119,7 @@ class Origin:
         if mine:
             ours = any(pair.workspace == route.workspace for pair in mine)
         else:
-            ours = not self.is_set_up or self.stands_for(route.workspace, route.forge)
+            ours = not self.is_set_up or self.represents(route.workspace, route.forge)
         named = self.config is not None and self.config == route.config
         if ours or named or (clones and self.is_clone_of(route.workspace, route.forge)):
             return

@@ -101,10 +101,10 @@ def _has_moved_to(ctx: Context, sprint: Sprint, pair: Pair) -> bool:
         return False
     if not is_url(new.workspace) and git_folder(Path(new.workspace)) is None:
         return False
-    return _holds(ctx, sprint, ctx.workspace(new.model_copy(update={"forge": None})))
+    return _has_the_work(ctx, sprint, ctx.workspace(new.model_copy(update={"forge": None})))
 
 
-def _holds(ctx: Context, sprint: Sprint, workspace: Workspace) -> bool:
+def _has_the_work(ctx: Context, sprint: Sprint, workspace: Workspace) -> bool:
     """Whether `workspace` has the sprint's work, or, before there is any, what it starts from."""
     if sprint.commit:
         head = workspace.heads().get(sprint.branch or "")

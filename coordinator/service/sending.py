@@ -20,7 +20,7 @@ from coordinator.store.database import Transaction
 
 @dataclass(frozen=True)
 class SendRequest:
-    letter: IncomingMessage
+    incoming: IncomingMessage
     payload: Payload
     fields: dict[str, Any]
 
@@ -50,21 +50,25 @@ def accept(
 
 def send_work(ctx: Context, work: SendRequest, origin: Origin = ANYWHERE) -> Sent:
     # An agent's token already says whose sprints it may speak of.
-    origin = origin if work.letter.caller.is_person else ANYWHERE
-    sent = _move_sprint(ctx, work.letter, work.payload, work.fields, origin)
+    origin = origin if work.incoming.caller.is_person else ANYWHERE
+    sent = _move_sprint(ctx, work.incoming, work.payload, work.fields, origin)
     report_files.write_pending(ctx)
     return sent
 
 
 def _move_sprint(
-    ctx: Context, letter: IncomingMessage, payload: Payload, fields: dict[str, Any], origin: Origin
+    ctx: Context,
+    incoming: IncomingMessage,
+    payload: Payload,
+    fields: dict[str, Any],
+    origin: Origin,
 ) -> Sent:
-    caller, draft = letter.caller, letter.draft
+    caller, draft = incoming.caller, incoming.draft
     if caller.sprint_id not in (None, payload.sprint_id):
         raise Forbidden(f"This token works on sprint {caller.sprint_id} alone.")
     while True:
         with ctx.db.read() as tx:
-            record, repeat = sprints.find(tx, payload.sprint_id), letter.earlier(tx)
+            record, repeat = sprints.find(tx, payload.sprint_id), incoming.earlier(tx)
         if repeat:
             return repeat
         if record:
@@ -75,18 +79,18 @@ def _move_sprint(
             sprint = routing.new_sprint(ctx, pair, payload.sprint_id)
         caller.require_can_send(payload, sprint)
         routing.check_inbox(payload, draft.to_inbox, sprint.route)
-        taken = None if caller.run_id else intake.prepare(ctx, sprint, payload)
+        prepared = None if caller.run_id else intake.prepare(ctx, sprint, payload)
         with ctx.db.write() as tx:
-            if repeat := letter.earlier(tx):
+            if repeat := incoming.earlier(tx):
                 return repeat
             record = sprints.find(tx, payload.sprint_id)
             # If the sprint moved while git was being read, what was prepared is out of date.
             if record is not None and record.sprint != sprint:
                 continue
-            if taken is None:
-                return letter.remember(tx, _hold(tx, letter, sprint, payload))
-            return letter.remember(
-                tx, _deliver(ctx, tx, record, taken, SourceMessage(draft, fields))
+            if prepared is None:
+                return incoming.remember(tx, _store_until_run_ends(tx, incoming, sprint, payload))
+            return incoming.remember(
+                tx, _deliver(ctx, tx, record, prepared, SourceMessage(draft, fields))
             )
 
 
@@ -94,39 +98,41 @@ def _deliver(
     ctx: Context,
     tx: Transaction,
     record: sprints.Record | None,
-    taken: intake.Intake,
+    prepared: intake.Intake,
     source_message: SourceMessage,
 ) -> Sent:
-    sprint_id, event = taken.sprint.sprint_id, taken.event
+    sprint_id, event = prepared.sprint.sprint_id, prepared.event
     work = event.work if isinstance(event, events.HandedOff) else None
     digest = digest_of(
         source_message.fields, work.fingerprint if work else None, work.commit if work else None
     )
     if record and record.cause_digest == digest and record.cause_message:
-        return Sent(inbox.find(tx, record.cause_message), False, taken.warnings)
+        return Sent(inbox.find(tx, record.cause_message), False, prepared.warnings)
     if record and work and record.sprint.state is State.EVALUATING:
         same = work.commit is None or names.same_commit(work.commit, record.sprint.commit or "-")
         if same and (handoff := inbox.assignment(tx, sprint_id)):
             return Sent(handoff, created=False)
-    if taken.contract and isinstance(event, events.Submitted):
+    if prepared.contract and isinstance(event, events.Submitted):
         source_message = replace(
-            source_message, fields={**source_message.fields, **taken.contract.loose_documents()}
+            source_message, fields={**source_message.fields, **prepared.contract.loose_documents()}
         )
     message = apply(
-        ctx, tx, taken.sprint, event, source_message.draft.from_agent, source_message
+        ctx, tx, prepared.sprint, event, source_message.draft.from_agent, source_message
     ).message
     assert message
     sprints.annotate(tx, sprint_id, cause_digest=digest, cause_message=message.id)
-    if taken.contract:
-        sprints.save_contract(tx, sprint_id, taken.contract, taken.progress or {})
-    elif taken.progress is not None:
-        sprints.save_progress(tx, sprint_id, taken.progress)
-    return Sent(message, True, taken.warnings)
+    if prepared.contract:
+        sprints.save_contract(tx, sprint_id, prepared.contract, prepared.progress or {})
+    elif prepared.progress is not None:
+        sprints.save_progress(tx, sprint_id, prepared.progress)
+    return Sent(message, True, prepared.warnings)
 
 
-def _hold(tx: Transaction, letter: IncomingMessage, sprint: Sprint, payload: Payload) -> Sent:
+def _store_until_run_ends(
+    tx: Transaction, incoming: IncomingMessage, sprint: Sprint, payload: Payload
+) -> Sent:
     """What a run sends takes effect when the run has ended and its work is fetched."""
-    run = runs.get(tx, letter.caller.run_id or "")
+    run = runs.get(tx, incoming.caller.run_id or "")
     if run.step != sprint.step:
         raise machine.refusal(sprint, "It no longer waits for this run.")
     if payload.type != "implementation_complete":
@@ -135,14 +141,14 @@ def _hold(tx: Transaction, letter: IncomingMessage, sprint: Sprint, payload: Pay
         sent = Sent(inbox.find(tx, earlier), created=False)
         if (
             payload.type != "implementation_complete"
-            and sent.message.payload != letter.draft.payload
+            and sent.message.payload != incoming.draft.payload
         ):
             raise machine.refusal(sprint, f"This run has already sent its {payload.type}.")
         return sent
     # Until then no agent must see it; only a handoff goes on as the very same message.
-    to = letter.draft.to_inbox if payload.recipient == "evaluator" else names.COORDINATOR
+    to = incoming.draft.to_inbox if payload.recipient == "evaluator" else names.COORDINATOR
     message = inbox.add(
-        tx, letter.draft.model_copy(update={"to_inbox": to}), "archived", sprint.sprint_id
+        tx, incoming.draft.model_copy(update={"to_inbox": to}), "archived", sprint.sprint_id
     )
     runs.note_sent(tx, run, payload.type, message.id)
     return Sent(message)

@@ -41,8 +41,8 @@ def begin(ctx: Context, token: str, name: str) -> str:
     return f"{body}.{_signature(ctx, 'session', body)}"
 
 
-def resume(ctx: Context, sealed: str) -> Session:
-    body, _, signature = sealed.partition(".")
+def resume(ctx: Context, cookie: str) -> Session:
+    body, _, signature = cookie.partition(".")
     if _equal(signature, _signature(ctx, "session", body)):
         fingerprint, name, expires, _ = json.loads(base64.urlsafe_b64decode(body + "=="))
         if ctx.db.clock() < expires:
@@ -51,7 +51,7 @@ def resume(ctx: Context, sealed: str) -> Session:
     raise Unauthorized("Your session has ended. Sign in again.")
 
 
-def of_bearer(ctx: Context, token: str) -> Session:
+def from_bearer_token(ctx: Context, token: str) -> Session:
     fingerprint = tokens.fingerprint(token)
     return Session(_person(ctx, fingerprint), _signature(ctx, "form", fingerprint))
 

@@ -17,7 +17,7 @@ from coordinator.service.incoming_message import Sent
 from coordinator.service.origins import Origin
 from coordinator.store import sprints
 
-_PATHS = ("sprint_json_path", "design_doc_path")
+_PATH_KEYS = ("sprint_json_path", "design_doc_path")
 
 
 def submit(
@@ -34,13 +34,13 @@ def submit(
     _refuse_taken_id(ctx, fields["sprint_id"], pair)
     payload = {"type": "plan_ready", **{key: value for key, value in fields.items() if value}}
     # A worktree or clone of the workspace has the same paths, and its own uncommitted files.
-    alike = folder != pair.workspace and (
-        origin.is_at(pair.workspace) or origin.stands_for(pair.workspace, pair.forge_address)
+    is_copy = folder != pair.workspace and (
+        origin.is_at(pair.workspace) or origin.represents(pair.workspace, pair.forge_address)
     )
-    for key in _PATHS:
+    for key in _PATH_KEYS:
         if key in payload and folder:
-            payload[key] = _relative(payload[key], folder, folder if alike else pair.workspace)
-    if alike and origin.root and not payload.keys() & {"sprint", *_PATHS}:
+            payload[key] = _relative(payload[key], folder, folder if is_copy else pair.workspace)
+    if is_copy and origin.root and not payload.keys() & {"sprint", *_PATH_KEYS}:
         usual = names.default_sprint_path(fields["sprint_id"])
         if text := read_inside(origin.root, usual):
             payload["sprint"] = parse_object(text, usual)

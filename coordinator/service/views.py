@@ -82,7 +82,7 @@ class SprintView(Value):
     updated_at: str
 
 
-def _visible(tx: Transaction, caller: Caller, sprint_id: str) -> sprints.Record:
+def _readable_record(tx: Transaction, caller: Caller, sprint_id: str) -> sprints.Record:
     record = sprints.get(tx, sprint_id)
     caller.require_can_read(sprint_id, record.sprint.route)
     return record
@@ -90,7 +90,7 @@ def _visible(tx: Transaction, caller: Caller, sprint_id: str) -> sprints.Record:
 
 def sprint(ctx: Context, caller: Caller, sprint_id: str) -> SprintView:
     with ctx.db.read() as tx:
-        view = _view(ctx, tx, _visible(tx, caller, sprint_id))
+        view = _view(ctx, tx, _readable_record(tx, caller, sprint_id))
     # Whoever has seen a round's score finds its report file in place.
     report_files.write_pending(ctx)
     return view
@@ -221,14 +221,14 @@ def _waiting_for(
 
 def report(ctx: Context, caller: Caller, sprint_id: str, round_number: int) -> dict[str, Any]:
     with ctx.db.read() as tx:
-        _visible(tx, caller, sprint_id)
+        _readable_record(tx, caller, sprint_id)
         return reports.get(tx, sprint_id, round_number)
 
 
 def events(ctx: Context, caller: Caller, after: int, sprint_id: str | None) -> list[dict[str, Any]]:
     with ctx.db.read() as tx:
         if sprint_id:
-            _visible(tx, caller, sprint_id)
+            _readable_record(tx, caller, sprint_id)
         else:
             caller.require_person("follow all events")
         return history.since(tx, after, sprint_id)
@@ -248,7 +248,7 @@ def spend_by_day(ctx: Context, caller: Caller, days: int) -> list[dict[str, Any]
 
 def diff(ctx: Context, caller: Caller, sprint_id: str) -> dict[str, Any]:
     with ctx.db.read() as tx:
-        found = _visible(tx, caller, sprint_id).sprint
+        found = _readable_record(tx, caller, sprint_id).sprint
         if not found.managed or found.commit is None:
             why = (
                 "nothing is handed in yet" if found.managed else "it is relayed, with no workspace"

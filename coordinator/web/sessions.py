@@ -30,7 +30,7 @@ def session_of(ctx: Context, request: Request) -> sign_in.Session:
     """Return the session of a bearer token or a cookie. Raises `Unauthorized` without one."""
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
-        return sign_in.of_bearer(ctx, token.strip())
+        return sign_in.from_bearer_token(ctx, token.strip())
     if sealed := request.cookies.get(_cookie_name(request)):
         return sign_in.resume(ctx, sealed)
     raise Unauthorized("")

@@ -11,7 +11,7 @@ import pytest
 
 from coordinator.domain.errors import CouldNotRun
 from coordinator.forge import transport
-from coordinator.forge.etags import ETags
+from coordinator.forge.etags import ETagCache
 from coordinator.forge.interface import Unavailable
 from tests.support.forges.front import Front, Response
 
@@ -127,10 +127,10 @@ def test_a_secondary_limit_that_persists_doubles_the_wait(scripted):
 
 
 def test_the_cache_forgets_the_least_recently_used():
-    etags = ETags(capacity=250_000)
+    etags = ETagCache(capacity=250_000)
     reply = httpx.Response(200, content=b"x" * 100_000, headers={"etag": "1"})
     for url in "aab":
-        etags.keep(url, reply)
+        etags.store(url, reply)
     etags.find("a")
-    etags.keep("c", reply)
+    etags.store("c", reply)
     assert [url for url in "abc" if etags.find(url)] == ["a", "c"]

@@ -6,7 +6,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from coordinator.api.batches import Batches
+from coordinator.api.batches import Batcher
 from coordinator.domain.access import ADMIN
 from coordinator.domain.errors import Conflict, CouldNotRun
 from coordinator.domain.messages import Draft
@@ -82,7 +82,7 @@ def test_what_arrives_during_a_batch_shares_the_next_and_survives_a_cancel():
         return [ValueError() if item == 3 else -item for item in items]
 
     async def requests():
-        batches = Batches("test", handle)
+        batches = Batcher("test", handle)
         first = batches.submit(1)
         await asyncio.to_thread(started.wait)
         cancelled, *rest = [batches.submit(item) for item in (2, 3, 4)]
@@ -97,7 +97,7 @@ def test_what_arrives_during_a_batch_shares_the_next_and_survives_a_cancel():
 
 def test_each_token_of_a_batch_gets_its_own_holder(world):
     ann, bob = world.token("ann", "approver"), world.token("bob", "approver")
-    holders = credentials.recognise(world.ctx, [bob, "unknown", ann, bob])
+    holders = credentials.find_callers(world.ctx, [bob, "unknown", ann, bob])
     assert [holder and holder.name for holder in holders] == ["bob", None, "ann", "bob"]
 
 

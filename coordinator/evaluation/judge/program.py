@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from coordinator.config.schema import Agent
 from coordinator.domain.documents import dump_json, shorten
 from coordinator.domain.errors import CouldNotRun
-from coordinator.domain.yaml_documents import describe
+from coordinator.domain.yaml_documents import describe_errors
 from coordinator.evaluation.judge.exhibit import DIFF, SUFFIX, Exhibit
 from coordinator.evaluation.judge.opinion import Opinion, Question
 from coordinator.runners.agent_input import AgentInput
@@ -71,4 +71,4 @@ def read_opinion(text: str) -> Opinion:
     try:
         return Opinion.model_validate(found[-1][0])
     except ValidationError as error:
-        raise ValueError(f"The JSON object is wrong: {describe(error.errors())}") from None
+        raise ValueError(f"The JSON object is wrong: {describe_errors(error.errors())}") from None

@@ -82,7 +82,7 @@ def _release(
             due = max(problem.until or 0, tx.now + _BACKOFF.after_failures(data.failures))
             if data.failures == (1 if problem.permanent else _TELL_AFTER):
                 title = f"The pull request of {row.sprint_id} is not up to date"
-                notices.tell_user(
+                notices.notify_user(
                     tx, row.sprint_id, title, f"{problem} It is tried again by itself."
                 )
         released = {"holder": None, "leased_until": None, "data": data.model_dump(mode="json")}

@@ -94,7 +94,7 @@ def launch(request: LaunchRequest) -> Launch:
     # Only the partial messages say how many tokens a reply had before the run ends.
     arguments = ["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]
     arguments += _JUDGE if agent_input.read_only else _EXECUTOR
-    if request.contained:
+    if request.sandboxed:
         arguments += ["--settings", json.dumps({"sandbox": {"enabled": False}})]
     if agent_input.session:
         arguments += ["--resume", agent_input.session["id"]]

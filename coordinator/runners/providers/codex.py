@@ -116,12 +116,12 @@ def _sandbox_mode(request: LaunchRequest) -> tuple[str, tuple[str, ...]]:
     """
     judging = request.agent_input.read_only
     preferred = "read-only" if judging else "workspace-write"
-    if request.contained and not judging:
+    if request.sandboxed and not judging:
         return _NO_SANDBOX, ()
     set_by_user = any(_CHOOSES_SANDBOX.match(argument) for argument in request.agent.args)
-    if set_by_user or request.works(["sandbox", "--", "/bin/sh", "-c", ":"]):
+    if set_by_user or request.succeeds(["sandbox", "--", "/bin/sh", "-c", ":"]):
         return preferred, ()
-    if judging and not request.contained:
+    if judging and not request.sandboxed:
         raise CouldNotRun(
             f"{request.agent.id} cannot be kept from writing, since codex's sandbox does not start"
             " here and ours is not in use. Make bubblewrap work, or judge with another provider.",
@@ -129,7 +129,7 @@ def _sandbox_mode(request: LaunchRequest) -> tuple[str, tuple[str, ...]]:
         )
     extent = (
         "inside the coordinator's sandbox"
-        if request.contained
+        if request.sandboxed
         else "to all your files. Make bubblewrap work, and set `sandbox: required`"
     )
     return _NO_SANDBOX, (
@@ -166,7 +166,7 @@ def _server_settings(request: LaunchRequest) -> dict[str, object]:
 def stream(request: LaunchRequest) -> "_CodexStream":
     (folder,) = home(request.env).folders
     before = (request.agent_input.session or {}).get("tokens", [0] * len(_COUNTS))
-    return _CodexStream(before, request.backing.get(folder, folder) / "sessions")
+    return _CodexStream(before, request.backing_folders.get(folder, folder) / "sessions")
 
 
 class _CodexStream:

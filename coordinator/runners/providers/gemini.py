@@ -86,7 +86,7 @@ def launch(request: LaunchRequest) -> Launch:
     # Unlike `--skip-trust`, this applies before Gemini reads its settings and the user's `.env`.
     env = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_TELEMETRY_ENABLED": "false"}
     if agent_input.read_only:
-        policy = request.given / "judge.toml"
+        policy = request.input_folder / "judge.toml"
         policy.write_text(_JUDGE_POLICY, encoding="utf-8")
         arguments += ["--approval-mode", "default", "--policy", str(policy)]
         arguments += ["--extensions", "none", "--allowed-mcp-server-names", "none"]
@@ -96,7 +96,7 @@ def launch(request: LaunchRequest) -> Launch:
         arguments += ["--resume", agent_input.session["id"]]
     if agent.model:
         arguments += ["--model", agent.model]
-    if request.contained:
+    if request.sandboxed:
         env["GEMINI_SANDBOX"] = "false"
     if agent.base_url:
         env["GOOGLE_GEMINI_BASE_URL"] = agent.base_url.rstrip("/").removesuffix("/v1beta")

@@ -19,7 +19,7 @@ def without_instruction_files(request: LaunchRequest, names: Iterable[str]) -> P
     folder = request.agent_input.folder
     if not _paths_named(folder, folded):
         return folder
-    copy = request.given / "tree"
+    copy = request.input_folder / "tree"
     shutil.rmtree(copy, ignore_errors=True)
     shutil.copytree(folder, copy, symlinks=True)
     for path in _paths_named(copy, folded):

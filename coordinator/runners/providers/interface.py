@@ -40,15 +40,15 @@ class LaunchRequest:
     # The variables that the program will have.
     env: Mapping[str, str]
     # Whether our sandbox is around it.
-    contained: bool
+    sandboxed: bool
     # For files that the program must be able to read, such as settings written for this run.
-    given: Path
+    input_folder: Path
     # Each folder of its home that is replaced, and where we find what it writes there.
-    backing: Mapping[Path, Path]
+    backing_folders: Mapping[Path, Path]
     # The value of the variable that `api_key_env` names.
     key: str | None
     # Whether the program succeeds with these arguments, where the run itself will be.
-    works: Callable[[Sequence[str]], bool]
+    succeeds: Callable[[Sequence[str]], bool]
 
 
 @dataclass(frozen=True)

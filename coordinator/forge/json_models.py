@@ -27,11 +27,11 @@ class Named(BaseModel):
     name: str
 
 
-class LabelShape(Identified, Named):
+class LabelJson(Identified, Named):
     pass
 
 
-class Side(BaseModel):
+class BranchJson(BaseModel):
     ref: str
     sha: str
     label: str | None = None
@@ -39,13 +39,13 @@ class Side(BaseModel):
     repo: Identified | None = None
 
 
-class PullShape(Identified):
+class PullJson(Identified):
     number: int
     html_url: str
     state: Literal["open", "closed"]
-    head: Side
-    base: Side
-    labels: Annotated[list[LabelShape], NullIsEmpty]
+    head: BranchJson
+    base: BranchJson
+    labels: Annotated[list[LabelJson], NullIsEmpty]
     updated_at: AwareDatetime
     merged_at: AwareDatetime | None = None
     merge_commit_sha: str | None = None
@@ -59,7 +59,7 @@ class PullShape(Identified):
     def from_fork(self) -> bool:
         return self.head.repo is None or self.head.repo != self.base.repo
 
-    def joins(self, branch: str, base: str) -> bool:
+    def is_between(self, branch: str, base: str) -> bool:
         return not self.from_fork and (self.branch, self.base.ref) == (branch, base)
 
     def pull(self) -> Pull:
@@ -80,7 +80,7 @@ class PullShape(Identified):
         )
 
 
-class CommentShape(Identified):
+class CommentJson(Identified):
     user: User | None
     body: str = ""
     updated_at: AwareDatetime
@@ -93,9 +93,9 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-class _Rights(BaseModel):
+class _Permissions(BaseModel):
     push: bool = False
 
 
-class RepositoryShape(BaseModel):
-    permissions: _Rights = _Rights()
+class RepositoryJson(BaseModel):
+    permissions: _Permissions = _Permissions()

@@ -11,7 +11,7 @@ from coordinator.runners.masking import Secrets
 _FIELDS = ("sprint_id", "job", "run_id", "outcome")
 
 
-class _Text(logging.Formatter):
+class _TextFormatter(logging.Formatter):
     def __init__(self, secrets: Secrets) -> None:
         super().__init__("%(asctime)s %(message)s", "%H:%M:%S")
         self._mask = secrets.mask
@@ -20,7 +20,7 @@ class _Text(logging.Formatter):
         return printable(self._mask(super().format(record)))
 
 
-class _Json(_Text):
+class _JsonFormatter(_TextFormatter):
     def format(self, record: logging.LogRecord) -> str:
         entry = {
             "time": timestamp(record.created),
@@ -35,7 +35,7 @@ class _Json(_Text):
 
 def start_logging(level: int, secrets: Secrets, *, as_json: bool) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter((_Json if as_json else _Text)(secrets))
+    handler.setFormatter((_JsonFormatter if as_json else _TextFormatter)(secrets))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)
     logging.getLogger("coordinator").setLevel(level)
