@@ -21,6 +21,7 @@ from coordinator.jobs import worker
 from coordinator.jobs.pulls.sync import catch_up
 from coordinator.queue.kinds import JOBS_BEFORE_ASSIGNMENT, PRIORITY_JOBS
 from coordinator.service import decisions, run_logs, submitting, views
+from coordinator.service.digest import Digest, digest
 from coordinator.service.views import SprintView
 from coordinator.store import signals
 
@@ -217,3 +218,12 @@ def cancel(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Deci
     decisions.check_origin(host.ctx, caller, id, body.origin)
     decisions.cancel(host.ctx, caller, id, body.by)
     return _view_after_decision(host, caller, id)
+
+
+@router.get("/api/digest")
+def morning_view(
+    host: CurrentHost,
+    caller: CurrentCaller,
+    since: Annotated[float, Query(ge=0, le=1e10, description="Seconds ago.")] = 86400,
+) -> Digest:
+    return digest(host.ctx, caller, since)

@@ -1,27 +1,28 @@
 """`ailang evals run` and `run-all`: from their options to a batch, and from that to a verdict."""
 
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 
 from coordinator.cli.arguments import Args, argument, flag, positive
-from coordinator.cli.eval_progress import EvalProgress, summary
 from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
-from coordinator.cli.terminal import print_json, warn
+from coordinator.cli.terminal import StatusLine, print_json, print_text, warn
 from coordinator.config.places import find_config, write_atomically
 from coordinator.config.settings import Settings, load_settings
+from coordinator.domain.documents import shorten
 from coordinator.domain.errors import BadInput, CouldNotRun, UsageError
 from coordinator.domain.times import duration
 from coordinator.evals import baseline as baselines
 from coordinator.evals.agent_resolver import NO_AGENT, AgentResolver, is_model
-from coordinator.evals.batch import JOBS, Batch, BatchEntry
+from coordinator.evals.batch import JOBS, Batch, BatchEntry, BatchListener
 from coordinator.evals.discovery import EvalSource, work_tree
 from coordinator.evals.file_runner import EvalFileRunner, PrepareFolder
 from coordinator.evals.isolation import PrivateCopy
 from coordinator.evals.junit import junit_xml
-from coordinator.evals.results import Attempt, EvalResult, exit_code
+from coordinator.evals.results import SCRIPTED, Attempt, EvalResult, Status, exit_code
 from coordinator.evals.suite_runner import live_entries, scripted_entries
 from coordinator.evaluation.rules import Evals, parse_rules
 from coordinator.jobs.scratch import scratch_shell
@@ -48,6 +49,14 @@ OPTIONS = (
     flag("--scripted", "run only the scripted twins of Python suites, with no model"),
     NO_SANDBOX,
 )
+_STATUS_WORDS: dict[Status, tuple[str, str]] = {
+    "pass": ("PASS", "passed"),
+    "fail": ("FAIL", "failed"),
+    "no_verdict": ("NO VERDICT", "gave no verdict"),
+    "could_not_run": ("COULD NOT RUN", "could not run"),
+    "skipped": ("SKIP", "skipped"),
+}
+_REASON_LINES = 12
 
 
 def run_evals(args: Args, root: Path, found: Sequence[EvalSource]) -> int:
@@ -176,3 +185,47 @@ def _save_baseline(
         write_atomically(file, baselines.dump_baseline({**old, **rates}))
         warn(f"Saved {file}. Commit it.", "note")
     return [replace(result, baseline=rates.get(result.id, result.baseline)) for result in results]
+
+
+class EvalProgress(StatusLine, BatchListener):
+    def running(self, names: Sequence[str], done: int, total: int) -> None:
+        listed = (n if count == 1 else f"{n} x{count}" for n, count in Counter(names).items())
+        self.show(f"[{done}/{total}] running {', '.join(listed)}")
+
+    def finished(self, result: EvalResult) -> None:
+        self.print_above(print_text, _result_lines(result))
+
+    def close_with(self, text: str) -> None:
+        self.show("")
+        print_text(text)
+
+
+def _result_lines(result: EvalResult) -> str:
+    notes = (
+        "" if result.id.endswith(result.title) else shorten(result.title, 80),
+        "scripted" if result.scripted else "",
+        result.tally,
+        f"{result.seconds:.1f}s" if result.seconds else "",
+    )
+    detail = ", ".join(filter(None, notes))
+    head = f"{_STATUS_WORDS[result.status][0]:<5} {shorten(result.id, 300)}"
+    reason = [line for line in result.representative.reason.splitlines() if line.strip()]
+    # Behind a bar, so that no line of an agent's can be taken for one of ours.
+    shown = reason[-1 if result.status == "pass" else -_REASON_LINES :]
+    quoted = (f"    | {line[:500]}" for line in shown)
+    return "\n".join([f"{head} ({detail})" if detail else head, *quoted])
+
+
+def summary(results: Sequence[EvalResult]) -> str:
+    if not results:
+        return "There are no evals here. `ailang evals create NAME` writes one."
+    counts = Counter(result.status for result in results)
+    parts = [
+        f"{counts[status]} {words[1]}" for status, words in _STATUS_WORDS.items() if counts[status]
+    ]
+    remark = ""
+    if counts["skipped"] == len(results):
+        remark = " Nothing ran, which is not a pass."
+    elif any(result.scripted for result in results):
+        remark = f" {SCRIPTED}"
+    return f"\n{', '.join(parts)}.{remark}"

@@ -304,6 +304,17 @@ def cleanup(args: Args) -> None:
 @group.command("import", argument("file", "default: AILANG's own collaboration.db", nargs="?"))
 def import_mail(args: Args) -> None:
     """Copy AILANG's mail, as history that starts no work. It is safe to repeat."""
-    from coordinator.cli.importing import run_import
+    from contextlib import closing
+    from dataclasses import asdict
+    from pathlib import Path
 
-    run_import(args)
+    from coordinator.cli.in_process import local_state_folder, open_serving_context
+    from coordinator.service.importing import import_history
+
+    state = local_state_folder()
+    file = Path(args.file).expanduser() if args.file else state.ailang_mail
+    with closing(open_serving_context(args.config)) as ctx:
+        done = import_history(ctx, file)
+    left = done.left_for_the_daemon
+    note = f" Newer ones, left for the daemon that follows it: {left}." if left else ""
+    print_result(args, asdict(done), f"Messages imported from {file}: {done.imported}.{note}")

@@ -1,5 +1,7 @@
 """Requests to a forge's API. The token goes to one origin only, and into no message."""
 
+import threading
+from collections import OrderedDict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -10,7 +12,6 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from coordinator.domain.errors import CouldNotRun
-from coordinator.forge.etags import ETagCache
 from coordinator.forge.interface import Unavailable
 from coordinator.forge.rate_limit import RateLimit
 
@@ -18,6 +19,8 @@ T = TypeVar("T")
 
 TIMEOUT = httpx.Timeout(60, connect=10)
 _REDIRECTS = 5
+# Roughly what the key and the headers take, so that many empty replies are bounded too.
+_OVERHEAD = 2048
 _STATUS_HINTS = {
     401: "The token is wrong, revoked or expired; it needs {permission}.",
     403: "The token needs {permission}.",
@@ -70,6 +73,41 @@ class ForgeRefused(CouldNotRun):
     def __init__(self, message: str, reply: ForgeReply) -> None:
         super().__init__(message, permanent=reply.status != 409)
         self.reply = reply
+
+
+@dataclass(frozen=True)
+class _CachedResponse:
+    etag: str
+    response: httpx.Response
+
+    @property
+    def size(self) -> int:
+        return len(self.response.content) + _OVERHEAD
+
+
+class ETagCache:
+    """Forgets the least recently used beyond `capacity` bytes."""
+
+    def __init__(self, capacity: int = 32 * 2**20) -> None:
+        self._free = capacity
+        self._cached: OrderedDict[str, _CachedResponse] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def find(self, url: str) -> _CachedResponse | None:
+        with self._lock:
+            if url in self._cached:
+                self._cached.move_to_end(url)
+            return self._cached.get(url)
+
+    def store(self, url: str, response: httpx.Response) -> None:
+        with self._lock:
+            if older := self._cached.pop(url, None):
+                self._free += older.size
+            if response.status_code == 200 and (etag := response.headers.get("etag")):
+                self._cached[url] = _CachedResponse(etag, response)
+                self._free -= self._cached[url].size
+            while self._free < 0:
+                self._free += self._cached.popitem(last=False)[1].size
 
 
 class Transport:

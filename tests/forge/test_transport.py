@@ -11,8 +11,8 @@ import pytest
 
 from coordinator.domain.errors import CouldNotRun
 from coordinator.forge import transport
-from coordinator.forge.etags import ETagCache
 from coordinator.forge.interface import Unavailable
+from coordinator.forge.transport import ETagCache
 from tests.support.forges.front import Front, Response
 
 TOKEN = "hush-hush"
