@@ -20,7 +20,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from coordinator.config.places import StateFolder
+from coordinator.config.paths import StateFolder
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from coordinator.cli.arguments import Args, argument, flag, positive
 from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
 from coordinator.cli.terminal import print_result, print_stderr, table
-from coordinator.config.places import find_config, repository_root
+from coordinator.config.paths import find_config, repository_root
 from coordinator.config.settings import load_settings
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import BadInput, CouldNotRun, UsageError

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import quote, urlencode, urlsplit
 
-from coordinator.config.places import StateFolder
+from coordinator.config.paths import StateFolder
 from coordinator.domain.errors import CoordinatorError, CouldNotRun, UsageError
 
 # Method, path with query, headers and body, to status and body.

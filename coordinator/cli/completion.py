@@ -8,7 +8,7 @@ from coordinator.cli.arguments import Args, Group, argument
 from coordinator.cli.client import connect
 from coordinator.cli.main import GROUPS
 from coordinator.cli.terminal import print_text
-from coordinator.config.places import StateFolder, repository_root
+from coordinator.config.paths import StateFolder, repository_root
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.names import SPRINTS_FOLDER
 

@@ -10,7 +10,7 @@ from coordinator.cli.client import Client, connect, sprint_path
 from coordinator.cli.following import follow_logs
 from coordinator.cli.origin import note_other_repository, origin_fields
 from coordinator.cli.terminal import print_json, print_result, print_text, table, warn
-from coordinator.config.places import StateFolder
+from coordinator.config.paths import StateFolder
 from coordinator.domain import times
 from coordinator.domain.errors import CouldNotRun, UsageError
 

@@ -16,7 +16,7 @@ from coordinator.cli.arguments import Args
 from coordinator.cli.client import Client, over_http, sprint_path
 from coordinator.cli.following import follow_sprint
 from coordinator.cli.terminal import print_json, print_stderr, print_text
-from coordinator.config.places import StateFolder
+from coordinator.config.paths import StateFolder
 from coordinator.daemon.server import running
 from coordinator.demo import sample
 from coordinator.domain.errors import CouldNotRun

@@ -9,7 +9,7 @@ from pathlib import Path
 from coordinator.cli.arguments import Args
 from coordinator.cli.in_process import open_context
 from coordinator.cli.terminal import StatusLine, print_result, print_text, table
-from coordinator.config.places import repository_root, write_atomically
+from coordinator.config.paths import repository_root, write_atomically
 from coordinator.domain.documents import printable
 from coordinator.domain.errors import UsageError
 from coordinator.evaluation.rules import CheckCommands

@@ -10,7 +10,7 @@ from pathlib import Path
 from coordinator.cli.arguments import Args, argument, flag, positive
 from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
 from coordinator.cli.terminal import StatusLine, print_json, print_text, warn
-from coordinator.config.places import find_config, write_atomically
+from coordinator.config.paths import find_config, write_atomically
 from coordinator.config.settings import Settings, load_settings
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import BadInput, CouldNotRun, UsageError

@@ -8,7 +8,7 @@ import httpx
 
 from coordinator.api.app import create_app
 from coordinator.api.host import Host
-from coordinator.config.places import StateFolder, find_config
+from coordinator.config.paths import StateFolder, find_config
 from coordinator.domain.errors import Forbidden
 from coordinator.service.context import Context
 from coordinator.service.rerouting import follow_configuration

@@ -6,7 +6,7 @@ from typing import Any
 
 from coordinator.cli.arguments import Args
 from coordinator.cli.targets import is_design_doc, read_file
-from coordinator.config.places import repository_root, write_atomically
+from coordinator.config.paths import repository_root, write_atomically
 from coordinator.domain import markdown, names
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import BadInput, Conflict, UsageError

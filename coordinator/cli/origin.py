@@ -6,7 +6,7 @@ from typing import Any
 from coordinator.cli.arguments import Args
 from coordinator.cli.client import Client
 from coordinator.cli.terminal import warn
-from coordinator.config.places import config_in, git_folder, identify_config, repository_root
+from coordinator.config.paths import config_in, git_folder, identify_config, repository_root
 
 
 def origin_fields(client: Client, args: Args, root: Path | None = None) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from coordinator.cli.targets import is_design_doc, names_a_file, read_file
-from coordinator.config.places import repository_root
+from coordinator.config.paths import repository_root
 from coordinator.domain import markdown, names
 from coordinator.domain.contract import Contract, Document
 from coordinator.domain.sprint_file import id_from_name

@@ -5,7 +5,7 @@ from pathlib import Path
 from coordinator.cli.arguments import Args
 from coordinator.cli.client import Client, connect
 from coordinator.cli.terminal import print_result
-from coordinator.config.places import config_in, identify_config, main_checkout, repository_root
+from coordinator.config.paths import config_in, identify_config, main_checkout, repository_root
 from coordinator.domain.errors import UsageError
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from coordinator.cli.arguments import Args, flag
-from coordinator.config.places import StateFolder
+from coordinator.config.paths import StateFolder
 from coordinator.domain.errors import UsageError
 
 if TYPE_CHECKING:

@@ -16,7 +16,7 @@ from coordinator.cli.origin import origin_fields
 from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
 from coordinator.cli.targets import Target, read_target
 from coordinator.cli.terminal import StatusLine, print_result, print_stderr, print_text, table, warn
-from coordinator.config.places import StateFolder, git_folder, repository_root
+from coordinator.config.paths import StateFolder, git_folder, repository_root
 from coordinator.domain import names
 from coordinator.domain.errors import BadInput, UsageError
 
@@ -184,7 +184,7 @@ def _check_same_repository(client: Client, known: Any, target: Target) -> None:
 )
 def evaluate(args: Args) -> int:
     """Judge a branch of this repository once, and write the report. Nothing is moved."""
-    from coordinator.config.places import find_config
+    from coordinator.config.paths import find_config
     from coordinator.config.settings import load_settings
     from coordinator.domain.markers import print_markers
     from coordinator.domain.messages import Located

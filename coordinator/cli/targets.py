@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from coordinator.config.places import repository_root
+from coordinator.config.paths import repository_root
 from coordinator.domain import names
 from coordinator.domain.documents import MAX_BYTES, parse_object, read_document
 from coordinator.domain.errors import BadInput

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from coordinator.config.places import StateFolder, write_atomically
+from coordinator.config.paths import StateFolder, write_atomically
 from coordinator.config.schema import Agent
 from coordinator.config.settings import Settings, base_folder, inbox_of, load_settings
 from coordinator.domain import names

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from coordinator.config import schema
-from coordinator.config.places import identify_config
+from coordinator.config.paths import identify_config
 from coordinator.config.providers import MODEL_PROVIDER, PROVIDERS
 from coordinator.domain import names
 from coordinator.domain.documents import read_document

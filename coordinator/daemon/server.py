@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 from coordinator.api.host import DaemonInfo, Host
-from coordinator.config.places import StateFolder, write_atomically
+from coordinator.config.paths import StateFolder, write_atomically
 from coordinator.daemon import http
 from coordinator.domain.errors import Conflict
 from coordinator.domain.sprint import ForgeAddress

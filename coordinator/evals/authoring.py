@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from coordinator.config.places import write_atomically
+from coordinator.config.paths import write_atomically
 from coordinator.domain.documents import read_document
 from coordinator.domain.errors import BadInput, Conflict, UsageError
 from coordinator.evals.eval_file import SUFFIX, EvalFile, read_eval

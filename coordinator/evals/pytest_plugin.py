@@ -7,7 +7,7 @@ from typing import Any
 
 import pytest
 
-from coordinator.config.places import find_config
+from coordinator.config.paths import find_config
 from coordinator.config.settings import load_settings
 from coordinator.domain.errors import CoordinatorError
 from coordinator.evals.agent_resolver import AgentResolver

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from coordinator.config.places import StateFolder, write_atomically
+from coordinator.config.paths import StateFolder, write_atomically
 from coordinator.config.schema import Agent
 from coordinator.repo.checkout import remove_tree
 from coordinator.runners.agent_input import Session

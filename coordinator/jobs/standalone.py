@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from coordinator.config.places import user_cache, write_atomically
+from coordinator.config.paths import user_cache, write_atomically
 from coordinator.config.settings import Pair, Settings
 from coordinator.domain import names
 from coordinator.domain.documents import dump_json

@@ -4,7 +4,7 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from coordinator.config.places import git_folder, write_atomically
+from coordinator.config.paths import git_folder, write_atomically
 from coordinator.domain.errors import CouldNotRun
 
 _FILE = "ailang-coordinator-id"

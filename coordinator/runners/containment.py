@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from coordinator.config.places import StateFolder, user_cache
+from coordinator.config.paths import StateFolder, user_cache
 from coordinator.config.settings import Settings, is_url
 from coordinator.domain.errors import CouldNotRun
 from coordinator.runners.program import login_files

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from coordinator.config.places import StateFolder
+from coordinator.config.paths import StateFolder
 from coordinator.config.repositories import load_served, read_added
 from coordinator.config.settings import Settings, is_url
 from coordinator.domain import names

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
-from coordinator.config.places import config_in, git_folder, repository_root
+from coordinator.config.paths import config_in, git_folder, repository_root
 from coordinator.config.settings import Pair, Settings, is_url, load_settings
 from coordinator.domain import names
 from coordinator.domain.errors import BadInput, Conflict, UsageError

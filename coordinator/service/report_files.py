@@ -5,7 +5,7 @@ import logging
 import threading
 from pathlib import Path
 
-from coordinator.config.places import write_atomically
+from coordinator.config.paths import write_atomically
 from coordinator.domain.documents import dump_json
 from coordinator.domain.names import report_name
 from coordinator.service.context import Context

@@ -6,7 +6,7 @@ Only names and places change. Who judges a sprint, its limits and its repository
 import logging
 from pathlib import Path
 
-from coordinator.config.places import git_folder, main_checkout
+from coordinator.config.paths import git_folder, main_checkout
 from coordinator.config.settings import Pair, is_url
 from coordinator.domain import names
 from coordinator.domain.errors import CoordinatorError

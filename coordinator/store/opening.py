@@ -4,7 +4,7 @@ import importlib.util
 import os
 import time
 
-from coordinator.config.places import StateFolder
+from coordinator.config.paths import StateFolder
 from coordinator.domain.errors import CouldNotRun
 from coordinator.store.database import Clock, Database
 from coordinator.store.sqlite import SQLite

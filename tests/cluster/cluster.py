@@ -10,7 +10,7 @@ from functools import cached_property
 import psycopg
 
 from coordinator.cli.client import over_http
-from coordinator.config.places import StateFolder
+from coordinator.config.paths import StateFolder
 from tests.crash import plans
 from tests.support.daemon import AILANG, eventually
 from tests.support.world import Conversation

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from coordinator.config.places import StateFolder
+from coordinator.config.paths import StateFolder
 from tests.crash import plans
 from tests.crash.disk import SmallDisk
 from tests.crash.node import Node

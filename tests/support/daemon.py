@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from coordinator.cli.client import over_http
-from coordinator.config.places import StateFolder
+from coordinator.config.paths import StateFolder
 from tests.support.world import Conversation, Output
 
 AILANG = str(Path(sys.executable).with_name("ailang"))

@@ -11,7 +11,7 @@ import psycopg
 
 from coordinator.cli.in_process import serve_in_process
 from coordinator.cli.main import run
-from coordinator.config.places import StateFolder
+from coordinator.config.paths import StateFolder
 from coordinator.jobs.pulls.watcher import PullWatcher
 from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import Worker

@@ -1,6 +1,6 @@
 import pytest
 
-from coordinator.config.places import find_config
+from coordinator.config.paths import find_config
 from coordinator.config.settings import load_settings
 from coordinator.domain.errors import UsageError
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from coordinator import __version__
-from coordinator.config.places import write_atomically
+from coordinator.config.paths import write_atomically
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import CouldNotRun
 from coordinator.evaluation.bench import Bench, Site, in_folder

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pydantic_ai.messages import ModelMessagesTypeAdapter
 from pydantic_ai.models import Model
 
-from coordinator.config.places import write_atomically
+from coordinator.config.paths import write_atomically
 from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.runners.agent_input import AgentInput, Answer
