@@ -1,1 +1,1 @@
-"""Ratios taken within one run. `python -m benchmarks` runs them all."""
+"""The benchmarks. Most compare two measurements of one run. `python -m benchmarks` runs all."""

@@ -5,10 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.rig import argument_parser
+from benchmarks.common import argument_parser
 
 # Every other module of this package is a benchmark.
-HELPERS = ("__main__", "empty_route", "rig")
+HELPERS = ("__main__", "empty_route", "common")
 
 
 def main() -> None:

@@ -1,28 +1,36 @@
-"""From the start of a send until a waiting claimant has the message, against one durable send."""
+"""Times how long a message takes to reach a waiting claimant, against one durable send."""
 
 import time
 
-from benchmarks.rig import MAIL, Bars, argument_parser, medians, ms, temporary_site, timed
+from benchmarks.common import (
+    MAIL,
+    Bars,
+    argument_parser,
+    medians,
+    ms,
+    temporary_installation,
+    timed,
+)
 
 ROUNDS = 300
 # Time for the claim to arrive and find nothing. Both sides get it, so both find the daemon at rest.
-SETTLE = 0.01
+PAUSE = 0.01
 
 
 def main(tiny: bool) -> None:
     bars = Bars(tiny=tiny)
-    with temporary_site() as site, site.daemon() as daemon:
+    with temporary_installation() as installation, installation.daemon() as daemon:
         sender, claimant = daemon.connect(), daemon.connect()
 
         def send() -> float:
-            time.sleep(SETTLE)
+            time.sleep(PAUSE)
             return timed(sender.send)
 
         def deliver() -> float:
-            claimant.ask("POST", "/api/inboxes/sprint-executor/claim?wait=30")
-            time.sleep(SETTLE)
+            claimant.request("POST", "/api/inboxes/sprint-executor/claim?wait=30")
+            time.sleep(PAUSE)
             start = time.perf_counter()
-            sender.ask("POST", "/api/messages", MAIL | {"inbox": "sprint-executor"})
+            sender.request("POST", "/api/messages", MAIL | {"inbox": "sprint-executor"})
             claimed = claimant.reply()
             taken = time.perf_counter() - start
             assert claimed["id"] == sender.reply()["id"]

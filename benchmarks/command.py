@@ -1,19 +1,27 @@
-"""`ailang messages send` with the daemon up, against `python -c pass`."""
+"""Times `ailang messages send` with a running daemon, against `python -c pass`."""
 
 import sys
 
-from benchmarks.rig import AILANG, Bars, argument_parser, medians, ms, temporary_site, timed
+from benchmarks.common import (
+    AILANG,
+    Bars,
+    argument_parser,
+    medians,
+    ms,
+    temporary_installation,
+    timed,
+)
 
 ROUNDS = 60
 
 
 def main(tiny: bool) -> None:
     bars, rounds = Bars(tiny=tiny), 2 if tiny else ROUNDS
-    with temporary_site() as site, site.daemon() as daemon:
+    with temporary_installation() as installation, installation.daemon() as daemon:
         bare, send = medians(
             rounds,
-            lambda: timed(lambda: site.run(sys.executable, "-c", "pass")),
-            lambda: timed(lambda: site.run(AILANG, "messages", "send", "user", "Hello")),
+            lambda: timed(lambda: installation.run(sys.executable, "-c", "pass")),
+            lambda: timed(lambda: installation.run(AILANG, "messages", "send", "user", "Hello")),
         )
         assert daemon.connect().get("/status")["unread"]["user"] >= rounds
     bars.note(f"python -c pass {ms(bare)}; ailang messages send {ms(send)}")

@@ -1,4 +1,4 @@
-"""The evaluator's own time on a repository of 5,000 files, outside checks and checkouts."""
+"""Times the evaluator on a repository of 5,000 files, without its checks and checkouts."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.rig import argument_parser
+from benchmarks.common import argument_parser
 from coordinator.domain.messages import Located
 from coordinator.jobs import scratch
 from coordinator.jobs.standalone import EvaluationRequest, evaluate_here
@@ -30,16 +30,19 @@ def commit(root: Path, files: dict[str, str]) -> None:
 
 
 def module(functions: int) -> str:
+    """Return the source of a module with that many functions."""
     return "".join(f"def f{n}(x):\n    return x + {n}\n\n\n" for n in range(functions))
 
 
 def tests(number: int, cases: range) -> str:
+    """Return the source of a test file for the module `number`."""
     head = f"import unittest\n\nfrom app import m{number}\n\n\nclass T(unittest.TestCase):\n"
     case = "    def test_{0}_{1}(self):\n        self.assertEqual(m{0}.f{1}(0), {1})\n\n"
     return head + "".join(case.format(number, n) for n in cases)
 
 
 def build(root: Path, modules: int, test_files: int, changed: int) -> None:
+    """Create a repository with the branch `work`, which changes modules and adds tests."""
     subprocess.run(["git", "init", "-q", "-b", "main", str(root)], check=True)
     feature = {"acceptance_criteria": ["test_0_30 passes", "app/m0.py updated"], "passes": True}
     files = {f"app/m{n}.py": f"# {n}\n{module(30)}" for n in range(modules)}
@@ -52,6 +55,8 @@ def build(root: Path, modules: int, test_files: int, changed: int) -> None:
 
 
 def timed(spent: Counter[str], name: str, function):
+    """Return a wrapper of `function` that adds the time of each call to `spent[name]`."""
+
     def wrapper(*args, **kwargs):
         start = time.perf_counter()
         try:

@@ -1,4 +1,4 @@
-"""An idle daemon's CPU and memory, and their growth over 1,000 sprints, or as many as are named.
+"""Measures an idle daemon's CPU and memory, and their growth over many sprints.
 
 Each sprint goes the whole way: a script executor, the built-in evaluator, an approval and a merge.
 """
@@ -8,10 +8,17 @@ import shlex
 import time
 from dataclasses import dataclass
 
-from benchmarks.rig import Bars, Server, argument_parser, eventually, sprint_file, temporary_site
+from benchmarks.common import (
+    Bars,
+    Server,
+    argument_parser,
+    eventually,
+    sprint_file,
+    temporary_installation,
+)
 
 IDLE_SECONDS = 30
-# What "flat" means, from the end of the first fifth, by when caches and pools have filled.
+# The growth allowed after the first fifth of the sprints, by when caches and pools have filled.
 MEMORY_GROWTH, MORE_DESCRIPTORS = 1.05, 4
 EXECUTOR = (
     "echo $AILANG_SPRINT_ID > work.txt; "
@@ -21,25 +28,28 @@ EXECUTOR = (
 
 
 @dataclass(frozen=True)
-class Held:
+class ResourceUse:
+    """The memory and the open file descriptors of a process."""
+
     megabytes: float
     descriptors: int
 
     @classmethod
-    def by(cls, daemon: Server) -> "Held":
+    def of(cls, daemon: Server) -> "ResourceUse":
         return cls(daemon.process.memory_info().rss / 1e6, daemon.process.num_fds())
 
 
-def rest(bars: Bars, daemon: Server, when: str, seconds: float) -> None:
+def measure_idle(bars: Bars, daemon: Server, when: str, seconds: float) -> None:
     time.sleep(min(seconds, 2))
     before = daemon.cpu_seconds()
     time.sleep(seconds)
     share = (daemon.cpu_seconds() - before) / seconds
     bars.at_most(f"idle CPU {when}", share * 100, 1, "% of a core")
-    bars.at_most(f"idle memory {when}", Held.by(daemon).megabytes, 150, " MB")
+    bars.at_most(f"idle memory {when}", ResourceUse.of(daemon).megabytes, 150, " MB")
 
 
-def work(daemon: Server, numbers: range) -> Held:
+def run_sprints(daemon: Server, numbers: range) -> ResourceUse:
+    """Take each sprint to its merge, and return what the daemon uses afterwards."""
     client = daemon.connect()
     for number in numbers:
         sprint_id = f"B-{number}"
@@ -48,21 +58,21 @@ def work(daemon: Server, numbers: range) -> Held:
         client.post(f"/api/sprints/{sprint_id}/approve")
         client.await_state(sprint_id, "merged")
     eventually(lambda: not any(client.get("/status")["jobs"].values()))
-    return Held.by(daemon)
+    return ResourceUse.of(daemon)
 
 
 def main(tiny: bool, sprints: int) -> None:
     fifth, idle_seconds = (1, 0.2) if tiny else (sprints // 5, IDLE_SECONDS)
-    bars, held = Bars(tiny=tiny), []
-    with temporary_site() as site:
-        site.manage(EXECUTOR, None)
-        with site.daemon() as daemon:
-            rest(bars, daemon, "at the start", idle_seconds)
+    bars, usage = Bars(tiny=tiny), []
+    with temporary_installation() as installation:
+        installation.configure_agents(EXECUTOR, None)
+        with installation.daemon() as daemon:
+            measure_idle(bars, daemon, "at the start", idle_seconds)
             for end in range(fifth, 5 * fifth + 1, fifth):
-                held.append(now := work(daemon, range(end - fifth, end)))
+                usage.append(now := run_sprints(daemon, range(end - fifth, end)))
                 bars.note(f"{end} sprints: {now.megabytes:.1f} MB, {now.descriptors} descriptors")
-            rest(bars, daemon, f"after {end} sprints", idle_seconds)
-    first, last = held[0], held[-1]
+            measure_idle(bars, daemon, f"after {end} sprints", idle_seconds)
+    first, last = usage[0], usage[-1]
     span = f"from {fifth} to {end} sprints"
     bars.at_most(f"memory {span}", last.megabytes / first.megabytes, MEMORY_GROWTH)
     bars.at_most(

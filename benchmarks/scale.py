@@ -1,4 +1,4 @@
-"""Lists, a claim and a sprint look-up at 1,000,000 messages and 10,000 sprints, against a tenth.
+"""Times queries at 1,000,000 messages and 10,000 sprints, against a tenth of that.
 
 Both databases hold a long history, a backlog of 2% unread in an agent's inbox, and the same few
 open sprints. The unread mail is the oldest: the worst case for a list that is newest first.
@@ -13,15 +13,15 @@ from typing import Any
 
 from sqlalchemy import insert, select
 
-from benchmarks.rig import (
+from benchmarks.common import (
     MAIL,
     Bars,
     Client,
-    Site,
+    Installation,
     argument_parser,
     medians,
     ms,
-    temporary_site,
+    temporary_installation,
     timed,
 )
 from coordinator.store import tables
@@ -34,7 +34,7 @@ CHUNK = 10_000
 
 
 def relay(client: Client, sprint_id: str) -> None:
-    """Take a sprint as far as its approval."""
+    """Submit a sprint and relay its messages, so that it awaits approval."""
     client.post("/api/sprints", {"sprint_id": sprint_id})
     handoff = {"type": "implementation_complete"}
     verdict = {"type": "evaluation_result", "evaluation_round": 1, "result": "pass", "score": 90}
@@ -66,12 +66,12 @@ def old_message(number: int, messages: int, sprints: int) -> dict[str, Any]:
     }
 
 
-def populate(site: Site, messages: int, sprints: int) -> None:
-    with site.daemon() as daemon:
+def populate(installation: Installation, messages: int, sprints: int) -> None:
+    with installation.daemon() as daemon:
         client = daemon.connect()
         relay(client, "DONE")
         client.post("/api/sprints/DONE/approve")
-    database = Database(SQLite(site.state.database))
+    database = Database(SQLite(installation.state.database))
     with database.write() as tx:
         copy_sprint(tx, "DONE", sprints)
         for start in range(0, messages, CHUNK):
@@ -102,7 +102,7 @@ OPERATIONS: dict[str, Callable[[Client, str], object]] = {
 }
 
 
-def once(operation: Callable[[Client, str], object], client: Client, sprints: int) -> float:
+def time_once(operation: Callable[[Client, str], object], client: Client, sprints: int) -> float:
     def perform() -> None:
         assert operation(client, f"S-{random.randrange(sprints)}"), "it found nothing"
 
@@ -113,16 +113,16 @@ def main(tiny: bool) -> None:
     bars, sides = Bars(tiny=tiny), []
     messages, sprints, rounds = (2000, 20, 2) if tiny else (MESSAGES, SPRINTS, ROUNDS)
     with ExitStack() as stack:
-        sites = {share: stack.enter_context(temporary_site()) for share in (10, 1)}
-        for share, site in sites.items():
-            populate(site, messages // share, sprints // share)
-        for share, site in sites.items():
-            daemon = stack.enter_context(site.daemon())
+        installations = {share: stack.enter_context(temporary_installation()) for share in (10, 1)}
+        for share, installation in installations.items():
+            populate(installation, messages // share, sprints // share)
+        for share, installation in installations.items():
+            daemon = stack.enter_context(installation.daemon())
             for number in range(OPEN_SPRINTS):
                 relay(daemon.connect(), f"OPEN-{number}")
             sides.append((daemon.connect(), sprints // share))
         for name, operation in OPERATIONS.items():
-            tenth, full = medians(rounds, *(partial(once, operation, *side) for side in sides))
+            tenth, full = medians(rounds, *(partial(time_once, operation, *side) for side in sides))
             bars.at_most(f"{name}, {ms(full)} against {ms(tenth)}", full / tenth, 1.5)
     bars.exit()
 

@@ -1,4 +1,4 @@
-"""Durable, authenticated sends at 32 connections, against an empty FastAPI route. Needs wrk."""
+"""Measures the rate of durable, authenticated sends, against an empty route. It needs wrk."""
 
 import json
 import shutil
@@ -8,14 +8,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from benchmarks.rig import MAIL, Bars, Server, Site, argument_parser, ms, temporary_site
+from benchmarks.common import (
+    MAIL,
+    Bars,
+    Installation,
+    Server,
+    argument_parser,
+    ms,
+    temporary_installation,
+)
 
 HERE = Path(__file__).parent
 CONNECTIONS, SECONDS, ROUNDS = 32, 2, 5
 
 
 @dataclass(frozen=True)
-class Burst:
+class LoadResult:
+    """The totals of one run of wrk, and the CPU seconds that the server used for it."""
+
     requests: int
     seconds: float
     errors: int
@@ -27,20 +37,23 @@ class Burst:
         return self.requests / self.seconds
 
 
-def burst(wrk: list[str], site: Site, server: Server, token: str, *, keys: bool = False) -> Burst:
+def run_load(
+    wrk: list[str], installation: Installation, server: Server, token: str, *, keys: bool = False
+) -> LoadResult:
+    """Send messages with wrk. With `keys`, each has its own idempotency key."""
     before = server.cpu_seconds()
-    output = site.run(
+    output = installation.run(
         *(*wrk, "-t1", "-s", str(HERE / "sends.lua")),
         *(f"{server.url}/api/messages", "--", token, json.dumps(MAIL), "acknowledged"),
         uuid.uuid4().hex if keys else "",
     )
-    return Burst(**json.loads(output.splitlines()[-1]), cpu=server.cpu_seconds() - before)
+    return LoadResult(**json.loads(output.splitlines()[-1]), cpu=server.cpu_seconds() - before)
 
 
-def described(bursts: list[Burst]) -> str:
+def summary(results: list[LoadResult]) -> str:
     return (
-        f"{median(b.rate for b in bursts):,.0f}/s, p99 {ms(median(b.p99 for b in bursts))}, "
-        f"{ms(median(b.cpu / b.requests for b in bursts))} of CPU each"
+        f"{median(b.rate for b in results):,.0f}/s, p99 {ms(median(b.p99 for b in results))}, "
+        f"{ms(median(b.cpu / b.requests for b in results))} of CPU each"
     )
 
 
@@ -50,27 +63,29 @@ def main(tiny: bool) -> None:
     load = ["-c2", "-d1s", "--timeout=60s"] if tiny else [f"-c{CONNECTIONS}", f"-d{SECONDS}s"]
     wrk = [program, *load]
     bars = Bars(tiny=tiny)
-    with temporary_site() as site:
+    with temporary_installation() as installation:
         with (
-            site.daemon() as daemon,
-            site.server(sys.executable, str(HERE / "empty_route.py")) as baseline,
+            installation.daemon() as daemon,
+            installation.server(sys.executable, str(HERE / "empty_route.py")) as baseline,
         ):
             agent = daemon.connect().post("/api/tokens", {"name": "sprint-executor"})["token"]
-            # The baseline prints its address before it serves, and a burst may be short.
+            # The baseline prints its address before it serves, and a tiny run is short.
             baseline.connect().send()
             sides = {
-                "empty route": lambda: burst(wrk, site, baseline, daemon.token),
-                "admin token": lambda: burst(wrk, site, daemon, daemon.token),
-                "agent token": lambda: burst(wrk, site, daemon, agent),
-                "agent token and keys": lambda: burst(wrk, site, daemon, agent, keys=True),
+                "empty route": lambda: run_load(wrk, installation, baseline, daemon.token),
+                "admin token": lambda: run_load(wrk, installation, daemon, daemon.token),
+                "agent token": lambda: run_load(wrk, installation, daemon, agent),
+                "agent token and keys": lambda: run_load(
+                    wrk, installation, daemon, agent, keys=True
+                ),
             }
             rounds = [
                 {name: side() for name, side in sides.items()} for _ in range(1 if tiny else ROUNDS)
             ]
-        acknowledged = (site.folder / "acknowledged").read_text().split()
-        stored = {row[0] for row in site.query("SELECT id FROM messages")}
+        acknowledged = (installation.folder / "acknowledged").read_text().split()
+        stored = {row[0] for row in installation.query("SELECT id FROM messages")}
     for name in sides:
-        bars.note(f"{name}: {described([each[name] for each in rounds])}")
+        bars.note(f"{name}: {summary([each[name] for each in rounds])}")
     for name in list(sides)[1:]:
         ratio = median(each[name].rate / each["empty route"].rate for each in rounds)
         bars.at_least(f"sends with the {name} against the empty route", ratio, 0.30)

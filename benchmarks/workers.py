@@ -1,4 +1,4 @@
-"""Four one-slot workers against one, on PostgreSQL, with agents that sleep and idle checks.
+"""Times four one-slot workers against one, on PostgreSQL, with sleeping agents and empty checks.
 
 Each side is timed from its first submission until all its sprints await approval.
 """
@@ -9,7 +9,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.rig import PATIENCE, Bars, argument_parser
+from benchmarks.common import TIMEOUT, Bars, argument_parser
 from tests.cluster.cluster import Cluster
 from tests.crash import plans
 from tests.support import toolchains
@@ -34,7 +34,7 @@ def seconds_with(workers: int, sprints: int, sleep: int, server: PostgresServer)
                 assert api.submit(**plans.submission(f"S{number}-P")).status == 201
             while (states := api.get("/status")["sprints"]).get("awaiting_approval") != sprints:
                 assert not states.get("needs_human_review"), api.get("/pending").json
-                assert time.monotonic() < began + sprints * sleep * 2 + PATIENCE, states
+                assert time.monotonic() < began + sprints * sleep * 2 + TIMEOUT, states
                 time.sleep(0.1)
             return time.monotonic() - began
 

@@ -13,10 +13,10 @@ from coordinator.cli.client import over_http
 from coordinator.config.paths import StateFolder
 from tests.crash import plans
 from tests.support.daemon import AILANG, eventually
-from tests.support.world import Conversation
+from tests.support.world import ApiClient
 
 
-class Machine(Conversation):
+class Machine(ApiClient):
     def __init__(self, folder, argv):
         """It is starting. Whatever needs it to be ready waits for that."""
         folder.mkdir(exist_ok=True)

@@ -10,7 +10,7 @@ from coordinator.cli.client import over_http
 from coordinator.domain.errors import CouldNotRun
 from tests.crash import plans
 from tests.forge.pulls import APPROVED, NEEDS
-from tests.support.world import Conversation
+from tests.support.world import ApiClient
 
 INBOX = "ledger"
 _AT_ONCE = 4
@@ -27,7 +27,7 @@ class Ledger:
     errors: list = field(default_factory=list)
 
 
-class Api(Conversation):
+class Api(ApiClient):
     def __init__(self, stage, ledger):
         self._stage, self._ledger = stage, ledger
 

@@ -9,7 +9,7 @@ import pytest
 from coordinator.domain.errors import CouldNotRun
 from coordinator.forge.interface import CommitStatus, Label, PullMerged, PullNotMerged, Unavailable
 from coordinator.forge.registry import FORGES
-from tests.support.forges.front import wait_for
+from tests.support.forges.proxy import wait_for
 from tests.support.project import BRANCH, GOOD, work
 
 WAITING = Label("needs review/by a person?", "fbca04", "Waits. " * 50)

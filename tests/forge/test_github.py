@@ -151,4 +151,4 @@ def test_a_violation_of_the_description_fails_the_test(github, head, method, pat
     )
     with pytest.raises(Violation, match=violation):
         github.close()
-    github.front.errors.clear()
+    github.proxy.errors.clear()

@@ -13,7 +13,7 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.forge import transport
 from coordinator.forge.interface import Unavailable
 from coordinator.forge.transport import ETagCache
-from tests.support.forges.front import Front, Response
+from tests.support.forges.proxy import ForgeProxy, Response
 
 TOKEN = "hush-hush"
 
@@ -24,7 +24,7 @@ def scripted(adapter_for):
 
         def start(*replies, type="github", under=""):
             script, now = iter(replies), [1000]
-            front = stack.enter_context(closing(Front(lambda _: next(script))))
+            front = stack.enter_context(closing(ForgeProxy(lambda _: next(script))))
             rig = SimpleNamespace(type=type, url=front.url + under, repo="a/b", token=TOKEN)
             return adapter_for(rig, clock=lambda: now[0]), front, now
 

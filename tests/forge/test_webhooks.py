@@ -10,7 +10,7 @@ from coordinator.domain.errors import BadInput
 from coordinator.forge.registry import FORGES
 from coordinator.forge.webhooks import Hint
 from tests.support.forges import installed
-from tests.support.forges.front import Front, Response, wait_for
+from tests.support.forges.proxy import ForgeProxy, Response, wait_for
 from tests.support.project import BRANCH, work
 
 SECRET = "sécret"
@@ -36,7 +36,7 @@ def test_deliveries_are_signed_and_say_what_to_read_again(forge, project):
                 f"{word} at {path}",
             )
 
-    with closing(Front(receive)) as receiver:
+    with closing(ForgeProxy(receive)) as receiver:
         forge.add_webhook(f"{receiver.url}/json", SECRET)
         forge.add_webhook(f"{receiver.url}/form", SECRET, form=True)
         person.push(project, BRANCH)

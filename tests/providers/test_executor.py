@@ -14,8 +14,8 @@ from coordinator.runners.providers.registry import PROGRAMS
 from coordinator.runners.usage_meter import UsageMeter
 from tests.providers.rig import BOTH_WAYS, LIVE, live, on, put
 from tests.support.model import Status, scripted_model, shell, write
+from tests.support.model_replies import CACHED, INPUT, OUTPUT
 from tests.support.programs import KEY
-from tests.support.wires import CACHED, INPUT, OUTPUT
 
 LOGIN = "dummy-stored-login"
 COMMIT = """echo "$AILANG_TOKEN $(command -v ailang)" > seen.txt && cat > more.txt <<'END'

@@ -8,7 +8,7 @@ from coordinator.domain.spending import NOTHING
 from coordinator.domain.transcript import Notice, Said, ToolCall, ToolResult
 from tests.providers.rig import LIVE_OR_REPLAYED, live, on, replayed
 from tests.support.model import Status, read, shell
-from tests.support.wires import CACHED, INPUT, OUTPUT
+from tests.support.model_replies import CACHED, INPUT, OUTPUT
 
 QUOTED = "API Error: 429 rate limit. You've hit your usage limit. Try again in 2 hours. 401"
 # opencode would otherwise back off for a minute.

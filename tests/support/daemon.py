@@ -11,7 +11,7 @@ import psutil
 
 from coordinator.cli.client import over_http
 from coordinator.config.paths import StateFolder
-from tests.support.world import Conversation, Output
+from tests.support.world import ApiClient, Output
 
 AILANG = str(Path(sys.executable).with_name("ailang"))
 
@@ -23,9 +23,10 @@ def ailang(*argv, **options):
     return Output(done.returncode, done.stdout, done.stderr)
 
 
-def eventually(look, seconds=60):
+def eventually(condition, seconds=60):
+    """Wait until `condition` returns a true value, and return it."""
     until = time.monotonic() + seconds
-    while not (found := look()):
+    while not (found := condition()):
         assert time.monotonic() < until, "the condition never came true"
         time.sleep(0.02)
     return found
@@ -39,11 +40,13 @@ def is_running(pid):
 
 
 def pid_in(file):
-    """The process id that a script writes to `file`, once it has."""
+    """Wait until a script has written a process id to `file`, and return it."""
     return int(eventually(lambda: file.exists() and file.read_text().strip()))
 
 
-class Daemon(Conversation):
+class Daemon(ApiClient):
+    """A running daemon process, with a client for its API."""
+
     def __init__(self, process):
         self.process = process
         self.state = StateFolder.from_environment()
@@ -51,6 +54,7 @@ class Daemon(Conversation):
         self.transport = over_http(self.url)
 
     def reaches(self, state, sprint_id="M-1"):
+        """Wait until the sprint is in `state`, and return it."""
         eventually(lambda: self.sprint(sprint_id)["state"] == state)
         return self.sprint(sprint_id)
 

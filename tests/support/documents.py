@@ -1,4 +1,4 @@
-"""Strategies for documents that are nearly right, since pure noise fails a parser's first check."""
+"""Hypothesis strategies for nearly valid documents. Pure noise fails a parser's first check."""
 
 import copy
 import functools
@@ -23,7 +23,7 @@ NUMBERS = [0, 1, -1, 100, 2**31, 2**63, 10**400, 0.5, 1e308]
 
 
 def spliced(*pieces, most=12):
-    """Text put together from these pieces, awkward ones and a little noise."""
+    """Return a strategy for text made of these pieces, awkward ones and a little noise."""
     own = st.sampled_from(pieces)
     # `map` keeps the repeats apart, which weights the choice.
     piece = st.one_of(
@@ -33,7 +33,7 @@ def spliced(*pieces, most=12):
 
 
 def values(keys, *words):
-    """Any JSON value, whose objects have these keys."""
+    """Return a strategy for any JSON value whose objects have these keys."""
     scalars = st.sampled_from([None, True, False, "", *NUMBERS, *AWKWARD, *words])
     return st.recursive(
         scalars | st.text(max_size=5),
@@ -45,6 +45,7 @@ def values(keys, *words):
 
 
 def _places(value):
+    """Yield the container and the key of every value in a document."""
     members = value.items() if isinstance(value, dict) else enumerate(value)
     for key, member in members:
         yield value, key
@@ -53,10 +54,10 @@ def _places(value):
 
 
 @st.composite
-def damaged(draw, sound, *words):
-    """`sound` with one or two of its parts, at any depth, removed or replaced by other JSON."""
-    document = copy.deepcopy(sound)
-    keys = sorted({key for _, key in _places(sound) if isinstance(key, str)})
+def damaged(draw, valid, *words):
+    """Draw a copy of `valid` with one or two parts, at any depth, removed or replaced."""
+    document = copy.deepcopy(valid)
+    keys = sorted({key for _, key in _places(valid) if isinstance(key, str)})
     for _ in range(draw(st.integers(1, 2))):
         if places := list(_places(document)):
             owner, key = places[draw(st.integers(0, len(places) - 1))]

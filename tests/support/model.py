@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.wires import spell, tool_names
+from tests.support.model_replies import encode_reply, tool_names
 
-# By these headers' words, a request is from that program.
+# The word in the User-Agent header that identifies each program.
 _CLIENTS = {"claude-cli": "claude", "codex": "codex", "geminicli": "gemini", "opencode": "opencode"}
 _KEY_HEADERS = ("x-api-key", "x-goog-api-key", "authorization")
 # gemini's router asks again and again until it gets this shape.
@@ -41,6 +41,7 @@ class _Call:
 
 
 def answer(**opinion):
+    """Return the tool call with which a judge gives its opinion."""
     return ("final_result", {"design_fidelity": 10, "notes": "Read it all.", **opinion})
 
 
@@ -102,14 +103,14 @@ class _Handler(BaseHTTPRequestHandler):
             body = step.body or {"error": {**error, "message": step.message, **step.error}}
             self._send(step.code, "application/json", json.dumps(body), step.headers)
         else:
-            self._send(200, *spell(step, self.path, request, next(self.server.numbers)), {})
+            self._send(200, *encode_reply(step, self.path, request, next(self.server.numbers)), {})
 
     def _step(self, request, program):
         server = self.server
         with server.lock:
             # A program's own turns offer tools. Its titles, routers and summaries do not.
-            aside = program and "refresh_token" not in request and not tool_names(request)
-            if aside or "count" in self.path.rpartition("/")[2]:
+            is_side_request = program and "refresh_token" not in request and not tool_names(request)
+            if is_side_request or "count" in self.path.rpartition("/")[2]:
                 server.side_requests.append(request)
                 return _SIDE_REPLY
             server.requests.append(request)
@@ -135,7 +136,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def scripted_model():
-    """Set `steps`, of which the last repeats.
+    """Run a model server that replies with its `steps` in turn, and repeats the last.
 
     A step is prose, a tool call as (name, arguments), `shell`, `read` or `write`, an HTTP status,
     a `Status`, or a function from the request to a step. `requests`, `paths` and `keys` keep what

@@ -21,7 +21,7 @@ from _pytest.runner import runtestprotocol
 REQUIRED = bool(os.environ.get("REQUIRE_TOOLS"))
 _NEW_USER, _NEW_NETWORK = 0x10000000, 0x40000000
 _SET_FLAGS, _UP = 0x8914, 0x1
-_WHY_NOT = pytest.StashKey[str | None]()
+_UNAVAILABLE = pytest.StashKey[str | None]()
 
 
 def assert_only_loopback():
@@ -29,8 +29,8 @@ def assert_only_loopback():
     assert names == ["lo"], f"this needs the mark only_loopback, but the network has {names}"
 
 
-def _enter():
-    """None, or why there is no such network here."""
+def _enter_namespace():
+    """Move this process into a new network namespace. Return the reason if that fails."""
     if sys.platform != "linux":
         return "network namespaces need Linux"
     unshare, user, group = ctypes.CDLL(None, use_errno=True).unshare, os.getuid(), os.getgid()
@@ -49,14 +49,14 @@ def _enter():
 
 
 def _run_in_child(item, results):
-    """Never returns, or a second pytest would go on with the rest of the tests."""
+    """Run one test and exit. If it returned, a second pytest would run the remaining tests."""
     try:
-        item.stash[_WHY_NOT] = _enter()
+        item.stash[_UNAVAILABLE] = _enter_namespace()
         # Fixtures that were set up before the fork are the parent's to tear down.
         item.session._setupstate.stack.clear()
-        spell = item.config.hook.pytest_report_to_serializable
+        serialize = item.config.hook.pytest_report_to_serializable
         reports = runtestprotocol(item, log=False)
-        json.dump([spell(config=item.config, report=report) for report in reports], results)
+        json.dump([serialize(config=item.config, report=report) for report in reports], results)
     except BaseException:
         traceback.print_exc(file=results)
     finally:
@@ -103,6 +103,6 @@ def pytest_runtest_protocol(item, nextitem):
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     if item.get_closest_marker("only_loopback"):
-        if why := item.stash[_WHY_NOT]:
+        if why := item.stash[_UNAVAILABLE]:
             (pytest.fail if REQUIRED else pytest.skip)(why)
         assert_only_loopback()

@@ -21,7 +21,7 @@ import pytest
 from coordinator.queue import job_queue
 from coordinator.store.database import Database
 from coordinator.store.postgres import Postgres
-from tests.support.toolchains import REQUIRED
+from tests.support.toolchains import unavailable
 
 _ON_PATH = shutil.which("initdb")
 _FOUND = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")) + [
@@ -31,8 +31,10 @@ BIN = _FOUND[-1].resolve().parent if _FOUND else None
 
 
 class PostgresServer:
+    """A temporary PostgreSQL server, with a migrated template for new databases."""
+
     def __init__(self, *, durable=False):
-        """Unless `durable`, it does not wait for the disk, which only a power cut would show."""
+        """Start it. Unless `durable`, it skips fsync, which only a power cut would show."""
         self.folder = Path(tempfile.mkdtemp(prefix="postgres-", dir="/tmp"))
         self._launch = {"cwd": self.folder, "env": {"PATH": os.defpath}, "check": True}
         if os.geteuid() == 0:
@@ -62,7 +64,7 @@ class PostgresServer:
         self._run("pg_ctl", "-w", "-l", self.folder / "log", "start")
 
     def crash(self):
-        """As if killed: nothing is flushed, and the next start replays its log."""
+        """Stop the server as if killed: nothing is flushed, and the next start replays its log."""
         self._run("pg_ctl", "-w", "-m", "immediate", "stop")
 
     def close(self):
@@ -97,15 +99,14 @@ def pytest_configure(config):
 @pytest.fixture(scope="session")
 def postgres_server():
     if BIN is None:
-        (pytest.fail if REQUIRED else pytest.skip)(
-            "PostgreSQL is not installed; .ci/tools installs it"
-        )
+        unavailable("PostgreSQL is not installed; .ci/tools installs it")
     with closing(PostgresServer()) as server:
         yield server
 
 
 @pytest.fixture
 def database_url(request):
+    """The URL of a new PostgreSQL database, or None if the test runs on SQLite."""
     marked = request.node.get_closest_marker
     chosen = request.config.getoption("--database") == "postgres"
     # A test in a network of its own could not reach the server.

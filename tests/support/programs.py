@@ -15,7 +15,7 @@ pytest_plugins = ["tests.support.network"]
 KEY_VARIABLE, KEY = "SCRIPTED_MODEL_KEY", "dummy-key-for-the-scripted-model"
 _INSTALLED = Path(__file__).parents[2] / ".tools" / "agents"
 # Their install scripts are not run, so these are the binaries that the scripts would have linked.
-_PLACES = {
+_PATTERNS = {
     "claude": "claude-code/node_modules/@anthropic-ai/claude-code-*/claude",
     "codex": "codex/node_modules/@openai/codex-*/vendor/*/bin/codex",
     "gemini": "gemini-cli/node_modules/@google/gemini-cli/bundle/gemini.js",
@@ -25,7 +25,8 @@ _ALL = bool(os.environ.get("ALL_PROGRAMS"))
 
 
 def program_path(name):
-    found = sorted(_INSTALLED.glob(_PLACES[name]), key=lambda path: len(str(path)))
+    """Return the path of a pinned program. The test must be in a loopback-only network."""
+    found = sorted(_INSTALLED.glob(_PATTERNS[name]), key=lambda path: len(str(path)))
     if not found:
         command = ".ci/agents" if name in ("claude", "codex") else ".ci/agents all"
         (pytest.fail if REQUIRED else pytest.skip)(
@@ -36,7 +37,7 @@ def program_path(name):
 
 
 def scripted_agent(name, model, monkeypatch):
-    """The keys of an agent's entry that run the pinned program against a `scripted_model`."""
+    """Return the keys of an agent's entry that run a pinned program on a `scripted_model`."""
     monkeypatch.setenv(KEY_VARIABLE, KEY)
     return {
         "provider": name,

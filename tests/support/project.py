@@ -35,7 +35,7 @@ def sprint_file(done, criteria=("test_double passes", "Doubling is fast"), sprin
 
 
 def work(code=GOOD):
-    """What an executor writes for M-1."""
+    """Return the files that an executor writes for the sprint M-1."""
     return {
         "calc.py": code,
         "test_double.py": unit_test("double", "calc.double(4), 8"),
@@ -44,6 +44,8 @@ def work(code=GOOD):
 
 
 class Project:
+    """A git repository with a work tree."""
+
     def __init__(self, path):
         self.path = path
 
@@ -57,6 +59,7 @@ class Project:
 
     @classmethod
     def planned(cls, path):
+        """Create a small Python project with a test, a design doc and the planned sprint M-1."""
         files = {
             ".gitignore": "__pycache__/\n.ailang/state/evaluations/\n",
             "Makefile": "test:\n\tpython3 -m unittest\n",
@@ -74,7 +77,7 @@ class Project:
         return done.stdout.strip()
 
     def write(self, files):
-        """Text or bytes for each path; None deletes it."""
+        """Write text or bytes to each path. None deletes the file."""
         for name, content in files.items():
             file = self.path / name
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -91,7 +94,7 @@ class Project:
 
     @contextmanager
     def on(self, branch):
-        """The branch, checked out elsewhere, as a colleague or an external agent would have it."""
+        """Check out a branch in another folder, as a colleague or an external agent would."""
         other = Project(self.path.with_name("elsewhere"))
         exists = self.git("branch", "--list", branch)
         self.git(
@@ -104,6 +107,7 @@ class Project:
         self.git("worktree", "remove", "--force", other.path)
 
     def push(self, files, branch=BRANCH):
+        """Commit files to a branch without touching this work tree. Return the commit."""
         with self.on(branch) as other:
             return other.commit(files)
 
@@ -117,4 +121,5 @@ class Project:
         return self.git("ls-tree", "-r", "--name-only", revision).split("\n")
 
     def holds(self, commit, branch="main"):
+        """Return whether `commit` is in the history of `branch`."""
         return commit in self.git("rev-list", branch)

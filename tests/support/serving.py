@@ -1,4 +1,4 @@
-"""A world's API on a loopback port, with no workers, and raw connections to it."""
+"""Serves a world's API on a loopback port, with no workers, and opens raw connections to it."""
 
 import http.client
 import json
@@ -10,10 +10,12 @@ from coordinator.api.host import Host
 from coordinator.api.limits import Limits
 from coordinator.cli.client import to_own_daemon
 from coordinator.daemon.http import listen, serving
-from tests.support.world import Conversation, Reply
+from tests.support.world import ApiClient, Reply
 
 
-class Served(Conversation):
+class Served(ApiClient):
+    """A client for the served API that can also send raw bytes."""
+
     def __init__(self, host, address, stack):
         self.host, self.state = host, host.ctx.state
         self.url = "http://{}:{}".format(*address)
@@ -26,6 +28,7 @@ class Served(Conversation):
         return connection
 
     def head(self, method, target, *headers):
+        """Return the request line and the headers of a request with the admin token."""
         token = f"Authorization: Bearer {self.state.admin_token()}"
         lines = [f"{method} {target} HTTP/1.1", "Host: test", token, *headers, "", ""]
         return "\r\n".join(lines).encode()

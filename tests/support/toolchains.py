@@ -38,7 +38,10 @@ if _FOUND["cargo"] and shutil.which("rustup"):
 
 
 def _plain_python():
-    """A Python with pytest and nothing else. Each trial would load our own plugins, for seconds."""
+    """Return the `bin` folder of a Python that has only pytest.
+
+    With our own Python, every test run of a sample project would load our plugins, for seconds.
+    """
     home = Path(sys.prefix) / "plain-python"
     if not home.exists():
         draft = Path(tempfile.mkdtemp(dir=sys.prefix))

@@ -1,4 +1,4 @@
-"""A coordinator in the test's own process: real SQLite, git and scripts, with a clock to move."""
+"""A coordinator in the test's own process: real SQLite, git and scripts, with a movable clock."""
 
 import json
 import os
@@ -25,6 +25,8 @@ EXECUTOR, EVALUATOR = "sprint-executor", "sprint-evaluator"
 
 @dataclass
 class Reply:
+    """An HTTP reply. Indexing it asserts success and reads a field of its body."""
+
     status: int
     json: object
 
@@ -39,6 +41,8 @@ class Reply:
 
 @dataclass
 class Output:
+    """The exit code and the output of a command."""
+
     code: int
     out: str
     err: str
@@ -49,11 +53,12 @@ class Output:
 
 
 def script(command):
+    """Return the keys of an agent's entry that make it run a shell command."""
     return {"invoke": {"type": "script", "command": command}}
 
 
-class Conversation:
-    """What a test says to a coordinator, over whatever `transport` reaches it."""
+class ApiClient:
+    """The API calls that tests make. A subclass provides `transport` and `state`."""
 
     def request(self, method, path, body=None, token=None, headers=None, **query):
         data = (
@@ -106,6 +111,7 @@ class Conversation:
         return self.get(f"/api/sprints/{sprint_id}").json
 
     def standing(self, sprint_id="M-1"):
+        """Return the sprint's state and round."""
         sprint = self.sprint(sprint_id)
         return sprint["state"], sprint["round"]
 
@@ -116,14 +122,16 @@ class Conversation:
         return self.get(f"/api/sprints/{sprint_id}/logs")["runs"]
 
     def inbox(self, name, **query):
-        """Oldest first."""
+        """Return the messages of an inbox, oldest first."""
         return self.get("/api/messages", inbox=name, limit=0, **query)["messages"][::-1]
 
     def payloads(self, name, **query):
         return [json.loads(message["payload"]) for message in self.inbox(name, **query)]
 
 
-class World(Conversation):
+class World(ApiClient):
+    """A coordinator without a daemon. The test runs its jobs and moves its clock."""
+
     def __init__(self, folder, monkeypatch, capsys):
         self.folder = folder
         self.state = StateFolder.from_environment()
@@ -145,7 +153,7 @@ class World(Conversation):
         return self._transport
 
     def close(self):
-        """Also a restart: whatever comes next opens the database afresh."""
+        """Close the database. The next call opens it again, so this is also a restart."""
         if self._ctx:
             self._ctx.close()
         self._ctx = self._transport = self._upkeep = None
@@ -158,6 +166,7 @@ class World(Conversation):
         self.close()
 
     def manage(self, project, executor=None, evaluator=None, **options):
+        """Configure an executor and an evaluator that work on `project`."""
         self.configure(
             {"id": EXECUTOR, "workspace": str(project.path), **(executor or {})},
             {"id": EVALUATOR, **(evaluator or {})},
@@ -165,7 +174,7 @@ class World(Conversation):
         )
 
     def replaying(self, *rounds, then="true"):
-        """A script executor that writes the next of `rounds` each round, and then runs `then`."""
+        """Return a script executor that writes each round's files, and then runs `then`."""
         for number, files in enumerate(rounds, 1):
             Project(self.folder / "rounds" / str(number)).write(files)
         source = shlex.quote(str(self.folder / "rounds")) + "/$AILANG_ROUND"
@@ -187,6 +196,7 @@ class World(Conversation):
                 watcher.run_due()
 
     def skip(self, seconds):
+        """Move the clock forward."""
         self._skipped += seconds
         if seconds and (url := os.environ.get("AILANG_DATABASE_URL")):
             # Procrastinate goes by the server's clock, which cannot be moved, so its times move.
@@ -207,6 +217,7 @@ class World(Conversation):
         upkeep.leftovers()
 
     def cli(self, *argv):
+        """Run an `ailang` command in this process."""
         self._capsys.readouterr()
         code = run([str(word) for word in argv])
         return Output(code, *self._capsys.readouterr())

@@ -4,10 +4,12 @@ import os
 import subprocess
 
 from tests.support import toolchains
-from tests.support.forges.front import Response
+from tests.support.forges.proxy import Response
 
 
-class Bare:
+class BareRepository:
+    """A bare repository that merges as GitHub does, and serves git over HTTP."""
+
     def __init__(self, path):
         self.path = path
         self._environment = {
@@ -54,15 +56,15 @@ class Bare:
         )
         hook.chmod(0o755)
 
-    def holds(self, tip, commit):
+    def contains(self, tip, commit):
         return self.git("merge-base", "--is-ancestor", commit, tip, may_fail=True) is not None
 
     def merged_tree(self, base, head):
-        """None on a conflict."""
+        """Return the tree of the merge, or None on a conflict."""
         return self.git("merge-tree", "--write-tree", base, head, may_fail=True)
 
     def combine(self, method, base, head, message):
-        """The commit that would become the base's tip, or None on a conflict."""
+        """Return the commit that would become the base's tip, or None on a conflict."""
         if method == "rebase":
             return self._rebase(base, head)
         parents = ["-p", base, *(["-p", head] if method == "merge" else [])]

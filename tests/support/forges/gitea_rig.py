@@ -5,8 +5,8 @@ import itertools
 import subprocess
 from contextlib import closing
 
-from tests.support.forges.front import Response, wait_for
 from tests.support.forges.gitea_server import ORGANISATION
+from tests.support.forges.proxy import Response, wait_for
 from tests.support.forges.rig import Person, Rig, SeenComment, SeenPull, SeenStatus
 
 _NUMBERS = itertools.count(1)
@@ -20,15 +20,17 @@ _EVENTS = ["create", "delete", "push", "issues", "issue_comment", "pull_request"
 
 
 class GiteaRig(Rig):
+    """A new repository on a `GiteaServer`."""
+
     type = "gitea"
 
     def __init__(self, server):
         self.server = server
         name = f"widgets-{next(_NUMBERS)}"
         server.call("owner", "POST", f"/orgs/{ORGANISATION}/repos", {"name": name, "private": True})
-        self.name_now = f"{ORGANISATION}/{name}"
+        self.current_name = f"{ORGANISATION}/{name}"
         self._hooks = []
-        super().__init__(self.name_now, server.tokens["bot"], self._forward)
+        super().__init__(self.current_name, server.tokens["bot"], self._forward)
         # This hook only guards refs/pull, and would start Gitea's large program for every ref.
         (self._folder / "hooks/update").unlink()
 
@@ -39,14 +41,14 @@ class GiteaRig(Rig):
         super().close()
 
     def call(self, who, method, path, body=None):
-        return self.server.call(who, method, f"/repos/{self.name_now}{path}", body)
+        return self.server.call(who, method, f"/repos/{self.current_name}{path}", body)
 
     def listing(self, path, **query):
-        return self.server.listing(f"/repos/{self.name_now}{path}", **query)
+        return self.server.listing(f"/repos/{self.current_name}{path}", **query)
 
     def remote(self, name):
         header = f"http.extraHeader=Authorization: token {self.token_of(name)}"
-        return ["-c", header], f"{self.server.url}/{self.name_now}.git"
+        return ["-c", header], f"{self.server.url}/{self.current_name}.git"
 
     def seed(self, project, *branches):
         super().seed(project, *branches)
@@ -79,7 +81,7 @@ class GiteaRig(Rig):
 
     def rename(self, name):
         fields = {"name": f"{name}-{next(_NUMBERS)}"}
-        self.name_now = self.call("owner", "PATCH", "", fields)["full_name"]
+        self.current_name = self.call("owner", "PATCH", "", fields)["full_name"]
 
     def settle(self, number, conflict=False):
         path = f"/pulls/{number}"
@@ -118,9 +120,9 @@ class GiteaRig(Rig):
         }
 
     def rendered(self, markdown):
-        """The HTML that Gitea makes of a comment in this repository."""
-        fields = {"Text": markdown, "Mode": "comment", "Context": f"/{self.name_now}"}
-        response = self.server.send("owner", "POST", f"/repos/{self.name_now}/markup", fields)
+        """Return the HTML that Gitea makes of a comment in this repository."""
+        fields = {"Text": markdown, "Mode": "comment", "Context": f"/{self.current_name}"}
+        response = self.server.send("owner", "POST", f"/repos/{self.current_name}/markup", fields)
         return response.raise_for_status().text
 
     def add_webhook(self, url, secret, form=False):
@@ -130,7 +132,7 @@ class GiteaRig(Rig):
 
     @property
     def _folder(self):
-        return self.server.folder / "repositories" / f"{self.name_now}.git"
+        return self.server.folder / "repositories" / f"{self.current_name}.git"
 
     def _forward(self, request):
         headers = {k: v for k, v in request.headers.items() if k != "transfer-encoding"}
@@ -154,6 +156,8 @@ def _seen(pull):
 
 
 class GiteaPerson(Person):
+    """A user who acts through Gitea's API."""
+
     def _call(self, method, path, body=None):
         return self.rig.call(self.name, method, path, body)
 
@@ -193,7 +197,7 @@ class GiteaPerson(Person):
 
     def merge(self, number, method="merge"):
         def merged():
-            path = f"/repos/{self.rig.name_now}/pulls/{number}/merge"
+            path = f"/repos/{self.rig.current_name}/pulls/{number}/merge"
             response = self.rig.server.send(self.name, "POST", path, {"Do": method})
             assert response.is_success or "try again later" in response.text, response.text
             return response.is_success

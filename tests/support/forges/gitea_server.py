@@ -13,7 +13,7 @@ import httpx
 
 from tests.support import toolchains
 from tests.support.forges import installed
-from tests.support.forges.front import wait_for
+from tests.support.forges.proxy import wait_for
 from tests.support.forges.rig import PEOPLE
 
 ORGANISATION = "acme"
@@ -63,6 +63,8 @@ LEVEL = Warn
 
 
 class GiteaServer:
+    """A temporary Gitea process, with a token for each of its users."""
+
     def __init__(self):
         program = installed.need("gitea")
         self._process = None
@@ -125,9 +127,9 @@ class GiteaServer:
             self._process = subprocess.Popen(
                 [*self._command, "web"], stdout=log, stderr=log, **self._launch
             )
-        wait_for(self._answers, "Gitea to start", seconds=120)
+        wait_for(self._is_serving, "Gitea to start", seconds=120)
 
-    def _answers(self):
+    def _is_serving(self):
         assert self._process.poll() is None, (self.folder / "output").read_text()
         try:
             return self._client.get(f"{self.url}/api/healthz").is_success

@@ -27,7 +27,7 @@ def show_pull(repository, pull, url):
 
 
 class Operations:
-    """For one request. A method returns its reply without the fields that nobody reads."""
+    """Answers one request. Each method returns its reply without the fields that nobody reads."""
 
     def __init__(self, repository, url, who, values, query, body):
         self.repository = repository

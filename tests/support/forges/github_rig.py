@@ -33,6 +33,8 @@ def locked(method):
 
 
 class GitHubRig(Rig):
+    """A new fake GitHub with one repository."""
+
     type = "github"
 
     def __init__(self, folder):
@@ -44,7 +46,7 @@ class GitHubRig(Rig):
 
     @property
     def spent(self):
-        """The requests so far that count against GitHub's hourly limit."""
+        """The number of requests so far that count against GitHub's hourly limit."""
         return self.server.spent
 
     def close(self):
@@ -60,7 +62,7 @@ class GitHubRig(Rig):
         return GitHubPerson(self, name)
 
     def token_of(self, name):
-        """Also for `app`, an installation that is no user."""
+        """Return a user's token. `app` is an installation that is no user."""
         return self.server.tokens[name]
 
     @locked
@@ -97,7 +99,7 @@ class GitHubRig(Rig):
 
     @locked
     def open_many(self, branches, commit=None, base="main"):
-        """The numbers of new pull requests by the bot, whose branches are all at one commit."""
+        """Open a pull request by the bot for each branch, at one commit. Return their numbers."""
         repository = self.repository
         tip = repository.branches[base]
         commit = commit or repository.bare.git(
@@ -175,6 +177,8 @@ def _deliver(url, secret, form, event, text):
 
 
 class GitHubPerson(Person):
+    """A user who changes the fake GitHub's state directly."""
+
     def __init__(self, rig, name):
         super().__init__(rig, name)
         self.repository = rig.repository

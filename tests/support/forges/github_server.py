@@ -8,10 +8,10 @@ import time
 from urllib.parse import parse_qsl, urlencode
 
 from tests.support.forges import openapi
-from tests.support.forges.front import Response
 from tests.support.forges.github_operations import Operations
 from tests.support.forges.github_routes import ROUTES, find_route
 from tests.support.forges.github_state import Refusal
+from tests.support.forges.proxy import Response
 from tests.support.forges.rig import PEOPLE
 
 API = "/api/v3"
@@ -37,13 +37,13 @@ class GitHubServer:
         with self.repository.lock:
             return self._api(request) if request.path.startswith(API) else self._git(request)
 
-    def _holder(self, token):
+    def _token_owner(self, token):
         return next((name for name, own in self.tokens.items() if own == token), None)
 
     def _git(self, request):
         scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
         pair = base64.b64decode(encoded).decode() if scheme.lower() == "basic" else ""
-        who = self._holder(pair.partition(":")[2])
+        who = self._token_owner(pair.partition(":")[2])
         if who is None:
             return Response(401, headers={"www-authenticate": 'Basic realm="GitHub"'})
         if request.path[1:].partition(".git/")[0] not in {self.repository.name, *self.former_names}:
@@ -70,7 +70,7 @@ class GitHubServer:
         try:
             if exhausted:
                 raise Refusal(403, "API rate limit exceeded for user ID 1.")
-            who = self._admit(request, operation_id, values, headers)
+            who = self._authorize(request, operation_id, values, headers)
             operations = Operations(self.repository, url, who, values, query, body)
             value = getattr(operations, operation_id.replace("/", "_").replace("-", "_"))()
             status = 201 if "/create" in operation_id else 200
@@ -94,8 +94,8 @@ class GitHubServer:
         }
         return response
 
-    def _admit(self, request, operation_id, values, headers):
-        who = self._holder(request.headers.get("authorization", "").partition(" ")[2])
+    def _authorize(self, request, operation_id, values, headers):
+        who = self._token_owner(request.headers.get("authorization", "").partition(" ")[2])
         if who is None:
             raise Refusal(401, "Bad credentials")
         name = f"{values['owner']}/{values['repo']}" if "repo" in values else self.repository.name

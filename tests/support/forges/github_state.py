@@ -1,4 +1,4 @@
-"""What the fake GitHub knows about its one repository, and the rules by which that changes."""
+"""The state of the fake GitHub's one repository, and the rules by which it changes."""
 
 import itertools
 import threading
@@ -7,13 +7,15 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache
 
-from tests.support.forges.bare import Bare
+from tests.support.forges.bare import BareRepository
 
 NO_COMMIT = "0" * 40
 _METHODS = {"merge": "Merge commits", "squash": "Squash merges", "rebase": "Rebase merges"}
 
 
 class Refusal(Exception):
+    """An error reply of the API."""
+
     def __init__(self, status, message, /, **error):
         super().__init__(message)
         self.status = status
@@ -34,6 +36,8 @@ def user(name):
 
 @dataclass
 class Pull:
+    """A pull request, with its labels, comments and reviews."""
+
     number: int
     author: str
     branch: str
@@ -58,6 +62,8 @@ class Pull:
 
 @dataclass
 class Protection:
+    """One protection rule or ruleset of a branch."""
+
     # Each check's name, with the id of the app that must report it or None.
     checks: dict
     reviews: int
@@ -67,11 +73,11 @@ class Protection:
 
 
 class Repository:
-    """Callers hold `lock`."""
+    """The branches, pull requests, labels and checks. Callers must hold `lock`."""
 
     def __init__(self, name, folder, announce):
         self.name = name
-        self.bare = Bare(folder / "repository.git")
+        self.bare = BareRepository(folder / "repository.git")
         self.lock = threading.RLock()
         self.ids = itertools.count(1000)
         self.branches = {}
@@ -92,6 +98,7 @@ class Repository:
         return self.pulls[int(number)]
 
     def touch(self, pull, action, event="pull_request", **more):
+        """Mark a pull request as updated, and send its webhook event."""
         pull.updated_at = now()
         self._announce(event, {"action": action, **more}, pull)
 
@@ -118,7 +125,7 @@ class Repository:
         for pull in self.pulls.values():
             if (pull.state, pull.branch, pull.base, pull.fork) == ("open", branch, base, fork):
                 raise invalid(f"A pull request already exists for {branch}.")
-        if self.bare.holds(self.branches[base], self.branches[branch]):
+        if self.bare.contains(self.branches[base], self.branches[branch]):
             raise invalid(f"No commits between {base} and {branch}")
         pull = Pull(len(self.pulls) + 1, who, branch, base, "", title, body, fork)
         self.pulls[pull.number] = pull
@@ -229,7 +236,7 @@ class Repository:
         return commit
 
     def _unmet(self, pull):
-        """The mergeable state and the message for the first rule that is not met."""
+        """Return the mergeable state and the message for the first rule that is not met."""
         verdicts = {
             review["user"]["login"]: review["state"]
             for review in pull.reviews
@@ -242,7 +249,7 @@ class Repository:
                     return "blocked", f'Required status check "{name}" is expected.'
             if rule.reviews and (approvals < rule.reviews or approvals < len(verdicts)):
                 return "blocked", f"At least {rule.reviews} approving review is required."
-            if rule.strict and not self.bare.holds(pull.head, self.branches[pull.base]):
+            if rule.strict and not self.bare.contains(pull.head, self.branches[pull.base]):
                 return "behind", "Head branch is not up to date with the base branch."
         return None
 

@@ -1,4 +1,4 @@
-"""GitHub's published OpenAPI description, as the judge of each request and reply."""
+"""Checks the fake GitHub's requests and replies against GitHub's OpenAPI description."""
 
 import json
 from functools import cache
@@ -15,7 +15,7 @@ _BLANKS = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [
 
 
 class Violation(AssertionError):
-    pass
+    """A request or a reply that GitHub's API does not allow."""
 
 
 @cache
@@ -44,7 +44,7 @@ class Description:
         return self._operations[operation_id]
 
     def _inline(self, node):
-        """Without references, and with OpenAPI's `nullable` in JSON Schema's terms."""
+        """Return a schema with references resolved, and `nullable` rewritten as JSON Schema."""
         if isinstance(node, list):
             return [self._inline(item) for item in node]
         if not isinstance(node, dict):
@@ -61,6 +61,8 @@ class Description:
 
 
 class Operation:
+    """The description of one operation, which checks its requests and replies."""
+
     def __init__(self, fields):
         self.id = fields["operationId"]
         self._fields = fields
@@ -95,7 +97,7 @@ class Operation:
             raise Violation(f"{self.id} never answers {status}")
 
     def complete(self, status, value):
-        """With a blank for each required field that the fake has no opinion on."""
+        """Return a reply with a blank for each required field that the fake does not set."""
         return _complete(self._reply_schema(status) or {}, value)
 
     def _reply_schema(self, status):
@@ -106,8 +108,8 @@ class Operation:
             raise Violation(f"{self.id}, {what}, at {error.json_path}: {error.message[:300]}")
 
 
-def _json_schema(holder):
-    return holder.get("content", {}).get("application/json", {}).get("schema")
+def _json_schema(owner):
+    return owner.get("content", {}).get("application/json", {}).get("schema")
 
 
 def _choices(schema):

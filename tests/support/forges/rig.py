@@ -1,14 +1,16 @@
-"""A private repository on a forge, as a test sees it. Only the product goes through the front."""
+"""The interface through which a test inspects and changes a repository on any forge."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from tests.support.forges.front import Front
+from tests.support.forges.proxy import ForgeProxy
 
 PEOPLE = ("maintainer", "stranger", "bot")
 
 
 class SeenPull(NamedTuple):
+    """A pull request as the forge shows it."""
+
     number: int
     # open, closed or merged
     state: str
@@ -21,47 +23,54 @@ class SeenPull(NamedTuple):
 
 
 class SeenComment(NamedTuple):
+    """A comment as the forge shows it."""
+
     id: int
     author: str
     body: str
 
 
 class SeenStatus(NamedTuple):
+    """A commit status as the forge shows it."""
+
     state: str
     description: str
     url: str | None
 
 
 class Rig(ABC):
+    """A private repository on a forge. Only the product's requests pass through the proxy."""
+
     type: str
 
     def __init__(self, repo, token, backend):
         self.repo = repo
         self.token = token
-        self.front = Front(backend)
-        self.url = self.front.url
-        self.requests = self.front.requests
-        self.fail = self.front.fail
-        self.recover = self.front.recover
+        self.proxy = ForgeProxy(backend)
+        self.url = self.proxy.url
+        self.requests = self.proxy.requests
+        self.fail = self.proxy.fail
+        self.recover = self.proxy.recover
 
     @property
     def before(self):
         """Called with the method and path of each request, before the forge sees it."""
-        return self.front.before
+        return self.proxy.before
 
     @before.setter
     def before(self, callback):
-        self.front.before = callback
+        """A callback that gets the method and path of each request, before the forge does."""
+        self.proxy.before = callback
 
     def close(self):
-        self.front.close()
+        self.proxy.close()
 
     def seed(self, project, *branches):
-        """The project's main, and any other branches in the same push."""
+        """Push the project's main, and any other branches in the same push."""
         self.person("maintainer").push(project, "main", *branches)
 
     def fetch(self, project):
-        """Each branch, as `forge/<branch>` in the project."""
+        """Fetch each branch into the project, as `forge/<branch>`."""
         options, remote = self.remote("maintainer")
         project.git(*options, "fetch", "-q", "-p", remote, "+refs/heads/*:refs/remotes/forge/*")
 
@@ -70,31 +79,31 @@ class Rig(ABC):
 
     @abstractmethod
     def remote(self, name):
-        """Git's options and the address for this person's own pushes."""
+        """Return git's options and the address for this person's own pushes."""
 
     @abstractmethod
     def person(self, name):
-        """One of PEOPLE, who can all write, or `owner`, who is an admin."""
+        """Return one of PEOPLE, who can all write, or `owner`, who is an admin."""
 
     @abstractmethod
     def token_of(self, name):
-        """Also for `reader`, who cannot write."""
+        """Return a user's token. The user `reader` cannot write."""
 
     @abstractmethod
     def head(self, branch):
-        """None if there is no such branch."""
+        """Return a branch's commit, or None if there is no such branch."""
 
     @abstractmethod
     def protect(self, branch, checks=(), reviews=0):
-        """Also refuses direct pushes to it."""
+        """Require checks and reviews on a branch, and refuse direct pushes to it."""
 
     @abstractmethod
     def allow_only(self, *methods):
-        """The merge methods."""
+        """Allow only these merge methods."""
 
     @abstractmethod
     def rename(self, name):
-        """The repository. `repo` keeps the old name, which now redirects."""
+        """Rename the repository. `repo` keeps the old name, which now redirects."""
 
     @abstractmethod
     def settle(self, number, conflict=False):
@@ -102,73 +111,78 @@ class Rig(ABC):
 
     @abstractmethod
     def pulls(self):
-        """Each as a SeenPull, oldest first."""
+        """Return each pull request as a SeenPull, oldest first."""
 
     @abstractmethod
     def labels(self, number):
-        """A set of names."""
+        """Return the set of a pull request's label names."""
 
     @abstractmethod
     def defined_labels(self):
-        """The repository's, as a list of names with their colours."""
+        """Return the repository's labels, as a list of names with their colours."""
 
     @abstractmethod
     def comments(self, number):
-        """Each as a SeenComment, oldest first."""
+        """Return each comment on a pull request as a SeenComment, oldest first."""
 
     @abstractmethod
     def statuses(self, commit):
-        """The latest SeenStatus by context."""
+        """Return a commit's latest SeenStatus for each context."""
 
     @abstractmethod
     def add_webhook(self, url, secret, form=False):
-        """All events are delivered there, signed and in the background."""
+        """Deliver all events to `url`, signed and in the background."""
 
 
 class Person(ABC):
+    """A user of the forge, and what they can do there."""
+
     def __init__(self, rig, name):
         self.rig = rig
         self.name = name
 
     def push(self, project, *refspecs):
-        """`+branch` forces, and `:branch` deletes."""
+        """Push from the project. `+branch` forces, and `:branch` deletes."""
         options, remote = self.rig.remote(self.name)
         project.git(*options, "push", "-q", remote, *refspecs)
 
     @abstractmethod
     def open_pull(self, branch, base="main"):
-        """Returns its number."""
+        """Open a pull request, and return its number."""
 
     @abstractmethod
     def open_pull_from_fork(self, branch, base="main"):
-        """Forks the repository with its branches, and returns the number."""
+        """Fork the repository, open a pull request from the fork, and return its number."""
 
     @abstractmethod
     def label(self, number, name):
-        """Creates the label if the repository lacks it."""
+        """Add a label to a pull request. It is created if the repository lacks it."""
 
     @abstractmethod
     def unlabel(self, number, name): ...
 
     @abstractmethod
     def delete_label(self, name):
-        """From the repository."""
+        """Delete a label from the repository."""
 
     @abstractmethod
     def comment(self, number, body):
-        """Returns its id."""
+        """Comment on a pull request, and return the comment's id."""
 
     @abstractmethod
     def delete_comment(self, comment_id): ...
 
     @abstractmethod
     def review(self, number, body="", verdict="comment", inline=()):
-        """`verdict` is approve, request_changes, comment or pending. `inline` holds file, line and
-        text. As on any forge, the author of the pull request can only comment."""
+        """Review a pull request. As on any forge, its author can only comment.
+
+        `verdict` is approve, request_changes, comment or pending. Each item of `inline` is a file,
+        a line and a text.
+        """
 
     @abstractmethod
     def merge(self, number, method="merge"):
-        """Returns the resulting commit."""
+        """Merge a pull request, and return the resulting commit."""
 
     @abstractmethod
     def close(self, number): ...
@@ -181,4 +195,7 @@ class Person(ABC):
 
     @abstractmethod
     def report_check(self, commit, name, state):
-        """pending, success, failure or skipped. A check run on GitHub, and a status on Gitea."""
+        """Report a check as pending, success, failure or skipped.
+
+        It is a check run on GitHub, and a status on Gitea.
+        """

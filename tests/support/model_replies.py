@@ -1,4 +1,4 @@
-"""How each model API spells a reply. A reply is prose, or a tool call as (name, arguments)."""
+"""Encodes a reply for each model API. A reply is prose, or a tool call as (name, arguments)."""
 
 import json
 
@@ -110,17 +110,19 @@ def _gemini(reply, streamed):
     return (_events if streamed else _json)({"candidates": [candidate], "usageMetadata": usage})
 
 
-def spell(reply, path, request, number):
-    """The content type and body of a reply to `path`. `number` makes its ids unique."""
+def encode_reply(reply, path, request, number):
+    """Return the content type and body of a reply to `path`. `number` makes its ids unique."""
     if "count_tokens" in path or "countTokens" in path:
         return _json({"input_tokens": INPUT, "totalTokens": INPUT})
     if "generatecontent" in path.lower():
         return _gemini(reply, streamed=":stream" in path)
-    wire = _chat if "/completions" in path else _responses if "/responses" in path else _anthropic
-    return wire(reply, request, number)
+    encode = _chat if "/completions" in path else _responses if "/responses" in path else _anthropic
+    return encode(reply, request, number)
 
 
 def tool_names(request):
+    """Return the names of the tools that a request offers."""
+
     def names(tools):
         for tool in tools:
             yield from names(tool.get("functionDeclarations") or tool.get("tools") or [])

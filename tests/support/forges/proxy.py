@@ -1,4 +1,4 @@
-"""A loopback server that all of the product's traffic passes: it records, injects and fails."""
+"""A loopback proxy between the product and a forge. It records requests and injects faults."""
 
 import json
 import threading
@@ -11,7 +11,9 @@ from typing import NamedTuple
 _PER_CONNECTION = {"connection", "content-length", "transfer-encoding", "date", "server"}
 
 
-class Seen(NamedTuple):
+class RecordedRequest(NamedTuple):
+    """A request that the proxy received, with the status of its reply."""
+
     method: str
     # With its query.
     path: str
@@ -20,6 +22,8 @@ class Seen(NamedTuple):
 
 
 class Request(NamedTuple):
+    """An HTTP request to a forge."""
+
     method: str
     path: str
     # Names are in lower case.
@@ -29,6 +33,8 @@ class Request(NamedTuple):
 
 @dataclass
 class Response:
+    """An HTTP reply from a forge."""
+
     status: int
     body: bytes = b""
     headers: dict = field(default_factory=dict)
@@ -48,7 +54,7 @@ class _Fault:
     times: float
     retry_after: int
 
-    def hits(self, request):
+    def matches(self, request):
         method, part = self.only or (request.method, "")
         chosen = self.git if ".git/" in request.path else self.api
         return chosen and self.times > 0 and request.method == method and part in request.path
@@ -62,7 +68,9 @@ def wait_for(condition, what, seconds=30):
     return result
 
 
-class Front:
+class ForgeProxy:
+    """Passes each request to `backend`, unless an injected fault matches it."""
+
     def __init__(self, backend):
         self.backend = backend
         self.requests = []
@@ -72,13 +80,14 @@ class Front:
         self._faults = []
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.front = self
+        self._server.proxy = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
 
     def fail(self, how="down", *, api=True, git=True, only=None, times=None, retry_after=60):
-        """`down` answers 503, `limit` 429, and `drop` does what was asked but then hangs up.
+        """Inject a fault into the following requests.
 
+        `down` answers 503, `limit` 429, and `drop` performs the request but then hangs up.
         `only` is a method and a part of a path. Without `times`, it lasts until `recover`.
         """
         assert how in ("down", "limit", "drop")
@@ -99,14 +108,16 @@ class Front:
         except Exception as error:
             self.errors.append(error)
             response = Response(500)
-        self.requests.append(Seen(request.method, request.path, response and response.status))
+        self.requests.append(
+            RecordedRequest(request.method, request.path, response and response.status)
+        )
         return response
 
     def _answer(self, request):
         if before := self.before:
             before(request.method, request.path)
         with self._lock:
-            fault = next((fault for fault in self._faults if fault.hits(request)), None)
+            fault = next((fault for fault in self._faults if fault.matches(request)), None)
             if fault:
                 fault.times -= 1
         if fault is None:
@@ -126,7 +137,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _serve(self):
         headers = {name.lower(): value for name, value in self.headers.items()}
-        response = self.server.front.answer(Request(self.command, self.path, headers, self._body()))
+        response = self.server.proxy.answer(Request(self.command, self.path, headers, self._body()))
         if response is None:
             self.close_connection = True
             return

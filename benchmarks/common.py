@@ -1,4 +1,4 @@
-"""What the benchmarks share: a throwaway daemon on loopback, a client, and bars."""
+"""What the benchmarks share: a temporary daemon on loopback, a client, timers and bars."""
 
 import argparse
 import http.client
@@ -26,11 +26,11 @@ T = TypeVar("T")
 
 AILANG = str(Path(sys.executable).with_name("ailang"))
 MAIL = {"inbox": "user", "title": "Progress", "content": "The build is green. " * 10}
-PATIENCE = 120
+TIMEOUT = 120
 
 
-class Site:
-    """A temporary home and state folder. Nothing of the caller's environment reaches it."""
+class Installation:
+    """A temporary home, state folder and repository. It inherits no environment variable."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -44,9 +44,12 @@ class Site:
         }
 
     def run(self, *command: str) -> str:
-        """Under an alarm: with a timeout, `subprocess` polls for the exit and adds milliseconds."""
+        """Run a command and return its output.
+
+        The time limit is an alarm, since with `timeout` Python polls for the exit and adds time.
+        """
         signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.alarm(PATIENCE)
+        signal.alarm(TIMEOUT)
         try:
             return subprocess.check_output(
                 command, env=self.environment, cwd=self.folder, text=True
@@ -65,8 +68,8 @@ class Site:
         self.git("add", "-A")
         self.git("commit", "-qm", "Change")
 
-    def manage(self, executor: str | None, evaluator: str | None) -> None:
-        """A repository whose check does nothing, and two agents that run these scripts, if any."""
+    def configure_agents(self, executor: str | None, evaluator: str | None) -> None:
+        """Create a repository whose check does nothing, and agents that run these scripts."""
         self.repository.mkdir()
         self.git("init", "-q", "-b", "main")
         self.commit(
@@ -90,7 +93,7 @@ class Site:
 
     @contextmanager
     def server(self, *command: str) -> Iterator["Server"]:
-        """Run a program that prints its URL as JSON."""
+        """Run a server that prints its URL as JSON, until the block ends."""
         log = self.folder / "server.log"
         with (
             log.open("a") as errors,
@@ -114,20 +117,22 @@ class Site:
 
     @contextmanager
     def daemon(self, *options: str) -> Iterator["Server"]:
-        """It ends by `kill -9`, so what is in the database afterwards had been committed."""
+        """Run a daemon. It ends by `kill -9`, so the database keeps only what was committed."""
         start = (AILANG, "coordinator", "start", "--port", "0", "--json", *options)
         with self.server(*start) as server:
             yield server
 
 
 @contextmanager
-def temporary_site() -> Iterator[Site]:
+def temporary_installation() -> Iterator[Installation]:
     with tempfile.TemporaryDirectory(prefix="ailang-benchmark-") as folder:
-        yield Site(Path(folder))
+        yield Installation(Path(folder))
 
 
 @dataclass(frozen=True)
 class Server:
+    """A running server: its address, the admin token and its process."""
+
     url: str
     token: str
     process: psutil.Process
@@ -140,13 +145,14 @@ class Server:
 
 
 class Client:
-    """One connection that is kept open, so no handshake is in a measurement."""
+    """An HTTP client. It keeps its connection open, so no measurement includes a handshake."""
 
     def __init__(self, url: str, token: str) -> None:
-        self._connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=PATIENCE)
+        self._connection = http.client.HTTPConnection(urlsplit(url).netloc, timeout=TIMEOUT)
         self._headers = {"Authorization": f"Bearer {token}"}
 
-    def ask(self, method: str, path: str, body: object = None) -> None:
+    def request(self, method: str, path: str, body: object = None) -> None:
+        """Send a request without waiting for its reply."""
         data = None if body is None else json.dumps(body).encode()
         self._connection.request(method, path, data, self._headers)
 
@@ -158,18 +164,18 @@ class Client:
         return json.loads(data) if data else None
 
     def get(self, path: str) -> Any:
-        self.ask("GET", path)
+        self.request("GET", path)
         return self.reply()
 
     def post(self, path: str, body: object = None) -> Any:
-        self.ask("POST", path, body)
+        self.request("POST", path, body)
         return self.reply()
 
     def send(self, inbox: str = "user") -> Any:
         return self.post("/api/messages", MAIL | {"inbox": inbox})
 
     def await_state(self, sprint_id: str, state: str) -> None:
-        seen, until = 0, time.monotonic() + PATIENCE
+        seen, until = 0, time.monotonic() + TIMEOUT
         while time.monotonic() < until:
             for event in self.get(f"/api/sprints/{sprint_id}/history?after={seen}&wait=5")[
                 "events"
@@ -184,9 +190,10 @@ def sprint_file(*, done: bool) -> dict[str, Any]:
     return {"features": [{"id": "F1", "acceptance_criteria": ["It is quick"], "passes": done}]}
 
 
-def eventually(look: Callable[[], T | None]) -> T:
-    until = time.monotonic() + PATIENCE
-    while not (found := look()):
+def eventually(condition: Callable[[], T | None]) -> T:
+    """Wait until `condition` returns a true value, and return it."""
+    until = time.monotonic() + TIMEOUT
+    while not (found := condition()):
         if time.monotonic() > until:
             raise TimeoutError("The daemon did not get there.")
         time.sleep(0.02)
@@ -194,13 +201,17 @@ def eventually(look: Callable[[], T | None]) -> T:
 
 
 def timed(action: Callable[[], object]) -> float:
+    """Return the seconds that `action` takes."""
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
 
 
 def medians(rounds: int, *sides: Callable[[], float]) -> list[float]:
-    """The sides take turns, so that other load on the machine weighs on all alike."""
+    """Return the median of each measurement, leaving out a warm-up.
+
+    The measurements take turns, so that other load on the machine affects all alike.
+    """
     samples = [[side() for side in sides] for _ in range(rounds + rounds // 10)]
     warm = samples[rounds // 10 :]
     return [statistics.median(column) for column in zip(*warm, strict=True)]
@@ -232,16 +243,16 @@ class Bars:
     def at_least(self, what: str, value: float, bar: float, unit: str = "x") -> None:
         self._compare(f"{what}: {value:.2f}{unit}, at least {bar:g}{unit}", value >= bar)
 
-    def _compare(self, what: str, holds: bool) -> None:
+    def _compare(self, what: str, met: bool) -> None:
         if self._tiny:
             self.note(f"{what} (not enforced)")
         else:
-            self.require(what, holds)
+            self.require(what, met)
 
-    def require(self, what: str, holds: bool) -> None:
+    def require(self, what: str, met: bool) -> None:
         """Record whether a result is correct. Unlike a bar, this counts at every size."""
-        self._missed |= not holds
-        print(f"{'holds ' if holds else 'MISSES'}  {what}", flush=True)
+        self._missed |= not met
+        print(f"{'holds ' if met else 'MISSES'}  {what}", flush=True)
 
     def note(self, text: str) -> None:
         print(f"        {text}", flush=True)
