@@ -13,7 +13,7 @@ from coordinator.domain.documents import dump_json
 from coordinator.domain.messages import MAIL, Draft, Status
 from coordinator.service import mailboxes, sending
 from coordinator.store import signals
-from coordinator.store.inbox import Filter
+from coordinator.store.inbox import MessageFilter
 
 router = APIRouter(prefix="/api", tags=["messages"])
 
@@ -73,7 +73,7 @@ async def search(
 ) -> Response:
     """Newest first. With `after`, the messages with a higher `seq`, oldest first."""
     limit = min(limit or _LARGEST_PAGE, _LARGEST_PAGE)
-    wanted = Filter(inbox or None, status, sender or None, sprint_id, q, cursor, after)
+    wanted = MessageFilter(inbox or None, status, sender or None, sprint_id, q, cursor, after)
     found = await host.wait_for(
         request, signals.EVENTS, wait, lambda: mailboxes.search(host.ctx, caller, wanted, limit + 1)
     )

@@ -8,11 +8,11 @@ from coordinator.cli.arguments import Args
 from coordinator.cli.in_process import local_state_folder
 from coordinator.cli.terminal import print_result
 from coordinator.domain.errors import BadInput
-from coordinator.store import copying
+from coordinator.store import backup_files
 from coordinator.store.opening import open_database
 
 
-def _print_counts(args: Args, verb: str, counts: copying.Counts) -> None:
+def _print_counts(args: Args, verb: str, counts: backup_files.Counts) -> None:
     listed = ", ".join(f"{name} {number:,}" for name, number in counts.items())
     print_result(args, {"file": args.file, **counts}, f"{verb} {args.file}: {listed}.")
 
@@ -21,9 +21,9 @@ def back_up(args: Args) -> None:
     state = local_state_folder()
     if os.environ.get("AILANG_DATABASE_URL"):
         with closing(open_database(state)) as db:
-            _print_counts(args, "Wrote", copying.back_up(db, Path(args.file)))
+            _print_counts(args, "Wrote", backup_files.back_up(db, Path(args.file)))
     elif state.database.exists():
-        _print_counts(args, "Wrote", copying.back_up(state.database, Path(args.file)))
+        _print_counts(args, "Wrote", backup_files.back_up(state.database, Path(args.file)))
     else:
         raise BadInput(f"There is no database in {state.path}. Check AILANG_STATE_DIR.")
 
@@ -32,4 +32,4 @@ def restore(args: Args) -> None:
     state = local_state_folder()
     state.create()
     with closing(open_database(state)) as db:
-        _print_counts(args, "Restored", copying.restore(db, Path(args.file), state.path))
+        _print_counts(args, "Restored", backup_files.restore(db, Path(args.file), state.path))

@@ -19,7 +19,7 @@ MAX_HEAD = MAX_URL + MAX_HEADERS + 1024
 _LINGER = 1.0
 
 
-class Connection(H11Protocol):
+class LimitedConnection(H11Protocol):
     """uvicorn sets no deadline for a request, and counts connections only once they make one."""
 
     def __init__(self, host: Host, **settings: Any) -> None:
@@ -36,7 +36,7 @@ class Connection(H11Protocol):
         if len(self.connections) > (limit := self._host.limits.connections):
             self._refuse(Busy(limit, "connections"))
         else:
-            self._keep_time()
+            self._update_deadline()
 
     def connection_lost(self, exc: Exception | None) -> None:
         if self._stalled:
@@ -57,13 +57,13 @@ class Connection(H11Protocol):
     def data_received(self, data: bytes) -> None:
         if not self._refused:
             super().data_received(data)
-            self._keep_time()
+            self._update_deadline()
 
     def on_response_complete(self) -> None:
         super().on_response_complete()
         # A pipelined request starts here. A silent connection is the keep-alive timer's.
         if self.conn.their_state is h11.SEND_BODY:
-            self._keep_time()
+            self._update_deadline()
 
     def send_400_response(self, msg: str) -> None:
         unread = self.conn.trailing_data[0]
@@ -72,7 +72,7 @@ class Connection(H11Protocol):
         else:
             self._refuse(LargeHeaders() if b"\n" in unread[: MAX_URL + 32] else LongURL())
 
-    def _keep_time(self) -> None:
+    def _update_deadline(self) -> None:
         """A deadline is for the whole head or body, so a trickle of bytes does not extend it."""
         state, limits = self.conn.their_state, self._host.limits
         if self._refused or self._awaited == (state, self.cycle):
@@ -80,11 +80,11 @@ class Connection(H11Protocol):
         self._stop_timer()
         self._awaited = (state, self.cycle)
         if state is h11.IDLE:
-            self._allow(limits.head_seconds, "headers")
+            self._start_timer(limits.head_seconds, "headers")
         elif state is h11.SEND_BODY:
-            self._allow(limits.body_seconds, "body")
+            self._start_timer(limits.body_seconds, "body")
 
-    def _allow(self, seconds: float, part: str) -> None:
+    def _start_timer(self, seconds: float, part: str) -> None:
         self._timer = self.loop.call_later(seconds, self._refuse, TooSlow(part, seconds))
 
     def _stop_timer(self) -> None:

@@ -12,7 +12,7 @@ import uvicorn
 
 from coordinator.api.app import create_app
 from coordinator.api.host import Host
-from coordinator.daemon.connection import MAX_HEAD, Connection
+from coordinator.daemon.connection import MAX_HEAD, LimitedConnection
 from coordinator.domain.errors import CouldNotRun
 
 
@@ -34,7 +34,7 @@ def url_of(host: str, port: int) -> str:
     return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
 
 
-def calm_collector() -> None:
+def tune_garbage_collector() -> None:
     """By default it walks every request in flight many times over, and all loaded code with it."""
     gc.freeze()
     gc.set_threshold(10_000)
@@ -44,7 +44,7 @@ def calm_collector() -> None:
 def serving(api: Host, listener: socket.socket, stopped: threading.Event) -> Iterator[None]:
     config = uvicorn.Config(
         create_app(api),
-        http=cast(type[Connection], partial(Connection, api)),
+        http=cast(type[LimitedConnection], partial(LimitedConnection, api)),
         h11_max_incomplete_event_size=MAX_HEAD,
         ws="none",
         log_config=None,
@@ -53,7 +53,7 @@ def serving(api: Host, listener: socket.socket, stopped: threading.Event) -> Ite
         timeout_graceful_shutdown=5,
     )
     server = uvicorn.Server(config)
-    calm_collector()
+    tune_garbage_collector()
 
     def serve() -> None:
         try:

@@ -14,7 +14,7 @@ from coordinator.config.paths import StateFolder, write_atomically
 from coordinator.daemon import http
 from coordinator.domain.errors import Conflict
 from coordinator.domain.sprint import ForgeAddress
-from coordinator.jobs.following import Follower
+from coordinator.jobs.mail_follower import MailFollower
 from coordinator.jobs.notifying import Notifier
 from coordinator.jobs.pulls.watcher import PullWatcher
 from coordinator.jobs.scheduler import Scheduler, run_logging_errors
@@ -46,12 +46,12 @@ def running(
     with ExitStack() as stack:
         try:
             if listed:
-                stack.enter_context(_only_daemon(ctx.state))
+                stack.enter_context(_daemon_lock(ctx.state))
         except Conflict:
             if not ctx.db.shared:
                 raise
             listed = False
-        stack.enter_context(ctx.db.backend.relaying(ctx.db.signals))
+        stack.enter_context(ctx.db.backend.forwarding_notifications(ctx.db.signals))
         routing.check_workspaces(ctx)
         if workers and ctx.settings.workspaces:
             sandbox_for(ctx.settings, ctx.state)
@@ -72,7 +72,7 @@ def running(
 
 
 @contextmanager
-def _only_daemon(state: StateFolder) -> Iterator[None]:
+def _daemon_lock(state: StateFolder) -> Iterator[None]:
     with state.daemon_lock.open("a") as lock:
         while True:
             try:
@@ -126,7 +126,7 @@ class _BackgroundWork:
         ctx = self._ctx
         notifier = Notifier(ctx) if ctx.settings.options.notify else None
         followed = ctx.settings.followed(ctx.state.ailang_mail)
-        follower = Follower(ctx, followed) if followed else None
+        follower = MailFollower(ctx, followed) if followed else None
         upkeep, workers = Upkeep(ctx), self._new_workers()
         threads = [threading.Thread(target=w.serve, name="worker", daemon=True) for w in workers]
         with ExitStack() as stack:

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 _INTERVAL = 2.0
 # A send that failed, or whose sender died, is tried again after this.
-_AGAIN = 60
+_RETRY_DELAY = 60
 
 
 def targets(settings: Settings) -> dict[str, "Apprise"]:
@@ -65,7 +65,7 @@ class Notifier:
         with self._ctx.db.write() as tx:
             if not notifications.is_due(tx, sprint, name):
                 return
-            notifications.note(tx, sprint, name, again_at=tx.now + _AGAIN)
+            notifications.record(tx, sprint, name, again_at=tx.now + _RETRY_DELAY)
             row = pull_records.find(tx, sprint.sprint_id)
         passed = sprint.state is State.AWAITING_APPROVAL
         notice = wording.approval_request(sprint) if passed else wording.escalation(sprint)
@@ -76,6 +76,6 @@ class Notifier:
         kind = "success" if passed else "warning"
         if self._targets[name].notify(body + link, title, notify_type=kind, body_format="text"):
             with self._ctx.db.write() as tx:
-                notifications.note(tx, sprint, name, again_at=None)
+                notifications.record(tx, sprint, name, again_at=None)
         else:
             logger.warning("%s: a notification failed, and is tried again", sprint.sprint_id)

@@ -38,12 +38,12 @@ def close_abandoned_runs(ctx: Context, job: Job | None = None) -> None:
             )
         ]
     for run, sprint in abandoned:
-        log = _clear_up(ctx, run, sprint) or run.log
+        log = _clean_up_run(ctx, run, sprint) or run.log
         with ctx.db.write() as tx:
             runs.finish(tx, run.id, "lost with its worker", log)
 
 
-def clear_orphaned_folders(ctx: Context) -> None:
+def remove_orphaned_folders(ctx: Context) -> None:
     """Those of runs that another machine closed, while this one was down."""
     for folder in ctx.state.runs.glob("task-*"):
         with ctx.db.read() as tx:
@@ -51,25 +51,25 @@ def clear_orphaned_folders(ctx: Context) -> None:
             sprint = run and sprints.get(tx, run.sprint_id).sprint
         with suppress(FileNotFoundError):
             if run and sprint and run.ended_at and not is_occupied(folder):
-                _clear_up(ctx, run, sprint)
+                _clean_up_run(ctx, run, sprint)
 
 
-def _clear_up(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> str:
+def _clean_up_run(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> str:
     """Returns the run's log, to which salvaging its work may have added."""
     folder = ctx.state.runs / run.id
     end_processes(run.id, since=run.started_at)
     log = read_live_log(folder)[0]
     try:
-        log += _empty(ctx, run, sprint)
+        log += _salvage_and_delete(ctx, run, sprint)
     except OSError as error:
         # The sprint's next job waits for this, and must not wait for ever.
         logger.warning("Cannot clear up %s, and will try again: %s", folder, error)
     return log
 
 
-def _empty(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> str:
+def _salvage_and_delete(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> str:
     folder = ctx.state.runs / run.id
-    said = ""
+    salvage_log = ""
     if collect_commits.has_work(folder):
         log = Log(folder)
         try:
@@ -79,9 +79,9 @@ def _empty(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> str:
                 "%s: the work of %s is not on its branch: %s", run.sprint_id, run.id, error
             )
             log.line(str(error))
-        said = log.text()
+        salvage_log = log.text()
     collect_commits.discard(folder)
-    return said
+    return salvage_log
 
 
 def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint, log: Log) -> None:
@@ -109,7 +109,7 @@ def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint, log: Log) -> Non
             sprints.save_progress(tx, sprint.sprint_id, progress)
 
 
-def forget_ended_sprints(ctx: Context) -> None:
+def remove_ended_conversations(ctx: Context) -> None:
     for folder in ctx.state.memories.glob("*"):
         with ctx.db.read() as tx:
             record = sprints.find(tx, folder.name)

@@ -5,15 +5,15 @@ import time
 from coordinator.store.database import Clock
 
 # Less than this is a clock being set.
-_SHORTEST = 30
+_SHORTEST_SLEEP = 30
 
 
-class SleepWatch:
+class SleepDetector:
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._lead = clock() - time.monotonic()
+        self._clock_offset = clock() - time.monotonic()
 
     def slept(self) -> float:
         """For how many seconds, since the last look."""
-        before, self._lead = self._lead, self._clock() - time.monotonic()
-        return self._lead - before if self._lead - before >= _SHORTEST else 0
+        before, self._clock_offset = self._clock_offset, self._clock() - time.monotonic()
+        return self._clock_offset - before if self._clock_offset - before >= _SHORTEST_SLEEP else 0

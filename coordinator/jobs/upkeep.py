@@ -9,7 +9,7 @@ from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import OPEN, Sprint, State
 from coordinator.jobs import recovery
 from coordinator.jobs.scheduler import Scheduler
-from coordinator.jobs.sleep import SleepWatch
+from coordinator.jobs.sleep import SleepDetector
 from coordinator.queue import job_queue
 from coordinator.repo.mirror import Mirror
 from coordinator.repo.workspace import Workspace
@@ -37,7 +37,7 @@ class Upkeep:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._closing = False
-        self._sleep = SleepWatch(ctx.db.clock)
+        self._sleep = SleepDetector(ctx.db.clock)
         # For each sprint, the state that was last compared without an error, and how many times.
         self._compared: dict[str, tuple[_BranchState, int]] = {}
         # For each sprint, the error that was last logged, so that a lasting one is logged once.
@@ -70,8 +70,8 @@ class Upkeep:
     def leftovers(self) -> None:
         report_files.write_pending(self._ctx)
         recovery.close_abandoned_runs(self._ctx)
-        recovery.clear_orphaned_folders(self._ctx)
-        recovery.forget_ended_sprints(self._ctx)
+        recovery.remove_orphaned_folders(self._ctx)
+        recovery.remove_ended_conversations(self._ctx)
 
     def retention(self) -> None:
         age = self._ctx.settings.options.retention
@@ -92,10 +92,10 @@ class Upkeep:
         groups: dict[str, list[Sprint]] = {}
         for sprint in found:
             location = sprint.route.workspace
-            elsewhere = bool(sprint.route.forge or is_url(location or ""))
+            is_remote = bool(sprint.route.forge or is_url(location or ""))
             # An external executor may merge in a base that only this look will ever have seen.
-            unseen = elsewhere and sprint.route.executor.kind == "external"
-            if location and (sprint.commit or unseen) and elsewhere == remote:
+            external_and_remote = is_remote and sprint.route.executor.kind == "external"
+            if location and (sprint.commit or external_and_remote) and is_remote == remote:
                 groups.setdefault(location, []).append(sprint)
         for group in groups.values():
             if not self._closing:

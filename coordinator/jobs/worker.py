@@ -10,9 +10,9 @@ from coordinator.domain import events
 from coordinator.domain.effects import JobKind
 from coordinator.domain.errors import CoordinatorError, CouldNotRun, Interrupted, Postponed
 from coordinator.jobs import collect_commits, recovery
+from coordinator.jobs.job_monitor import JobMonitor
 from coordinator.jobs.run import Run
-from coordinator.jobs.sleep import SleepWatch
-from coordinator.jobs.watch import Watch
+from coordinator.jobs.sleep import SleepDetector
 from coordinator.queue import job_queue, job_table
 from coordinator.queue.job_table import Job, JobFilter
 from coordinator.queue.kinds import KINDS, KindSpec
@@ -85,14 +85,14 @@ class Worker:
             job = job_queue.claim(tx, self._filter, worker_id, ctx.settings.options.lease)
         if job is None:
             return False
-        with Watch(ctx, job, self._closing) as watch:
-            self._attend(job, watch)
+        with JobMonitor(ctx, job, self._closing) as monitor:
+            self._run_job(job, monitor)
         return True
 
-    def _attend(self, job: Job, watch: Watch) -> None:
+    def _run_job(self, job: Job, monitor: JobMonitor) -> None:
         ctx = self._ctx
         recovery.close_abandoned_runs(ctx, job)
-        run = watch.run = Run.begin(ctx, job, watch.stop, self._url)
+        run = monitor.run = Run.begin(ctx, job, monitor.stop, self._url)
         outcome, again_at = "", None
         if run:
             with ExitStack() as stack:
@@ -118,7 +118,7 @@ def _perform(run: Run, until_discarded: ExitStack) -> tuple[str, float | None]:
 
     Returns its outcome, and when it is to run again if it is not done.
     """
-    sleep = SleepWatch(run.ctx.db.clock)
+    sleep = SleepDetector(run.ctx.db.clock)
     try:
         if run.job.starts > run.sprint.route.max_attempts:
             raise CouldNotRun(f"The worker died {run.job.starts - 1} times during this step.")

@@ -58,4 +58,4 @@ def revoke(ctx: Context, caller: Caller, kind: Kind, name: str) -> int:
 def find_callers(ctx: Context, presented: Sequence[str]) -> list[Caller | None]:
     """Never from a cache: a token that any process has revoked must fail at once."""
     with ctx.db.read() as tx:
-        return tokens.holders(tx, presented)
+        return tokens.callers(tx, presented)

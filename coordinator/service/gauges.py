@@ -26,7 +26,7 @@ def read(ctx: Context, caller: Caller) -> Gauges:
     caller.require_person("read the metrics")
     with ctx.db.read() as tx:
         jobs, counts, mail = job_table.counts(tx), sprints.counts(tx), inbox.unread_counts(tx)
-        behind = pull_records.behind(tx, ctx.settings.forges)
+        behind = pull_records.out_of_date(tx, ctx.settings.forges)
         today = spending.of_day(tx, tx.now)
     unread = {name: mail.get(name, 0) for name in ctx.settings.inboxes}
     return Gauges(

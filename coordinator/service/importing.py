@@ -11,7 +11,7 @@ from coordinator.service import credentials, notices, sending
 from coordinator.service.context import Context
 from coordinator.service.mail import store
 from coordinator.store import imports
-from coordinator.store.ailang_mail import Foreign, read_mail
+from coordinator.store.ailang_mail import AilangMessage, read_mail
 from coordinator.store.database import Transaction
 
 _BATCH = 500
@@ -32,12 +32,12 @@ def import_history(ctx: Context, file: Path) -> Imported:
     return Imported(_import_all(ctx, old), len(found) - len(old))
 
 
-def _is_old(mail: Foreign, following_since: float | None) -> bool:
+def _is_old(mail: AilangMessage, following_since: float | None) -> bool:
     # AILANG's times may be whole seconds.
     return following_since is None or (mail.created_at or 0) < following_since - 1
 
 
-def _import_all(ctx: Context, mails: list[Foreign]) -> int:
+def _import_all(ctx: Context, mails: list[AilangMessage]) -> int:
     count = 0
     for start in range(0, len(mails), _BATCH):
         with ctx.db.write() as tx:
@@ -45,15 +45,15 @@ def _import_all(ctx: Context, mails: list[Foreign]) -> int:
     return count
 
 
-def _import_one(tx: Transaction, mail: Foreign) -> bool:
-    if not imports.note(tx, mail.id):
+def _import_one(tx: Transaction, mail: AilangMessage) -> bool:
+    if not imports.add_id(tx, mail.id):
         return False
     draft, status = mail.draft, mail.status
     if draft.message_type in TYPES or names_a_type(draft.payload):
         # No agent may claim it, and take it for work.
         draft = draft.model_copy(update={"message_type": MAIL})
         status = "archived" if status == "unread" else status
-    imports.add_as_it_was(tx, mail, draft, status)
+    imports.add_message(tx, mail, draft, status)
     return True
 
 
@@ -66,13 +66,13 @@ def follow(ctx: Context, file: Path) -> None:
     _import_all(ctx, [mail for mail in found if _is_old(mail, since)])
     if since is None:
         with ctx.db.write() as tx:
-            imports.note(tx, imports.FOLLOWING)
+            imports.add_id(tx, imports.FOLLOWING)
     for mail in found:
         if not _is_old(mail, since):
             _send(ctx, mail)
 
 
-def _send(ctx: Context, mail: Foreign) -> None:
+def _send(ctx: Context, mail: AilangMessage) -> None:
     """A planner may submit, as it could through AILANG. An executor cannot judge itself."""
     sender = mail.draft.from_agent
     working = any(sender in (pair.executor.id, pair.evaluator.id) for pair in ctx.settings.pairs)
@@ -94,4 +94,4 @@ def _send(ctx: Context, mail: Foreign) -> None:
                 notices.notify_user(tx, None, title, f"{mail.message_id or mail.id}: {error}")
     else:
         with ctx.db.write() as tx:
-            imports.note(tx, mail.id)
+            imports.add_id(tx, mail.id)

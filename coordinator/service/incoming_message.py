@@ -37,7 +37,7 @@ class IncomingMessage:
         return digest_of(self.draft.to_inbox, self.draft.payload)
 
     def earlier(self, tx: Transaction) -> Sent | None:
-        if self.key is None or (known := idempotency.recall(tx, self.key)) is None:
+        if self.key is None or (known := idempotency.find(tx, self.key)) is None:
             return None
         if known[0] != self.digest:
             raise Conflict(
@@ -48,7 +48,7 @@ class IncomingMessage:
 
     def remember(self, tx: Transaction, sent: Sent) -> Sent:
         if self.key:
-            idempotency.remember(tx, [(self.key, self.digest, sent.message)])
+            idempotency.add_all(tx, [(self.key, self.digest, sent.message)])
         return sent
 
 

@@ -67,7 +67,7 @@ def _write(tx: Transaction, batch: Sequence[Mail]) -> list[Sent | Exception]:
             used.add(mail.incoming.key)
     added = inbox.add_all(tx, [incoming.draft for incoming in new.values()])
     stored = dict(zip(new, added, strict=True))
-    idempotency.remember(
+    idempotency.add_all(
         tx, [(each.key, each.digest, stored[index]) for index, each in new.items() if each.key]
     )
     return [

@@ -29,7 +29,7 @@ def get(ctx: Context, caller: Caller, reference: str) -> Message:
         return _readable_message(tx, caller, reference)
 
 
-def search(ctx: Context, caller: Caller, wanted: inbox.Filter, limit: int) -> list[Message]:
+def search(ctx: Context, caller: Caller, wanted: inbox.MessageFilter, limit: int) -> list[Message]:
     with ctx.db.read() as tx:
         return inbox.search(
             tx, replace(wanted, inbox=caller.readable(wanted.inbox), within=caller.sprint_id), limit
@@ -57,7 +57,9 @@ def undo_claim(ctx: Context, claimed: Message) -> None:
             inbox.change(tx, message, leased_until=None, deliveries=message.deliveries - 1)
             if (record := _waiting_sprint(tx, message)) and message.deliveries == 1:
                 deadline = tx.now + ctx.settings.options.claim_timeout
-                sprints.annotate(tx, record.sprint.sprint_id, claimed=False, deadline=deadline)
+                sprints.update_columns(
+                    tx, record.sprint.sprint_id, claimed=False, deadline=deadline
+                )
 
 
 def _check_claim(message: Message, delivery: int | None) -> None:
@@ -65,7 +67,7 @@ def _check_claim(message: Message, delivery: int | None) -> None:
         raise Conflict(f"{message.message_id} has been claimed again since that delivery.")
 
 
-def _waiting_sprint(tx: Transaction, message: Message) -> sprints.Record | None:
+def _waiting_sprint(tx: Transaction, message: Message) -> sprints.SprintRecord | None:
     """The sprint that waits for an external agent's answer to this message."""
     record = sprints.find(tx, message.sprint_id) if message.sprint_id else None
     current = record and record.deadline is not None and record.sprint.step == message.step
@@ -76,7 +78,7 @@ def _start_deadline(tx: Transaction, message: Message, *, again: bool) -> None:
     record = _waiting_sprint(tx, message)
     if record and (again or not record.claimed):
         deadline = tx.now + record.sprint.acting.timeout
-        sprints.annotate(tx, record.sprint.sprint_id, claimed=True, deadline=deadline)
+        sprints.update_columns(tx, record.sprint.sprint_id, claimed=True, deadline=deadline)
 
 
 def _acknowledge(tx: Transaction, message: Message) -> Message:
@@ -94,7 +96,9 @@ def ack(ctx: Context, caller: Caller, reference: str) -> Message:
 def ack_all(ctx: Context, caller: Caller, name: str | None) -> int:
     """Tidying every inbox at once leaves the agents their work."""
     name, count = caller.readable(name), 0
-    wanted = inbox.Filter(name, "unread", within=caller.sprint_id, with_work=name is not None)
+    wanted = inbox.MessageFilter(
+        name, "unread", within=caller.sprint_id, with_work=name is not None
+    )
     with ctx.db.write() as tx:
         while batch := inbox.search(tx, wanted, 500):
             count += len([_acknowledge(tx, message) for message in batch])
@@ -191,11 +195,11 @@ def postpone(ctx: Context, seconds: float) -> None:
 def expire(ctx: Context) -> None:
     """End the leases and the waits on external agents whose time is up."""
     with ctx.db.read() as tx:
-        if not (inbox.lapsed(tx) or sprints.overdue(tx)):
+        if not (inbox.with_expired_lease(tx) or sprints.overdue(tx)):
             return
     options = ctx.settings.options
     with ctx.db.write() as tx:
-        for message in inbox.lapsed(tx):
+        for message in inbox.with_expired_lease(tx):
             if message.deliveries >= options.max_attempts:
                 _set_aside(ctx, tx, message)
             else:

@@ -128,7 +128,7 @@ def _reroute(ctx: Context, sprint: Sprint, route: Route) -> None:
         if before.route != sprint.route or before.state not in OPEN:
             return
         after = before.but(route=route)
-        sprints.give_up_branches(tx, after.sprint_id)
+        sprints.release_branches(tx, after.sprint_id)
         sprints.save(tx, before, after)
         for job in job_table.of_sprint(tx, after.sprint_id):
             job_queue.move(tx, job, route.workspace or "", lane_of(ctx, after, job.kind))
@@ -144,4 +144,4 @@ def _reroute(ctx: Context, sprint: Sprint, route: Route) -> None:
             **after.model_dump(include={"state", "round", "commit"}),
             "detail": f"It goes on with {route.executor.id} and {route.evaluator.id}{where}.",
         }
-        history.note_transition(tx, after.sprint_id, entry)
+        history.record_transition(tx, after.sprint_id, entry)

@@ -97,7 +97,7 @@ def _move_sprint(
 def _deliver(
     ctx: Context,
     tx: Transaction,
-    record: sprints.Record | None,
+    record: sprints.SprintRecord | None,
     prepared: intake.Intake,
     source_message: SourceMessage,
 ) -> Sent:
@@ -120,7 +120,7 @@ def _deliver(
         ctx, tx, prepared.sprint, event, source_message.draft.from_agent, source_message
     ).message
     assert message
-    sprints.annotate(tx, sprint_id, cause_digest=digest, cause_message=message.id)
+    sprints.update_columns(tx, sprint_id, cause_digest=digest, cause_message=message.id)
     if prepared.contract:
         sprints.save_contract(tx, sprint_id, prepared.contract, prepared.progress or {})
     elif prepared.progress is not None:
@@ -150,5 +150,5 @@ def _store_until_run_ends(
     message = inbox.add(
         tx, incoming.draft.model_copy(update={"to_inbox": to}), "archived", sprint.sprint_id
     )
-    runs.note_sent(tx, run, payload.type, message.id)
+    runs.record_sent(tx, run, payload.type, message.id)
     return Sent(message)

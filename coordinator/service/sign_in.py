@@ -60,7 +60,7 @@ def _person(ctx: Context, fingerprint: str) -> Caller:
     if _equal(fingerprint, tokens.fingerprint(ctx.state.admin_token())):
         return ADMIN
     with ctx.db.read() as tx:
-        caller = tokens.holder_of_fingerprint(tx, fingerprint)
+        caller = tokens.caller_of_fingerprint(tx, fingerprint)
     if caller is None:
         raise Unauthorized("The token is unknown or revoked.")
     caller.require_person("open the pages")

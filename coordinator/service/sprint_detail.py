@@ -55,7 +55,7 @@ def detail(ctx: Context, caller: Caller, sprint_id: str) -> SprintDetail:
             fixed=_fixed(sprint),
             approving=_approving(sprint) if sprint.state in NEEDS_PERSON else None,
             history=history.since(tx, 0, sprint_id),
-            messages=inbox.search(tx, inbox.Filter(sprint_id=sprint_id), MESSAGES),
+            messages=inbox.search(tx, inbox.MessageFilter(sprint_id=sprint_id), MESSAGES),
             next_id=next((other for other in reversed(longest) if other != sprint_id), None),
             others_waiting=waiting - (sprint.state in NEEDS_PERSON),
         )

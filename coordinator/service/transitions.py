@@ -18,13 +18,13 @@ from coordinator.store import history, inbox, pull_records, reports, sprints
 from coordinator.store.database import Transaction
 
 # In a delivered payload these are the coordinator's own, whatever the sender wrote.
-_OURS = (
+_COORDINATOR_FIELDS = (
     *("evaluation_round", "next_round", "max_rounds", "commit", "branch_name", "base_branch"),
     *("sprint_json_path", "design_doc_path"),
 )
 _LONGEST_BACKOFF = 3600
 # How long feedback is held back at most while the design doc is put back for the rework.
-_HOLD = 30
+_ASSIGNMENT_DELAY = 30
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,13 @@ def apply(
 ) -> Applied:
     if before.state is State.NEW and isinstance(event, events.Submitted):
         event = events.Submitted(dependencies.unmet(tx, before))
-    sprint, wanted = machine.advance(before, event, timestamp(tx.now))
+    sprint, new_effects = machine.advance(before, event, timestamp(tx.now))
     if sprint == before:
         return Applied(sprint, None)
     sprints.save(tx, before, sprint)
     # A merge that is tried again and again while it waits is in the history once.
     if not (before.held and (before.step, before.reason) == (sprint.step, sprint.reason)):
-        history.note_transition(tx, sprint.sprint_id, _entry(before, sprint, event, by))
+        history.record_transition(tx, sprint.sprint_id, _history_entry(before, sprint, event, by))
         if sprint.route.forge:
             pull_records.mark(tx, sprint.sprint_id, sprint.route.forge)
     if sprint.step != before.step:
@@ -68,21 +68,25 @@ def apply(
         if not (isinstance(event, events.AttemptFailed) and sprint.state is before.state):
             inbox.withdraw_work(tx, sprint.sprint_id)
     delivered = None
-    for effect in wanted:
+    for effect in new_effects:
         if isinstance(effect, effects.Assign):
-            carried = (
+            source = (
                 source_message
                 if source_message and source_message.fields["type"] == effect.payload["type"]
                 else None
             )
             message = _assign(
-                ctx, tx, sprint, effect if carried else _whole(tx, sprint, effect), carried
+                ctx,
+                tx,
+                sprint,
+                effect if source else _with_submitted_fields(tx, sprint, effect),
+                source,
             )
-            delivered = message if carried else None
+            delivered = message if source else None
         else:
             _perform(ctx, tx, sprint, effect)
     if source_message and not delivered:
-        delivered = source_message.stored or _file_away(tx, sprint, source_message.draft)
+        delivered = source_message.stored or _store_consumed(tx, sprint, source_message.draft)
     if sprint.state is State.AWAITING_APPROVAL and sprint.merges_by_policy:
         sprint = apply(ctx, tx, sprint, events.Approved(POLICY, sprint.commit), POLICY).sprint
     if sprint.state not in OPEN:
@@ -92,7 +96,7 @@ def apply(
     return Applied(sprint, delivered)
 
 
-def _entry(before: Sprint, sprint: Sprint, event: events.Event, by: str) -> dict[str, Any]:
+def _history_entry(before: Sprint, sprint: Sprint, event: events.Event, by: str) -> dict[str, Any]:
     entry: dict[str, Any] = {
         "event": event.name,
         "by": by,
@@ -131,7 +135,7 @@ def _perform(ctx: Context, tx: Transaction, sprint: Sprint, effect: effects.Effe
                 deliveries=0,
                 step=sprint.step,
             )
-            _await_claim(ctx, tx, sprint)
+            _set_claim_deadline(ctx, tx, sprint)
 
 
 def _draft(sender: str, to: str, title: str, payload: dict[str, Any]) -> Draft:
@@ -145,11 +149,11 @@ def _draft(sender: str, to: str, title: str, payload: dict[str, Any]) -> Draft:
     )
 
 
-def _whole(tx: Transaction, sprint: Sprint, work: effects.Assign) -> effects.Assign:
+def _with_submitted_fields(tx: Transaction, sprint: Sprint, work: effects.Assign) -> effects.Assign:
     """A plan that had to wait still brings what its submission did."""
     if work.payload["type"] != "plan_ready" or not sprint.depends_on:
         return work
-    first = inbox.search(tx, inbox.Filter(sprint_id=sprint.sprint_id, after=0), 1)
+    first = inbox.search(tx, inbox.MessageFilter(sprint_id=sprint.sprint_id, after=0), 1)
     submitted = (read_fields(first[0].payload) if first else None) or {}
     documents = (
         sprints.contract(tx, sprint.sprint_id)[0].loose_documents() if sprint.managed else {}
@@ -167,7 +171,7 @@ def _assign(
     route = sprint.route
     party = route.party(work.role)
     if party.kind == "external":
-        _await_claim(ctx, tx, sprint)
+        _set_claim_deadline(ctx, tx, sprint)
     if source_message is None:
         sender = {
             "implementation_complete": route.executor.id,
@@ -175,8 +179,8 @@ def _assign(
         }.get(work.payload["type"], names.COORDINATOR)
         draft = _draft(sender, party.inbox, work.title, work.payload)
     else:
-        ours = {key: work.payload[key] for key in _OURS if key in work.payload}
-        payload = dump_json({**work.payload, **source_message.fields, **ours})
+        own_fields = {key: work.payload[key] for key in _COORDINATOR_FIELDS if key in work.payload}
+        payload = dump_json({**work.payload, **source_message.fields, **own_fields})
         draft = source_message.draft.model_copy(
             update={"payload": payload, "to_inbox": party.inbox}
         )
@@ -186,14 +190,16 @@ def _assign(
     return inbox.add(tx, draft, sprint_id=sprint.sprint_id, step=sprint.step)
 
 
-def _file_away(tx: Transaction, sprint: Sprint, draft: Draft) -> Message:
+def _store_consumed(tx: Transaction, sprint: Sprint, draft: Draft) -> Message:
     """Record a message that the coordinator consumed, where no agent will take it for work."""
     kept = draft.model_copy(update={"to_inbox": names.COORDINATOR})
     return inbox.add(tx, kept, "read", sprint.sprint_id)
 
 
-def _await_claim(ctx: Context, tx: Transaction, sprint: Sprint) -> None:
-    sprints.annotate(tx, sprint.sprint_id, deadline=tx.now + ctx.settings.options.claim_timeout)
+def _set_claim_deadline(ctx: Context, tx: Transaction, sprint: Sprint) -> None:
+    sprints.update_columns(
+        tx, sprint.sprint_id, deadline=tx.now + ctx.settings.options.claim_timeout
+    )
 
 
 def lane_of(ctx: Context, sprint: Sprint, kind: effects.JobKind) -> Lane:
@@ -210,7 +216,7 @@ def lane_of(ctx: Context, sprint: Sprint, kind: effects.JobKind) -> Lane:
 
 def _enqueue(ctx: Context, tx: Transaction, sprint: Sprint, kind: effects.JobKind) -> None:
     if KINDS[kind].precedes_assignment and (message := inbox.assignment(tx, sprint.sprint_id)):
-        inbox.change(tx, message, leased_until=tx.now + _HOLD)
+        inbox.change(tx, message, leased_until=tx.now + _ASSIGNMENT_DELAY)
     job_queue.enqueue(tx, kind, sprint, _delay(ctx, sprint, tx.now), lane_of(ctx, sprint, kind))
 
 

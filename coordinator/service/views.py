@@ -82,7 +82,7 @@ class SprintView(Value):
     updated_at: str
 
 
-def _readable_record(tx: Transaction, caller: Caller, sprint_id: str) -> sprints.Record:
+def _readable_record(tx: Transaction, caller: Caller, sprint_id: str) -> sprints.SprintRecord:
     record = sprints.get(tx, sprint_id)
     caller.require_can_read(sprint_id, record.sprint.route)
     return record
@@ -113,7 +113,7 @@ def page(
 ) -> tuple[list[SprintView], str | None]:
     """Return up to `limit` sprints of `listing` after `cursor`, and the next page's cursor."""
     after = _read_cursor(cursor) if cursor else None
-    records: list[sprints.Record] = []
+    records: list[sprints.SprintRecord] = []
     with ctx.db.read() as tx:
         # One more than the page, to know whether another follows.
         while len(records) <= limit and (batch := sprints.page(tx, states, after, limit + 1)):
@@ -134,7 +134,7 @@ def _read_cursor(cursor: str) -> tuple[float, str]:
     raise BadInput("cursor: give the `next_cursor` of the page before.")
 
 
-def _view(ctx: Context, tx: Transaction, record: sprints.Record) -> SprintView:
+def _view(ctx: Context, tx: Transaction, record: sprints.SprintRecord) -> SprintView:
     sprint, route = record.sprint, record.sprint.route
     folder = ctx.reports_folder(route)
     spend = spending.of_sprint(tx, sprint.sprint_id)
@@ -182,7 +182,7 @@ _SHOWN_AS_IS = (
 
 
 def _waiting_for(
-    ctx: Context, tx: Transaction, record: sprints.Record
+    ctx: Context, tx: Transaction, record: sprints.SprintRecord
 ) -> tuple[WaitingOn | None, str | None]:
     """Return what a sprint waits for, as a value for programs and as words for people."""
     sprint = record.sprint

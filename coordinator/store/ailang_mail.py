@@ -17,7 +17,7 @@ _STATUSES: dict[str, Status] = {"unread": "unread", "": "unread", "read": "read"
 
 
 @dataclass(frozen=True)
-class Foreign:
+class AilangMessage:
     id: str
     message_id: str
     draft: Draft
@@ -26,25 +26,25 @@ class Foreign:
     read_at: float | None
 
 
-def read_mail(file: Path, known: Collection[str] = ()) -> list[Foreign]:
+def read_mail(file: Path, known: Collection[str] = ()) -> list[AilangMessage]:
     """Oldest first, less the ids that are `known`."""
     if not file.is_file():
         raise BadInput(f"{file} does not exist. Give the path of AILANG's collaboration.db.")
     try:
         with closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", 30, uri=True)) as db:
             db.text_factory, db.row_factory = decode, sqlite3.Row
-            found = list(_unknown(db, known))
+            found = list(_unknown_messages(db, known))
     except (sqlite3.Error, IndexError) as error:
         raise BadInput(f"{file} is not AILANG's collaboration.db: {error}.") from None
     return sorted(found, key=lambda mail: mail.created_at or 0)
 
 
-def _unknown(db: sqlite3.Connection, known: Collection[str]) -> Iterator[Foreign]:
+def _unknown_messages(db: sqlite3.Connection, known: Collection[str]) -> Iterator[AilangMessage]:
     db.execute("BEGIN")
     for rowid, id_ in db.execute("SELECT rowid, id FROM inbox_messages ORDER BY rowid").fetchall():
         if _text(id_) not in known:
             row = db.execute("SELECT * FROM inbox_messages WHERE rowid = ?", (rowid,)).fetchone()
-            if (mail := _mail({key: _text(row[key]) for key in row.keys()})).id not in known:  # noqa: SIM118
+            if (mail := _to_message({key: _text(row[key]) for key in row.keys()})).id not in known:  # noqa: SIM118
                 yield mail
 
 
@@ -52,7 +52,7 @@ def _text(value: object) -> str:
     return decode(value) if isinstance(value, bytes) else "" if value is None else str(value)
 
 
-def _mail(row: dict[str, str]) -> Foreign:
+def _to_message(row: dict[str, str]) -> AilangMessage:
     """Later versions have more columns, and an absent value is null or empty."""
     identity = row["id"] or str(uuid.uuid5(uuid.NAMESPACE_OID, row.get("message_id") or repr(row)))
     draft = Draft(
@@ -65,23 +65,23 @@ def _mail(row: dict[str, str]) -> Foreign:
             key: row.get(key) or None for key in ("correlation_id", "parent_task_id", "github_repo")
         },
     )
-    return Foreign(
+    return AilangMessage(
         identity,
         row.get("message_id", ""),
         draft,
         _STATUSES.get(row.get("status", "").lower(), "archived"),
-        _moment(row.get("created_at", "")),
-        _moment(row.get("read_at", "")),
+        _plausible_time(row.get("created_at", "")),
+        _plausible_time(row.get("read_at", "")),
     )
 
 
-def _moment(text: str) -> float | None:
+def _plausible_time(text: str) -> float | None:
     """None also for a time that cannot be meant, such as Go's zero value."""
-    found = _seconds(text)
+    found = _parse_time(text)
     return found if found and 0 < found < 2**35 else None
 
 
-def _seconds(text: str) -> float | None:
+def _parse_time(text: str) -> float | None:
     if re.fullmatch(r"\d{9,13}(\.\d+)?", text):
         return float(text) / (1000 if float(text) > 1e11 else 1)
     # Go writes `2026-03-26 10:00:00.123456789 +0100 CET`.

@@ -36,13 +36,13 @@ class Backend(Protocol):
     def begin(self, *, write: bool) -> tuple[Connection, float]:
         """A connection in a transaction, and how far the database's clock is ahead of ours."""
 
-    def announce(self, connection: Connection, topics: Collection[str]) -> None:
+    def notify(self, connection: Connection, topics: Collection[str]) -> None:
         """Tell other processes, if and when the transaction commits."""
 
-    def relaying(self, signals: Signals) -> AbstractContextManager[None]:
+    def forwarding_notifications(self, signals: Signals) -> AbstractContextManager[None]:
         """Pass on what other processes announce, for the length of the block."""
 
-    def preparing(self) -> AbstractContextManager[Callable[[], None]]:
+    def schema_lock(self) -> AbstractContextManager[Callable[[], None]]:
         """Held while the schema is looked at. Gives what to call before it is changed."""
 
 
@@ -60,11 +60,11 @@ class Database:
             raise
 
     def _prepare(self) -> None:
-        with self.backend.preparing() as get_ready:
+        with self.backend.schema_lock() as before_migration:
             with self.read() as tx:
                 if migrate.is_current(tx.db, self.backend.name):
                     return
-            get_ready()
+            before_migration()
             with self.write() as tx:
                 if not migrate.is_current(tx.db, self.backend.name):
                     migrate.upgrade(tx.db)
@@ -79,7 +79,7 @@ class Database:
         with self._writer, self._transaction(write=True) as tx:
             yield tx
             if tx.topics:
-                self.backend.announce(tx.db, tx.topics)
+                self.backend.notify(tx.db, tx.topics)
         self.signals.publish(tx.topics)
 
     @contextmanager
@@ -91,9 +91,9 @@ class Database:
     @contextmanager
     def _transaction(self, *, write: bool) -> Iterator[Transaction]:
         try:
-            connection, lead = self.backend.begin(write=write)
+            connection, clock_offset = self.backend.begin(write=write)
             with connection:
-                yield Transaction(connection, self.clock() + lead, self.shared)
+                yield Transaction(connection, self.clock() + clock_offset, self.shared)
                 connection.commit()
         except IntegrityError:
             raise
@@ -109,7 +109,7 @@ class Database:
         self.backend.engine.dispose()
 
 
-def begun(engine: Engine, statement: str) -> Connection:
+def connect_and_execute(engine: Engine, statement: str) -> Connection:
     connection = engine.connect()
     try:
         connection.exec_driver_sql(statement)

@@ -11,23 +11,23 @@ from coordinator.store import signals
 from coordinator.store.database import Transaction
 from coordinator.store.tables import events
 
-_NOTE = insert(events)
-_OF_A_MESSAGE = ("from_agent", "to_inbox", "message_type", "message_id", "sprint_id")
+_INSERT = insert(events)
+_MESSAGE_FIELDS = ("from_agent", "to_inbox", "message_type", "message_id", "sprint_id")
 
 
-def _note(tx: Transaction, kind: str, sprint_id: str | None, *entries: dict[str, Any]) -> None:
+def _record(tx: Transaction, kind: str, sprint_id: str | None, *entries: dict[str, Any]) -> None:
     shared = {"at": tx.now, "type": kind, "sprint_id": sprint_id}
-    tx.db.execute(_NOTE, [{**shared, "data": data} for data in entries])
+    tx.db.execute(_INSERT, [{**shared, "data": data} for data in entries])
     tx.topics.add(signals.EVENTS)
 
 
-def note_messages(tx: Transaction, messages: Sequence[Message]) -> None:
-    entries = [{name: getattr(each, name) for name in _OF_A_MESSAGE} for each in messages]
-    _note(tx, "message", None, *entries)
+def record_messages(tx: Transaction, messages: Sequence[Message]) -> None:
+    entries = [{name: getattr(each, name) for name in _MESSAGE_FIELDS} for each in messages]
+    _record(tx, "message", None, *entries)
 
 
-def note_transition(tx: Transaction, sprint_id: str, data: dict[str, Any]) -> None:
-    _note(tx, "sprint", sprint_id, {"sprint_id": sprint_id, **data})
+def record_transition(tx: Transaction, sprint_id: str, data: dict[str, Any]) -> None:
+    _record(tx, "sprint", sprint_id, {"sprint_id": sprint_id, **data})
 
 
 def since(tx: Transaction, after: int, sprint_id: str | None = None) -> list[dict[str, Any]]:

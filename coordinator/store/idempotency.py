@@ -11,8 +11,8 @@ from coordinator.store.tables import idempotency_keys, messages
 
 k = idempotency_keys.c
 
-_REMEMBER = insert(idempotency_keys)
-_RECALL = (
+_INSERT = insert(idempotency_keys)
+_FIND = (
     select(k.digest, messages)
     .join_from(idempotency_keys, messages)
     .where(k.sender == bindparam("sender"), k.key == bindparam("text"))
@@ -36,16 +36,16 @@ def used(tx: Transaction, keys: Collection[Key]) -> set[Key]:
     return {Key(*row) for row in tx.db.execute(_USED, lists)}.intersection(keys)
 
 
-def recall(tx: Transaction, key: Key) -> tuple[str, Message] | None:
+def find(tx: Transaction, key: Key) -> tuple[str, Message] | None:
     """The digest and message of an earlier send with this key."""
-    row = tx.db.execute(_RECALL, key._asdict()).mappings().first()
+    row = tx.db.execute(_FIND, key._asdict()).mappings().first()
     return (row["digest"], Message.model_construct(**row)) if row else None
 
 
-def remember(tx: Transaction, sends: Sequence[tuple[Key, str, Message]]) -> None:
+def add_all(tx: Transaction, sends: Sequence[tuple[Key, str, Message]]) -> None:
     rows = [
         {"sender": key.sender, "key": key.text, "digest": digest, "message_seq": message.seq}
         for key, digest, message in sends
     ]
     if rows:
-        tx.db.execute(_REMEMBER, rows)
+        tx.db.execute(_INSERT, rows)

@@ -5,7 +5,7 @@ import uuid
 from sqlalchemy import insert, or_, select
 
 from coordinator.domain.messages import Draft, Status
-from coordinator.store.ailang_mail import Foreign
+from coordinator.store.ailang_mail import AilangMessage
 from coordinator.store.database import Transaction
 from coordinator.store.tables import imports, messages
 
@@ -17,7 +17,7 @@ def known(tx: Transaction) -> dict[str, float]:
     return dict(tx.db.execute(select(imports.c.id, imports.c.at)).all())
 
 
-def note(tx: Transaction, id_: str) -> bool:
+def add_id(tx: Transaction, id_: str) -> bool:
     """False if it was known."""
     if tx.db.scalar(select(imports.c.at).where(imports.c.id == id_)) is not None:
         return False
@@ -25,7 +25,7 @@ def note(tx: Transaction, id_: str) -> bool:
     return True
 
 
-def add_as_it_was(tx: Transaction, mail: Foreign, draft: Draft, status: Status) -> None:
+def add_message(tx: Transaction, mail: AilangMessage, draft: Draft, status: Status) -> None:
     """With its own ids and times, so that what people have noted down still finds it."""
     m, ids = messages.c, {"id": mail.id.lower(), "message_id": mail.message_id.lower()}
     clash = select(m.seq).where(or_(m.id == ids["id"], m.message_id == ids["message_id"]))

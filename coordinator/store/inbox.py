@@ -29,7 +29,7 @@ from coordinator.store.database import Transaction
 from coordinator.store.tables import messages, sprints
 
 m = messages.c
-_DRAFTED = tuple(Draft.model_fields)
+_DRAFT_FIELDS = tuple(Draft.model_fields)
 # A literal, because a partial index is not used for a bound parameter.
 _UNREAD = m.status == text("'unread'")
 # Building a statement costs more than running it, so those of a send and a claim are built once.
@@ -45,7 +45,7 @@ _CLAIMABLE = (
 
 
 @dataclass(frozen=True)
-class Filter:
+class MessageFilter:
     inbox: str | None = None
     status: Status | None = None
     sender: str | None = None
@@ -99,11 +99,11 @@ def add_all(
     for draft in drafts:
         identity = str(uuid.uuid4())
         ids = {"id": identity, "message_id": f"msg_{stamp}_{identity[:8]}"}
-        rows.append({name: getattr(draft, name) for name in _DRAFTED} | shared | ids)
+        rows.append({name: getattr(draft, name) for name in _DRAFT_FIELDS} | shared | ids)
     # RETURNING promises no order.
     seqs = {row.id: row.seq for row in tx.db.execute(_ADD, rows)}
     added = [Message(seq=seqs[row["id"]], **row) for row in rows]
-    history.note_messages(tx, added)
+    history.record_messages(tx, added)
     tx.topics.update(signals.inbox(draft.to_inbox) for draft in drafts)
     return added
 
@@ -135,7 +135,7 @@ def _within(sprint_id: str | None) -> ColumnElement[bool]:
     return m.sprint_id == sprint_id if sprint_id else true()
 
 
-def search(tx: Transaction, wanted: Filter, limit: int) -> list[Message]:
+def search(tx: Transaction, wanted: MessageFilter, limit: int) -> list[Message]:
     """Newest first; oldest first when following with `after`."""
     conditions: list[ColumnElement[bool]] = [
         column == value
@@ -173,7 +173,7 @@ def postpone(tx: Transaction, seconds: float) -> None:
     tx.db.execute(query.values(leased_until=m.leased_until + seconds))
 
 
-def lapsed(tx: Transaction) -> list[Message]:
+def with_expired_lease(tx: Transaction) -> list[Message]:
     """Messages whose lease has ended without an acknowledgement."""
     return _all(tx, select(messages).where(m.leased_until <= tx.now))
 
@@ -198,7 +198,7 @@ def unread_counts(tx: Transaction, within: str | None = None) -> dict[str, int]:
     return dict(tx.db.execute(query).all())
 
 
-def done_with(tx: Transaction, age: float) -> ColumnElement[bool]:
+def is_removable(tx: Transaction, age: float) -> ColumnElement[bool]:
     """Never mail that is unread or was set aside, nor the messages of an open sprint."""
     open_sprints = select(sprints.c.sprint_id).where(sprints.c.state.in_(OPEN))
     return and_(
@@ -210,7 +210,7 @@ def done_with(tx: Transaction, age: float) -> ColumnElement[bool]:
 
 
 def remove_old(tx: Transaction, age: float, inbox: str | None, *, dry_run: bool) -> int:
-    old = and_(done_with(tx, age), *([m.to_inbox == inbox] if inbox else []))
+    old = and_(is_removable(tx, age), *([m.to_inbox == inbox] if inbox else []))
     if dry_run:
         return tx.db.execute(select(func.count()).select_from(messages).where(old)).scalar_one()
     return tx.db.execute(delete(messages).where(old)).rowcount

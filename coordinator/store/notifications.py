@@ -15,7 +15,7 @@ def is_due(tx: Transaction, sprint: Sprint, target: str) -> bool:
     return bool(row.step == sprint.step and row.again_at is not None and row.again_at <= tx.now)
 
 
-def note(tx: Transaction, sprint: Sprint, target: str, *, again_at: float | None) -> None:
+def record(tx: Transaction, sprint: Sprint, target: str, *, again_at: float | None) -> None:
     """No `again_at` means that it has arrived."""
     key = {"sprint_id": sprint.sprint_id, "target": target}
     tx.db.execute(delete(notifications).filter_by(**key))

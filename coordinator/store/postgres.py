@@ -20,13 +20,13 @@ from sqlalchemy.exc import DBAPIError
 
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import UsageError
-from coordinator.store.database import begun
+from coordinator.store.database import connect_and_execute
 from coordinator.store.signals import Signals
 
 _CHANNEL = "ailang_coordinator"
 WRITER_LOCK = 0x61696C616E67
 # A restart of the server costs no run its result.
-_PATIENCE = 20
+_RECONNECT_SECONDS = 20
 # A process that freezes while it holds the lock is cut off, and the others go on.
 _SESSION = "SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '60s'"
 _DEFAULTS = {
@@ -64,7 +64,7 @@ class Postgres:
             json_serializer=dump_json,
             max_overflow=15,
         )
-        self._reached = False
+        self._has_connected = False
 
     def _connect(self) -> psycopg.Connection[Any]:
         connection = psycopg.connect(self.conninfo, autocommit=True)
@@ -72,7 +72,7 @@ class Postgres:
         return connection
 
     def begin(self, *, write: bool) -> tuple[Connection, float]:
-        until = time.monotonic() + _PATIENCE * self._reached
+        until = time.monotonic() + _RECONNECT_SECONDS * self._has_connected
         while True:
             try:
                 return self._begin(write=write)
@@ -83,36 +83,38 @@ class Postgres:
 
     def _begin(self, *, write: bool) -> tuple[Connection, float]:
         lock = f"BEGIN; SELECT pg_advisory_xact_lock({WRITER_LOCK})"
-        connection = begun(self.engine, lock if write else "BEGIN ISOLATION LEVEL REPEATABLE READ")
+        connection = connect_and_execute(
+            self.engine, lock if write else "BEGIN ISOLATION LEVEL REPEATABLE READ"
+        )
         try:
             # Leases are compared on many machines, so they all go by the server's clock.
-            theirs = connection.exec_driver_sql(f"SELECT {_CLOCK}").scalar_one()
+            server_time = connection.exec_driver_sql(f"SELECT {_CLOCK}").scalar_one()
         except BaseException:
             connection.close()
             raise
-        self._reached = True
-        return connection, theirs - time.time()
+        self._has_connected = True
+        return connection, server_time - time.time()
 
-    def announce(self, connection: Connection, topics: Collection[str]) -> None:
+    def notify(self, connection: Connection, topics: Collection[str]) -> None:
         statement = f"SELECT pg_notify('{_CHANNEL}', topic) FROM unnest(%(topics)s::text[]) topic"
         connection.exec_driver_sql(statement, {"topics": [json.dumps(topic) for topic in topics]})
 
     @contextmanager
-    def relaying(self, signals: Signals) -> Iterator[None]:
+    def forwarding_notifications(self, signals: Signals) -> Iterator[None]:
         closing = threading.Event()
 
-        def relay() -> None:
+        def forward() -> None:
             while not closing.is_set():
                 with suppress(psycopg.Error), self._connect() as connection:
                     connection.execute(f"LISTEN {_CHANNEL}")
                     # Whatever was announced while nobody listened is looked for now.
                     signals.publish_all()
                     while not closing.is_set():
-                        for notice in connection.notifies(timeout=0.5):
-                            signals.publish([json.loads(notice.payload)])
+                        for notification in connection.notifies(timeout=0.5):
+                            signals.publish([json.loads(notification.payload)])
                 closing.wait(0.5)
 
-        thread = threading.Thread(target=relay, name="relay", daemon=True)
+        thread = threading.Thread(target=forward, name="notifications", daemon=True)
         thread.start()
         try:
             yield
@@ -120,5 +122,5 @@ class Postgres:
             closing.set()
             thread.join()
 
-    def preparing(self) -> AbstractContextManager[Callable[[], None]]:
+    def schema_lock(self) -> AbstractContextManager[Callable[[], None]]:
         return nullcontext(lambda: None)

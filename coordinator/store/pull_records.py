@@ -23,7 +23,8 @@ class PullRecordRow:
     marks: int
     # None while it is up to date.
     due_at: float | None
-    holder: str | None
+    # The worker that is syncing it. Stored as `holder`.
+    worker_id: str | None
     leased_until: float | None
     data: PullRecord
 
@@ -31,7 +32,10 @@ class PullRecordRow:
 def _rows(tx: Transaction, *conditions: ColumnElement[bool]) -> list[PullRecordRow]:
     found = tx.db.execute(select(publications).where(*conditions).order_by(p.due_at)).mappings()
     return [
-        PullRecordRow(**{**row, "data": PullRecord.model_validate(row["data"])}) for row in found
+        PullRecordRow(
+            worker_id=row.pop("holder"), data=PullRecord.model_validate(row.pop("data")), **row
+        )
+        for row in map(dict, found)
     ]
 
 
@@ -39,7 +43,7 @@ def find(tx: Transaction, sprint_id: str) -> PullRecordRow | None:
     return next(iter(_rows(tx, p.sprint_id == sprint_id)), None)
 
 
-def behind(tx: Transaction, forges: Iterable[ForgeAddress]) -> list[PullRecordRow]:
+def out_of_date(tx: Transaction, forges: Iterable[ForgeAddress]) -> list[PullRecordRow]:
     return _rows(tx, p.due_at.is_not(None), p.forge.in_([forge.key for forge in forges]))
 
 
@@ -58,4 +62,7 @@ def mark(tx: Transaction, sprint_id: str, forge: ForgeAddress) -> None:
 
 
 def change(tx: Transaction, sprint_id: str, **values: Any) -> None:
+    """Set fields of a sprint's row, which are named as in `PullRecordRow`."""
+    if "worker_id" in values:
+        values["holder"] = values.pop("worker_id")
     tx.db.execute(update(publications).where(p.sprint_id == sprint_id).values(values))

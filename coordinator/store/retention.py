@@ -17,14 +17,14 @@ def expire(tx: Transaction, age: float) -> int:
     before = tx.now - age
     still_open = select(sprints.c.sprint_id).where(sprints.c.state.in_(OPEN))
     m, e, r = messages.c, events.c, runs.c
-    mail = select(m.seq).where(inbox.done_with(tx, age))
-    notes = select(e.seq).where(e.at <= before, e.sprint_id.is_(None))
+    mail = select(m.seq).where(inbox.is_removable(tx, age))
+    message_events = select(e.seq).where(e.at <= before, e.sprint_id.is_(None))
     logs = select(r.id).where(
         r.ended_at <= before, r.log != EXPIRED, r.sprint_id.not_in(still_open)
     )
     statements = (
         delete(messages).where(m.seq.in_(mail.limit(_BATCH))),
-        delete(events).where(e.seq.in_(notes.limit(_BATCH))),
+        delete(events).where(e.seq.in_(message_events.limit(_BATCH))),
         update(runs).where(r.id.in_(logs.limit(_BATCH // 20))).values(log=EXPIRED),
     )
     return sum(tx.db.execute(statement).rowcount for statement in statements)

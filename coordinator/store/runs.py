@@ -50,11 +50,11 @@ def unfinished(tx: Transaction) -> list[RunRecord]:
     return _where(tx, runs.c.ended_at.is_(None))
 
 
-def note_sent(tx: Transaction, run: RunRecord, payload_type: str, message_id: str) -> None:
+def record_sent(tx: Transaction, run: RunRecord, payload_type: str, message_id: str) -> None:
     _change(tx, run.id, sent={**run.sent, payload_type: message_id})
 
 
-def note_log(tx: Transaction, run_id: str, log: str) -> None:
+def save_log(tx: Transaction, run_id: str, log: str) -> None:
     tx.db.execute(
         update(runs).where(runs.c.id == run_id, runs.c.ended_at.is_(None)).values(log=log)
     )

@@ -17,7 +17,7 @@ s = sprints.c
 
 
 @dataclass(frozen=True)
-class Record:
+class SprintRecord:
     """A sprint with the bookkeeping that the state machine does not need."""
 
     sprint: Sprint
@@ -29,9 +29,9 @@ class Record:
     cause_message: str | None
 
 
-def _records(tx: Transaction, query: Select[Any]) -> list[Record]:
+def _records(tx: Transaction, query: Select[Any]) -> list[SprintRecord]:
     return [
-        Record(
+        SprintRecord(
             Sprint.model_validate(row.data),
             row.created_at,
             row.updated_at,
@@ -44,24 +44,24 @@ def _records(tx: Transaction, query: Select[Any]) -> list[Record]:
     ]
 
 
-def find(tx: Transaction, sprint_id: str) -> Record | None:
+def find(tx: Transaction, sprint_id: str) -> SprintRecord | None:
     return next(iter(_records(tx, select(sprints).where(s.sprint_id == sprint_id))), None)
 
 
-def get(tx: Transaction, sprint_id: str) -> Record:
+def get(tx: Transaction, sprint_id: str) -> SprintRecord:
     if record := find(tx, sprint_id):
         return record
     raise NotFound(f"There is no sprint {sprint_id!r}. `ailang coordinator list` shows them.")
 
 
-def listing(tx: Transaction, states: Iterable[State] | None = None) -> list[Record]:
+def listing(tx: Transaction, states: Iterable[State] | None = None) -> list[SprintRecord]:
     query = select(sprints).order_by(s.created_at.desc(), s.sprint_id)
     return _records(tx, query if states is None else query.where(s.state.in_(states)))
 
 
 def page(
     tx: Transaction, states: Iterable[State] | None, after: tuple[float, str] | None, limit: int
-) -> list[Record]:
+) -> list[SprintRecord]:
     """Return the part of `listing` that follows the creation time and id in `after`."""
     query = select(sprints).order_by(s.created_at.desc(), s.sprint_id).limit(limit)
     if after:
@@ -75,7 +75,7 @@ def changed_since(tx: Transaction, states: Iterable[State], moment: float) -> li
     return list(tx.db.scalars(query.order_by(s.updated_at)))
 
 
-def overdue(tx: Transaction) -> list[Record]:
+def overdue(tx: Transaction) -> list[SprintRecord]:
     return _records(tx, select(sprints).where(s.deadline <= tx.now))
 
 
@@ -98,19 +98,19 @@ def save(tx: Transaction, before: Sprint, after: Sprint) -> None:
     if before.state is State.NEW:
         tx.db.execute(insert(sprints), {"sprint_id": after.sprint_id, "created_at": tx.now, **row})
     else:
-        annotate(tx, after.sprint_id, **row)
+        update_columns(tx, after.sprint_id, **row)
     if after.state in (State.MERGED, State.APPROVED):
-        give_up_branches(tx, after.sprint_id)
+        release_branches(tx, after.sprint_id)
     elif after.branch:
         _own_branch(tx, after, after.branch)
     tx.topics.add(signals.sprint(after.sprint_id))
 
 
-def annotate(tx: Transaction, sprint_id: str, /, **values: Any) -> None:
+def update_columns(tx: Transaction, sprint_id: str, /, **values: Any) -> None:
     tx.db.execute(update(sprints).where(s.sprint_id == sprint_id).values(values))
 
 
-def give_up_branches(tx: Transaction, sprint_id: str) -> None:
+def release_branches(tx: Transaction, sprint_id: str) -> None:
     tx.db.execute(delete(branches).where(branches.c.sprint_id == sprint_id))
 
 
@@ -135,9 +135,15 @@ def contract(tx: Transaction, sprint_id: str) -> tuple[Contract, Progress]:
     return Contract.model_validate(row.contract), row.progress
 
 
-def save_contract(tx: Transaction, sprint_id: str, fixed: Contract, progress: Progress) -> None:
+def save_contract(
+    tx: Transaction, sprint_id: str, fixed_contract: Contract, progress: Progress
+) -> None:
     tx.db.execute(delete(contracts).where(contracts.c.sprint_id == sprint_id))
-    row = {"sprint_id": sprint_id, "contract": fixed.model_dump(mode="json"), "progress": progress}
+    row = {
+        "sprint_id": sprint_id,
+        "contract": fixed_contract.model_dump(mode="json"),
+        "progress": progress,
+    }
     tx.db.execute(insert(contracts), row)
 
 

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import CouldNotRun
-from coordinator.store.database import begun
+from coordinator.store.database import connect_and_execute
 from coordinator.store.signals import Signals
 
 
@@ -31,16 +31,16 @@ class SQLite:
 
     def begin(self, *, write: bool) -> tuple[Connection, float]:
         # IMMEDIATE takes the write lock first; a read that later upgrades would fail, not wait.
-        return begun(self.engine, "BEGIN IMMEDIATE" if write else "BEGIN"), 0
+        return connect_and_execute(self.engine, "BEGIN IMMEDIATE" if write else "BEGIN"), 0
 
-    def announce(self, connection: Connection, topics: Collection[str]) -> None:
+    def notify(self, connection: Connection, topics: Collection[str]) -> None:
         """While a daemon runs, commands go through it, so there is nobody else to tell."""
 
-    def relaying(self, signals: Signals) -> AbstractContextManager[None]:
+    def forwarding_notifications(self, signals: Signals) -> AbstractContextManager[None]:
         return nullcontext()
 
     @contextmanager
-    def preparing(self) -> Iterator[Callable[[], None]]:
+    def schema_lock(self) -> Iterator[Callable[[], None]]:
         # Switching to WAL does not wait for other processes as a write does, hence the file lock.
         with self._path.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -48,7 +48,7 @@ class SQLite:
 
     def _use_wal(self) -> None:
         try:
-            begun(self.engine, "PRAGMA journal_mode=WAL").close()
+            connect_and_execute(self.engine, "PRAGMA journal_mode=WAL").close()
         except DBAPIError as error:
             raise CouldNotRun(f"The database {self.name} cannot be used: {error.orig}.") from None
 

@@ -13,7 +13,7 @@ from coordinator.store.tables import tokens
 
 t = tokens.c
 
-_HOLDERS = select(t.digest, *(t[field.name] for field in fields(Caller))).where(
+_CALLERS = select(t.digest, *(t[field.name] for field in fields(Caller))).where(
     t.digest.in_(bindparam("digests", expanding=True))
 )
 
@@ -30,10 +30,10 @@ def issue(tx: Transaction, caller: Caller) -> str:
     return token
 
 
-def holders(tx: Transaction, presented: Sequence[str]) -> list[Caller | None]:
+def callers(tx: Transaction, presented: Sequence[str]) -> list[Caller | None]:
     digests = [_digest(token) for token in presented]
-    rows = tx.db.execute(_HOLDERS, {"digests": list(set(digests))})
-    known = {digest: Caller(*holder) for digest, *holder in rows}
+    rows = tx.db.execute(_CALLERS, {"digests": list(set(digests))})
+    known = {digest: Caller(*values) for digest, *values in rows}
     return [known.get(digest) for digest in digests]
 
 
@@ -50,7 +50,7 @@ def fingerprint(token: str) -> str:
     return _digest(token)
 
 
-def holder_of_fingerprint(tx: Transaction, wanted: str) -> Caller | None:
+def caller_of_fingerprint(tx: Transaction, wanted: str) -> Caller | None:
     query = select(t.kind, t.name, t.inbox, t.run_id, t.sprint_id).where(t.digest == wanted)
     row = tx.db.execute(query).first()
     return Caller(*row) if row else None

@@ -40,7 +40,7 @@ def test_a_commit_wakes_waiters_of_another_process_with_no_polling(world):
     with (
         closing(Database(Postgres(os.environ["AILANG_DATABASE_URL"]))) as other,
         other.signals.listening(signals.inbox("reader"), woken.set),
-        other.backend.relaying(other.signals),
+        other.backend.forwarding_notifications(other.signals),
     ):
         # Once when it begins to listen, for what it may have missed.
         assert woken.wait(60)

@@ -89,7 +89,7 @@ class _Points:
 def install(fate):
     points = _Points(fate)
     write, attempt, send = Database.write, Repository.attempt, httpx.Client.send
-    attend, every = Worker._attend, Scheduler.every
+    run_job, every = Worker._run_job, Scheduler.every
 
     @contextmanager
     def committing(self, *args, **options):
@@ -112,17 +112,17 @@ def install(fate):
         with points.around(f"forge {request.method} {path}"):
             return send(self, request, **options)
 
-    def attending(self, *args):
+    def running_job(self, *args):
         _note(jobs=1)
         points.threads_in_jobs.add(threading.get_ident())
         try:
-            return attend(self, *args)
+            return run_job(self, *args)
         finally:
             points.threads_in_jobs.discard(threading.get_ident())
             _note(jobs=-1)
 
     Database.write, Repository.attempt, httpx.Client.send = committing, moving, sending
-    Worker._attend = attending
+    Worker._run_job = running_job
     Scheduler.every = lambda self, seconds, *task: every(self, min(seconds, _SLOWEST_TICK), *task)
     if fate.far:
         worker_id._pid_namespace = lambda: f"far-{os.getpid()}"

@@ -51,7 +51,7 @@ def test_a_merge_that_waits_for_a_frozen_publisher_can_be_stopped(team, world):
     team.run()
     with new_worker_id() as frozen:
         with world.ctx.db.write() as tx:
-            pull_records.change(tx, "M-1", holder=frozen, leased_until=tx.now + 300)
+            pull_records.change(tx, "M-1", worker_id=frozen, leased_until=tx.now + 300)
         decisions.approve(world.ctx, ADMIN, "M-1", None, None)
         worker = Worker(world.ctx, JobFilter())
         thread = threading.Thread(target=worker.run_one, daemon=True)

@@ -79,7 +79,7 @@ def as_the_first_release_stored_it(world):
     with world.ctx.db.write() as tx:
         data = tx.db.scalar(select(tables.sprints.c.data))
         del data["rounds"][0]["all_shown"]
-        sprints.annotate(tx, "M-1", data=data)
+        sprints.update_columns(tx, "M-1", data=data)
 
 
 @pytest.mark.parametrize("then", ["recheck", "merge"])

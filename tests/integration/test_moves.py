@@ -22,7 +22,7 @@ def as_the_first_release_stored_it(world):
     with world.ctx.db.write() as tx:
         data = tx.db.scalar(select(tables.sprints.c.data))
         del data["built_on"], data["route"]["marker"], data["route"]["config"]
-        sprints.annotate(tx, "M-1", data=data)
+        sprints.update_columns(tx, "M-1", data=data)
 
 
 def moved(project, monkeypatch):

@@ -86,7 +86,7 @@ def test_approving_after_a_rewrite_replays_the_work_and_asks_again(world, projec
 def test_a_sprint_of_the_first_release_is_replayed_too(world, project, dropped):
     with world.ctx.db.write() as tx:
         data = tx.db.scalar(select(tables.sprints.c.data))
-        sprints.annotate(tx, "M-1", data={k: v for k, v in data.items() if k != "built_on"})
+        sprints.update_columns(tx, "M-1", data={k: v for k, v in data.items() if k != "built_on"})
     drop(project)
     forget_reflog(project)
     assert_lands_without(world, project, dropped)

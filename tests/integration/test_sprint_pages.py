@@ -18,7 +18,7 @@ def seven_sprints(world):
         world.submit(f"M-{number}", agent=EXECUTOR if number % 2 else "second")
         with world.ctx.db.write() as tx:
             moment = 1_800_000_000.123456 + (4 if number in (3, 5) else number)
-            sprints.annotate(tx, f"M-{number}", created_at=moment)
+            sprints.update_columns(tx, f"M-{number}", created_at=moment)
 
 
 def ids(found):
@@ -50,7 +50,7 @@ def test_a_new_sprint_shifts_no_page(world):
     cursor = world.get("/api/sprints", limit=2)["next_cursor"]
     world.submit("M-8", agent=EXECUTOR)
     with world.ctx.db.write() as tx:
-        sprints.annotate(tx, "M-8", created_at=1_900_000_000)
+        sprints.update_columns(tx, "M-8", created_at=1_900_000_000)
     assert ids(world.get("/api/sprints", limit=2, cursor=cursor)["sprints"]) == ["M-3", "M-4"]
 
 

@@ -36,9 +36,11 @@ def sync(ctx: Context, sprint_id: str) -> bool:
         with ctx.db.write() as tx:
             row = pull_records.find(tx, sprint_id)
             assert row, "a sprint with a forge is marked when it begins"
-            if row.holder and not is_lost(row.holder, silent=(row.leased_until or 0) < tx.now):
+            if row.worker_id and not is_lost(
+                row.worker_id, silent=(row.leased_until or 0) < tx.now
+            ):
                 return False
-            pull_records.change(tx, sprint_id, holder=holder, leased_until=tx.now + LEASE)
+            pull_records.change(tx, sprint_id, worker_id=holder, leased_until=tx.now + LEASE)
         try:
             _sync_as(ctx, row, holder)
         except Interrupted:
@@ -73,7 +75,7 @@ def _release(
 ) -> None:
     with ctx.db.write() as tx:
         row = pull_records.find(tx, claimed.sprint_id)
-        if row is None or row.holder != holder:
+        if row is None or row.worker_id != holder:
             return
         due = row.due_at if row.marks != claimed.marks else None
         data = row.data.but(problem=None, failures=0)
@@ -85,7 +87,7 @@ def _release(
                 notices.notify_user(
                     tx, row.sprint_id, title, f"{problem} It is tried again by itself."
                 )
-        released = {"holder": None, "leased_until": None, "data": data.model_dump(mode="json")}
+        released = {"worker_id": None, "leased_until": None, "data": data.model_dump(mode="json")}
         pull_records.change(tx, row.sprint_id, due_at=due, **released)
         tx.topics.add(signals.PULLS)
 

@@ -51,7 +51,7 @@ class PullRequestSync:
 
     def _store(self, tx: Transaction, changes: dict[str, Any]) -> None:
         row = pull_records.find(tx, self.sprint.sprint_id)
-        if row is None or row.holder != self.holder:
+        if row is None or row.worker_id != self.holder:
             raise Interrupted
         self.record = self.record.but(**changes)
         data = self.record.model_dump(mode="json")

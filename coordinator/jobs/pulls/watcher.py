@@ -50,7 +50,7 @@ class PullWatcher:
             except CouldNotRun as error:
                 logger.warning("Cannot poll %s: %s", self._forge.repo, error)
         with ctx.db.read() as tx:
-            rows = pull_records.behind(tx, [self._forge])
+            rows = pull_records.out_of_date(tx, [self._forge])
         for row in rows:
             if (row.due_at or 0) <= tx.now and not self._closing:
                 with suppress(CouldNotRun):

@@ -12,10 +12,10 @@ from coordinator.service.context import Context
 from coordinator.store import runs, sprints
 
 # How often a log is copied to a database through which other machines follow it.
-_SHARE_LOG = 2.0
+_LOG_COPY_INTERVAL = 2.0
 
 
-class Watch:
+class JobMonitor:
     def __init__(self, ctx: Context, job: Job, closing: threading.Event) -> None:
         self.stop = threading.Event()
         self.run: Run | None = None
@@ -23,9 +23,9 @@ class Watch:
         self._job = job
         self._closing = closing
         self._done = threading.Event()
-        self._thread = threading.Thread(target=self._watch, name="watch", daemon=True)
-        self._renewed = self._shared_at = 0.0
-        self._shared_size = 0
+        self._thread = threading.Thread(target=self._loop, name="job-monitor", daemon=True)
+        self._last_heartbeat = self._log_copied_at = 0.0
+        self._copied_log_size = 0
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -35,25 +35,29 @@ class Watch:
         self._done.set()
         self._thread.join()
 
-    def _watch(self) -> None:
+    def _loop(self) -> None:
         while not self._done.wait(min(0.25, self._ctx.settings.options.lease / 4)):
             if self._closing.is_set():
                 self.stop.set()
             with suppress(CouldNotRun):
-                self._look()
+                self._check()
 
-    def _look(self) -> None:
+    def _check(self) -> None:
         db, job, lease = self._ctx.db, self._job, self._ctx.settings.options.lease
         with db.read() as tx:
             if sprints.get(tx, job.sprint_id).sprint.step != job.step or not job_table.is_claimed(
                 tx, job
             ):
                 self.stop.set()
-        if abs(tx.now - (self._renewed or (job.leased_until or 0) - lease)) > lease / 4:
+        if abs(tx.now - (self._last_heartbeat or (job.leased_until or 0) - lease)) > lease / 4:
             job_queue.heartbeat(db, job, lease)
-            self._renewed = tx.now
+            self._last_heartbeat = tx.now
         shell = self.run.shell if self.run and db.shared else None
-        if shell and shell.log.size != self._shared_size and tx.now - self._shared_at >= _SHARE_LOG:
-            self._shared_at, self._shared_size = tx.now, shell.log.size
+        if (
+            shell
+            and shell.log.size != self._copied_log_size
+            and tx.now - self._log_copied_at >= _LOG_COPY_INTERVAL
+        ):
+            self._log_copied_at, self._copied_log_size = tx.now, shell.log.size
             with db.write() as tx:
-                runs.note_log(tx, shell.task_id, shell.log.text())
+                runs.save_log(tx, shell.task_id, shell.log.text())

@@ -24,18 +24,18 @@ def back_up(source: Database | Path, file: Path) -> Counts:
 
     A SQLite file is copied in the format that it has, so a backup before an upgrade is a way back.
     """
-    taken = Conflict(f"{file} exists, and a backup overwrites nothing. Name another file.")
+    already_exists = Conflict(f"{file} exists, and a backup overwrites nothing. Name another file.")
     if os.path.lexists(file):
-        raise taken
+        raise already_exists
     if not file.parent.is_dir():
         raise BadInput(f"The folder {file.parent} does not exist.")
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".partial-") as folder:
         partial = Path(folder, "backup")
         if isinstance(source, Path):
-            _duplicate(source, partial)
+            _copy_file(source, partial)
         else:
             with closing(Database(SQLite(partial))) as db, source.read() as tx, db.write() as copy:
-                _copy(tx, copy)
+                _copy_tables(tx, copy)
         with closing(sqlite3.connect(partial)) as plain:
             # One file, which can be read where it cannot be written.
             plain.execute("PRAGMA journal_mode=DELETE")
@@ -45,7 +45,7 @@ def back_up(source: Database | Path, file: Path) -> Counts:
             }
         partial.chmod(0o600)
         if os.path.lexists(file):
-            raise taken
+            raise already_exists
         partial.rename(file)
     return counts
 
@@ -54,41 +54,41 @@ def restore(db: Database, file: Path, scratch: Path) -> Counts:
     """Into a database that holds nothing yet, all or none. `file` is left as it is."""
     with tempfile.TemporaryDirectory(dir=scratch, prefix=".restoring-") as folder:
         # A backup of an earlier format is migrated, on a copy.
-        duplicate = _duplicate(file, Path(folder, "backup"))
+        duplicate = _copy_file(file, Path(folder, "backup"))
         with (
             closing(_open(duplicate, file)) as backup,
             backup.read() as source,
             db.write() as target,
         ):
             if any((found := _counts(target)).values()):
-                held = ", ".join(f"{number} {name}" for name, number in found.items() if number)
+                contents = ", ".join(f"{number} {name}" for name, number in found.items() if number)
                 raise Conflict(
-                    f"The database {db.backend.name} holds {held}, and a restore overwrites "
+                    f"The database {db.backend.name} holds {contents}, and a restore overwrites "
                     "nothing. Point AILANG_STATE_DIR or AILANG_DATABASE_URL at an empty one."
                 )
             for table in reversed(tables.metadata.sorted_tables):
                 target.db.execute(delete(table))
-            _copy(source, target)
-            _start_afresh(target)
+            _copy_tables(source, target)
+            _reset_after_restore(target)
             return _counts(target)
 
 
-def _duplicate(file: Path, place: Path) -> Path:
+def _copy_file(file: Path, destination: Path) -> Path:
     if not file.is_file():
         raise BadInput(f"The backup {file} does not exist.")
     try:
         with (
             closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)) as source,
-            closing(sqlite3.connect(place)) as target,
+            closing(sqlite3.connect(destination)) as target,
         ):
             source.backup(target)
             target.execute("SELECT version_num FROM alembic_version")
-            (verdict,) = target.execute("PRAGMA quick_check(1)").fetchone()
+            (check_result,) = target.execute("PRAGMA quick_check(1)").fetchone()
     except sqlite3.Error as error:
-        verdict = str(error)
-    if verdict != "ok":
-        raise BadInput(f"{file} is not a whole backup of the coordinator: {verdict}.")
-    return place
+        check_result = str(error)
+    if check_result != "ok":
+        raise BadInput(f"{file} is not a whole backup of the coordinator: {check_result}.")
+    return destination
 
 
 def _open(duplicate: Path, file: Path) -> Database:
@@ -104,14 +104,14 @@ def _counts(tx: Transaction) -> Counts:
     }
 
 
-def _copy(source: Transaction, target: Transaction) -> None:
+def _copy_tables(source: Transaction, target: Transaction) -> None:
     for table in tables.metadata.sorted_tables:
         rows = source.db.execute(select(table).execution_options(yield_per=_BATCH))
         for batch in rows.mappings().partitions():
             target.db.execute(insert(table), [dict(row) for row in batch])
         if table.autoincrement_column is not None:
             # Rows may have been cleaned up, and a follower must not meet their numbers again.
-            _number_from(target, table, _last_number(source, table))
+            _set_last_id(target, table, _last_id(source, table))
 
 
 def _sequence(table: Table) -> ColumnElement[str]:
@@ -119,7 +119,7 @@ def _sequence(table: Table) -> ColumnElement[str]:
     return func.pg_get_serial_sequence(table.name, table.autoincrement_column.name)
 
 
-def _last_number(tx: Transaction, table: Table) -> int:
+def _last_id(tx: Transaction, table: Table) -> int:
     if tx.shared:
         used = tx.db.scalar(select(func.pg_sequence_last_value(_sequence(table))))
     else:
@@ -129,7 +129,7 @@ def _last_number(tx: Transaction, table: Table) -> int:
     return max(used or 0, tx.db.scalar(select(func.max(table.autoincrement_column))) or 0)
 
 
-def _number_from(tx: Transaction, table: Table, last: int) -> None:
+def _set_last_id(tx: Transaction, table: Table, last: int) -> None:
     if tx.shared:
         tx.db.execute(select(func.setval(_sequence(table), last + 1, text("false"))))
     else:
@@ -138,7 +138,7 @@ def _number_from(tx: Transaction, table: Table, last: int) -> None:
         tx.db.execute(text("INSERT INTO sqlite_sequence VALUES (:t, :last)"), row)
 
 
-def _start_afresh(tx: Transaction) -> None:
+def _reset_after_restore(tx: Transaction) -> None:
     """Whoever was at work is not here, and the report files may not be."""
     for table in (tables.jobs, tables.publications):
         tx.db.execute(update(table).values(holder=None, leased_until=None))

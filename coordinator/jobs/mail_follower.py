@@ -14,7 +14,7 @@ _INTERVAL = 0.5
 _AFTER_A_FAILURE = 10
 
 
-class Follower:
+class MailFollower:
     def __init__(self, ctx: Context, file: Path) -> None:
         """What the file holds now is taken in before the daemon says that it is ready."""
         self._ctx = ctx
@@ -28,13 +28,13 @@ class Follower:
     def _poll(self) -> float | None:
         """Import the new mail. After a failure, return the seconds until the next try."""
         try:
-            self._catch_up()
+            self._import_if_changed()
         except (CoordinatorError, OSError) as error:
             logger.warning("Cannot follow %s, and will try again: %s", self._file, error)
             return _AFTER_A_FAILURE
         return None
 
-    def _catch_up(self) -> None:
+    def _import_if_changed(self) -> None:
         files = (self._file, self._file.with_name(f"{self._file.name}-wal"))
         state = [(s.st_mtime_ns, s.st_size) for s in (f.stat() for f in files if f.exists())]
         # A commit is written a moment before it can be read, so each change is looked at twice.
