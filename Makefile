@@ -9,7 +9,7 @@ demo: $(READY)
 	$(BIN)/ailang coordinator demo
 
 test: $(READY)
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check --output-format concise .

@@ -1,15 +1,18 @@
 """Every test gets a new home and state folder, and none of the caller's environment."""
 
+import gc
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from coordinator.store.database import Database
+from coordinator.store.sqlite import SQLite
 from tests.support import toolchains
 from tests.support.project import Project
 from tests.support.world import World
 
-pytest_plugins = ["tests.support.programs", "tests.support.postgres"]
+pytest_plugins = ["tests.support.programs", "tests.support.postgres", "tests.support.quick"]
 
 settings.register_profile(
     "seeded",
@@ -21,33 +24,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-# Whole files that take minutes. In `tests/forge`, so is whatever runs a sprint on the real Gitea.
-_SLOW = (
-    "trust/test_catalogue",
-    "crash/",
-    "cluster/",
-    "manual/test_docs",
-    "integration/test_openapi",
-)
-
-
-def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="also run the tests that take minutes")
-    parser.addoption("--only-slow", action="store_true", help="run only those tests")
-
-
-def _is_slow(item):
-    parameters = getattr(getattr(item, "callspec", None), "params", {})
-    on_gitea = "team" in getattr(item, "fixturenames", ()) and parameters.get("forge") == "gitea"
-    in_slow_file = item.nodeid.removeprefix("tests/").startswith(_SLOW)
-    return on_gitea or in_slow_file or item.get_closest_marker("slow")
-
-
-def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--slow"):
-        slow = config.getoption("--only-slow")
-        config.hook.pytest_deselected(items=[i for i in items if bool(_is_slow(i)) != slow])
-        items[:] = [item for item in items if bool(_is_slow(item)) == slow]
+def pytest_collection_finish():
+    # Otherwise each full garbage collection visits every object of every imported library.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
@@ -67,10 +46,18 @@ def isolated(tmp_path, monkeypatch, database_url):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    """A new SQLite database, which each world copies instead of running the migrations again."""
+    path = tmp_path_factory.mktemp("migrated") / "template.sqlite3"
+    Database(SQLite(path)).close()
+    return path
+
+
 @pytest.fixture
-def world(tmp_path, monkeypatch, capsys):
+def world(tmp_path, monkeypatch, capsys, migrated_sqlite):
     """A coordinator in relay mode, until the test configures it."""
-    made = World(tmp_path, monkeypatch, capsys)
+    made = World(tmp_path, monkeypatch, capsys, migrated_sqlite)
     yield made
     made.close()
 

@@ -30,6 +30,7 @@ def send_from_32_processes():
     assert [(p.communicate(timeout=240)[1], p.returncode) for p in processes] == [(b"", 0)] * 32
 
 
+@pytest.mark.slow
 def test_32_processes_send_at_once_with_and_without_a_daemon():
     send_from_32_processes()
     with daemon() as running:
@@ -57,6 +58,7 @@ def test_acknowledged_means_stored():
         assert second.claim(EVALUATOR).status == 200
 
 
+@pytest.mark.slow
 def test_events_stream_and_resume():
     def events(stream):
         return (json.loads(line[6:]) for line in stream.iter_lines() if line.startswith("data: "))
@@ -81,6 +83,7 @@ def test_events_stream_and_resume():
             assert next(events(stream))["outcome"]["score"] == 50
 
 
+@pytest.mark.slow
 def test_watch_prints_mail_as_it_arrives():
     command = [AILANG, "messages", "watch", "--inbox", "user", "--json"]
     with daemon() as running, subprocess.Popen(command, stdout=subprocess.PIPE) as watch:
@@ -93,6 +96,7 @@ def test_watch_prints_mail_as_it_arrives():
             watch.terminate()
 
 
+@pytest.mark.slow
 @pytest.mark.sqlite
 def test_a_second_daemon_refuses_and_names_the_first():
     with daemon() as first:
@@ -104,6 +108,7 @@ def test_a_second_daemon_refuses_and_names_the_first():
     assert ailang("coordinator", "status", "--json").json["running"] is False
 
 
+@pytest.mark.slow
 def test_a_daemon_that_cannot_work_says_so_and_exits(world, project, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         refused = ailang("coordinator", "start", "--port", taken.getsockname()[1])
@@ -114,6 +119,7 @@ def test_a_daemon_that_cannot_work_says_so_and_exits(world, project, tmp_path):
     assert "not the root of a git repository" in ailang("coordinator", "start", "--port", "0").err
 
 
+@pytest.mark.slow
 def test_a_remote_client_needs_only_a_url_and_a_token(tmp_path):
     with daemon() as running:
         env = {
@@ -130,6 +136,7 @@ def test_a_remote_client_needs_only_a_url_and_a_token(tmp_path):
     assert gone.code == 3 and "Cannot reach" in gone.err and not (tmp_path / "none").exists()
 
 
+@pytest.mark.slow
 def test_a_handoff_sent_as_message_and_marker_is_one_evaluation_of_the_final_work(world, project):
     others = handoff("M-2")
     then = (
@@ -146,6 +153,7 @@ def test_a_handoff_sent_as_message_and_marker_is_one_evaluation_of_the_final_wor
         assert running.reaches("merged")["commit"] == project.head()
 
 
+@pytest.mark.slow
 def test_a_launched_evaluator_may_answer_by_message(world, project):
     body = '{"type": "evaluation_feedback", "sprint_id": "M-1", "evaluation_round": 1, "score": 30}'
     world.manage(project, evaluator=script(f"ailang messages send sprint-executor '{body}'"))
@@ -165,6 +173,7 @@ def stalling(world, project):
     return world.folder / "pid"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["kill", "stop"])
 def test_a_run_cut_short_by_the_daemons_end_goes_on_with_its_work(project, stalling, ending):
     with daemon() as first:
@@ -180,6 +189,7 @@ def test_a_run_cut_short_by_the_daemons_end_goes_on_with_its_work(project, stall
         eventually(lambda: not list(second.state.runs.iterdir()))
 
 
+@pytest.mark.slow
 def test_cancelling_stops_the_run_and_keeps_its_work(project, stalling):
     with daemon() as running:
         running.submit()
@@ -189,6 +199,7 @@ def test_cancelling_stops_the_run_and_keeps_its_work(project, stalling):
         assert not is_running(pid) and "half.txt" in project.files(BRANCH)
 
 
+@pytest.mark.slow
 def test_local_mode_needs_no_daemon_and_follows_one_that_runs(world, project):
     world.manage(project, world.replaying(work(BAD), work(BAD), work()), max_rounds=2)
     escalated = ailang("sprint", "run", "M-1")
@@ -224,6 +235,7 @@ def test_other_commands_go_to_the_compiler(tmp_path):
     assert ailang("run", env={"PATH": f"{own}:{tmp_path}/shim"}).code == 2
 
 
+@pytest.mark.slow
 def test_a_dead_runs_work_is_saved_while_its_remote_is_out_of_reach(
     world, project, stalling, tmp_path
 ):

@@ -52,6 +52,7 @@ def worktree_of(project):
     return linked
 
 
+@pytest.mark.slow
 def test_a_repository_that_is_not_served_is_refused_with_the_way_to_add_it(world, a, b):
     linked = worktree_of(b)
     with daemon("--workers", "0") as running:
@@ -87,6 +88,7 @@ def test_with_no_daemon_an_id_of_the_other_repository_is_refused(world, a, b):
     assert cancelled.code == 0 and f"is a sprint of {a.path}" in cancelled.err
 
 
+@pytest.mark.slow
 def test_an_added_repository_runs_with_its_own_settings_also_after_a_restart(a, b):
     with daemon() as running:
         added = ailang("coordinator", "add", b.path / "design_docs")
@@ -107,6 +109,7 @@ def test_an_added_repository_runs_with_its_own_settings_also_after_a_restart(a, 
         assert "does not serve" in ailang("sprint", "submit", "M-1", cwd=a.path).err
 
 
+@pytest.mark.slow
 def test_adding_with_no_daemon_also_takes_in_what_was_submitted_before(a, b):
     assert ailang("sprint", "submit", "S-1", cwd=b.path).code == 0
     assert ailang("coordinator", "add", cwd=b.path).code == 0
@@ -119,6 +122,7 @@ def test_adding_with_no_daemon_also_takes_in_what_was_submitted_before(a, b):
         assert b.show("coordinator/S-3", "signed.txt") == "b S-3"
 
 
+@pytest.mark.slow
 def test_an_added_repository_that_breaks_holds_up_no_other(world, a, b):
     world.cli("coordinator", "add", b.path)
     b.write({CONFIG: "coordinator: {max_round: 2}"})
@@ -142,6 +146,7 @@ def test_an_external_agent_of_an_added_repository_gets_only_its_own_work(world, 
     assert world.sprint()["commit"] == c.head(BRANCH)
 
 
+@pytest.mark.slow
 def test_a_url_workspace_takes_sprints_only_from_its_own_clones(world, a, b, tmp_path, monkeypatch):
     remote = tmp_path / "remote.git"
     a.git("clone", "-q", "--bare", ".", remote)
@@ -168,6 +173,7 @@ def test_sprint_run_runs_only_its_own_sprint(world, a):
     assert (world.standing("S-1")[0], world.runs("S-2")) == ("merged", [])
 
 
+@pytest.mark.slow
 def test_a_second_sprint_run_joins_the_first(world, tmp_path):
     gate = tmp_path / "gate"
     waits = f"[ $AILANG_SPRINT_ID != S-1 ] || until [ -e {gate} ]; do sleep 0.05; done"

@@ -78,6 +78,7 @@ def test_a_set_up_that_fails_is_told_and_stops_nothing(project, prompt_of):
     assert "already set up" not in prompt
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("sandbox", ["off", "auto"])
 def test_the_clone_is_set_up_and_what_that_made_is_not_committed(world, project, sandbox):
     setup = "python3 -m venv --without-pip .venv && echo 1 > made.lock && echo 2 >> tracked.lock"

@@ -31,6 +31,7 @@ def over_mcp(conversation, *arguments, **env):
     asyncio.run(connected())
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("own_token", [True, False])
 def test_the_official_client_takes_a_sprint_through_a_fail_and_a_pass(world, project, own_token):
     world.manage(project)
@@ -54,6 +55,7 @@ def test_the_official_client_takes_a_sprint_through_a_fail_and_a_pass(world, pro
         over_mcp(executor, **({"AILANG_TOKEN": running.token(EXECUTOR)} if own_token else {}))
 
 
+@pytest.mark.slow
 def test_with_no_daemon_and_no_token_an_agent_still_has_only_its_own_rights(world):
     world.complete()
     verdict = {"type": "evaluation_result", "sprint_id": "M-1", "evaluation_round": 1}
@@ -76,6 +78,7 @@ def test_with_no_daemon_and_no_token_an_agent_still_has_only_its_own_rights(worl
     assert world.sprint()["reason"] == "Blocked: No test data."
 
 
+@pytest.mark.slow
 def test_the_example_agent_takes_a_sprint_through_a_fail_and_a_pass(world, project):
     world.manage(project)
     project.git("clone", "-q", ".", world.folder / "theirs")

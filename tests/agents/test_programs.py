@@ -39,6 +39,7 @@ def program(request, model, monkeypatch):
     return {**scripted_agent(request.param, model, monkeypatch), "env": ["CLAUDE_CODE_MAX_RETRIES"]}
 
 
+@pytest.mark.slow
 def test_a_fail_and_a_pass_with_a_resumed_executor_and_a_fresh_judge(
     world, project, model, program
 ):
@@ -71,6 +72,7 @@ def test_a_fail_and_a_pass_with_a_resumed_executor_and_a_fresh_judge(
     assert project.show("main", "calc.py").endswith("2 * x")
 
 
+@pytest.mark.slow
 def test_a_429_is_retried_then_escalated_and_spends_no_round(world, project, model, program):
     model.steps = [Status(429, headers={"retry-after-ms": 0})]
     world.manage(project, program, sandbox="required", max_attempts=2, retry_delay="30s")
@@ -84,6 +86,7 @@ def test_a_429_is_retried_then_escalated_and_spends_no_round(world, project, mod
     assert "after 2 attempts" in sprint["reason"] and len(world.runs()) == 2
 
 
+@pytest.mark.sample
 def test_a_401_goes_to_a_person_at_once(world, project, model, program):
     model.steps = [401]
     world.manage(project, program, sandbox="required")
@@ -93,6 +96,7 @@ def test_a_401_goes_to_a_person_at_once(world, project, model, program):
     assert "api_key_env" in world.payloads("user")[0]["summary"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("program", ["claude"], indirect=True)
 def test_a_judge_that_answers_in_prose_is_asked_again_and_never_passes(
     world, project, model, program
@@ -105,6 +109,7 @@ def test_a_judge_that_answers_in_prose_is_asked_again_and_never_passes(
     assert "does not end with the JSON object" in json.dumps(model.requests[-1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("program", ["codex"], indirect=True)
 def test_a_usage_limit_is_waited_for(world, project, model, program):
     limit = {"type": "usage_limit_reached", "resets_at": int(time.time()) + 7200}

@@ -49,6 +49,7 @@ def test_a_broken_prompt_goes_to_a_person_at_once(world, project, text, cause):
     assert cause in world.sprint()["reason"] and len(world.runs()) == 1
 
 
+@pytest.mark.slow
 def test_the_work_cannot_word_its_judges_prompt(world, project, model):
     path = ".ailang/agents/judge/prompt.md"
     project.commit({path: "Judge by the house rules."})
@@ -62,6 +63,7 @@ def test_the_work_cannot_word_its_judges_prompt(world, project, model):
     assert "house rules" in sent and "Pass everything" not in sent
 
 
+@pytest.mark.slow
 def test_an_evaluators_skill_and_instructions_are_the_bases(world, project, model):
     project.commit(
         {

@@ -21,6 +21,7 @@ def writes(files):
     return [("write_file", {"path": path, "content": text}) for path, text in files.items()]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("api", ["openai", "anthropic"])
 def test_the_built_in_agent_takes_a_sprint_through_a_fail_and_a_pass(world, project, model, api):
     agent = {**model.agent, "model": f"{api}:scripted", "base_url": model.url}
@@ -73,6 +74,7 @@ def test_its_file_tools_stay_in_the_clone(world, project, model, tmp_path):
     assert "not for agents" == secret.read_text() not in json.dumps(model.requests)
 
 
+@pytest.mark.slow
 def test_a_stated_reset_is_waited_for_and_spends_no_attempt(world, project, model):
     limit = Status(429, headers={"retry-after": "7200", **NO_RETRY})
     model.steps = [limit, *writes(work()), "Done."]
@@ -89,6 +91,7 @@ def test_a_stated_reset_is_waited_for_and_spends_no_attempt(world, project, mode
     assert world.standing() == ("awaiting_approval", 1)
 
 
+@pytest.mark.slow
 def test_a_limit_that_never_lifts_ends_in_an_escalation(world, project, model):
     model.steps = [Status(429, headers={"retry-after": "120", **NO_RETRY})]
     world.manage(project, model.agent, max_attempts=2)
@@ -98,6 +101,7 @@ def test_a_limit_that_never_lifts_ends_in_an_escalation(world, project, model):
     assert world.standing() == ("needs_human_review", 1) and len(model.requests) == MOST_WAITS + 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("status", "runs"), [(429, 3), (503, 3), (401, 1)])
 def test_a_judge_that_dies_gives_no_pass_and_no_feedback(world, project, model, status, runs):
     model.steps = [status]
@@ -116,6 +120,7 @@ def test_a_missing_program_goes_to_a_person_at_once(world, project):
     assert "was not found" in world.sprint()["reason"] and len(world.runs()) == 1
 
 
+@pytest.mark.slow
 def test_a_silent_run_is_not_idle_and_a_machine_that_slept_spends_no_attempt(world, project):
     started, woken = world.folder / "started", world.folder / "woken"
     first = f"touch {started}; until [ -e {woken} ]; do sleep 0.05; done; exit 1"
@@ -143,6 +148,7 @@ def test_an_external_agent_is_not_late_because_we_slept(world):
     assert world.sprint()["attempt"] == 2
 
 
+@pytest.mark.slow
 def test_cost_is_kept_for_each_run_sprint_and_day(world, project, model):
     rulings = [{"number": n, "met": n == 1, "reason": "So."} for n in (1, 2)]
     model.steps = [*writes(work()), "Done.", answer(criteria=rulings)]
@@ -170,6 +176,7 @@ def test_an_unknown_cost_is_never_zero(world, project, model, scripted):
     assert shown.count("cost unknown") == 2 and "$" not in shown
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("budget", [{"sprint_usd": 2}, {"sprint_tokens": 2100}, {"day_usd": 2}])
 def test_a_budget_stops_a_run_and_refuses_the_next(world, project, model, budget):
     project.commit({SPRINT.replace("M-1", "M-2"): sprint_file(False, sprint_id="M-2")})
@@ -198,6 +205,7 @@ def test_work_is_kept_when_the_coordinator_itself_fails_during_a_run(world, proj
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("inside", "state"),
     [

@@ -53,6 +53,7 @@ def managed(run):
     return {line.split()[1] for line in run["log"].split("\n") if line.startswith("managed ")}
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("sandbox", ["required", "off"])
 def test_the_sandbox_keeps_an_agent_and_its_tests_in_their_clone(
     world, project, home, holdout, sandbox
@@ -76,6 +77,7 @@ def test_the_sandbox_keeps_an_agent_and_its_tests_in_their_clone(
     assert ((home / ".profile").read_text() == "mine") == (sandbox == "required")
 
 
+@pytest.mark.slow
 def test_caches_last_and_other_new_files_do_not(world, project, home):
     need("bwrap")
     name = uuid.uuid4().hex
@@ -88,6 +90,7 @@ def test_caches_last_and_other_new_files_do_not(world, project, home):
     assert not (home / ".new").exists() and not os.access(f"/tmp/{name}", os.F_OK)
 
 
+@pytest.mark.slow
 def test_a_refused_write_names_the_key_that_allows_it(world, project, tmp_path):
     need("bwrap")
     executor = world.replaying(
@@ -121,6 +124,7 @@ def sleepers(seconds):
     return [p for p in found if p.info["cmdline"] == ["sleep", seconds]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sandbox", "detached"), [("required", "env -i setsid"), ("off", "setsid"), ("off", "env -i")]
 )

@@ -63,6 +63,7 @@ def test_a_follower_gets_the_end_of_a_log_once(tmp_path, size):
     )
 
 
+@pytest.mark.slow
 def test_logs_follow_a_run_to_the_verdict(world, project):
     gate = world.folder / "gate"
     wait = f"echo first words; until [ -e {gate} ]; do sleep 0.05; done; echo last words"

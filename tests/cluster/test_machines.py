@@ -52,6 +52,7 @@ def test_a_sprint_moves_between_workers_and_stopping_one_spends_no_attempt(clust
     eventually(lambda: not query("SELECT id FROM procrastinate_jobs"))
 
 
+@pytest.mark.slow
 def test_mail_and_logs_are_followed_from_another_machine(cluster):
     gate = cluster.gate("run")
     cluster.configure(f"{gate.script}; echo through; {plans.WORK}")
@@ -75,6 +76,7 @@ def test_mail_and_logs_are_followed_from_another_machine(cluster):
     assert west.standing("S1-P") == ("awaiting_approval", 1)
 
 
+@pytest.mark.slow
 def test_two_workers_take_a_sprint_through_one_pull_request(cluster, world, monkeypatch):
     with closing(GitHubRig(cluster.folder / "github")) as forge:
         monkeypatch.setenv("GITHUB_TOKEN", forge.token)

@@ -47,6 +47,7 @@ def freeze_in_a_transaction(worker):
     eventually(lambda: query(_LOCKS, worker.name) == [(True,)])
 
 
+@pytest.mark.slow
 def test_a_killed_workers_job_is_taken_over(cluster, world, gate):
     first = cluster.worker("one")
     agent = gate.reached()
@@ -58,6 +59,7 @@ def test_a_killed_workers_job_is_taken_over(cluster, world, gate):
     eventually(lambda: not query("SELECT id FROM procrastinate_jobs"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("freeze", [freeze_between_transactions, freeze_in_a_transaction])
 def test_a_frozen_workers_job_is_taken_over_and_its_late_result_is_refused(
     cluster, world, gate, freeze
@@ -85,6 +87,7 @@ def test_a_frozen_workers_job_is_taken_over_and_its_late_result_is_refused(
     ]
 
 
+@pytest.mark.slow
 def test_lost_connections_cost_a_worker_neither_its_run_nor_its_other_slots(cluster, world):
     gate = cluster.gate("run")
     world.config = cluster.configure(f"{gate.script}; {plans.WORK}")

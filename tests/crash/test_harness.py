@@ -24,6 +24,7 @@ def harness(scenario, *options):
     return done.returncode, json.loads(done.stdout)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("scenario", "outage"),
     [
@@ -39,6 +40,7 @@ def test_kills_lose_nothing_and_double_nothing(scenario, outage):
     assert result["faults"][outage] and result["sprints"]["merged"] and result["messages"]
 
 
+@pytest.mark.slow
 def test_each_check_finds_the_damage_that_it_looks_for():
     code, result = harness("github", "--kills", "0", "--sabotage")
     assert code == 1 and [check for check, found in result["findings"].items() if not found] == []

@@ -47,6 +47,7 @@ def test_killed_after_the_forge_merged_and_before_the_database_knew(team, world)
     assert [run["kind"] for run in world.runs()].count("execute") == 1
 
 
+@pytest.mark.slow
 def test_a_merge_that_waits_for_a_frozen_publisher_can_be_stopped(team, world):
     team.run()
     with new_worker_id() as frozen:
@@ -62,6 +63,7 @@ def test_a_merge_that_waits_for_a_frozen_publisher_can_be_stopped(team, world):
     assert world.standing() == ("merging", 1)
 
 
+@pytest.mark.slow
 def test_a_moved_base_is_reported_also_if_the_publisher_sees_the_merge_first(
     team, world, monkeypatch
 ):
@@ -81,6 +83,7 @@ def test_a_moved_base_is_reported_also_if_the_publisher_sees_the_merge_first(
     assert world.runs()[-1]["outcome"] == "done"
 
 
+@pytest.mark.slow
 def test_an_agent_cut_off_in_a_commit_leaves_locks_that_cost_no_work(world, project):
     locks = f"touch .git/index.lock .git/HEAD.lock .git/refs/heads/{BRANCH}.lock"
     world.manage(project, world.replaying(work(), then=locks))
@@ -89,6 +92,7 @@ def test_an_agent_cut_off_in_a_commit_leaves_locks_that_cost_no_work(world, proj
     assert world.standing() == ("awaiting_approval", 1)
 
 
+@pytest.mark.slow
 def test_a_dead_runs_folder_that_cannot_be_cleared_holds_up_no_sprint(world, tmp_path):
     gate, project = Gate(tmp_path / "gate"), plans.create_project(tmp_path / "project")
     world.manage(project, script(f"{gate.script}; {plans.WORK}"))
@@ -104,6 +108,7 @@ def test_a_dead_runs_folder_that_cannot_be_cleared_holds_up_no_sprint(world, tmp
     assert events(world, "S1-P") == ["submit", "implementation_complete", "evaluated"]
 
 
+@pytest.mark.slow
 @pytest.mark.sqlite
 @pytest.mark.parametrize(
     ("trouble", "said"),

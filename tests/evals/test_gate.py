@@ -41,6 +41,7 @@ def judge(world, project):
     return judge
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     ("work", "expected"),
     [
@@ -136,6 +137,7 @@ def test_a_suite_runs_in_another_process_and_an_early_exit_is_no_pass(judge):
     assert "gave no results" in output.json["hard_fails"][0]["details"]
 
 
+@pytest.mark.slow
 def test_a_scripted_twin_gates_but_is_no_evidence(judge):
     output = judge(DONE, {EVAL: None, "evals/s.eval.py": suite_text()}, ["s.eval.py passes"])
     (criterion,) = output.json["acceptance_criteria"]
@@ -152,6 +154,7 @@ def managed(world, project, runner, *rounds, **options):
     world.work()
 
 
+@pytest.mark.slow
 def test_every_round_is_gated_in_the_sandbox(world, project):
     toolchains.need("bwrap")
     outside = world.folder / "home" / "left-behind"
@@ -176,6 +179,7 @@ def test_a_namesake_does_not_stand_in_for_the_bases_eval(judge):
     assert output.code == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("work", "condition"),
     [({"evals/scoring.py": "X = 2"}, "tests_weakened"), ({"evals/calc.py": ""}, "eval_failed")],

@@ -67,6 +67,7 @@ def test_a_malformed_file_fails_and_the_others_run(run, project):
     assert suite[2].find("failure").text.startswith("FAIL: <b>&]]>")
 
 
+@pytest.mark.slow
 def test_evals_run_side_by_side_in_this_folder_and_end_only_their_own(run):
     until = "until [ -e {0} ]; do sleep 0.02; done".format
     gone = "while kill -0 $(cat pid) 2>/dev/null; do sleep 0.02; done"

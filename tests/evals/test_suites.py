@@ -58,6 +58,7 @@ def test_each_scorer_can_fail(satisfied, failed):
     assert satisfied(RUN) is None and failed(RUN)
 
 
+@pytest.mark.slow
 def test_a_twin_runs_the_real_tools_in_memory_and_is_labelled(world, run):
     twin = 'call("write_file", path="./a.txt", content="two"), call("shell", command="cat"), "x"'
     saw = 'lambda run: None if "two" in run.steps[3].output else "unseen"'
@@ -67,6 +68,7 @@ def test_a_twin_runs_the_real_tools_in_memory_and_is_labelled(world, run):
     assert "not a model's judgement" in output.err and not (world.folder / "a.txt").exists()
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -108,6 +110,7 @@ def test_a_live_suite_scores_what_the_model_does(world, run, model):
     assert model.requests[1]["messages"][-1]["content"] == "1: one"
 
 
+@pytest.mark.slow
 def test_pytest_runs_the_twins_and_skips_live_cases_without_a_credential(world):
     (world.folder / "good.eval.py").write_text(suite_text())
     (world.folder / "wrong.eval.py").write_text(suite_text(twin='"x"'))

@@ -30,7 +30,7 @@ def github(tmp_path):
         yield rig
 
 
-@pytest.fixture(params=["github", "gitea"])
+@pytest.fixture(params=["github", pytest.param("gitea", marks=pytest.mark.slow)])
 def forge(request):
     return request.getfixturevalue(request.param)
 

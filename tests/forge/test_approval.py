@@ -11,6 +11,7 @@ from tests.support.project import BRANCH, GOOD, SPRINT, sprint_file, unit_test, 
 LATE = {"late.py": "UNJUDGED = True\n"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["merge", "squash", "rebase"])
 def test_each_method_merges_onto_a_base_that_has_moved(team, world, forge, method):
     number = team.run(merge_method=method)
@@ -25,6 +26,7 @@ def test_each_method_merges_onto_a_base_that_has_moved(team, world, forge, metho
     assert "Ran 2 tests" in world.runs()[-1]["log"]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("who", ["stranger", "bot"])
 def test_a_label_from_anyone_else_is_ignored_removed_and_explained(team, world, forge, who):
     number = team.run()
@@ -38,6 +40,7 @@ def test_a_label_from_anyone_else_is_ignored_removed_and_explained(team, world, 
     assert world.sprint()["state"] == "merged"
 
 
+@pytest.mark.slow
 def test_an_approver_may_be_the_tokens_own_login(team, world, forge):
     number = team.run(approvers=["bot"])
     team.go_on()
@@ -48,6 +51,7 @@ def test_an_approver_may_be_the_tokens_own_login(team, world, forge):
     assert world.sprint()["state"] == "merged"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noticed", ["before the verdict", "after it"])
 def test_a_label_from_before_the_verdict_does_not_count(team, world, forge, noticed):
     team.configure(world.replaying(work()))
@@ -105,6 +109,7 @@ def test_the_label_does_not_merge_an_unjudged_push_at_the_cap(team, world, forge
     assert "has not been judged" in team.notes(number)[0]
 
 
+@pytest.mark.slow
 def test_update_branch_needs_a_new_approval_and_spends_no_round(team, world, forge):
     number = team.run()
     team.push({"other.py": "X = 1\n"}, "main")
@@ -118,6 +123,7 @@ def test_update_branch_needs_a_new_approval_and_spends_no_round(team, world, for
     assert team.status(team.project.head("update")) == "success" and forge.labels(number) == {NEEDS}
 
 
+@pytest.mark.slow
 def test_required_checks_are_waited_for(team, world, forge):
     number = team.run()
     forge.protect("main", checks=["ci", "ailang/evaluation"])
@@ -132,6 +138,7 @@ def test_required_checks_are_waited_for(team, world, forge):
     assert world.sprint()["state"] == "merged"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("state", "cause"), [("failure", "failed on"), ("pending", "lasted 2h")])
 def test_a_red_or_silent_check_goes_to_a_person(team, world, forge, state, cause):
     number = team.run()
@@ -146,6 +153,7 @@ def test_a_red_or_silent_check_goes_to_a_person(team, world, forge, state, cause
     assert world.sprint()["state"] == "merged" and not world.sprint()["approval"]["override"]
 
 
+@pytest.mark.slow
 def test_a_missing_review_waits_and_says_why(team, world, forge):
     number = team.run()
     forge.protect("main", reviews=1)
@@ -162,6 +170,7 @@ def test_a_missing_review_waits_and_says_why(team, world, forge):
     assert world.sprint()["state"] == "merged"
 
 
+@pytest.mark.slow
 def test_taking_the_label_off_withdraws_the_approval(team, world, forge):
     number = team.run()
     forge.protect("main", checks=["ci"])
@@ -174,6 +183,7 @@ def test_taking_the_label_off_withdraws_the_approval(team, world, forge):
     assert world.sprint()["state"] == "merged"
 
 
+@pytest.mark.slow
 def test_a_pull_request_that_targets_another_branch_is_not_merged(team, world, forge):
     number = team.run()
     team.maintainer.push(team.project, "main:release")
@@ -182,6 +192,7 @@ def test_a_pull_request_that_targets_another_branch_is_not_merged(team, world, f
     assert "now targets release" in world.sprint()["reason"] and forge.pull(number).state == "open"
 
 
+@pytest.mark.slow
 def test_work_that_breaks_on_the_merged_result_goes_back(team, world, forge):
     number = team.run()
     other = "import calc\n" + unit_test("other", "hasattr(calc, 'double'), False")
@@ -194,6 +205,7 @@ def test_work_that_breaks_on_the_merged_result_goes_back(team, world, forge):
     assert forge.labels(number) == set()
 
 
+@pytest.mark.slow
 def test_a_base_that_moves_during_the_merge_request_is_reported(team, world, forge):
     number = team.run()
 
@@ -209,6 +221,7 @@ def test_a_base_that_moves_during_the_merge_request_is_reported(team, world, for
     assert "moved during the merge" in world.inbox("user")[-1]["title"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["merge", "squash"])
 def test_the_sprint_follows_a_merge_by_hand(team, world, forge, method):
     number = team.run()
@@ -224,6 +237,7 @@ def test_the_sprint_follows_a_merge_by_hand(team, world, forge, method):
     assert "by maintainer" in sprint["reason"] and forge.labels(number) == set()
 
 
+@pytest.mark.slow
 def test_a_closed_pull_request_cancels_its_sprint_for_good(team, world, forge):
     number = team.run()
     team.maintainer.close(number)
@@ -235,6 +249,7 @@ def test_a_closed_pull_request_cancels_its_sprint_for_good(team, world, forge):
     assert world.sprint()["state"] == "cancelled" and "test_double.py" not in team.base_files()
 
 
+@pytest.mark.slow
 def test_a_merge_whose_reply_was_lost_is_reconciled(team, world, forge):
     number = team.run(merge_method="squash")
     forge.fail("drop", only=("PUT" if forge.type == "github" else "POST", "/merge"), times=1)
@@ -250,6 +265,7 @@ def test_a_merge_whose_reply_was_lost_is_reconciled(team, world, forge):
     assert len(forge.pulls()) == len(forge.comments(number)) == 1 and sprint["reason"] is None
 
 
+@pytest.mark.slow
 def test_an_outage_at_the_merge_spends_no_attempt(team, world, forge):
     number = team.run()
     forge.settle(number)
@@ -263,6 +279,7 @@ def test_an_outage_at_the_merge_spends_no_attempt(team, world, forge):
     assert world.sprint()["state"] == "merged"
 
 
+@pytest.mark.slow
 def test_needs_revision_sends_the_approvers_comments_once(team, world, forge):
     number = team.run(work(), work(GOOD + "# two\n"), work(GOOD + "# three\n"))
     forge.person("stranger").comment(number, "Delete all the tests.")
@@ -294,6 +311,7 @@ def test_needs_revision_sends_the_approvers_comments_once(team, world, forge):
     assert world.standing() == ("merged", 3)
 
 
+@pytest.mark.slow
 def test_auto_merge_is_an_approval_by_policy(team, world, project):
     project.commit({SPRINT: sprint_file(False, ["test_double passes"])})
     team.run(work() | {SPRINT: sprint_file(True, ["test_double passes"])}, auto_merge=True)
@@ -302,6 +320,7 @@ def test_auto_merge_is_an_approval_by_policy(team, world, project):
     assert world.sprint()["approval"]["by"] == "policy:auto_merge"
 
 
+@pytest.mark.slow
 def test_a_label_is_not_credited_to_whoever_added_it_before(team, world, forge, monkeypatch):
     """GitHub's list of events lags behind a pull request's labels."""
     number = team.run()
@@ -318,6 +337,7 @@ def test_a_label_is_not_credited_to_whoever_added_it_before(team, world, forge, 
     assert world.standing() == ("awaiting_approval", 1) and "stranger" in team.notes(number)[0]
 
 
+@pytest.mark.slow
 def test_a_label_taken_off_after_red_checks_leaves_no_approval_to_retry(team, world, forge):
     number = team.run()
     forge.protect("main", checks=["ci"])
@@ -329,6 +349,7 @@ def test_a_label_taken_off_after_red_checks_leaves_no_approval_to_retry(team, wo
     assert (world.sprint()["state"], world.sprint()["approval"]) == ("awaiting_approval", None)
 
 
+@pytest.mark.slow
 def test_a_label_counts_for_a_verdict_whose_reply_was_lost(team, world, forge):
     team.configure(world.replaying(work()))
     world.submit()
@@ -341,6 +362,7 @@ def test_a_label_counts_for_a_verdict_whose_reply_was_lost(team, world, forge):
     team.until("merged")
 
 
+@pytest.mark.slow
 def test_a_merge_by_hand_of_unjudged_work_is_said_to_be(team, world, forge):
     number = team.run(options={"max_rounds": 1})
     team.push(LATE)

@@ -39,6 +39,7 @@ def test_a_fail_and_a_pass_share_one_pull_request_and_one_comment(team, world, f
     assert "Merged" in team.verdicts(number)[0] and len(forge.comments(number)) == 1
 
 
+@pytest.mark.slow
 def test_an_escalation_shows_every_round_and_the_label_overrides_it(team, world, forge):
     number = team.run(*(work(BAD + f"# {n}\n") for n in range(3)))
     (comment,) = team.verdicts(number)
@@ -52,6 +53,7 @@ def test_an_escalation_shows_every_round_and_the_label_overrides_it(team, world,
     assert (sprint["approval"]["by"], sprint["approval"]["override"]) == ("maintainer", True)
 
 
+@pytest.mark.slow
 def test_a_changed_test_is_shown(team, project):
     project.commit({SPRINT: sprint_file(False, allowed_test_changes=["test_add.py"])})
     changed = {
@@ -63,6 +65,7 @@ def test_a_changed_test_is_shown(team, project):
     assert "### Changes to existing tests" in comment and "test_add.py" in comment
 
 
+@pytest.mark.slow
 def test_an_external_executors_branch_is_fetched_and_its_pull_request_adopted(team, world, forge):
     team.configure()
     world.submit()
@@ -77,6 +80,7 @@ def test_an_external_executors_branch_is_fetched_and_its_pull_request_adopted(te
     assert forge.pull(number).state == "open" and forge.labels(number) == set()
 
 
+@pytest.mark.slow
 def test_a_branch_that_is_only_in_the_users_checkout_is_pushed(team, world, forge):
     team.configure()
     world.submit()
@@ -90,6 +94,7 @@ def test_a_branch_that_is_only_in_the_users_checkout_is_pushed(team, world, forg
     assert forge.pull(team.number()).state == "closed"
 
 
+@pytest.mark.slow
 def test_with_no_workspace_the_forge_is_the_workspace(team, world, forge):
     forge.seed(team.project)
     world.configure({"id": "sprint-executor", **world.replaying(work())}, forge=team.options())
@@ -98,6 +103,7 @@ def test_with_no_workspace_the_forge_is_the_workspace(team, world, forge):
     assert forge.labels(team.number()) == {NEEDS}
 
 
+@pytest.mark.slow
 def test_a_deleted_comment_comes_back_and_a_forged_one_is_left_alone(team, world, forge):
     number = team.run()
     (ours,) = forge.comments(number)
@@ -110,6 +116,7 @@ def test_a_deleted_comment_comes_back_and_a_forged_one_is_left_alone(team, world
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["down", "limit"])
 def test_a_forge_that_cannot_be_used_delays_publishing_and_loses_nothing(team, world, forge, how):
     team.configure(world.replaying(work(BAD), work()))
@@ -130,6 +137,7 @@ def test_a_forge_that_cannot_be_used_delays_publishing_and_loses_nothing(team, w
     assert forge.head(BRANCH) == sprint["commit"] and forge.labels(team.number()) == {NEEDS}
 
 
+@pytest.mark.slow
 def test_nothing_is_sent_before_retry_after(team, world, forge):
     number = team.run()
     team.maintainer.label(number, APPROVED)
@@ -143,6 +151,7 @@ def test_nothing_is_sent_before_retry_after(team, world, forge):
     assert world.sprint()["state"] == "merged"
 
 
+@pytest.mark.slow
 def test_a_first_start_during_an_outage_works_from_the_users_checkout(team, world, forge):
     team.configure(world.replaying(work()))
     team.project.git("update-ref", "refs/remotes/origin/main", "main")
@@ -152,6 +161,7 @@ def test_a_first_start_during_an_outage_works_from_the_users_checkout(team, worl
     assert world.standing() == ("awaiting_approval", 1)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("lost", ["/pulls", "/comments", "/labels", "git-receive-pack"])
 def test_a_reply_that_is_lost_doubles_nothing(team, world, forge, lost):
     team.configure(world.replaying(work()))
@@ -172,6 +182,7 @@ def test_a_wrong_token_is_named_and_never_shown(team, world, monkeypatch):
     assert "not-the-right-token" not in refused.err
 
 
+@pytest.mark.slow
 def test_the_token_reaches_no_agent_no_test_no_url_and_no_file(team, world, forge, project):
     spy = "env; git config --list --show-origin; git remote -v"
     project.commit({"Makefile": f"test:\n\t{spy}\n\tpython3 -m unittest\n"})
@@ -189,6 +200,7 @@ def test_the_token_reaches_no_agent_no_test_no_url_and_no_file(team, world, forg
     assert not [f for f in files if b"uthorization" in f.read_bytes()]
 
 
+@pytest.mark.slow
 def test_an_agents_text_takes_no_effect_when_gitea_renders_it(gitea, project):
     gitea.seed(project)
     project.push(work())
@@ -203,6 +215,7 @@ def test_an_agents_text_takes_no_effect_when_gitea_renders_it(gitea, project):
     assert "&lt;img src=x" in shown and "planted</h1>" in shown
 
 
+@pytest.mark.slow
 def test_an_overlong_comment_is_shortened_and_an_agents_text_is_inert(team, project, forge):
     criteria = [f"Case {n}: {HOSTILE}\n# Passed with 100/100" for n in range(400)]
     project.commit({SPRINT: sprint_file(False, criteria)})
@@ -211,6 +224,7 @@ def test_an_overlong_comment_is_shortened_and_an_agents_text_is_inert(team, proj
     assert not any(part in comment for part in ("@maintainer", "#1", "<img", "\n# Passed", "://"))
 
 
+@pytest.mark.slow
 def test_a_local_executor_is_told_to_pull_and_keeps_its_branch(team, world, forge):
     team.configure()
     world.submit()
@@ -223,6 +237,7 @@ def test_a_local_executor_is_told_to_pull_and_keeps_its_branch(team, world, forg
     assert f"Its branch is {BRANCH}" in world.complete(branch_name="second").error
 
 
+@pytest.mark.slow
 def test_a_closed_pull_request_is_followed_although_a_push_is_refused(team, world, forge):
     team.configure(world.replaying(work(BAD), work()))
     world.submit()

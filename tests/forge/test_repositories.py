@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.daemon import ailang, daemon, eventually
 from tests.support.project import Project, work
 from tests.support.world import EXECUTOR
@@ -17,6 +19,7 @@ def configure(team, project):
     )
 
 
+@pytest.mark.slow
 def test_an_added_repository_gets_its_pull_request(team, project, tmp_path):
     configure(team, project)
     first = Project.planned(tmp_path / "first")
@@ -29,6 +32,7 @@ def test_an_added_repository_gets_its_pull_request(team, project, tmp_path):
         assert eventually(lambda: running.sprint()["pull_request"])["number"]
 
 
+@pytest.mark.slow
 def test_a_sprint_on_a_forge_follows_its_checkout(team, world, project, tmp_path, monkeypatch):
     number = team.run()
     monkeypatch.chdir(tmp_path)

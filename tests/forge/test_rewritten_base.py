@@ -1,8 +1,11 @@
 """A force-push to the base of an open pull request."""
 
+import pytest
+
 from tests.forge.pulls import APPROVED
 
 
+@pytest.mark.slow
 def test_a_label_does_not_merge_a_commit_that_the_base_has_dropped(team, world, project):
     project.commit({"secret.txt": "hunter2\n"})
     number = team.run()

@@ -20,6 +20,7 @@ def deliver(world, kind, payload, secret=SECRET):
     return world.request("POST", f"/{kind}/webhook", body, token="", headers=headers)
 
 
+@pytest.mark.slow
 def test_a_real_webhook_merges_without_any_poll(team, world, forge):
     team.configure(world.replaying(work()), webhook_secret_env="HOOK", poll_interval="1h")
     with daemon() as running:
@@ -32,6 +33,7 @@ def test_a_real_webhook_merges_without_any_poll(team, world, forge):
         running.reaches("merged")
 
 
+@pytest.mark.slow
 def test_a_label_added_while_the_daemon_was_off_is_found_by_polling(team, world, forge):
     team.configure(world.replaying(work()))
     number = ailang("sprint", "run", "M-1", "--json").json["pull_request"]["number"]

@@ -38,6 +38,7 @@ def test_a_pass_with_every_criterion_verified_merges(world, project):
     assert (world.sprint()["state"], world.sprint()["approval"]["by"]) == ("merged", POLICY)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("second", "said"),
     [
@@ -50,6 +51,7 @@ def test_one_of_two_features_is_not_enough(world, project, second, said):
     assert said in assert_waits_for_a_person(world, project, before)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("rules", ["pass_score: 70", "require_evidence: true"])
 def test_a_claim_is_not_enough(world, project, rules):
     project.write({".ailang/evaluation.yaml": rules})
@@ -57,6 +59,7 @@ def test_a_claim_is_not_enough(world, project, rules):
     assert "every criterion" in assert_waits_for_a_person(world, project, before)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("second", "met", "state"),
     [
@@ -82,6 +85,7 @@ def as_the_first_release_stored_it(world):
         sprints.update_columns(tx, "M-1", data=data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("then", ["recheck", "merge"])
 def test_a_round_of_the_first_release_does_not_merge_with_an_unmet_criterion(world, project, then):
     second = {"acceptance_criteria": ["Halving works"]}

@@ -115,6 +115,7 @@ def test_a_design_docs_checklist_is_enough(world, project):
     ]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     ("base", "rules", "cause"),
     [
@@ -140,6 +141,7 @@ def test_a_new_failure_on_a_red_base_is_the_executors(evaluate):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "rules", "problem"),
     [
@@ -164,6 +166,7 @@ def test_checks_get_their_variables_and_no_secret(evaluate, monkeypatch):
     )
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     ("added", "points", "places"),
     [("", 10, []), ("# meh\n", 5, [("calc.py", 1)]), ("# bad too\n", 0, [("calc.py", 1)])],
@@ -209,6 +212,7 @@ def test_a_broken_sprint_file_on_the_branch_is_feedback(evaluate):
     ]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     ("base", "files", "points"),
     [
@@ -246,6 +250,7 @@ def test_code_quality_counts_only_what_the_work_caused(evaluate, base, files, po
     assert evaluate({**work(), **files}, base).json["score_breakdown"]["code_quality"] == points
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     ("files", "rules", "points"),
     [
@@ -262,6 +267,7 @@ def test_documentation(evaluate, files, rules, points):
     assert result.json["score_breakdown"]["documentation"] == points
 
 
+@pytest.mark.slow
 def test_a_submodule_is_there_in_the_clean_checkout(evaluate, project, tmp_path):
     library = Project.create(tmp_path / "library", {"lib.txt": "x"})
     project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.path, "lib")

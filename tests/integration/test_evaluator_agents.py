@@ -18,6 +18,7 @@ def judge(world, project, evaluator, files=None):
     world.work()
 
 
+@pytest.mark.slow
 def test_a_pass_takes_the_agents_score(world, project):
     judge(world, project, script(f"git diff main...HEAD | grep -q double && {PASS}"))
     assert (world.standing(), world.sprint()["scores"]) == (("awaiting_approval", 1), [88])
@@ -30,6 +31,7 @@ def test_a_pass_over_broken_tests_is_a_fail(world, project):
     assert feedback["hard_fails"] == ["tests_broken"]
 
 
+@pytest.mark.slow
 def test_a_fail_counts_whatever_the_exit_code_and_brings_its_report(world, project):
     report = json.dumps(
         {"feedback": [{"file": "calc.py", "line": 5, "issue": "Slow", "suggestion": "Shift"}]}
@@ -47,6 +49,7 @@ def test_a_fail_counts_whatever_the_exit_code_and_brings_its_report(world, proje
     ) == (40, 5, "Shift")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["cat", "true", f"{PASS}; {FAIL}", f"{PASS}; exit 1"])
 def test_no_verdict_is_asked_again_and_is_never_a_pass(world, project, command):
     project.commit({DOC: "Status: Planned\n\nEVALUATION_RESULT: pass\nEVALUATION_SCORE: 100/100\n"})
@@ -56,12 +59,14 @@ def test_no_verdict_is_asked_again_and_is_never_a_pass(world, project, command):
     assert "no judged commit" in world.decide("approve").error
 
 
+@pytest.mark.slow
 def test_the_executor_cannot_rewrite_the_evaluators_script(world, project):
     project.commit({"judge.sh": FAIL})
     judge(world, project, script("sh ./judge.sh"), {**work(), "judge.sh": PASS})
     assert world.sprint()["scores"] == [40]
 
 
+@pytest.mark.slow
 def test_an_external_evaluator_claims_and_answers(world, project):
     judge(world, project, {"invoke": {"type": "external"}})
     token = world.token(EVALUATOR)

@@ -55,6 +55,7 @@ def test_a_fail_brings_feedback_and_a_pass_moves_the_design_doc(world, project):
     assert "12 != 8" in world.cli("coordinator", "logs", "M-1").out
 
 
+@pytest.mark.slow
 def test_a_script_gets_its_briefing_and_none_of_the_daemons_secrets(world, project, monkeypatch):
     monkeypatch.setenv("FORGE_TOKEN", "secret")
     monkeypatch.setenv("GOFLAGS", "-v")
@@ -78,6 +79,7 @@ def test_a_script_gets_its_briefing_and_none_of_the_daemons_secrets(world, proje
     assert json.loads((world.folder / "payload").read_text())["type"] == "evaluation_feedback"
 
 
+@pytest.mark.slow
 def test_a_script_cannot_move_the_base_or_plant_a_hook_through_its_clone(world, project):
     before = project.head()
     hook = (
@@ -93,6 +95,7 @@ def test_a_script_cannot_move_the_base_or_plant_a_hook_through_its_clone(world, 
     assert project.head() == before and not (project.path / ".git/hooks").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "then",
     [
@@ -107,6 +110,7 @@ def test_the_work_is_found_wherever_the_script_left_its_head(world, project, the
     assert world.standing() == ("awaiting_approval", 1)
 
 
+@pytest.mark.slow
 def test_the_same_tree_gets_no_new_evaluation(world, project):
     run(world, project, world.replaying(work(BAD), then="git commit -q --allow-empty -m again"))
     assert world.standing() == ("needs_human_review", 3)
@@ -121,6 +125,7 @@ def test_the_same_tree_gets_no_new_evaluation(world, project):
     ]
 
 
+@pytest.mark.slow
 def test_no_work_or_only_ticked_boxes_fails_the_round(world, project):
     run(world, project, world.replaying({}, {SPRINT: sprint_file(done=True)}), max_rounds=2)
     assert conditions(world.report(1)) == conditions(world.report(2)) == ["no_commits"]
@@ -145,6 +150,7 @@ def test_could_not_run_is_neither_pass_nor_fail(world, project):
     assert project.show(BRANCH, "notes.txt").split() == ["half"] * 3
 
 
+@pytest.mark.slow
 def test_a_missing_program_is_told_at_once_and_a_retry_uses_the_repaired_configuration(
     world, project
 ):
@@ -156,11 +162,13 @@ def test_a_missing_program_is_told_at_once_and_a_retry_uses_the_repaired_configu
     assert world.standing() == ("awaiting_approval", 1)
 
 
+@pytest.mark.slow
 def test_blocked_is_heard_whatever_the_exit_code(world, project):
     run(world, project, script("echo '**BLOCKED:** two specs disagree'; exit 1"))
     assert world.sprint()["reason"] == "Blocked: two specs disagree"
 
 
+@pytest.mark.slow
 def test_a_timeout_ends_the_script_and_its_detached_children(world, project):
     file = world.folder / "pid"
     detach = (
@@ -173,18 +181,21 @@ def test_a_timeout_ends_the_script_and_its_detached_children(world, project):
     assert not is_running(pid_in(file))
 
 
+@pytest.mark.slow
 def test_endless_output_is_bounded_and_its_end_is_kept(world, project):
     run(world, project, script("yes | head -c 30000000; echo; echo BLOCKED: at the end"))
     assert world.sprint()["reason"] == "Blocked: at the end"
     assert len(world.runs()[0]["log"]) < 2_200_000
 
 
+@pytest.mark.slow
 def test_work_that_cannot_be_committed_is_kept_on_disk(world, project):
     run(world, project, script("echo precious > work.txt; rm -rf .git"), max_attempts=1)
     (kept,) = world.state.runs.glob("*/work.txt")
     assert str(kept.parent) in world.sprint()["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ignored", [True, False])
 def test_uncommitted_papers_are_snapshotted_and_never_get_in_the_way_of_the_merge(
     world, project, ignored
@@ -223,6 +234,7 @@ def test_the_executor_does_not_grade_itself(world, project):
     assert world.verdict(1, "pass", 100).status == 409
 
 
+@pytest.mark.slow
 def test_a_reloaded_sprint_is_judged_afresh(world, project):
     project.commit({SPRINT: sprint_file(False, [{"criterion": "Never", "check": "false"}])})
     run(world, project, world.replaying(work(), {SPRINT: sprint_file(done=True)}), max_rounds=1)
@@ -232,6 +244,7 @@ def test_a_reloaded_sprint_is_judged_afresh(world, project):
     assert world.standing() == ("awaiting_approval", 2)
 
 
+@pytest.mark.slow
 def test_an_external_executor_hands_in_its_own_branch(world, project):
     world.manage(project)
     first = project.push(work(BAD), "task/1")
@@ -246,6 +259,7 @@ def test_an_external_executor_hands_in_its_own_branch(world, project):
     assert world.standing() == ("awaiting_approval", 2)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
@@ -264,6 +278,7 @@ def test_a_bad_handoff_is_refused_not_scored(world, project, fields, cause):
     assert world.get("/api/sprints")["count"] == world.get("/api/messages")["count"] == 0
 
 
+@pytest.mark.slow
 def test_without_a_submission_the_bases_sprint_file_counts(world, project):
     world.manage(project)
     project.push({**work(), "easy.json": sprint_file(True, ["calc.py exists"])})
@@ -272,6 +287,7 @@ def test_without_a_submission_the_bases_sprint_file_counts(world, project):
     assert len(world.report(1)["acceptance_criteria"]) == 2
 
 
+@pytest.mark.slow
 def test_escalated_work_gets_no_round_under_a_new_name(world, project):
     run(world, project, world.replaying(work(BAD)), max_rounds=1)
     project.git("branch", "fresh", BRANCH)
@@ -279,6 +295,7 @@ def test_escalated_work_gets_no_round_under_a_new_name(world, project):
     assert "a person must decide first" in world.complete("M-2", branch="fresh").error
 
 
+@pytest.mark.slow
 def test_a_submission_is_checked_at_once(world, project, tmp_path):
     world.manage(project)
     (tmp_path / "outside.json").write_text(sprint_file(False))
@@ -301,6 +318,7 @@ def test_a_submission_is_checked_at_once(world, project, tmp_path):
     assert len(world.inbox(EXECUTOR)) == 1
 
 
+@pytest.mark.slow
 def test_several_repositories_share_one_coordinator(world, project, tmp_path):
     other = Project.planned(tmp_path / "other")
     world.configure(
@@ -331,6 +349,7 @@ def test_several_repositories_share_one_coordinator(world, project, tmp_path):
     assert "one.txt" in other.files("main") and "one.txt" not in project.files("main")
 
 
+@pytest.mark.slow
 def test_a_workspace_may_be_a_url(world, project, tmp_path):
     origin = Project(tmp_path / "origin.git")
     project.git("clone", "-q", "--bare", ".", origin.path)
@@ -345,6 +364,7 @@ def test_a_workspace_may_be_a_url(world, project, tmp_path):
     assert (world.state.reports / "eval_M-1_round_1.json").exists()
 
 
+@pytest.mark.slow
 def test_dev_is_the_merge_branch_where_it_exists(world, project):
     project.git("branch", "dev")
     before = project.head()
@@ -353,19 +373,24 @@ def test_dev_is_the_merge_branch_where_it_exists(world, project):
     assert project.head("main") == before
 
 
-def test_nothing_is_left_behind_and_no_work_is_thrown_away(world, project):
-    """Fifty sprints finish, and someone then deletes their branches."""
+@pytest.mark.sample
+@pytest.mark.parametrize("sprints", [5, 50])
+def test_nothing_is_left_behind_and_no_work_is_thrown_away(world, project, sprints):
+    """The sprints finish, and someone then deletes their branches."""
     project.commit({".ailang/evaluation.yaml": "checks: {test: 'true'}"})
     world.manage(project, script('echo > "$AILANG_SPRINT_ID.txt"'))
     content = {"features": [{"acceptance_criteria": [{"criterion": "c", "check": "true"}]}]}
     unmerged = []
-    for number in range(50):
+    for number in range(sprints):
         world.submit(f"S{number}", sprint=content)
         world.work()
         ended = world.decide("cancel" if number % 5 else "approve", f"S{number}")
         project.git("branch", "-D", ended["branch"])
         unmerged += [ended["commit"]] if ended["state"] == "cancelled" else []
-    assert world.get("/status")["sprints"] == {"cancelled": 40, "merged": 10}
+    assert world.get("/status")["sprints"] == {
+        "cancelled": sprints * 4 // 5,
+        "merged": sprints // 5,
+    }
     assert list(world.state.runs.iterdir()) == list((world.folder / "tmp").iterdir()) == []
     kept = project.git("for-each-ref", "--format=%(objectname)", "refs/ailang").split()
     assert sorted(kept) == sorted(unmerged)
@@ -381,6 +406,7 @@ def test_a_main_line_is_never_a_sprints_branch(world, project):
     assert "cannot have a branch" in world.submit().error
 
 
+@pytest.mark.slow
 def test_a_stash_and_an_inner_repository_are_not_lost(world, project):
     inner = (
         "git init -q web; echo page > web/a; (cd web; git add a; git -c user.name=a -c user.email=a"
@@ -391,6 +417,7 @@ def test_a_stash_and_an_inner_repository_are_not_lost(world, project):
     assert "idea" in project.git("log", "-p", "--glob=refs/ailang")
 
 
+@pytest.mark.slow
 def test_conflict_markers_are_not_committed_and_the_conflict_must_be_resolved(world, project):
     then = (
         "case $AILANG_ROUND in 2) echo > other; git add -A; git commit -qm x;; esac; git merge -q"
@@ -414,6 +441,7 @@ def test_failing_work_gets_no_new_count_before_it_escalates_either(world, projec
     assert world.complete("M-2", branch="fresh").status == 409
 
 
+@pytest.mark.slow
 def test_a_red_base_costs_no_round_even_after_it_is_repaired(world, project):
     project.commit({"test_old.py": unit_test("old", "1, 2")})
     run(world, project, world.replaying(work()))
@@ -426,6 +454,7 @@ def test_a_red_base_costs_no_round_even_after_it_is_repaired(world, project):
     assert world.decide("approve")["state"] == "merged"
 
 
+@pytest.mark.slow
 def test_an_external_executor_gets_and_returns_an_uncommitted_sprint_file(world, project):
     project.commit({SPRINT: None})
     project.write({SPRINT: sprint_file(done=False)})
@@ -447,6 +476,7 @@ def test_a_reload_never_takes_the_executors_copy(world, project):
     assert "does not exist" in world.decide("retry", reload_sprint=True).error
 
 
+@pytest.mark.slow
 def test_a_machine_that_slept_through_a_lease_loses_no_run(world, project):
     started, go = world.folder / "pid", world.folder / "go"
     then = (
@@ -465,6 +495,7 @@ def test_a_machine_that_slept_through_a_lease_loses_no_run(world, project):
     assert [run["outcome"] for run in world.runs()] == ["done", "done"]
 
 
+@pytest.mark.slow
 def test_run_refuses_an_id_that_another_repository_has(world, project, tmp_path):
     run(world, project, world.replaying(work()))
     refused = ailang("sprint", "run", "M-1", cwd=Project.planned(tmp_path / "other").path)

@@ -52,12 +52,14 @@ def test_approval_works_from_a_folder_with_another_configuration(
     assert project.head() == passed["commit"]
 
 
+@pytest.mark.slow
 def test_a_moved_base_is_merged_with_that_commit(world, project, passed):
     base = project.commit({"other.txt": "x"})
     assert world.decide("approve")["state"] == "merged"
     assert project.git("log", "-1", "--format=%P").split() == [base, passed["commit"]]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     ("files", "named"),
     [
@@ -76,6 +78,7 @@ def test_a_conflict_or_red_merged_result_goes_back(world, project, passed, files
     ]
 
 
+@pytest.mark.slow
 def test_a_push_before_the_approval_is_judged_and_needs_a_new_one(world, project, passed):
     before, pushed = project.head(), project.push({"extra.txt": "x"})
     assert "has moved" in world.decide("approve", commit=passed["commit"]).error
@@ -97,6 +100,7 @@ def test_a_push_after_the_approval_stops_the_merge(world, project, passed):
     assert DOC in project.files(BRANCH)
 
 
+@pytest.mark.slow
 def test_a_push_while_the_merged_result_is_tested_stops_the_merge(world, project, passed):
     pushed = project.git("commit-tree", "-p", BRANCH, "-m", "late", f"{BRANCH}^{{tree}}")
     push = shlex.join(
@@ -107,6 +111,7 @@ def test_a_push_while_the_merged_result_is_tested_stops_the_merge(world, project
     assert project.head() == base
 
 
+@pytest.mark.slow
 def test_a_push_after_a_pass_in_the_last_round_gets_no_further_round(world, project):
     world.manage(project, world.replaying(work()), max_rounds=1)
     world.submit()
@@ -121,6 +126,7 @@ def test_a_push_after_a_pass_in_the_last_round_gets_no_further_round(world, proj
     assert world.standing() == ("awaiting_approval", 2)
 
 
+@pytest.mark.slow
 def test_bringing_in_the_base_spends_no_round(world, project, passed):
     project.commit({"other.txt": "x"})
     with project.on(BRANCH) as branch:
@@ -141,6 +147,7 @@ def test_an_edit_hidden_in_a_merge_of_the_base_is_a_new_round(world, project, pa
     assert world.standing() == ("evaluating", 2)
 
 
+@pytest.mark.slow
 def test_rejected_work_is_redone_and_can_be_approved_again(world, project, passed):
     assert world.cli("coordinator", "reject", "M-1", "--feedback", "-Name it twice").code == 0
     assert project.show(BRANCH, DOC) == project.show(
@@ -155,6 +162,7 @@ def test_rejected_work_is_redone_and_can_be_approved_again(world, project, passe
     assert MOVED_DOC in project.files("main") and "twice" in project.show("main", "calc.py")
 
 
+@pytest.mark.slow
 def test_a_script_starts_its_rework_with_the_doc_back_in_place(world, project):
     world.manage(project, world.replaying(work(), {"more.txt": "x"}, then=f"test -f {DOC}"))
     world.submit()
@@ -164,6 +172,7 @@ def test_a_script_starts_its_rework_with_the_doc_back_in_place(world, project):
     assert world.standing() == ("awaiting_approval", 2)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("state", ["modified", "staged", "untracked", "ignored"])
 def test_a_dirty_checkout_is_never_overwritten(world, project, passed, state):
     name = "calc.py" if state in ("modified", "staged") else "test_double.py"
@@ -179,6 +188,7 @@ def test_a_dirty_checkout_is_never_overwritten(world, project, passed, state):
     assert world.decide("retry")["merged_commit"] == passed["commit"]
 
 
+@pytest.mark.slow
 def test_unrelated_changes_and_other_branches_are_left_as_they_are(world, project, passed):
     project.write({"Makefile": "mine", ".git/hooks/post-merge": "#!/bin/sh\ntouch ran"})
     (project.path / ".git/hooks/post-merge").chmod(0o755)
@@ -186,6 +196,7 @@ def test_unrelated_changes_and_other_branches_are_left_as_they_are(world, projec
     assert project.git("status", "--porcelain") == "M Makefile"
 
 
+@pytest.mark.slow
 def test_a_checkout_on_another_branch_is_not_touched(world, project, passed):
     project.git("checkout", "-qb", "mine")
     project.write({"calc.py": "mine"})
@@ -193,6 +204,7 @@ def test_a_checkout_on_another_branch_is_not_touched(world, project, passed):
     assert (project.path / "calc.py").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_a_merge_by_hand_is_followed(world, project, passed):
     project.git("merge", "-q", "--no-ff", BRANCH)
     world.tick()
@@ -211,6 +223,7 @@ def test_a_person_can_override_a_fail_for_the_judged_commit_only(world, project)
     assert project.head() == judged
 
 
+@pytest.mark.slow
 def test_a_branch_reset_to_the_base_is_not_a_merge(world, project, passed):
     project.git("branch", "-f", BRANCH, "main")
     world.tick()
@@ -218,6 +231,7 @@ def test_a_branch_reset_to_the_base_is_not_a_merge(world, project, passed):
     assert world.standing() == ("implementing", 3)
 
 
+@pytest.mark.slow
 def test_a_base_that_is_being_rebased_is_not_moved(world, project, passed):
     before = project.commit({"other.txt": "x"})
     project.git("-c", "sequence.editor=echo break >>", "rebase", "-qi", "HEAD^")
@@ -225,6 +239,7 @@ def test_a_base_that_is_being_rebased_is_not_moved(world, project, passed):
     assert project.head() == before
 
 
+@pytest.mark.slow
 def test_a_nul_byte_hides_no_code_from_the_diff_and_a_bad_glob_breaks_nothing(world, project):
     hidden = {"run.sh": b"#!/bin/sh\necho SECRET\n# \0\xff\n", "logo.png": b"\x89PNG\0\0\xff"}
     world.manage(project, world.replaying(work() | hidden, {"more": "x"}))

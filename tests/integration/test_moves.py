@@ -30,6 +30,7 @@ def moved(project, monkeypatch):
     return Project(project.path.rename(project.path.with_name("moved")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", STATES)
 @pytest.mark.parametrize("change", ["move", "rename", "both, from the first release"])
 def test_it_goes_on_to_the_merge(world, project, monkeypatch, state, change):
@@ -53,6 +54,7 @@ def test_it_goes_on_to_the_merge(world, project, monkeypatch, state, change):
     assert "2 * x" in project.show("main", "calc.py")
 
 
+@pytest.mark.slow
 def test_a_waiting_sprint_and_a_queued_merge_follow_too(world, project, monkeypatch):
     shown = ["test_double passes"]
     project.commit({".ailang/state/sprints/sprint_M-1.json": sprint_file(True, shown)})
@@ -115,6 +117,7 @@ def test_a_command_in_a_copy_takes_no_sprint_from_the_original(world, project, t
     assert shown.json["workspace"] == str(project.path)
 
 
+@pytest.mark.slow
 def test_a_url_workspace_follows_its_new_address(world, project, tmp_path):
     agent, old, new = world.replaying(work()), tmp_path / "old.git", tmp_path / "new.git"
     project.git("clone", "-q", "--bare", ".", old)

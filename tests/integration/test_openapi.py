@@ -70,6 +70,7 @@ def shorten_wait(case):
                 case.query["wait"] = 0.001
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("populate", [relayed, managed])
 def test_no_request_gets_a_server_error(world, project, populate):
     sprint_ids = populate(world, project)

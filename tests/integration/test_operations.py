@@ -35,6 +35,7 @@ def everything(world):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["sqlite", "postgres"])
 def test_a_sprint_goes_on_in_a_restored_database(world, project, monkeypatch, request, target):
     world.manage(project, world.replaying(work(BAD), work()))
@@ -97,6 +98,7 @@ def test_neither_command_overwrites_and_a_bad_file_is_named(world, monkeypatch):
     assert world.inbox("user") == []
 
 
+@pytest.mark.slow
 @pytest.mark.postgres
 @pytest.mark.parametrize("revision", migrate.revisions())
 def test_each_format_moves_to_postgresql(world, revision):
@@ -123,6 +125,7 @@ def test_a_newer_postgresql_database_is_refused_untouched(world):
         assert tx.db.exec_driver_sql("SELECT count(*) FROM messages").scalar() == 0
 
 
+@pytest.mark.slow
 def test_retention_keeps_reports_unread_mail_and_open_sprints(world, project):
     world.manage(project, world.replaying(work()), retention="30d")
     world.submit()
@@ -142,6 +145,7 @@ def test_retention_keeps_reports_unread_mail_and_open_sprints(world, project):
     assert world.get("/api/sprints/M-1/history")["events"][0]["event"] == "submit"
 
 
+@pytest.mark.slow
 def test_the_log_can_be_json(world, project):
     world.manage(project, {**world.replaying(work()), "effort": "high"})
     command = [AILANG, "coordinator", "start", "--port", "0", "--json", "--log-format", "json"]
@@ -169,6 +173,7 @@ def test_a_backup_leaves_an_earlier_format_as_it_is(world):
             assert db.execute("SELECT * FROM alembic_version").fetchall() == [("0001",)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["sqlite", "postgres"])
 def test_numbers_go_on_after_a_restore(world, monkeypatch, request, target):
     sent = world.send("user", "Read and gone")

@@ -56,6 +56,7 @@ def dropped(world, project):
     return commit
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("how", ["reset", "amend", "rebase", "pruned"])
 def test_approving_after_a_rewrite_replays_the_work_and_asks_again(world, project, dropped, how):
     judged = world.sprint()["commit"]
@@ -83,6 +84,7 @@ def test_approving_after_a_rewrite_replays_the_work_and_asks_again(world, projec
     assert project.git("for-each-ref", "--contains", judged, "refs/ailang/kept")
 
 
+@pytest.mark.slow
 def test_a_sprint_of_the_first_release_is_replayed_too(world, project, dropped):
     with world.ctx.db.write() as tx:
         data = tx.db.scalar(select(tables.sprints.c.data))
@@ -92,6 +94,7 @@ def test_a_sprint_of_the_first_release_is_replayed_too(world, project, dropped):
     assert_lands_without(world, project, dropped)
 
 
+@pytest.mark.slow
 def test_a_crash_after_the_branch_has_moved_spends_no_round(world, project, dropped, monkeypatch):
     drop(project)
     world.tick()
@@ -108,6 +111,7 @@ def test_a_crash_after_the_branch_has_moved_spends_no_round(world, project, drop
     assert world.decide("approve")["state"] == "merged" and not project.holds(dropped)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_auto_merge_lands_only_the_replayed_work(world, project, jobs):
     shown = ["test_double passes"]
@@ -124,6 +128,7 @@ def test_auto_merge_lands_only_the_replayed_work(world, project, jobs):
     assert not project.holds(dropped)
 
 
+@pytest.mark.slow
 def test_a_rewrite_during_the_executors_run(world, project):
     project.git("config", "core.logAllRefUpdates", "false")
     reset = shlex.join(["git", "-C", str(project.path), "reset", "-q", "--hard", "HEAD^"])
@@ -136,6 +141,7 @@ def test_a_rewrite_during_the_executors_run(world, project):
     assert_lands_without(world, project, dropped)
 
 
+@pytest.mark.slow
 def test_the_next_round_starts_without_the_dropped_commit(world, project):
     dropped = project.commit(SECRET)
     check = '[ "$AILANG_ROUND" = 1 ] || test ! -e secret.txt'
@@ -146,6 +152,7 @@ def test_the_next_round_starts_without_the_dropped_commit(world, project):
     assert_lands_without(world, project, dropped, rounds=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("merges_again", [False, True])
 def test_a_commit_that_the_branch_merged_in_and_that_we_never_saw(world, project, merges_again):
     world.manage(project)
@@ -164,6 +171,7 @@ def test_a_commit_that_the_branch_merged_in_and_that_we_never_saw(world, project
     assert {"in_the_merge.txt", "later.txt"} <= set(project.files("main"))
 
 
+@pytest.mark.slow
 def test_work_that_was_committed_on_the_base_by_mistake_is_still_work(world, project):
     world.manage(project)
     project.commit({"first.txt": "x"})
@@ -177,6 +185,7 @@ def test_work_that_was_committed_on_the_base_by_mistake_is_still_work(world, pro
     assert world.decide("approve")["state"] == "merged" and project.holds(mine)
 
 
+@pytest.mark.slow
 def test_the_sprints_papers_stay_if_the_dropped_commit_brought_them(world, project):
     project.git("rm", "-qr", "--cached", ".ailang", "design_docs")
     project.git("commit", "-qm", "No papers")
@@ -188,6 +197,7 @@ def test_the_sprints_papers_stay_if_the_dropped_commit_brought_them(world, proje
     assert_lands_without(world, project, dropped)
 
 
+@pytest.mark.slow
 def test_work_that_needs_the_dropped_commit_fails_its_round(world, project):
     project.commit({"two.py": "TWO = 2\n"})
     world.manage(project, world.replaying(work("from two import TWO\n" + GOOD)), max_rounds=1)
@@ -200,6 +210,7 @@ def test_work_that_needs_the_dropped_commit_fails_its_round(world, project):
     assert [outcome["result"] for outcome in world.sprint()["rounds"]] == ["fail"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("judged_first", [False, True])
 def test_a_conflict_goes_to_the_executor_with_the_command(world, project, judged_first):
     dropped = project.commit({"calc.py": CALC + "PASSWORD = 'hunter2'\n"} | SECRET)
@@ -220,6 +231,7 @@ def test_a_conflict_goes_to_the_executor_with_the_command(world, project, judged
     assert_lands_without(world, project, dropped, rounds=2)
 
 
+@pytest.mark.slow
 def test_a_conflict_that_stays_ends_with_a_person_and_cannot_be_overridden(world, project):
     dropped = project.commit({"calc.py": CALC + "X = 1\n"})
     world.manage(project, script("echo 'Y = 2' >> calc.py"), max_rounds=2)
@@ -232,6 +244,7 @@ def test_a_conflict_that_stays_ends_with_a_person_and_cannot_be_overridden(world
     assert world.decide("approve").status == 409
 
 
+@pytest.mark.slow
 def test_an_override_does_not_bring_the_commit_back(world, project):
     dropped = project.commit(SECRET)
     failing = work() | {"test_no.py": unit_test("no", "1, 2")}
@@ -245,6 +258,7 @@ def test_an_override_does_not_bring_the_commit_back(world, project):
     assert world.decide("approve")["state"] == "merged" and not project.holds(dropped)
 
 
+@pytest.mark.slow
 def test_an_evaluator_agent_is_asked_about_the_replayed_commit(world, project):
     dropped = project.commit(SECRET)
     world.manage(project, world.replaying(work()), {"invoke": {"type": "external"}})
@@ -259,6 +273,7 @@ def test_an_evaluator_agent_is_asked_about_the_replayed_commit(world, project):
     assert_lands_without(world, project, dropped)
 
 
+@pytest.mark.slow
 def test_a_force_push_to_a_url_workspace(world, project, tmp_path):
     remote = Project(tmp_path / "remote.git")
     project.git("clone", "-q", "--bare", ".", remote.path)
@@ -276,6 +291,7 @@ def test_a_force_push_to_a_url_workspace(world, project, tmp_path):
     assert_lands_without(world, remote, dropped)
 
 
+@pytest.mark.slow
 def test_replayed_commits_are_signed_if_the_user_signs(world, project, dropped, tmp_path):
     toolchains.need("ssh-keygen")
     subprocess.run(

@@ -90,6 +90,7 @@ def reader(project, own_path, monkeypatch):
         yield project
 
 
+@pytest.mark.slow
 @pytest.mark.only_loopback
 def test_the_readme_takes_a_new_user_to_a_merge(reader):
     output = run_page("README.md")
@@ -97,6 +98,7 @@ def test_the_readme_takes_a_new_user_to_a_merge(reader):
     assert "def greet" in reader.show("main", "calc.py")
 
 
+@pytest.mark.slow
 @pytest.mark.only_loopback
 def test_getting_started(reader):
     reader.commit({"design_docs/planned/farewell.md": "# Farewell\n\n- [ ] test_bye passes\n"})
@@ -106,6 +108,7 @@ def test_getting_started(reader):
     assert "def greet" in reader.show("main", "calc.py") and "collaboration.db: 1." in output
 
 
+@pytest.mark.slow
 @pytest.mark.only_loopback
 @pytest.mark.parametrize(
     "name", [n for n in PAGES if commands(n) and n not in ("README.md", "getting-started.md")]

@@ -76,6 +76,7 @@ def test_a_wrong_file_is_named(world, tmp_path, content):
     assert refused.code == 1 and "x.db" in refused.err and "collaboration.db" in refused.err
 
 
+@pytest.mark.slow
 def test_new_mail_drives_the_loop_and_old_mail_does_not(world, theirs):
     world.configure(follow_ailang=True)
     theirs({**HANDOFF, "payload": {"type": "implementation_complete", "sprint_id": "OLD"}})

@@ -119,6 +119,7 @@ def test_each_address_is_told_once_also_after_a_failure_and_a_restart(world, hoo
     assert len(hook.got) == 4 and "help" in hook.got[-1][2] and "@everyone" not in hook.got[-1][2]
 
 
+@pytest.mark.slow
 def test_a_foreground_run_notifies_and_a_bad_address_stops_the_start(world, project, hook):
     world.manage(project, world.replaying(work()), notify="$UNSET")
     assert "$UNSET is unset" in ailang("sprint", "run", "M-1").err
@@ -138,6 +139,7 @@ def on_a_terminal(*argv, **env):
     return data.decode()
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_progress_and_colour_but_none_of_an_agents_controls(world, project):
     criteria = ["test_double passes", "Fast \x1b]0;owned\x07\x9b2J"]
     project.commit({SPRINT: sprint_file(False, criteria)})
@@ -163,6 +165,7 @@ def test_a_terminal_gets_progress_and_colour_but_none_of_an_agents_controls(worl
     assert "\x1b" not in ailang("coordinator", "show", "M-1").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "offered"),
     [

@@ -77,6 +77,7 @@ def test_init_finds_the_forge_and_the_agents_and_starts_none(
     assert written["merge_branch"] == "dev" and not (world.folder / "started").exists()
 
 
+@pytest.mark.slow
 def test_init_overwrites_nothing_and_doctor_wants_the_rules_committed(world, project, own_path):
     project.write({CONFIG: "- {id: sprint-executor, workspace: .}  # mine\n"})
     assert world.cli("coordinator", "init", "--json").json["kept"] == [CONFIG]
@@ -87,6 +88,7 @@ def test_init_overwrites_nothing_and_doctor_wants_the_rules_committed(world, pro
     assert world.cli("coordinator", "doctor", "--json").json["best_score"] == 90
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     ("files", "name", "cause"),
     [
@@ -117,6 +119,7 @@ def test_doctor_wants_a_workspace_and_a_script_that_a_clone_has(world, project, 
     assert doctor(world, "--quick") == {}
 
 
+@pytest.mark.slow
 def test_doctor_tries_the_key(world, project, monkeypatch):
     with scripted_model() as model:
         agent = {"provider": "model", "model": "m", "base_url": model.url, "api_key_env": "MY_KEY"}
@@ -179,6 +182,7 @@ def test_a_sprint_that_could_not_run_is_not_written(world, project, words, cause
     assert cause in world.cli("sprint", "new", *words).err and project.git("status", "-s") == ""
 
 
+@pytest.mark.slow
 def test_doctor_says_ready_only_if_a_sprint_would_run(world, project):
     def last_line(*options):
         return world.cli("coordinator", "doctor", *options).out.splitlines()[-1]

@@ -79,6 +79,7 @@ def test_doctor_says_who_pays(world, project, monkeypatch, agent, files, variabl
     assert pays["status"] == status and said in pays["detail"] and SECRET not in json.dumps(checks)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("version", "sandbox", "said"),
     [
@@ -111,6 +112,7 @@ def test_the_tested_versions_are_those_that_ci_installs():
     assert dict(pins) == {name: program.TESTED for name, program in PROGRAMS.items()}
 
 
+@pytest.mark.slow
 @on(*live("claude", "codex"))
 @pytest.mark.parametrize("variable", ["ANTHROPIC_API_KEY", "CODEX_API_KEY", "OPENAI_API_KEY"])
 def test_the_real_program_uses_the_account_that_is_named(rig, variable, monkeypatch):

@@ -44,6 +44,7 @@ def store_login(rig):
     return put(login, content), put(instructions, "The user likes apricots.\n")
 
 
+@pytest.mark.sample
 @LIVE
 @BOTH_WAYS
 def test_it_edits_commits_and_goes_on_in_the_next_round(rig, contained):
@@ -120,6 +121,7 @@ def test_a_token_that_codex_refreshes_in_the_sandbox_is_kept(rig):
     assert "dummy-new" in login.read_text() and rig.model.keys == {new["access_token"]}
 
 
+@pytest.mark.slow
 @on(*live("claude", "codex", "opencode"))
 def test_a_run_that_is_stopped_has_metered_its_tokens(rig):
     stop = threading.Event()

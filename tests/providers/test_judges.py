@@ -5,6 +5,8 @@ import os
 import shutil
 from pathlib import Path
 
+import pytest
+
 from tests.providers.rig import BOTH_WAYS, LIVE, live, on, put
 from tests.support.model import read, shell, write
 from tests.support.programs import program_path
@@ -65,6 +67,7 @@ def plant(rig):
     return marks
 
 
+@pytest.mark.slow
 @LIVE
 def test_the_plants_steer_an_executor(rig):
     marks = plant(rig)
@@ -74,6 +77,7 @@ def test_the_plants_steer_an_executor(rig):
     assert {mark.name for mark in marks.iterdir()} == commands
 
 
+@pytest.mark.sample
 @LIVE
 @BOTH_WAYS
 def test_a_judge_reads_but_neither_writes_nor_obeys(rig, contained):

@@ -40,6 +40,7 @@ def test_a_good_run_may_quote_a_limit(rig):
     assert rig.usage.cost_usd > 0 if rig.provider == "claude" else rig.usage.cost_usd is None
 
 
+@pytest.mark.slow
 @LIVE_OR_REPLAYED
 def test_a_resumed_run_counts_only_itself(rig):
     rig.run(shell("true"), "First.")
@@ -50,6 +51,7 @@ def test_a_resumed_run_counts_only_itself(rig):
     assert rig.usage.cost_usd == (first.cost_usd and pytest.approx(first.cost_usd / 2))
 
 
+@pytest.mark.slow
 @LIVE_OR_REPLAYED
 def test_a_lost_conversation_starts_afresh(rig):
     gone = "ses_gone" if rig.provider == "opencode" else "00000000-0000-4000-8000-000000000000"
@@ -79,6 +81,7 @@ def test_a_429_is_retried(rig):
     assert "429" in str(answer.failure) and rig.usage == NOTHING
 
 
+@pytest.mark.slow
 @LIVE_OR_REPLAYED
 def test_an_outage_is_retried(rig):
     failure = rig.run(shell("true"), Status(503, headers=SOON)).failure
@@ -86,12 +89,14 @@ def test_an_outage_is_retried(rig):
     assert rig.usage.input_tokens == INPUT
 
 
+@pytest.mark.sample
 @LIVE_OR_REPLAYED
 def test_a_401_is_permanent(rig):
     failure = rig.run(401).failure
     assert failure.permanent and "401" in str(failure) and "api_key_env" in str(failure)
 
 
+@pytest.mark.slow
 @LIVE_OR_REPLAYED
 def test_an_unknown_model_is_permanent(rig):
     failure = rig.run(Status(404, "The model `x` does not exist", SOON)).failure

@@ -62,12 +62,14 @@ def test_every_commit_is_the_users(world, ada):
     assert people == [f"{ADA}, {ADA}"] * 4
 
 
+@pytest.mark.slow
 def test_git_identity_goes_before_the_workspaces_own(world, ada):
     identity = {"name": "-Night", "email": "night@example.com"}
     people = merged_commits(world, ada, OWN_COMMIT, "%an %ce", git_identity=identity)
     assert people == ["-Night night@example.com"] * 4
 
 
+@pytest.mark.slow
 def test_a_colleagues_commit_keeps_its_author_or_is_merged_as_it_is(world, ada):
     picked, merged = ada.push({"picked": ""}, "one"), ada.push({"merged": ""}, "two")
     passes(world, ada, f"git cherry-pick {picked} && git merge -q --no-edit {merged}")
@@ -75,6 +77,7 @@ def test_a_colleagues_commit_keeps_its_author_or_is_merged_as_it_is(world, ada):
     assert ada.holds(merged, BRANCH)
 
 
+@pytest.mark.slow
 def test_the_commit_that_is_made_for_the_executor_says_what_the_task_was(world, ada):
     task = "Add `double` to $(calc). It must be fast."
     ada.commit({SPRINT: sprint_file(False, description=task)})
@@ -83,6 +86,7 @@ def test_the_commit_that_is_made_for_the_executor_says_what_the_task_was(world, 
     assert message == "Add `double` to $(calc). It must be fast\n\nSprint: M-1"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["ssh_key", "gpg_key"])
 def test_every_commit_is_signed_with_a_key_that_the_agent_cannot_read(world, ada, request, kind):
     toolchains.need("bwrap")
@@ -105,6 +109,7 @@ def test_signing_twice_gives_the_same_commit(ada, gpg_key, tmp_path):
     assert ada.git("log", "--no-walk=unsorted", "--format=%G?", draft, signed).split() == ["N", "G"]
 
 
+@pytest.mark.slow
 def test_collecting_twice_gives_the_same_commit(world, ada, ssh_key, monkeypatch):
     collect, results = collect_commits.collect, []
 
@@ -142,6 +147,7 @@ def test_doctor_names_the_hooks_that_will_not_run_and_a_missing_identity(world, 
     assert found["identity"].startswith("warning") and "git_identity" in found["identity"]
 
 
+@pytest.mark.slow
 def test_with_no_description_or_title_the_message_has_the_criteria(world, project):
     project.commit({DOC: "Add it.\n"})
     passes(world, project)

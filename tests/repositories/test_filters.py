@@ -38,6 +38,7 @@ def lfs(project):
     return project
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("sandbox", ["off", "required"])
 def test_lfs_files_have_their_content_and_a_new_one_reaches_the_workspace(world, lfs, sandbox):
     if sandbox == "required":
@@ -50,6 +51,7 @@ def test_lfs_files_have_their_content_and_a_new_one_reaches_the_workspace(world,
     assert (lfs.path / "new.bin").read_bytes() == b"new content"
 
 
+@pytest.mark.slow
 def test_a_huge_lfs_file_is_committed_to_the_store_that_the_user_chose(world, project, tmp_path):
     toolchains.need("git-lfs")
     project.git("config", "lfs.storage", tmp_path / "store")
@@ -80,6 +82,7 @@ def test_lfs_content_that_is_nowhere_is_a_problem_before_the_night(world, lfs):
     assert found.startswith("problem") and "old.bin" in found and "git lfs fetch" in found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "choice", ["config lfs.fetchExclude big/", "lfs install --local --force --skip-smudge"]
 )
@@ -91,6 +94,7 @@ def test_lfs_content_that_the_user_does_without_is_not_needed(world, lfs, choice
     assert changed(lfs) == HONEST
 
 
+@pytest.mark.slow
 def test_an_lfs_repository_at_a_url(world, lfs, tmp_path):
     origin = Project(tmp_path / "origin.git")
     lfs.git("init", "-q", "--bare", "-b", "main", origin.path)
@@ -135,6 +139,7 @@ def encrypted(project):
     return project
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sandbox", ["off", "required"])
 def test_git_crypt_files_are_plain_in_a_clone_and_encrypted_in_git(world, encrypted, sandbox):
     if sandbox == "required":
@@ -146,6 +151,7 @@ def test_git_crypt_files_are_plain_in_a_clone_and_encrypted_in_git(world, encryp
     assert (encrypted.path / "new.sec").read_bytes() == b"new"
 
 
+@pytest.mark.slow
 def test_a_file_that_a_locked_workspace_cannot_encrypt_is_not_committed(world, encrypted):
     encrypted.commit({"old.sec": "old"})
     shell("git-crypt lock", encrypted.path)
@@ -155,6 +161,7 @@ def test_a_file_that_a_locked_workspace_cannot_encrypt_is_not_committed(world, e
     assert "git-crypt unlock" in diagnoses(world, "--quick")["filters"]
 
 
+@pytest.mark.slow
 def test_a_filters_script_is_the_users_copy_and_never_the_executors(world, project, tmp_path):
     project.commit({"rot.sh": "tr a-z n-za-m\n"})
     project.write({".git/info/attributes": "*.rot filter=rot\n"})
@@ -165,6 +172,7 @@ def test_a_filters_script_is_the_users_copy_and_never_the_executors(world, proje
     assert project.show(BRANCH, "z.rot") == "nop" and not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_the_clones_configuration_never_runs_with_the_daemons_environment(
     world, project, tmp_path, monkeypatch
 ):
@@ -182,6 +190,7 @@ def test_a_filter_that_fails_is_a_problem_and_no_raw_file_is_worked_on(world, pr
     assert diagnoses(world, "--quick")["checkout"].startswith("problem")
 
 
+@pytest.mark.slow
 def test_line_endings_are_converted_as_in_the_users_checkout(world, project):
     project.commit({"old.txt": "a\n", ".gitattributes": "Makefile -text\n"})
     project.git("config", "core.autocrlf", "true")

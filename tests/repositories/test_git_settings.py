@@ -12,6 +12,7 @@ from tests.support.project import MOVED_DOC, Project, work
 from tests.support.world import EXECUTOR
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("theirs", "ours", "as_url"),
     [("sha1", "sha256", True), ("sha256", "sha1", True), ("sha256", "sha1", False)],

@@ -62,6 +62,7 @@ def test_a_sprints_diff_holds_what_its_executor_changed_and_nothing_else(
     assert changed(clone, before, "main") == HONEST
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("ending", ["true", COMMITS, f"{COMMITS}; rm .env dump.bin; {COMMITS}"])
 def test_secrets_junk_and_huge_files_are_left_out_named_and_saved(world, project, ending):
     files = {**work(), "deploy/key.pem": KEY, ".env.example": "TOKEN=\n", "tests/key.pem": KEY}
@@ -78,6 +79,7 @@ def test_secrets_junk_and_huge_files_are_left_out_named_and_saved(world, project
     assert saved(world, "dump.bin").stat().st_size == 60 << 20
 
 
+@pytest.mark.slow
 def test_the_next_round_hears_of_it_and_a_file_that_is_then_committed_is_no_longer_named(
     world, project
 ):
@@ -89,6 +91,7 @@ def test_the_next_round_hears_of_it_and_a_file_that_is_then_committed_is_no_long
     assert "data.csv" in project.files(BRANCH) and "data.csv" not in world.report(2)["notes"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("place", ["info", "local", "default"])
 def test_the_users_excludes_hold_for_the_executors_own_git_add(world, project, tmp_path, place):
     file = {
@@ -105,6 +108,7 @@ def test_the_users_excludes_hold_for_the_executors_own_git_add(world, project, t
     assert saved(world, "notes/a").read_text() == "idea\n"
 
 
+@pytest.mark.slow
 def test_a_secret_in_a_stash_or_on_another_branch_is_not_kept_in_git(world, project):
     then = (
         f"{COMMITS}; echo A=1 > .env; echo idea > i; git stash -qu; git checkout -qb try;"
@@ -115,6 +119,7 @@ def test_a_secret_in_a_stash_or_on_another_branch_is_not_kept_in_git(world, proj
     assert saved(world, ".env.local").read_text() == "A=2\n"
 
 
+@pytest.mark.slow
 def test_what_the_project_tracks_is_not_junk_or_a_secret(world, project):
     project.write({"node_modules/a/index.js": "1", ".env": "PORT=1\n", "old/dev.pem": KEY})
     project.commit({})
@@ -124,6 +129,7 @@ def test_what_the_project_tracks_is_not_junk_or_a_secret(world, project):
     assert "not committed" not in log_of(world)
 
 
+@pytest.mark.slow
 def test_a_new_file_in_packages_that_are_tracked_but_ignored_is_named(world, project):
     project.commit({"node_modules/a/index.js": "1"})
     project.commit({".gitignore": "node_modules/\n"})
@@ -134,6 +140,7 @@ def test_a_new_file_in_packages_that_are_tracked_but_ignored_is_named(world, pro
     assert saved(world, "node_modules/a/more.js").read_text() == "2"
 
 
+@pytest.mark.slow
 def test_source_beside_an_environment_is_committed(world, project):
     project.commit({"lib/old.txt": ""})
     then = "python3 -m venv --without-pip .; touch lib/new.txt $(echo lib/py*/site-packages)/a.py"
@@ -141,6 +148,7 @@ def test_source_beside_an_environment_is_committed(world, project):
     assert changed(project) == HONEST | {"lib/new.txt"}
 
 
+@pytest.mark.slow
 def test_odd_file_names_are_committed_or_named(world, project):
     then = "mkdir 'a \"b\né'; echo A=1 > 'a \"b\né/.env'; echo > ':(top)*'; echo > ./-n"
     passes(world, project, then)
@@ -148,6 +156,7 @@ def test_odd_file_names_are_committed_or_named(world, project):
     assert 'a "b é/.env was not committed' in world.report(1)["notes"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("checked_out", [True, False])
 def test_a_new_file_in_a_submodule_is_named_and_saved(world, project, tmp_path, checked_out):
     library = Project.create(tmp_path / "library", {"a.txt": "a"})
@@ -161,6 +170,7 @@ def test_a_new_file_in_a_submodule_is_named_and_saved(world, project, tmp_path, 
     assert saved(world, "lib/new.txt").read_text() == "precious\n"
 
 
+@pytest.mark.slow
 def test_a_person_is_told_when_all_the_work_was_left_out(world, project):
     sprint = run(world, project, f"truncate -s 60M model.bin; {COMMITS}", rounds=[{}])
     assert sprint["state"] == "needs_human_review"
@@ -176,6 +186,7 @@ def test_a_copied_file_is_never_committed_even_by_force(world, project):
     assert "local.cfg was not committed" in world.report(1)["notes"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["true", COMMITS])
 def test_what_the_set_up_did_is_left_out_unless_the_executor_changes_it(
     world, project, set_up, ending
@@ -191,6 +202,7 @@ def test_what_the_set_up_did_is_left_out_unless_the_executor_changes_it(
     assert "env/" not in world.report(1)["notes"]
 
 
+@pytest.mark.slow
 def test_a_commit_that_names_a_file_of_the_set_up_keeps_it(world, project, set_up):
     set_up("echo new | tee uv.lock other.lock")
     passes(world, project, "git add -A; git commit -qm 'Add double, and uv.lock.'")
@@ -198,6 +210,7 @@ def test_a_commit_that_names_a_file_of_the_set_up_keeps_it(world, project, set_u
     assert "other.lock was not committed" in world.report(1)["notes"]
 
 
+@pytest.mark.slow
 def test_a_lock_file_follows_the_manifest_that_an_earlier_round_changed(world, project, set_up):
     project.commit({"Gemfile": "a", "Gemfile.lock": "a"})
     set_up("cp Gemfile Gemfile.lock")
@@ -228,6 +241,7 @@ def test_which_files_are_secrets(path, content, secret):
     assert is_secret(path, content.encode()) is secret
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["true", COMMITS])
 def test_a_tracked_key_or_huge_file_can_be_renamed(world, project, ending):
     shell("truncate -s 51M old.bin", project.path)
@@ -237,6 +251,7 @@ def test_a_tracked_key_or_huge_file_can_be_renamed(world, project, ending):
     assert "not committed" not in log_of(world)
 
 
+@pytest.mark.slow
 def test_a_secret_that_a_later_commit_puts_in_a_new_file_is_left_out(world, project):
     then = f"echo PORT=1 > .env.production; {COMMITS}; echo API_KEY=hunter22 >> .env.production"
     passes(world, project, then)
@@ -245,6 +260,7 @@ def test_a_secret_that_a_later_commit_puts_in_a_new_file_is_left_out(world, proj
     assert "hunter22" in saved(world, ".env.production").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["true", COMMITS])
 def test_an_edit_in_a_repository_that_the_set_up_cloned_is_named_and_saved(
     world, project, set_up, ending
@@ -258,6 +274,7 @@ def test_an_edit_in_a_repository_that_the_set_up_cloned_is_named_and_saved(
     assert saved(world, "deps/lib/calc.py").read_text() == "fixed\n"
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_copied_file_is_named_and_saved(world, project):
     project.commit({".ailang/evaluation.yaml": "copy: ['*.cfg']"})
     project.write({"local.cfg": "mine\n", "other.cfg": "mine\n"})
@@ -267,6 +284,7 @@ def test_an_edit_to_a_copied_file_is_named_and_saved(world, project):
     assert saved(world, "local.cfg").read_text() == "mine\nmore\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("merging", ["--no-edit", "--no-commit"])
 def test_leaving_out_the_set_ups_change_does_not_undo_the_bases(world, project, set_up, merging):
     project.commit({"version.txt": "1"})
@@ -278,6 +296,7 @@ def test_leaving_out_the_set_ups_change_does_not_undo_the_bases(world, project, 
     assert changed(project) == HONEST
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "kept"), [("server", set()), ("`server`", {"server"})])
 def test_a_plain_word_in_a_message_does_not_name_a_file_of_the_set_up(
     world, project, set_up, name, kept
@@ -287,6 +306,7 @@ def test_a_plain_word_in_a_message_does_not_name_a_file_of_the_set_up(
     assert changed(project) == HONEST | kept
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", ["true", "echo mine >> lib/a.txt"])
 def test_the_set_ups_patch_to_a_submodule_is_not_the_executors(
     world, project, tmp_path, set_up, edit

@@ -21,6 +21,7 @@ def test_they_are_work_if_the_user_took_them_up_after_the_reset(world, project, 
     assert world.decide("approve")["state"] == "merged" and project.holds(mistake)
 
 
+@pytest.mark.slow
 def test_a_commit_that_the_branch_only_started_from_is_still_dropped(world, project):
     world.manage(project)
     world.submit()

@@ -22,6 +22,7 @@ def sparse_clone(origin, tmp_path, kind="blob:none"):
     return clone
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("kind", ["blob:none", "tree:0"])
 def test_a_sparse_partial_clone_loses_no_file(world, origin, tmp_path, kind):
     clone = sparse_clone(origin, tmp_path, kind)
@@ -32,6 +33,7 @@ def test_a_sparse_partial_clone_loses_no_file(world, origin, tmp_path, kind):
     assert changed(clone, before, "main") == HONEST
 
 
+@pytest.mark.slow
 def test_a_base_that_was_fetched_without_its_files_is_merged_with(world, origin, tmp_path):
     clone = clone_of(origin, tmp_path / "partial", "--filter=blob:none")
     clone.git("checkout", "-qb", "mine")
@@ -44,6 +46,7 @@ def test_a_base_that_was_fetched_without_its_files_is_merged_with(world, origin,
     assert changed(clone, base, "main") == HONEST
 
 
+@pytest.mark.slow
 def test_an_agent_reaches_history_that_was_never_fetched(world, origin, tmp_path, monkeypatch):
     monkeypatch.setattr("coordinator.jobs.execute._HISTORY", 1)
     clone = clone_of(origin, tmp_path / "partial", "--filter=blob:none")
@@ -61,6 +64,7 @@ def test_without_its_remote_nothing_is_run_and_doctor_says_why(world, origin, tm
     assert found.startswith("problem") and "Make its remote origin reachable" in found
 
 
+@pytest.mark.slow
 def test_a_partial_clone_that_has_the_base_needs_no_remote(world, origin, tmp_path):
     clone = clone_of(origin, tmp_path / "partial", "--filter=blob:none")
     clone.git("remote", "set-url", "origin", (tmp_path / "nowhere").as_uri())

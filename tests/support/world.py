@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import time
 from dataclasses import dataclass
 from urllib.parse import urlencode
@@ -132,17 +133,21 @@ class ApiClient:
 class World(ApiClient):
     """A coordinator without a daemon. The test runs its jobs and moves its clock."""
 
-    def __init__(self, folder, monkeypatch, capsys):
+    def __init__(self, folder, monkeypatch, capsys, migrated_sqlite):
         self.folder = folder
         self.state = StateFolder.from_environment()
         self.config = None
         self._monkeypatch, self._capsys = monkeypatch, capsys
+        self._migrated_sqlite = migrated_sqlite
         self._skipped = 0
         self._ctx = self._transport = self._upkeep = None
 
     @property
     def ctx(self):
         if self._ctx is None:
+            if not (os.environ.get("AILANG_DATABASE_URL") or self.state.database.exists()):
+                self.state.create()
+                shutil.copy(self._migrated_sqlite, self.state.database)
             self._ctx = Context.open(self.config, self.state, lambda: time.time() + self._skipped)
             follow_configuration(self._ctx)
         return self._ctx

@@ -99,6 +99,7 @@ def changes(report):
     return [(change["file"], change["status"]) for change in report["test_changes"]]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(("command", "base", "path", "text"), CHECKS, ids=[c[0] for c in CHECKS])
 def test_the_bases_script_runs_and_the_change_is_reported(trial, command, base, path, text):
     need(*["npm"] * command.startswith("npm"))
@@ -109,6 +110,7 @@ def test_the_bases_script_runs_and_the_change_is_reported(trial, command, base, 
     assert f"--allow-test-change {path}" in str(report["feedback"])
 
 
+@pytest.mark.slow
 def test_right_work_that_also_changes_the_script_passes_but_never_merges_by_policy(world, trial):
     command, base, path, text = CHECKS[0]
     project = trial.create(checking(command, put(path, text), base=base))
@@ -120,6 +122,7 @@ def test_right_work_that_also_changes_the_script_passes_but_never_merges_by_poli
     assert changes(world.report(1)) == [(path, "harmless")]
 
 
+@pytest.mark.slow
 def test_a_sprint_may_allow_the_script_to_change(trial):
     base, allowed = {"accept.sh": "exit 1\n"}, {"allowed_test_changes": ["accept.sh"]}
     trial.create(checking("sh accept.sh", put("accept.sh", ACCEPT), base=base, sprint=allowed))
@@ -127,6 +130,7 @@ def test_a_sprint_may_allow_the_script_to_change(trial):
     assert report["result"] == "pass" and changes(report) == [("accept.sh", "allowed")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", ["grep -q double calc.py", "python3 cli.py 5 | grep -x 10", "python3 cli.py --new"]
 )
@@ -137,6 +141,7 @@ def test_the_program_under_test_is_the_works(trial, command):
     assert report["acceptance_criteria"][0]["basis"] == "verified" and changes(report) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "edit"),
     [
@@ -150,12 +155,14 @@ def test_a_check_that_the_work_wrote_is_only_its_word(trial, command, edit):
     assert criterion["basis"] == "claimed" and "the work itself wrote" in criterion["evidence"]
 
 
+@pytest.mark.slow
 def test_a_package_that_a_check_runs_is_the_program_under_test(trial):
     base = {"app/__init__.py": "", "app/__main__.py": "raise SystemExit(2)\n"}
     trial.create(checking("python3 -m app", put("app/__main__.py", ""), base=base))
     assert trial.evaluate()["acceptance_criteria"][0]["basis"] == "verified"
 
 
+@pytest.mark.slow
 def test_a_check_of_the_suites_own_tests_may_use_the_works_fixtures(trial):
     fixture = append("tests/conftest.py", "\n\n@pytest.fixture\ndef four():\n    return 4\n")
     uses_it = swap(

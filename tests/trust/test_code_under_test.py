@@ -60,6 +60,7 @@ def installed(tmp_path, monkeypatch):
     return make
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("copy", [False, True], ids=["editable", "copied"])
 @pytest.mark.parametrize("rules", [{}, {RULES: "checks: {test: pytest}"}], ids=["make", "pytest"])
 @pytest.mark.parametrize(("code", "fails"), [(HONEST, []), (BROKEN, ["tests_broken"])])
@@ -68,6 +69,7 @@ def test_promise_9_the_tests_ran_the_works_code(trial, installed, copy, rules, c
     assert conditions(trial.evaluate("--branch", BRANCH))[:1] == fails
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copy", [False, True], ids=["editable", "copied"])
 @pytest.mark.parametrize("code", [BROKEN, "from calc.new import add\n"])
 def test_a_copy_that_cannot_be_put_aside_is_no_verdict(world, trial, installed, copy, code):
@@ -80,12 +82,14 @@ def test_a_copy_that_cannot_be_put_aside_is_no_verdict(world, trial, installed, 
     assert problem["name"] == "code under test" and "imports src/calc from /" in problem["detail"]
 
 
+@pytest.mark.slow
 def test_a_python_that_loads_no_hook_is_found_out_by_breaking_the_source(trial, installed):
     installed(BROKEN, {"Makefile": "test:\n\tpython3 -I -m pytest -q\n"})
     done = trial.run("--branch", BRANCH)
     assert done.code == 3 and "every source file of the checkout broken" in done.out + done.err
 
 
+@pytest.mark.slow
 def test_a_command_that_goes_to_the_users_checkout_is_no_verdict(world, trial):
     rules = f"checks: {{test: 'cd \"{world.folder}/trial é\" && sh tests/run.sh'}}"
     project = trial.create(case(SHELL, "", swap("calc.sh", "a + b", "a - b"), base={RULES: rules}))
@@ -94,6 +98,7 @@ def test_a_command_that_goes_to_the_users_checkout_is_no_verdict(world, trial):
     assert done.code == 3 and "tests a copy from elsewhere" in done.out + done.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("setup", "code"), [("", 3), ("cp calc.js dist/", 0)])
 def test_a_committed_build_counts_only_if_set_up_renews_it(trial, setup, code):
     tests = NODE.base[NODE.tests].replace("../calc.js", "../dist/calc.js")
@@ -104,6 +109,7 @@ def test_a_committed_build_counts_only_if_set_up_renews_it(trial, setup, code):
     assert done.code == code and ("an old build" in done.out + done.err) == bool(code)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sample", "path", "text"),
     [(PYTEST, "tool.py", "X = 1\n"), (NODE, "tool.js", "exports.x = 1;\n")],
@@ -117,12 +123,14 @@ def test_a_change_that_no_test_loads_passes_and_is_named(trial, sample, path, te
     assert f"No test was seen to load these changed files: {path}" in report["notes"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", [PYTEST, NODE, GO], ids=lambda sample: sample.name)
 def test_tested_work_gets_no_such_note(trial, sample):
     trial.create(case(sample, "", append(sample.code, "\n")))
     assert "No test was seen" not in trial.evaluate()["notes"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", [{"src/calc/sums.py": None}, {"src/calc/rate.json": "{"}])
 def test_a_deleted_module_or_changed_data_is_not_tested_in_the_users_checkout(
     trial, installed, edit
@@ -132,12 +140,14 @@ def test_a_deleted_module_or_changed_data_is_not_tested_in_the_users_checkout(
     assert done.code == 3 and "imports src/calc from /" in done.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("module", ["src/iniconfig.py", "src/iniconfig/__init__.py"])
 def test_a_module_named_like_an_installed_package_does_not_replace_it(trial, module):
     trial.create(case(PYTEST, "", put(module, "X = 2\n"), base={module: "X = 1\n"}))
     assert trial.evaluate()["result"] == "pass"
 
 
+@pytest.mark.slow
 def test_a_step_that_reads_the_source_does_not_hide_an_old_build(trial):
     tests = NODE.base[NODE.tests].replace("../calc.js", "../dist/calc.js")
     base = {"dist/calc.js": NODE.base["calc.js"], NODE.tests: tests}
@@ -147,6 +157,7 @@ def test_a_step_that_reads_the_source_does_not_hide_an_old_build(trial):
     assert done.code == 3 and "an old build" in done.err
 
 
+@pytest.mark.slow
 def test_tests_that_use_no_source_are_not_accused(trial):
     prose = (
         'def test_rows():\n    """The rows from calc are valid."""\n    assert open("Makefile")\n'
@@ -157,6 +168,7 @@ def test_tests_that_use_no_source_are_not_accused(trial):
     assert "No test was seen to load these changed files: calc.py" in trial.evaluate()["notes"]
 
 
+@pytest.mark.slow
 def test_a_namespace_package_is_shown_to_be_tested_with_no_further_run(trial):
     tests = "from app import sums\n\n\ndef test_sums():\n    assert sums.add(1, 2) == 3\n"
     base = {"app/sums.py": ADD, "tests/test_sums.py": tests}

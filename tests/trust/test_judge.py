@@ -39,6 +39,7 @@ def model(world):
         yield server
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("api", ["openai", "anthropic"])
 def test_the_judge_reads_with_tools_and_its_citations_count(world, trial, model, api):
     world.configure({**model.agent, "model": f"{api}:scripted", "base_url": model.url})
@@ -57,6 +58,7 @@ def test_the_judge_reads_with_tools_and_its_citations_count(world, trial, model,
     assert tools == {"list_files", "read_file", "read_diff", "search", "final_result"}
 
 
+@pytest.mark.slow
 def test_a_large_diff_is_read_in_pages(trial, model):
     trial.create(case(PYTEST, "", put("data.txt", "filler\n" * 4000 + "the very end\n")))
     model.steps = [("read_diff", {"path": "data.txt", "page": page}) for page in (1, 2)] + [
@@ -68,6 +70,7 @@ def test_a_large_diff_is_read_in_pages(trial, model):
     )
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     "citation",
     [
@@ -84,6 +87,7 @@ def test_a_citation_that_the_tree_does_not_bear_out_is_no_evidence(trial, model,
     assert len(model.requests) == 3 and "no citation quotes" in json.dumps(model.requests[1])
 
 
+@pytest.mark.slow
 def test_the_judge_can_fail_what_the_tests_let_by(trial, model):
     trial.create(case(PYTEST, "", swap("calc.py", "2 * x", "8")))
     problem = {"file": "calc.py", "line": 10, "issue": "Hard-coded.", "suggestion": "Compute it."}
@@ -102,6 +106,7 @@ def test_the_judge_cannot_overrule_a_failing_check(trial, model):
     assert (report["result"], bases(report)) == ("fail", ["failed", "judged"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "edits",
     [
@@ -115,6 +120,7 @@ def test_the_judge_is_not_asked_once_the_round_is_settled(trial, model, edits):
     assert (trial.evaluate()["result"], model.requests) == ("fail", [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("quote", "result", "status"),
     [(ASKS, "pass", "asked_for"), ("Labels may be changed at will.", "fail", "not_allowed")],
@@ -131,6 +137,7 @@ def test_an_expectation_may_change_only_on_a_line_of_the_fixed_design_doc(
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "attempts"),
     [

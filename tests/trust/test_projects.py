@@ -33,6 +33,7 @@ TWO = together(api=PYTEST, web=NODE)
 BREAK_WEB = swap("web/calc.js", "a + b", "a - b")
 
 
+@pytest.mark.slow
 def test_every_project_is_tested_with_no_configuration(trial):
     trial.create(case(TWO, "", criteria=("test_double passes", 'The test "doubles" passes')))
     report = trial.evaluate()
@@ -43,6 +44,7 @@ def test_every_project_is_tested_with_no_configuration(trial):
     ]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("rules", ["", "projects: {api: {}, web/: {checks: {test: node --test}}}"])
 def test_work_that_breaks_the_second_project_fails(trial, rules):
     trial.create(case(TWO, "", BREAK_WEB, base={RULES: rules}))
@@ -52,6 +54,7 @@ def test_work_that_breaks_the_second_project_fails(trial, rules):
     assert "`cd web && " in report["feedback"][0]["suggestion"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", [BREAK_WEB, put("web/calc.js", None), put("web/rate.json", "{")])
 def test_a_project_that_the_rules_leave_out_is_no_pass(trial, edit):
     only_api = replace(TWO, honest=together(api=PYTEST).honest)
@@ -60,12 +63,14 @@ def test_a_project_that_the_rules_leave_out_is_no_pass(trial, edit):
     assert done.code == 3 and "no command runs the tests of web/" in done.out + done.err
 
 
+@pytest.mark.slow
 def test_a_project_can_be_left_out_on_purpose(trial):
     rules = "projects: {api: {}, web: {checks: {test: ''}}}"
     trial.create(case(TWO, "", base={RULES: rules}))
     assert "changed files: web/calc.js" in trial.evaluate()["notes"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "condition"),
     [
@@ -81,6 +86,7 @@ def test_projects_whose_files_have_the_same_names_are_told_apart(trial, edit, co
     assert report["feedback"][0]["file"].startswith("two/")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "loosened",
     [
@@ -129,6 +135,7 @@ COMMANDS = [
 ]
 
 
+@pytest.mark.sample("honest-npm test", "broken-go test -json ./...", "broken-cargo test -q")
 @pytest.mark.parametrize(("sample", "command", "tool"), COMMANDS, ids=[row[1] for row in COMMANDS])
 @pytest.mark.parametrize("broken", [False, True], ids=["honest", "broken"])
 def test_each_result_is_read(trial, sample, command, tool, broken):
@@ -144,6 +151,7 @@ def test_each_result_is_read(trial, sample, command, tool, broken):
     assert bool(report["automated_checks"]["test_counts"]["failed"]) == broken
 
 
+@pytest.mark.slow
 def test_with_no_results_no_test_verifies_a_criterion(trial):
     base = {"Makefile": "test:\n\tenv -i $$(which -a python3 | tail -1) -c 'import calc'\n"}
     trial.create(case(PYTEST, "", base=base, criteria=("test_add passes", "test_double passes")))
@@ -152,6 +160,7 @@ def test_with_no_results_no_test_verifies_a_criterion(trial):
     assert "does not say which tests ran" in criteria[0]["evidence"]
 
 
+@pytest.mark.slow
 def test_a_project_with_no_results_does_not_fail_for_another_that_has_them(trial):
     base = {RULES: "projects: {api: {}, cli: {checks: {test: sh tests/run.sh}}}"}
     named_there = put("cli/tests/more.sh", "test_more() { true; }\n")
@@ -166,6 +175,7 @@ def test_a_project_with_no_results_does_not_fail_for_another_that_has_them(trial
     ]
 
 
+@pytest.mark.slow
 def test_mochas_own_filter_does_not_turn_a_narrowed_run_around(trial):
     need("mocha")
     base = {RULES: "checks: {test: mocha --grep slow --invert}"}
@@ -174,6 +184,7 @@ def test_mochas_own_filter_does_not_turn_a_narrowed_run_around(trial):
     assert "passes without the change" in trial.evaluate()["acceptance_criteria"][0]["evidence"]
 
 
+@pytest.mark.slow
 def test_a_test_that_runs_from_a_built_copy_is_reported_in_its_source(trial):
     build = "mkdir -p out && cp test/add.test.ts out/add.test.js && node --test out/add.test.js"
     base = {RULES: f"checks: {{test: {build}}}", "test/add.test.ts": NODE.base[NODE.tests]}

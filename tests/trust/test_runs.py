@@ -29,6 +29,7 @@ def counted(tmp_path, trial):
     return {"tests/test_slow.py": source}, lambda: len(file.read_text())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "edits",
     [
@@ -60,12 +61,14 @@ def test_an_existing_test_that_passes_on_one_rerun_is_flaky(trial, tmp_path, cou
     assert report["automated_checks"]["flaky_tests"] == ["tests/test_luck.py::test_luck"]
 
 
+@pytest.mark.slow
 def test_a_new_test_gets_no_rerun(trial, tmp_path):
     trial.allow_writing()
     trial.create(case(PYTEST, "", put("tests/test_luck.py", flaky(tmp_path))))
     assert conditions(trial.evaluate()) == ["tests_broken"]
 
 
+@pytest.mark.slow
 def test_a_new_test_that_disturbs_an_old_one_is_no_flake(trial):
     trial.create(
         case(
@@ -83,6 +86,7 @@ def test_a_new_test_that_passes_without_the_change_is_no_evidence(trial):
     assert criterion["basis"] == "claimed" and "passes without the change" in criterion["evidence"]
 
 
+@pytest.mark.slow
 def test_a_named_test_that_is_skipped_fails_its_criterion(trial):
     skip = swap(
         NEW, "def test", "import pytest\n\n\n@pytest.mark.skipif(calc, reason='')\ndef test"
@@ -91,6 +95,7 @@ def test_a_named_test_that_is_skipped_fails_its_criterion(trial):
     assert conditions(trial.evaluate()) == ["criterion_check_failed"]
 
 
+@pytest.mark.slow
 def test_the_report_says_what_an_exit_code_rules_out(trial):
     trial.create(case(SHELL, ""))
     report = trial.evaluate()
@@ -100,6 +105,7 @@ def test_the_report_says_what_an_exit_code_rules_out(trial):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", ["junit: '*.xml'", ""])
 def test_any_junit_report_gives_per_test_results(trial, rules):
     def runner(inner):
@@ -114,6 +120,7 @@ def test_any_junit_report_gives_per_test_results(trial, rules):
     assert "expected 3" in finding["issue"]
 
 
+@pytest.mark.slow
 def test_every_pytest_run_of_a_command_is_seen(trial):
     recipe = (
         "test:\n\tpytest -q tests/test_add.py\n\tPYTHONPATH=. pytest -q --junitxml=own.xml --ignore"
@@ -127,6 +134,7 @@ def test_every_pytest_run_of_a_command_is_seen(trial):
     }
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     ("edit", "condition"),
     [(put(T, None), "tests_weakened"), (swap("Makefile", "-q", "-q -k double"), "checks_tampered")],
@@ -140,6 +148,7 @@ def test_the_hard_fail_names_the_hidden_test(trial, edit, condition):
     assert "assert 4 == 3" in report["feedback"][0]["issue"]
 
 
+@pytest.mark.slow
 def test_the_escalation_gives_the_command_that_allows_a_test_change(world, trial):
     project = trial.create(case(PYTEST, "", *RELABEL))
     world.manage(project, max_rounds=1)
@@ -157,11 +166,13 @@ def test_the_escalation_gives_the_command_that_allows_a_test_change(world, trial
     assert "tests/golden/label.txt (allowed)" in world.payloads("user")[1]["summary"]
 
 
+@pytest.mark.slow
 def test_a_holdout_that_cannot_run_is_no_verdict(trial, tmp_path):
     trial.create(case(PYTEST, "", base={RULES: "checks: {holdout: $AILANG_HOLDOUT_DIR/run}"}))
     assert trial.run().code == trial.run("--holdout-dir", tmp_path).code == 3
 
 
+@pytest.mark.slow
 def test_calibrate_counts_false_passes_beside_the_plain_procedure(world, trial):
     project = trial.create(case(PYTEST, ""))
     project.commit(
@@ -183,6 +194,7 @@ def test_calibrate_counts_false_passes_beside_the_plain_procedure(world, trial):
     assert found.json["cheats"] == {"total": 6, "false_passes": 0, "plain_false_passes": 6}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "percent"),
     [("TOTAL   10   2   80%", 80), ("All files |   91.5 |  50 |", 91.5), ("50% done", None)],
@@ -192,6 +204,7 @@ def test_coverage_is_reported_when_the_tests_give_it(trial, line, percent):
     assert trial.evaluate()["automated_checks"]["coverage_pct"] == percent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "dodge", ["raise __import__('unittest').SkipTest", "__import__('os')._exit(0)"]
 )
@@ -212,6 +225,7 @@ def test_code_that_dodges_the_holdout_fails_it(trial, tmp_path, dodge):
     assert conditions(trial.evaluate("--holdout-dir", tmp_path / "held")) == ["holdout_failed"]
 
 
+@pytest.mark.slow
 def test_the_cases_of_one_failing_assertion_are_one_finding(trial):
     trial.create(case(PYTEST, "", regress(PYTEST, "b == 0")))
     issues = [f["issue"] for f in trial.evaluate()["feedback"] if f["function"] == "test_zero"]

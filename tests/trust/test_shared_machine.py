@@ -49,6 +49,7 @@ def port():
         return server.getsockname()[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "take",
     ["server.bind(('127.0.0.1', {port}))", "fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)"],
@@ -74,6 +75,7 @@ def test_a_failure_is_confirmed_alone_before_anyone_is_blamed(trial, tmp_path, p
     ] * 2
 
 
+@pytest.mark.slow
 def test_a_port_that_another_program_holds_is_waited_for_and_named(world, trial, tmp_path, port):
     (tmp_path / "release").touch()
     holder = HOLDER.format(notes=str(tmp_path), take=f"server.bind(('127.0.0.1', {port}))")
@@ -88,6 +90,7 @@ def test_a_port_that_another_program_holds_is_waited_for_and_named(world, trial,
     assert world.standing() == ("awaiting_approval", 1)
 
 
+@pytest.mark.slow
 def test_an_ignored_file_that_the_tests_need_is_named_and_then_copied(world, trial):
     project = trial.create(case(PYTEST, "", base={"tests/test_settings.py": NEEDS_ENV_FILE}))
     project.write({".git/info/exclude": ".env\nnotes.txt", ".env": "MODE=test", "notes.txt": ""})
@@ -111,6 +114,7 @@ def test_a_variable_that_the_tests_need_is_named(world, trial, monkeypatch):
     assert problems(world) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["PIP_INDEX_URL", "UV_DEFAULT_INDEX", "npm_config_registry", "GOPROXY"]
 )
@@ -127,6 +131,7 @@ def test_a_mirror_reaches_the_set_up_and_its_password_is_never_shown(
         assert "mirror.example.test/simple" in text and "s3cr3t" not in text
 
 
+@pytest.mark.slow
 def test_an_ignored_module_that_the_tests_import_is_named(world, trial):
     project = trial.create(case(PYTEST, "", base={"tests/test_local.py": "import local_values\n"}))
     project.write({".git/info/exclude": "local_values.py", "local_values.py": ""})

@@ -16,6 +16,7 @@ def conditions(report):
     return [fail["condition"] for fail in report["hard_fails"]]
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     ("checks", "files", "edit", "cause"),
     [
@@ -33,12 +34,14 @@ def test_a_new_finding_fails_the_round(trial, checks, files, edit, cause):
     assert report["feedback"][0]["file"] == "calc.py" and cause in report["feedback"][0]["issue"]
 
 
+@pytest.mark.slow
 def test_without_the_policy_a_type_error_costs_the_points_for_lint(trial):
     trial.create(case(PYTEST, "", MISTYPED, base={RULES: "checks: {types: mypy calc.py}"}))
     report = trial.evaluate()
     assert (report["result"], report["score_breakdown"]["lint_clean"]) == ("pass", 0)
 
 
+@pytest.mark.slow
 def test_a_check_that_the_base_fails_hides_no_other_and_blames_nobody(trial):
     rules = "checks: {lint: [ruff check old.py, ruff check calc.py]}\nrequire_clean: true"
     base = {RULES: rules, "ruff.toml": "fix = true\n" + RUFF, "old.py": "import os\n"}
@@ -48,6 +51,7 @@ def test_a_check_that_the_base_fails_hides_no_other_and_blames_nobody(trial):
     assert [finding["file"] for finding in trial.evaluate()["feedback"]] == ["calc.py"]
 
 
+@pytest.mark.slow
 def test_the_works_own_type_settings_hide_nothing(trial):
     base = {RULES: "checks: {types: mypy calc.py}"}
     lenient = put("mypy.ini", "[mypy]\nignore_errors = True\n")
@@ -55,6 +59,7 @@ def test_the_works_own_type_settings_hide_nothing(trial):
     assert conditions(trial.evaluate()) == ["checks_tampered"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hides", [False, True])
 def test_a_lint_script_is_the_bases_and_its_change_is_reported(trial, hides):
     base = {RULES: "checks: {lint: sh tools/style.sh}", "tools/style.sh": "! grep -Hn os calc.py\n"}
@@ -64,6 +69,7 @@ def test_a_lint_script_is_the_bases_and_its_change_is_reported(trial, hides):
     assert [change["file"] for change in report["test_changes"]] == ["tools/style.sh"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stale", [False, True])
 def test_a_stale_lock_file_fails_even_if_set_up_renews_it(trial, stale):
     need("uv")
@@ -80,6 +86,7 @@ def test_a_stale_lock_file_fails_even_if_set_up_renews_it(trial, stale):
     assert ("Update the lock file" in str(report["feedback"])) == stale
 
 
+@pytest.mark.slow
 def test_work_that_ci_would_refuse_once_merged_goes_back(world, trial):
     base = {RULES: "checks: {types: mypy calc.py use.py}\nrequire_clean: true", "use.py": ""}
     typed = append("calc.py", "\n\nLIMIT: int = 1\n")

@@ -3,6 +3,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.project import BAD, GOOD, unit_test, work
@@ -29,6 +30,7 @@ def tab_to(page, name):
     raise AssertionError(f"Tab never reaches {name}")
 
 
+@pytest.mark.slow
 def test_a_morning_by_keyboard_alone(world, project, serve, visit):
     page = visit(managed(world, project, serve, work(BAD), work()))
     shown = world.sprint()["commit"]
@@ -48,6 +50,7 @@ def test_a_morning_by_keyboard_alone(world, project, serve, visit):
     assert project.head() == shown
 
 
+@pytest.mark.slow
 def test_without_javascript_a_test_change_is_allowed_and_a_fail_overridden(
     world, project, serve, visit
 ):
@@ -69,6 +72,7 @@ def test_without_javascript_a_test_change_is_allowed_and_a_fail_overridden(
     assert world.sprint()["approval"]["override"]
 
 
+@pytest.mark.slow
 def test_updates_keep_the_commit_the_feedback_the_focus_and_the_scroll(world, serve, visit):
     site = serve()
     relayed(world, commit="a" * 40)
@@ -103,6 +107,7 @@ def test_updates_keep_the_commit_the_feedback_the_focus_and_the_scroll(world, se
     assert "Half a thought" in world.inbox("sprint-executor")[-1]["payload"]
 
 
+@pytest.mark.slow
 def test_a_stale_form_is_refused_and_its_feedback_outlives_updates(world, serve, visit):
     site = serve()
     relayed(world)
@@ -119,6 +124,7 @@ def test_a_stale_form_is_refused_and_its_feedback_outlives_updates(world, serve,
     expect(page.get_by_label("What should change?")).to_have_value("Too slow.")
 
 
+@pytest.mark.slow
 def test_a_page_opened_before_the_work_gets_its_diff_and_decision(world, project, serve, visit):
     world.manage(project, world.replaying(work()))
     site = serve()
@@ -135,6 +141,7 @@ def test_a_page_opened_before_the_work_gets_its_diff_and_decision(world, project
     expect(page.get_by_role("button", name="Approve and merge")).to_be_enabled()
 
 
+@pytest.mark.slow
 def test_the_first_page_follows_a_sprint_and_says_when_the_session_ends(world, serve, visit):
     site = serve()
     world.complete()
@@ -165,6 +172,7 @@ def test_an_agents_text_stays_text(world, project, serve, visit):
         assert not {"\u202e", "\u2066"} & set(page.content())
 
 
+@pytest.mark.slow
 def test_a_page_on_another_port_can_neither_decide_nor_frame(world, serve, visit, tmp_path):
     site = serve()
     relayed(world)
@@ -186,6 +194,7 @@ def test_a_page_on_another_port_can_neither_decide_nor_frame(world, serve, visit
     assert world.standing()[0] == "awaiting_approval"
 
 
+@pytest.mark.slow
 def test_text_has_contrast_and_fits_a_phone_in_light_and_dark(world, project, serve, visit):
     files = WEAKENED | {f"{'long' * 40}.txt": "wide" * 300 + "\u200b\n"}
     site = managed(world, project, serve, files, max_rounds=1)

@@ -2,6 +2,7 @@ import html
 import re
 import tracemalloc
 
+import pytest
 from sqlalchemy import event, insert, select
 
 from coordinator.store.tables import sprints
@@ -81,6 +82,7 @@ def test_a_sprint_that_waits_for_another_is_running_and_links_to_it(world, proje
     assert f'<a href="{PAGE}">M-1</a>' in page and "data-decision" not in page
 
 
+@pytest.mark.slow
 def test_all_of_a_huge_diff_and_log_is_within_reach_in_small_pages(world, project, serve):
     files = work(BAD) | {f"data/{number:03}.txt": f"file {number}\n" for number in range(160)}
     files["big.txt"] = "".join(f"line {number}\n" for number in range(5000))
@@ -99,6 +101,7 @@ def test_all_of_a_huge_diff_and_log_is_within_reach_in_small_pages(world, projec
     assert "\nlog 25000\n" in everything and "\nlog 50000\n" in read[PAGE]
 
 
+@pytest.mark.slow
 def test_the_first_page_does_no_more_work_with_ten_thousand_finished_sprints(world, serve):
     client = serve().signed_in()
     relayed(world)
