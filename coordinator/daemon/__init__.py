@@ -1,1 +1,1 @@
-"""The long-running process."""
+"""The long-running process: the HTTP server, the job slots and the periodic tasks."""

@@ -1,4 +1,4 @@
-"""One client's connection, held to the limits that apply before there is a whole request."""
+"""One client's connection, with the limits that apply before there is a whole request."""
 
 import asyncio
 from contextlib import suppress
@@ -13,14 +13,17 @@ from coordinator.api.limits import MAX_HEADERS, MAX_URL, Busy, LargeHeaders, Lon
 from coordinator.api.request_guard import error_response
 from coordinator.domain.errors import BadInput, CoordinatorError
 
-# The gate holds a whole head to the exact limits. This stops one that never ends.
+# The request guard checks a whole head against the exact limits. This stops one that never ends.
 MAX_HEAD = MAX_URL + MAX_HEADERS + 1024
 # Closing on a client that is still sending resets the connection, and loses it the refusal.
 _LINGER = 1.0
 
 
 class LimitedConnection(H11Protocol):
-    """uvicorn sets no deadline for a request, and counts connections only once they make one."""
+    """uvicorn's HTTP protocol, with deadlines and a limit on connections.
+
+    uvicorn sets no deadline for a request, and counts connections only once they make one.
+    """
 
     def __init__(self, host: Host, **settings: Any) -> None:
         super().__init__(**settings)
@@ -45,7 +48,7 @@ class LimitedConnection(H11Protocol):
         super().connection_lost(exc)
 
     def pause_writing(self) -> None:
-        """A client that stops reading its reply gives up its place."""
+        """Start the timer that disconnects a client that has stopped reading its reply."""
         super().pause_writing()
         self._stalled = self.loop.call_later(self._host.limits.body_seconds, self.transport.abort)
 
@@ -73,7 +76,7 @@ class LimitedConnection(H11Protocol):
             self._refuse(LargeHeaders() if b"\n" in unread[: MAX_URL + 32] else LongURL())
 
     def _update_deadline(self) -> None:
-        """A deadline is for the whole head or body, so a trickle of bytes does not extend it."""
+        """Start the deadline for a whole head or body. A trickle of bytes does not extend it."""
         state, limits = self.conn.their_state, self._host.limits
         if self._refused or self._awaited == (state, self.cycle):
             return

@@ -17,6 +17,7 @@ from coordinator.domain.errors import CouldNotRun
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Return a listening socket."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -30,18 +31,20 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def url_of(host: str, port: int) -> str:
+    """Return the URL at which this machine reaches a server that is bound to `host`."""
     reachable = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
 
 
 def tune_garbage_collector() -> None:
-    """By default it walks every request in flight many times over, and all loaded code with it."""
+    """Collect less often. By default all requests in flight and all code are walked many times."""
     gc.freeze()
     gc.set_threshold(10_000)
 
 
 @contextmanager
 def serving(api: Host, listener: socket.socket, stopped: threading.Event) -> Iterator[None]:
+    """Serve the API in a thread during the block. `stopped` is set when that thread ends."""
     config = uvicorn.Config(
         create_app(api),
         http=cast(type[LimitedConnection], partial(LimitedConnection, api)),

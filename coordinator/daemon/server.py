@@ -1,4 +1,4 @@
-"""The daemon: the API, the workers and the upkeep. On SQLite, one for each state folder."""
+"""Starts and stops the daemon. On SQLite there is one daemon for each state folder."""
 
 import fcntl
 import json
@@ -37,7 +37,7 @@ def running(
     listed: bool = True,
     only: set[str] | None = None,
 ) -> Iterator[tuple[str, threading.Event]]:
-    """Serve while the block runs. Gives the URL, and an event that `coordinator stop` sets.
+    """Serve while the block runs. Yield the URL, and an event that `coordinator stop` sets.
 
     Commands on this machine find a `listed` daemon through its state folder. With `only`, it takes
     the jobs of those sprints alone.
@@ -73,6 +73,7 @@ def running(
 
 @contextmanager
 def _daemon_lock(state: StateFolder) -> Iterator[None]:
+    """Lock the state folder for this daemon, or raise `Conflict` if another has it."""
     with state.daemon_lock.open("a") as lock:
         while True:
             try:

@@ -1,4 +1,4 @@
-"""Beside each running job: renews its lease, and stops its work once that is no longer wanted."""
+"""The thread beside each running job."""
 
 import threading
 from contextlib import suppress
@@ -16,6 +16,11 @@ _LOG_COPY_INTERVAL = 2.0
 
 
 class JobMonitor:
+    """Sends a running job's heartbeats, and on PostgreSQL copies its log to the database.
+
+    It sets `stop` when the sprint has moved on, the job was taken over, or the worker is closing.
+    """
+
     def __init__(self, ctx: Context, job: Job, closing: threading.Event) -> None:
         self.stop = threading.Event()
         self.run: Run | None = None

@@ -15,8 +15,10 @@ _AFTER_A_FAILURE = 10
 
 
 class MailFollower:
+    """Imports new mail whenever AILANG's database file changes."""
+
     def __init__(self, ctx: Context, file: Path) -> None:
-        """What the file holds now is taken in before the daemon says that it is ready."""
+        """Import the present mail at once, before the daemon says that it is ready."""
         self._ctx = ctx
         self._file = file
         self._seen: object = None

@@ -1,4 +1,4 @@
-"""Tells people, through Apprise, of each sprint that has come to need one."""
+"""Notifies people, through Apprise, of each sprint that has come to need a person."""
 
 import hashlib
 import importlib.util
@@ -27,7 +27,7 @@ _RETRY_DELAY = 60
 
 
 def targets(settings: Settings) -> dict[str, "Apprise"]:
-    """By a digest of each address, which may hold a secret."""
+    """Return the targets, each under a digest of its address, which may hold a secret."""
     if importlib.util.find_spec("apprise") is None:
         raise CouldNotRun("`notify` needs the extra `notify`. Install ailang-coordinator with it.")
     from apprise import Apprise
@@ -43,6 +43,8 @@ def targets(settings: Settings) -> dict[str, "Apprise"]:
 
 
 class Notifier:
+    """Sends each step that needs a person to each target, until it has arrived."""
+
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._targets = targets(ctx.settings)

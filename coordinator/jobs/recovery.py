@@ -1,4 +1,4 @@
-"""Clearing up after a worker that died: its job, its processes, its clone and the work in it."""
+"""Cleans up after a worker that died: its run, its processes, its clone and the work in it."""
 
 import logging
 from contextlib import suppress
@@ -44,7 +44,7 @@ def close_abandoned_runs(ctx: Context, job: Job | None = None) -> None:
 
 
 def remove_orphaned_folders(ctx: Context) -> None:
-    """Those of runs that another machine closed, while this one was down."""
+    """Clean up the folders of runs that another machine closed while this one was down."""
     for folder in ctx.state.runs.glob("task-*"):
         with ctx.db.read() as tx:
             run = runs.find(tx, folder.name)
@@ -55,7 +55,7 @@ def remove_orphaned_folders(ctx: Context) -> None:
 
 
 def _clean_up_run(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> str:
-    """Returns the run's log, to which salvaging its work may have added."""
+    """End a run's processes, save its work and delete its folder. Return its log."""
     folder = ctx.state.runs / run.id
     end_processes(run.id, since=run.started_at)
     log = read_live_log(folder)[0]
@@ -68,6 +68,7 @@ def _clean_up_run(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> str:
 
 
 def _salvage_and_delete(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> str:
+    """Save the work in a run's folder and delete the folder. Return what that logged."""
     folder = ctx.state.runs / run.id
     salvage_log = ""
     if collect_commits.has_work(folder):
@@ -85,6 +86,7 @@ def _salvage_and_delete(ctx: Context, run: runs.RunRecord, sprint: Sprint) -> st
 
 
 def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint, log: Log) -> None:
+    """Commit the work in a run's clone and keep it. Move the branch if the step still awaits it."""
     folder = ctx.state.runs / run.id
     with ctx.db.read() as tx:
         contract, _ = sprints.contract(tx, sprint.sprint_id)
@@ -110,6 +112,7 @@ def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint, log: Log) -> Non
 
 
 def remove_ended_conversations(ctx: Context) -> None:
+    """Delete the saved agent conversations of sprints that have ended."""
     for folder in ctx.state.memories.glob("*"):
         with ctx.db.read() as tx:
             record = sprints.find(tx, folder.name)

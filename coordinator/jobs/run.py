@@ -1,4 +1,4 @@
-"""One start of a job: its folder, its log, and the only way for it to change its sprint."""
+"""One start of a job."""
 
 import threading
 import uuid
@@ -29,6 +29,11 @@ from coordinator.store.database import Transaction
 
 @dataclass
 class Run:
+    """What a job's function works with: its sprint, its folder and its log.
+
+    `report` is the only way for the job to change its sprint's state.
+    """
+
     ctx: Context
     job: Job
     sprint: Sprint
@@ -70,6 +75,7 @@ class Run:
         return timestamp(self.ctx.db.clock())
 
     def agent(self, party: Party) -> Agent:
+        """Return the configuration of a launched agent, or raise if it is no longer launched."""
         pair = self.ctx.settings.pair_of(self.sprint.route)
         agent = self.ctx.settings.agent(party.id)
         if pair is None or agent is None or not is_launched(agent):
@@ -77,7 +83,7 @@ class Run:
         return agent
 
     def shell_for(self, party: Party) -> Shell:
-        """The shell for `party`, and for whatever it has had a hand in."""
+        """Return the shell that runs `party`, and any code that `party` may have changed."""
         settings = self.ctx.settings
         contained = replace(self.shell, sandbox=sandbox_for(settings, self.ctx.state))
         return shell_for_agent(contained, settings.agent(party.id))
@@ -86,7 +92,7 @@ class Run:
         return budgets.open_meter(self.ctx, self.sprint.sprint_id, self.shell.task_id, agent)
 
     def current(self, tx: Transaction) -> Sprint:
-        """Raises `Interrupted` if the sprint has moved on, or another worker has the job."""
+        """Return the stored sprint. Raise `Interrupted` if it moved on or the job is lost."""
         sprint = sprints.get(tx, self.job.sprint_id).sprint
         if sprint.step != self.job.step or not job_table.is_claimed(tx, self.job):
             raise Interrupted
@@ -97,6 +103,7 @@ class Run:
             self.sprint = self.current(tx)
 
     def is_wanted(self) -> bool:
+        """Return whether this run's result would still count."""
         try:
             with self.ctx.db.read() as tx:
                 self.current(tx)
@@ -110,6 +117,7 @@ class Run:
         by: str = names.COORDINATOR,
         source_message: SourceMessage | None = None,
     ) -> None:
+        """Apply an event to the sprint, with secrets masked. It may raise `Interrupted`."""
         event = self._masked(event)
         with self.ctx.db.write() as tx:
             self.sprint = apply(self.ctx, tx, self.current(tx), event, by, source_message).sprint

@@ -9,11 +9,13 @@ _SHORTEST_SLEEP = 30
 
 
 class SleepDetector:
+    """Measures how far the wall clock has run ahead of the monotonic clock."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._clock_offset = clock() - time.monotonic()
 
     def slept(self) -> float:
-        """For how many seconds, since the last look."""
+        """Return for how many seconds the machine has slept since the last call."""
         before, self._clock_offset = self._clock_offset, self._clock() - time.monotonic()
         return self._clock_offset - before if self._clock_offset - before >= _SHORTEST_SLEEP else 0

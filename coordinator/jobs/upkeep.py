@@ -61,19 +61,22 @@ class Upkeep:
         self._closing = True
 
     def deadlines(self) -> None:
-        # Other machines were awake.
+        """Expire the leases and deadlines of messages, and release the jobs of lost workers."""
+        # With a shared database, other machines were awake and their deadlines stand.
         if (slept := self._sleep.slept()) and not self._ctx.db.shared:
             mailboxes.postpone(self._ctx, slept)
         mailboxes.expire(self._ctx)
         job_queue.release_lost(self._ctx.db, self._ctx.settings.options.lease)
 
     def leftovers(self) -> None:
+        """Write missing report files, and clean up after dead runs and ended sprints."""
         report_files.write_pending(self._ctx)
         recovery.close_abandoned_runs(self._ctx)
         recovery.remove_orphaned_folders(self._ctx)
         recovery.remove_ended_conversations(self._ctx)
 
     def retention(self) -> None:
+        """Delete what is past the configured retention, in batches."""
         age = self._ctx.settings.options.retention
         while age and not self._closing:
             with self._ctx.db.write() as tx:
@@ -81,6 +84,7 @@ class Upkeep:
                     return
 
     def follow_branches(self, *, remote: bool) -> None:
+        """Compare open sprints with their branches, in the remote workspaces or the local ones."""
         # A sprint that is merging is its job's to compare.
         watched = [state for state in OPEN if state is not State.MERGING]
         with self._ctx.db.read() as tx:
@@ -93,7 +97,7 @@ class Upkeep:
         for sprint in found:
             location = sprint.route.workspace
             is_remote = bool(sprint.route.forge or is_url(location or ""))
-            # An external executor may merge in a base that only this look will ever have seen.
+            # An external executor may merge in a base that only this fetch will ever have seen.
             external_and_remote = is_remote and sprint.route.executor.kind == "external"
             if location and (sprint.commit or external_and_remote) and is_remote == remote:
                 groups.setdefault(location, []).append(sprint)

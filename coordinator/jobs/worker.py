@@ -1,4 +1,4 @@
-"""Takes jobs from the queue and sees each to an end."""
+"""Claims jobs from the queue, runs them and records how they ended."""
 
 import logging
 import threading
@@ -38,7 +38,7 @@ _LONGEST_WAIT = 8 * 86400
 
 
 class Worker:
-    """One slot: it runs one job at a time."""
+    """One job slot, which runs one job at a time."""
 
     def __init__(self, ctx: Context, job_filter: JobFilter, url: str | None = None) -> None:
         self._ctx = ctx
@@ -48,6 +48,7 @@ class Worker:
         self._wake = threading.Event()
 
     def serve(self) -> None:
+        """Run jobs until `close`. A change of the queue wakes the worker at once."""
         with self._ctx.db.signals.listening(signals.JOBS, self._wake.set):
             while not self._closing.is_set():
                 self._wake.clear()
@@ -64,7 +65,7 @@ class Worker:
                     self._closing.wait(1)
 
     def close(self) -> None:
-        """Interrupt the job in hand. It runs again later, with no attempt spent."""
+        """Stop serving, and interrupt the running job. It runs again with no attempt spent."""
         self._closing.set()
         self._wake.set()
 
@@ -90,6 +91,7 @@ class Worker:
         return True
 
     def _run_job(self, job: Job, monitor: JobMonitor) -> None:
+        """Run a claimed job, and then finish or release it."""
         ctx = self._ctx
         recovery.close_abandoned_runs(ctx, job)
         run = monitor.run = Run.begin(ctx, job, monitor.stop, self._url)
@@ -114,9 +116,9 @@ class Worker:
 
 
 def _perform(run: Run, until_discarded: ExitStack) -> tuple[str, float | None]:
-    """Run the job. One that fails is an attempt that could not run, never a stuck sprint.
+    """Call the job's function. Return its outcome, and when to run it again if it is not done.
 
-    Returns its outcome, and when it is to run again if it is not done.
+    Any error is reported as an attempt that could not run, so a sprint is never stuck.
     """
     sleep = SleepDetector(run.ctx.db.clock)
     try:
@@ -144,6 +146,7 @@ def _perform(run: Run, until_discarded: ExitStack) -> tuple[str, float | None]:
 
 
 def _failure(run: Run, problem: CouldNotRun, *, slept: bool) -> events.AttemptFailed:
+    """Return the event for an attempt that could not run."""
     reason, now = run.shell.log.secrets.mask(str(problem)), run.ctx.db.clock()
     if problem.until and problem.until > now + _LONGEST_WAIT:
         return events.AttemptFailed(f"{reason} That is over a week away.", permanent=True)
@@ -154,7 +157,7 @@ def _failure(run: Run, problem: CouldNotRun, *, slept: bool) -> events.AttemptFa
 
 
 def run_now(ctx: Context, sprint_id: str, kinds: tuple[JobKind, ...]) -> None:
-    """Run a sprint's due jobs of these kinds here, or wait for the worker that was quicker."""
+    """Run a sprint's due jobs of these kinds here, or wait for the worker that has them."""
     job_filter, wake = JobFilter(kinds=kinds, sprint_ids=[sprint_id]), threading.Event()
     worker = Worker(ctx, job_filter)
     with ctx.db.signals.listening(signals.JOBS, wake.set):

@@ -14,6 +14,8 @@ OTHER_INBOXES = "(other)"
 
 @dataclass(frozen=True)
 class Gauges:
+    """The current values of the metrics that are read from the database."""
+
     sprints: dict[str, int]
     jobs: dict[str, int]
     oldest_due_seconds: float

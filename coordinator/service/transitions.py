@@ -23,7 +23,7 @@ _COORDINATOR_FIELDS = (
     *("sprint_json_path", "design_doc_path"),
 )
 _LONGEST_BACKOFF = 3600
-# How long feedback is held back at most while the design doc is put back for the rework.
+# The longest time for which feedback is delayed while the design doc is put back for the rework.
 _ASSIGNMENT_DELAY = 30
 
 
@@ -33,14 +33,16 @@ class SourceMessage:
 
     draft: Draft
     fields: dict[str, Any]
-    # Set if a run sent it earlier, and it has been held until now.
+    # Set if a run sent it earlier, and its effect was delayed until now.
     stored: Message | None = None
 
 
 @dataclass(frozen=True)
 class Applied:
+    """The result of applying an event."""
+
     sprint: Sprint
-    # The carrier as it was stored.
+    # The source message as it was stored.
     message: Message | None
 
 
@@ -52,6 +54,7 @@ def apply(
     by: str,
     source_message: SourceMessage | None = None,
 ) -> Applied:
+    """Advance the sprint by `event`, and store its new state, history, messages and next job."""
     if before.state is State.NEW and isinstance(event, events.Submitted):
         event = events.Submitted(dependencies.unmet(tx, before))
     sprint, new_effects = machine.advance(before, event, timestamp(tx.now))
@@ -150,7 +153,7 @@ def _draft(sender: str, to: str, title: str, payload: dict[str, Any]) -> Draft:
 
 
 def _with_submitted_fields(tx: Transaction, sprint: Sprint, work: effects.Assign) -> effects.Assign:
-    """A plan that had to wait still brings what its submission did."""
+    """Add the submission's fields to the assignment of a plan that waited for other sprints."""
     if work.payload["type"] != "plan_ready" or not sprint.depends_on:
         return work
     first = inbox.search(tx, inbox.MessageFilter(sprint_id=sprint.sprint_id, after=0), 1)
@@ -168,6 +171,7 @@ def _assign(
     work: effects.Assign,
     source_message: SourceMessage | None,
 ) -> Message:
+    """Put an assignment in its agent's inbox, made from `source_message` if there is one."""
     route = sprint.route
     party = route.party(work.role)
     if party.kind == "external":
@@ -221,6 +225,7 @@ def _enqueue(ctx: Context, tx: Transaction, sprint: Sprint, kind: effects.JobKin
 
 
 def _delay(ctx: Context, sprint: Sprint, now: float) -> float:
+    """Return the seconds before the sprint's next job may start."""
     first = ctx.within(sprint.route).settings.options.retry_delay
     if sprint.not_before is not None:
         return max(sprint.not_before - now, first)

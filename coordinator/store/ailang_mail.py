@@ -18,6 +18,8 @@ _STATUSES: dict[str, Status] = {"unread": "unread", "": "unread", "read": "read"
 
 @dataclass(frozen=True)
 class AilangMessage:
+    """A message as AILANG's database has it."""
+
     id: str
     message_id: str
     draft: Draft
@@ -27,7 +29,7 @@ class AilangMessage:
 
 
 def read_mail(file: Path, known: Collection[str] = ()) -> list[AilangMessage]:
-    """Oldest first, less the ids that are `known`."""
+    """Return the messages whose ids are not `known`, oldest first."""
     if not file.is_file():
         raise BadInput(f"{file} does not exist. Give the path of AILANG's collaboration.db.")
     try:
@@ -53,7 +55,7 @@ def _text(value: object) -> str:
 
 
 def _to_message(row: dict[str, str]) -> AilangMessage:
-    """Later versions have more columns, and an absent value is null or empty."""
+    """Convert a row. Later versions have more columns, and an absent value is null or empty."""
     identity = row["id"] or str(uuid.uuid5(uuid.NAMESPACE_OID, row.get("message_id") or repr(row)))
     draft = Draft(
         from_agent=row.get("from_agent") or "unknown",
@@ -76,7 +78,7 @@ def _to_message(row: dict[str, str]) -> AilangMessage:
 
 
 def _plausible_time(text: str) -> float | None:
-    """None also for a time that cannot be meant, such as Go's zero value."""
+    """Parse a time. Return None also for one that cannot be meant, such as Go's zero value."""
     found = _parse_time(text)
     return found if found and 0 < found < 2**35 else None
 

@@ -1,4 +1,4 @@
-"""Backups. One is a SQLite database, whichever kind it was made from."""
+"""Writes and restores backups. A backup is a SQLite file, whichever database it came from."""
 
 import os
 import sqlite3
@@ -20,9 +20,10 @@ _COUNTED = (tables.messages, tables.sprints, tables.reports, tables.tokens)
 
 
 def back_up(source: Database | Path, file: Path) -> Counts:
-    """One consistent moment, while others go on writing. The file is whole or absent.
+    """Write one consistent snapshot to `file` while others go on writing, and return row counts.
 
-    A SQLite file is copied in the format that it has, so a backup before an upgrade is a way back.
+    The file is whole or absent. A SQLite file is copied in the format that it has, so a backup
+    before an upgrade is a way back.
     """
     already_exists = Conflict(f"{file} exists, and a backup overwrites nothing. Name another file.")
     if os.path.lexists(file):
@@ -51,7 +52,7 @@ def back_up(source: Database | Path, file: Path) -> Counts:
 
 
 def restore(db: Database, file: Path, scratch: Path) -> Counts:
-    """Into a database that holds nothing yet, all or none. `file` is left as it is."""
+    """Copy a backup into an empty database, all or nothing. `file` is left as it is."""
     with tempfile.TemporaryDirectory(dir=scratch, prefix=".restoring-") as folder:
         # A backup of an earlier format is migrated, on a copy.
         duplicate = _copy_file(file, Path(folder, "backup"))
@@ -74,6 +75,7 @@ def restore(db: Database, file: Path, scratch: Path) -> Counts:
 
 
 def _copy_file(file: Path, destination: Path) -> Path:
+    """Copy a SQLite database to `destination`, and check that the copy is whole."""
     if not file.is_file():
         raise BadInput(f"The backup {file} does not exist.")
     try:
@@ -139,7 +141,7 @@ def _set_last_id(tx: Transaction, table: Table, last: int) -> None:
 
 
 def _reset_after_restore(tx: Transaction) -> None:
-    """Whoever was at work is not here, and the report files may not be."""
+    """Clear the claims of workers, which do not run here, and have report files written again."""
     for table in (tables.jobs, tables.publications):
         tx.db.execute(update(table).values(holder=None, leased_until=None))
     tx.db.execute(update(tables.reports).values(written=False))

@@ -20,6 +20,8 @@ Clock = Callable[[], float]
 
 @dataclass
 class Transaction:
+    """An open transaction, and the time at which it began."""
+
     db: Connection
     now: float
     # Whether other machines use this database too.
@@ -29,24 +31,28 @@ class Transaction:
 
 
 class Backend(Protocol):
+    """What differs between SQLite and PostgreSQL."""
+
     engine: Engine
     name: str
     shared: bool
 
     def begin(self, *, write: bool) -> tuple[Connection, float]:
-        """A connection in a transaction, and how far the database's clock is ahead of ours."""
+        """Return a connection in a transaction, and how far the database's clock is ahead."""
 
     def notify(self, connection: Connection, topics: Collection[str]) -> None:
-        """Tell other processes, if and when the transaction commits."""
+        """Send the topics to other processes, if and when the transaction commits."""
 
     def forwarding_notifications(self, signals: Signals) -> AbstractContextManager[None]:
-        """Pass on what other processes announce, for the length of the block."""
+        """Publish the topics of other processes to `signals`, for the length of the block."""
 
     def schema_lock(self) -> AbstractContextManager[Callable[[], None]]:
-        """Held while the schema is looked at. Gives what to call before it is changed."""
+        """Lock the schema while it is checked. Yield the function to call before a migration."""
 
 
 class Database:
+    """An open database, migrated to the newest revision."""
+
     def __init__(self, backend: Backend, clock: Clock = time.time) -> None:
         self.backend = backend
         self.shared = backend.shared
@@ -71,11 +77,13 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
+        """Open a transaction that reads one snapshot."""
         with self._transaction(write=False) as tx:
             yield tx
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
+        """Open a transaction under the writers' lock. Its topics are published after the commit."""
         with self._writer, self._transaction(write=True) as tx:
             yield tx
             if tx.topics:
@@ -110,6 +118,7 @@ class Database:
 
 
 def connect_and_execute(engine: Engine, statement: str) -> Connection:
+    """Return a connection on which `statement` has run. It is closed if the statement fails."""
     connection = engine.connect()
     try:
         connection.exec_driver_sql(statement)

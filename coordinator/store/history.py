@@ -31,7 +31,7 @@ def record_transition(tx: Transaction, sprint_id: str, data: dict[str, Any]) -> 
 
 
 def since(tx: Transaction, after: int, sprint_id: str | None = None) -> list[dict[str, Any]]:
-    """A sprint's events, or the next few hundred of all."""
+    """Return the events after the id `after`: all of one sprint's, or the next 500 of any."""
     query = select(events).where(events.c.seq > after).order_by(events.c.seq)
     query = query.where(events.c.sprint_id == sprint_id) if sprint_id else query.limit(500)
     return [
@@ -41,4 +41,5 @@ def since(tx: Transaction, after: int, sprint_id: str | None = None) -> list[dic
 
 
 def latest(tx: Transaction) -> int:
+    """Return the id of the newest event, or 0."""
     return tx.db.scalar(select(func.max(events.c.seq))) or 0

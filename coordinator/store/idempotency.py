@@ -1,4 +1,4 @@
-"""Idempotency keys, each with the message that it stands for."""
+"""Idempotency keys, each with the message that was sent under it."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -25,11 +25,14 @@ _USED = select(k.sender, k.key).where(
 
 
 class Key(NamedTuple):
+    """An idempotency key. Each sender has its own."""
+
     sender: str
     text: str
 
 
 def used(tx: Transaction, keys: Collection[Key]) -> set[Key]:
+    """Return those of `keys` that are stored."""
     if not keys:
         return set()
     lists = {"senders": list({key.sender for key in keys}), "texts": [key.text for key in keys]}
@@ -37,7 +40,7 @@ def used(tx: Transaction, keys: Collection[Key]) -> set[Key]:
 
 
 def find(tx: Transaction, key: Key) -> tuple[str, Message] | None:
-    """The digest and message of an earlier send with this key."""
+    """Return the digest and message of an earlier send with this key."""
     row = tx.db.execute(_FIND, key._asdict()).mappings().first()
     return (row["digest"], Message.model_construct(**row)) if row else None
 

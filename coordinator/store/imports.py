@@ -1,4 +1,4 @@
-"""Which of AILANG's messages have been taken over, also those that were since cleaned up."""
+"""The ids of the messages imported from AILANG, also of those that were since deleted."""
 
 import uuid
 
@@ -9,16 +9,17 @@ from coordinator.store.ailang_mail import AilangMessage
 from coordinator.store.database import Transaction
 from coordinator.store.tables import imports, messages
 
-# Not a message's id: its time says since when new mail is work.
+# A row that is no message's id. Mail that is newer than this row's time may start work.
 FOLLOWING = "following"
 
 
 def known(tx: Transaction) -> dict[str, float]:
+    """Return the time of import for each id."""
     return dict(tx.db.execute(select(imports.c.id, imports.c.at)).all())
 
 
 def add_id(tx: Transaction, id_: str) -> bool:
-    """False if it was known."""
+    """Record an id as imported. Return False if it already was."""
     if tx.db.scalar(select(imports.c.at).where(imports.c.id == id_)) is not None:
         return False
     tx.db.execute(insert(imports), {"id": id_, "at": tx.now})
@@ -26,7 +27,7 @@ def add_id(tx: Transaction, id_: str) -> bool:
 
 
 def add_message(tx: Transaction, mail: AilangMessage, draft: Draft, status: Status) -> None:
-    """With its own ids and times, so that what people have noted down still finds it."""
+    """Store a message with its own ids and times, so that people's references still find it."""
     m, ids = messages.c, {"id": mail.id.lower(), "message_id": mail.message_id.lower()}
     clash = select(m.seq).where(or_(m.id == ids["id"], m.message_id == ids["message_id"]))
     if tx.db.scalar(clash.limit(1)) is not None:

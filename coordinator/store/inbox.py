@@ -1,4 +1,4 @@
-"""Messages."""
+"""Queries on the `messages` table."""
 
 import uuid
 from collections.abc import Sequence
@@ -46,6 +46,8 @@ _CLAIMABLE = (
 
 @dataclass(frozen=True)
 class MessageFilter:
+    """The conditions of a search. `before` and `after` are sequence numbers."""
+
     inbox: str | None = None
     status: Status | None = None
     sender: str | None = None
@@ -109,6 +111,7 @@ def add_all(
 
 
 def change(tx: Transaction, message: Message, **values: Any) -> Message:
+    """Update a message, and return it as it is now."""
     tx.db.execute(_CHANGE, {"which": message.seq, **values})
     changed = message.model_copy(update=values)
     if changed.status == "unread" and changed.leased_until is None:
@@ -117,7 +120,7 @@ def change(tx: Transaction, message: Message, **values: Any) -> Message:
 
 
 def find(tx: Transaction, reference: str, inbox: str | None = None) -> Message:
-    """The message with this id, `msg_` id or unique prefix of either."""
+    """Return the message with this id, `msg_` id or unique prefix of either."""
     column = m.message_id if reference.startswith("msg_") else m.id
     prefix = reference.lower()
     query = select(messages).where(column >= prefix, column < prefix + "~")
@@ -136,7 +139,7 @@ def _within(sprint_id: str | None) -> ColumnElement[bool]:
 
 
 def search(tx: Transaction, wanted: MessageFilter, limit: int) -> list[Message]:
-    """Newest first; oldest first when following with `after`."""
+    """Return the matching messages, newest first, or oldest first with `after`."""
     conditions: list[ColumnElement[bool]] = [
         column == value
         for column, value in (
@@ -164,22 +167,24 @@ def search(tx: Transaction, wanted: MessageFilter, limit: int) -> list[Message]:
 
 
 def next_to_claim(tx: Transaction, inbox: str, within: str | None) -> Message | None:
+    """Return the oldest unread message of an inbox that is not leased."""
     query = _CLAIMABLE.where(_within(within)) if within else _CLAIMABLE
     return next(iter(_all(tx, query, inbox=inbox, now=tx.now)), None)
 
 
 def postpone(tx: Transaction, seconds: float) -> None:
+    """Extend every message lease by `seconds`."""
     query = update(messages).where(m.leased_until.is_not(None))
     tx.db.execute(query.values(leased_until=m.leased_until + seconds))
 
 
 def with_expired_lease(tx: Transaction) -> list[Message]:
-    """Messages whose lease has ended without an acknowledgement."""
+    """Return the messages whose lease has ended without an acknowledgement."""
     return _all(tx, select(messages).where(m.leased_until <= tx.now))
 
 
 def assignment(tx: Transaction, sprint_id: str) -> Message | None:
-    """The last work that was assigned for a sprint."""
+    """Return the last message that assigned work for a sprint."""
     query = select(messages).where(m.sprint_id == sprint_id, m.step.is_not(None))
     return _one(tx, query.order_by(m.step.desc()))
 
@@ -199,7 +204,10 @@ def unread_counts(tx: Transaction, within: str | None = None) -> dict[str, int]:
 
 
 def is_removable(tx: Transaction, age: float) -> ColumnElement[bool]:
-    """Never mail that is unread or was set aside, nor the messages of an open sprint."""
+    """Return the condition for messages that are older than `age` and may be deleted.
+
+    It excludes unread mail, mail that was set aside, and the messages of open sprints.
+    """
     open_sprints = select(sprints.c.sprint_id).where(sprints.c.state.in_(OPEN))
     return and_(
         m.created_at <= tx.now - age,
@@ -210,6 +218,7 @@ def is_removable(tx: Transaction, age: float) -> ColumnElement[bool]:
 
 
 def remove_old(tx: Transaction, age: float, inbox: str | None, *, dry_run: bool) -> int:
+    """Delete the removable messages, or with `dry_run` only count them. Return their number."""
     old = and_(is_removable(tx, age), *([m.to_inbox == inbox] if inbox else []))
     if dry_run:
         return tx.db.execute(select(func.count()).select_from(messages).where(old)).scalar_one()

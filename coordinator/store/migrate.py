@@ -7,12 +7,13 @@ from coordinator.domain.errors import CouldNotRun
 
 
 def revisions() -> list[str]:
-    """Oldest first. A migration's file name starts with its revision."""
+    """Return the revisions, oldest first. A migration's file name starts with its revision."""
     files = (resources.folder("migrations") / "versions").glob("[0-9]*.py")
     return sorted(file.name.partition("_")[0] for file in files)
 
 
 def is_current(connection: Connection, name: str) -> bool:
+    """Return whether the database has the newest revision. Raise if it has an unknown one."""
     if not inspect(connection).has_table("alembic_version"):
         return False
     found = connection.scalar(text("SELECT version_num FROM alembic_version"))

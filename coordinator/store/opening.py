@@ -1,4 +1,4 @@
-"""Chooses the database."""
+"""Opens PostgreSQL if AILANG_DATABASE_URL is set, and SQLite otherwise."""
 
 import importlib.util
 import os

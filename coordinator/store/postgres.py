@@ -40,6 +40,8 @@ _CLOCK = "extract(epoch FROM clock_timestamp())::float8"
 
 
 class Postgres:
+    """The `Backend` for PostgreSQL."""
+
     shared = True
 
     def __init__(self, url: str) -> None:
@@ -72,6 +74,7 @@ class Postgres:
         return connection
 
     def begin(self, *, write: bool) -> tuple[Connection, float]:
+        """Begin a transaction. A server that was reached before is waited for while it restarts."""
         until = time.monotonic() + _RECONNECT_SECONDS * self._has_connected
         while True:
             try:

@@ -1,4 +1,4 @@
-"""Which pull requests are behind their sprints. A transition marks its own."""
+"""The table `publications`: each sprint's pull request, and whether it needs a sync."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,6 +17,8 @@ p = publications.c
 
 @dataclass(frozen=True)
 class PullRecordRow:
+    """A sprint's `PullRecord`, with the schedule and the lease of its next sync."""
+
     sprint_id: str
     forge: str
     # Rises with each mark, so that one made during a sync is not lost.
@@ -44,6 +46,7 @@ def find(tx: Transaction, sprint_id: str) -> PullRecordRow | None:
 
 
 def out_of_date(tx: Transaction, forges: Iterable[ForgeAddress]) -> list[PullRecordRow]:
+    """Return the rows of these forges that need a sync, the earliest first."""
     return _rows(tx, p.due_at.is_not(None), p.forge.in_([forge.key for forge in forges]))
 
 
@@ -53,6 +56,7 @@ def of_open_sprints(tx: Transaction, forge: ForgeAddress) -> list[PullRecordRow]
 
 
 def mark(tx: Transaction, sprint_id: str, forge: ForgeAddress) -> None:
+    """Mark a sprint's pull request as needing a sync now. Each transition does so."""
     if row := find(tx, sprint_id):
         change(tx, sprint_id, marks=row.marks + 1, due_at=tx.now)
     else:

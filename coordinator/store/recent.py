@@ -1,4 +1,4 @@
-"""Reads that load a screenful of sprints, however many there are."""
+"""Queries for the pages, which load one page of sprints however many there are."""
 
 from collections.abc import Collection
 
@@ -13,6 +13,7 @@ s = sprints.c
 
 
 def last_changed(tx: Transaction, states: Collection[State], skip: int, limit: int) -> list[str]:
+    """Return one page of the ids of sprints in these states, the last changed first."""
     query = select(s.sprint_id).where(s.state.in_(states))
     ordered = query.order_by(s.updated_at.desc(), s.sprint_id)
     return list(tx.db.scalars(ordered.offset(skip).limit(limit)))

@@ -1,4 +1,4 @@
-"""Reports. A file is derived from its row."""
+"""Queries on the `reports` table. A report file is derived from its row."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ r = reports.c
 
 
 def add(tx: Transaction, report: Report) -> None:
-    """A round that was judged again, on a rewritten base, keeps only its new report."""
+    """Store a report. A round that is judged again on a rewritten base keeps only the new one."""
     key = {"sprint_id": report.sprint_id, "round": report.evaluation_round}
     tx.db.execute(delete(reports).filter_by(**key))
     tx.db.execute(
@@ -31,6 +31,7 @@ def get(tx: Transaction, sprint_id: str, round_number: int) -> dict[str, Any]:
 
 
 def unwritten(tx: Transaction) -> list[dict[str, Any]]:
+    """Return the reports that have no file yet."""
     return list(tx.db.scalars(select(r.report).where(r.written == false())))
 
 

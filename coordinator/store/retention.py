@@ -1,4 +1,4 @@
-"""Drops what is old and done with. Reports, sprints, their history and unread mail always stay."""
+"""Deletes old read mail and logs. Reports, sprints, their history and unread mail always stay."""
 
 from sqlalchemy import delete, select, update
 
@@ -13,7 +13,7 @@ _BATCH = 2000
 
 
 def expire(tx: Transaction, age: float) -> int:
-    """Returns how many rows it has dealt with."""
+    """Delete one batch of what is older than `age`, and return the number of rows changed."""
     before = tx.now - age
     still_open = select(sprints.c.sprint_id).where(sprints.c.state.in_(OPEN))
     m, e, r = messages.c, events.c, runs.c

@@ -1,4 +1,4 @@
-"""One row for each start of a job, with its log."""
+"""Queries on the `runs` table, which has one row for each start of a job, with its log."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -12,6 +12,8 @@ from coordinator.store.tables import runs, spending
 
 @dataclass(frozen=True)
 class RunRecord:
+    """A row of `runs`."""
+
     id: str
     sprint_id: str
     kind: str
@@ -51,10 +53,12 @@ def unfinished(tx: Transaction) -> list[RunRecord]:
 
 
 def record_sent(tx: Transaction, run: RunRecord, payload_type: str, message_id: str) -> None:
+    """Record a message that the run sent. It takes effect when the run ends."""
     _change(tx, run.id, sent={**run.sent, payload_type: message_id})
 
 
 def save_log(tx: Transaction, run_id: str, log: str) -> None:
+    """Store the log so far of a run that has not ended."""
     tx.db.execute(
         update(runs).where(runs.c.id == run_id, runs.c.ended_at.is_(None)).values(log=log)
     )
@@ -65,13 +69,13 @@ def find(tx: Transaction, run_id: str) -> RunRecord | None:
 
 
 def remove(tx: Transaction, run_id: str) -> None:
-    """A job that only looked and will look again leaves no trail, unless it started an agent."""
+    """Delete the run of a job that only checked and will check again, unless an agent ran."""
     spent = exists().where(spending.c.run_id == run_id)
     tx.db.execute(delete(runs).where(runs.c.id == run_id, ~spent))
 
 
 def finish(tx: Transaction, run_id: str, outcome: str, log: str) -> None:
-    """A run ends once: a worker that comes back late does not rewrite how."""
+    """End a run and revoke its tokens. A late worker cannot change a run that has ended."""
     query = update(runs).where(runs.c.id == run_id, runs.c.ended_at.is_(None))
     tx.db.execute(query.values(ended_at=tx.now, outcome=outcome, log=log))
     tokens.revoke_run(tx, run_id)

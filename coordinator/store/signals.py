@@ -10,20 +10,25 @@ PULLS = "pulls"
 
 
 def inbox(name: str) -> str:
+    """Return the topic for new mail in an inbox."""
     return f"inbox:{name}"
 
 
 def sprint(sprint_id: str) -> str:
+    """Return the topic for changes of a sprint."""
     return f"sprint:{sprint_id}"
 
 
 class Signals:
+    """The listeners of this process, by topic."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._listeners: dict[str, list[Callable[[], object]]] = {}
 
     @contextmanager
     def listening(self, topic: str, wake: Callable[[], object]) -> Iterator[None]:
+        """Call `wake` whenever `topic` is published during the block. It must return quickly."""
         with self._lock:
             self._listeners.setdefault(topic, []).append(wake)
         try:

@@ -1,4 +1,4 @@
-"""One row for each start of an agent. Until it reports, what it has used is unknown."""
+"""Queries on `spending`, which has a row for each start of an agent. Null usage is unknown."""
 
 from dataclasses import asdict
 
@@ -14,6 +14,7 @@ DAY = 86400
 
 
 def open_row(tx: Transaction, sprint_id: str, run_id: str, agent: str) -> int:
+    """Add the row of an agent that is starting, and return its id."""
     row = {"sprint_id": sprint_id, "run_id": run_id, "agent": agent, "started_at": tx.now}
     return int(tx.db.execute(insert(spending).returning(s.id), row).scalar_one())
 
@@ -51,10 +52,11 @@ def of_sprint(tx: Transaction, sprint_id: str) -> Spend:
 
 
 def of_day(tx: Transaction, moment: float) -> Spend:
-    """Of the runs that began on the UTC day of `moment`."""
+    """Return the spend of the runs that began on the UTC day of `moment`."""
     start = moment // DAY * DAY
     return _sum(tx, s.started_at >= start, s.started_at < start + DAY)
 
 
 def since(tx: Transaction, moment: float) -> Spend:
+    """Return the spend of the runs that began at or after `moment`."""
     return _sum(tx, s.started_at >= moment)

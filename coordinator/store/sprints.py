@@ -1,4 +1,4 @@
-"""Sprints, their contracts and the branches that they own."""
+"""Queries on sprints, their contracts and the branches that they own."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -55,6 +55,7 @@ def get(tx: Transaction, sprint_id: str) -> SprintRecord:
 
 
 def listing(tx: Transaction, states: Iterable[State] | None = None) -> list[SprintRecord]:
+    """Return the sprints in these states, newest first."""
     query = select(sprints).order_by(s.created_at.desc(), s.sprint_id)
     return _records(tx, query if states is None else query.where(s.state.in_(states)))
 
@@ -76,19 +77,23 @@ def changed_since(tx: Transaction, states: Iterable[State], moment: float) -> li
 
 
 def overdue(tx: Transaction) -> list[SprintRecord]:
+    """Return the sprints whose external agent has missed its deadline."""
     return _records(tx, select(sprints).where(s.deadline <= tx.now))
 
 
 def postpone(tx: Transaction, seconds: float) -> None:
+    """Move every deadline of an external agent later by `seconds`."""
     query = update(sprints).where(s.deadline.is_not(None))
     tx.db.execute(query.values(deadline=s.deadline + seconds))
 
 
 def counts(tx: Transaction) -> dict[str, int]:
+    """Return the number of sprints in each state."""
     return dict(tx.db.execute(select(s.state, func.count()).group_by(s.state)).all())
 
 
 def save(tx: Transaction, before: Sprint, after: Sprint) -> None:
+    """Store a sprint's new state, and reserve or release its branch."""
     row = {"state": after.state, "updated_at": tx.now, "data": after.model_dump(mode="json")}
     if after.step != before.step:
         row |= {"deadline": None, "claimed": False}

@@ -1,4 +1,4 @@
-"""SQLite, for one machine."""
+"""The SQLite database, for one machine."""
 
 import fcntl
 import sqlite3
@@ -16,6 +16,8 @@ from coordinator.store.signals import Signals
 
 
 class SQLite:
+    """The `Backend` for SQLite."""
+
     shared = False
 
     def __init__(self, path: Path) -> None:
@@ -34,7 +36,7 @@ class SQLite:
         return connect_and_execute(self.engine, "BEGIN IMMEDIATE" if write else "BEGIN"), 0
 
     def notify(self, connection: Connection, topics: Collection[str]) -> None:
-        """While a daemon runs, commands go through it, so there is nobody else to tell."""
+        """Do nothing: while a daemon runs, commands go through it, so no other process waits."""
 
     def forwarding_notifications(self, signals: Signals) -> AbstractContextManager[None]:
         return nullcontext()

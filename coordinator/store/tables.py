@@ -138,7 +138,9 @@ jobs = Table(
     Column("lane_width", Integer, nullable=False),
     Column("run_at", Double, nullable=False),
     Column("starts", Integer, nullable=False),
+    # The id of the worker that runs the job.
     Column("holder", AnyText),
+    # On PostgreSQL only the first lease is here. Later heartbeats go to Procrastinate.
     Column("leased_until", Double),
     Index("jobs_step", "sprint_id", "step", unique=True),
     sqlite_autoincrement=True,
@@ -163,7 +165,7 @@ runs = Table(
     _partial("runs_open", "id", where="ended_at IS NULL"),
 )
 
-# Null is unknown.
+# A null count or cost is unknown.
 spending = Table(
     "spending",
     metadata,

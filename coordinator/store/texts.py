@@ -10,7 +10,7 @@ _ESCAPED = re.compile(f"{_ESCAPE}([{_ESCAPE}0])")
 
 
 class _WithNul(TypeDecorator[str]):
-    """PostgreSQL stores no NUL character, and a message is delivered as it was written."""
+    """Text with NUL escaped. PostgreSQL cannot store it, and a message must arrive as written."""
 
     impl = Text
     cache_ok = True

@@ -1,4 +1,4 @@
-"""Tokens. Only their digests are stored."""
+"""Queries on the `tokens` table. Only the digests of tokens are stored."""
 
 import hashlib
 import secrets
@@ -23,6 +23,7 @@ def _digest(token: str) -> str:
 
 
 def issue(tx: Transaction, caller: Caller) -> str:
+    """Create a token for `caller`, and return it."""
     token = f"alc_{secrets.token_urlsafe(32)}"
     tx.db.execute(
         insert(tokens), {"digest": _digest(token), "created_at": tx.now, **asdict(caller)}
@@ -31,6 +32,7 @@ def issue(tx: Transaction, caller: Caller) -> str:
 
 
 def callers(tx: Transaction, presented: Sequence[str]) -> list[Caller | None]:
+    """Return the caller of each presented token, or None for an unknown one."""
     digests = [_digest(token) for token in presented]
     rows = tx.db.execute(_CALLERS, {"digests": list(set(digests))})
     known = {digest: Caller(*values) for digest, *values in rows}
@@ -38,6 +40,7 @@ def callers(tx: Transaction, presented: Sequence[str]) -> list[Caller | None]:
 
 
 def revoke(tx: Transaction, kind: TokenKind, name: str) -> int:
+    """Delete the tokens with this kind and name, and return their number."""
     return tx.db.execute(delete(tokens).where(t.kind == kind, t.name == name)).rowcount
 
 
@@ -46,7 +49,7 @@ def revoke_run(tx: Transaction, run_id: str) -> None:
 
 
 def fingerprint(token: str) -> str:
-    """Names a token, and cannot be presented in its place."""
+    """Return a digest that identifies a token and cannot be presented in its place."""
     return _digest(token)
 
 

@@ -94,7 +94,7 @@ def test_lost_connections_cost_a_worker_neither_its_run_nor_its_other_slots(clus
     worker = cluster.worker("one", slots=2)
     world.submit(**plans.submission("S1-P"))
     gate.reached()
-    # As a restart that takes so long that Procrastinate gives the worker up.
+    # Even the loss of its heartbeat row must not cost a live worker its run.
     query("DELETE FROM procrastinate_workers RETURNING id")
     ended = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = %s"
     query(f"{ended} AND datname = current_database()", worker.name)

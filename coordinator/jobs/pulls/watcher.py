@@ -18,7 +18,7 @@ _LONGEST_SLEEP = 5.0
 
 
 class PullWatcher:
-    """One for each forge, so that one that hangs holds up no other."""
+    """Polls and syncs one forge. Each forge has its own, so one that hangs delays no other."""
 
     def __init__(self, ctx: Context, forge: ForgeAddress) -> None:
         self._ctx = ctx
@@ -41,7 +41,7 @@ class PullWatcher:
         self._cleanup.close()
 
     def run_due(self) -> float:
-        """Returns the seconds until more is due."""
+        """Poll and sync what is due, and return the seconds until more is due."""
         ctx = self._ctx
         if ctx.db.clock() >= self._next_poll:
             self._next_poll = ctx.db.clock() + ctx.forges.options(self._forge).poll_interval
@@ -59,7 +59,7 @@ class PullWatcher:
         return max(0, min(self._next_poll, tx.now + _LONGEST_SLEEP, *later) - ctx.db.clock())
 
     def _poll(self) -> None:
-        """One listing, however many sprints are open. Most of the time it has not changed."""
+        """Mark the pull requests that changed, with one listing however many sprints are open."""
         with self._ctx.db.read() as tx:
             rows = [row for row in pull_records.of_open_sprints(tx, self._forge) if row.data.number]
         if not rows:
