@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from coordinator.domain import wording
 from coordinator.domain.documents import shorten
+from coordinator.domain.label_rules import LabelEvent, RefusalReason
 from coordinator.domain.names import report_name
 from coordinator.domain.report import Finding, Report
 from coordinator.domain.rubric import POINTS
@@ -52,10 +53,30 @@ def description(sprint: Sprint) -> str:
     )
 
 
-def ignored(labelling: int, label: str, actor: str, why: str) -> str:
+def label_refusal(
+    added: LabelEvent, reason: RefusalReason, sprint: Sprint, approvers: Sequence[str]
+) -> str:
+    """Return the comment that says why a label was ignored and removed."""
+    why = {
+        RefusalReason.NOT_AN_APPROVER: (
+            f"Only an approver may add it: {inert(', '.join(approvers))}."
+        ),
+        RefusalReason.BEFORE_THE_VERDICT: (
+            "It was added before the verdict on the current head was shown here. Add it again "
+            "once you have read that verdict."
+        ),
+        RefusalReason.HEAD_NOT_JUDGED: (
+            "The head of the branch has not been judged. To have it judged, run "
+            f"ailang coordinator retry {inert(sprint.sprint_id)}."
+        ),
+        RefusalReason.MERGE_FAILED: (
+            "The merge that it approved did not go through: see the verdict."
+        ),
+    }[reason]
+    actor = added.actor or "someone whom the forge does not name"
     return (
-        f"{note_mark(labelling)}\nThe label {inert(label)}, added by {inert(actor)}, was ignored"
-        f" and removed. {why}"
+        f"{note_mark(added.id)}\nThe label {inert(added.label)}, added by {inert(actor)}, was "
+        f"ignored and removed. {why}"
     )
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from coordinator.domain import pull_wording
+from coordinator.domain import label_rules, pull_wording
 from coordinator.domain.report import Report
 from coordinator.domain.sprint import (
     ESCALATION_LABEL,
@@ -13,7 +13,6 @@ from coordinator.domain.sprint import (
     State,
 )
 from coordinator.forge.interface import CheckState, CommitStatus, Label, Pull
-from coordinator.jobs.pulls.label_commands import has_label
 from coordinator.jobs.pulls.sync_state import PullRequestSync
 from coordinator.repo.workspace import Workspace
 from coordinator.store import reports
@@ -21,16 +20,10 @@ from coordinator.store import reports
 CONTEXT = "ailang/evaluation"
 
 
-def _state_labels(route: Route) -> list[Label]:
+def all_labels(route: Route) -> list[Label]:
     return [
         Label(route.needs_label, "fbca04", "Passed its evaluation, and waits for an approver"),
         Label(ESCALATION_LABEL, "d93f0b", "The agents cannot go on without a person"),
-    ]
-
-
-def all_labels(route: Route) -> list[Label]:
-    return [
-        *_state_labels(route),
         Label(route.approved_label, "0e8a16", "Added by an approver: merge the judged commit"),
         Label(REVISION_LABEL, "5319e7", "Added by an approver: send the comments to the executor"),
     ]
@@ -48,11 +41,13 @@ def publish(desk: PullRequestSync, pull: Pull, workspace: Workspace) -> None:
     if fresh:
         desk.note(shown_step=sprint.step, shown_at=shown_at or record.shown_at)
     # Last, since whoever sees one of these may answer at once.
-    for label in _state_labels(sprint.route):
-        if label.name not in sprint.labels and has_label(pull, label.name):
-            desk.forge.remove_label(pull.number, label.name)
-        elif label.name in sprint.labels and not has_label(pull, label.name):
-            desk.forge.add_label(pull.number, label)
+    definitions = {label.name: label for label in all_labels(sprint.route)}
+    for name, wanted in label_rules.status_labels(sprint).items():
+        present = label_rules.is_in(name, pull.labels)
+        if wanted and not present:
+            desk.forge.add_label(pull.number, definitions[name])
+        elif present and not wanted:
+            desk.forge.remove_label(pull.number, name)
 
 
 def confirm_shown(desk: PullRequestSync, pull: Pull) -> None:

@@ -4,14 +4,14 @@ import logging
 import time
 from contextlib import suppress
 
-from coordinator.domain import events, pull_wording
+from coordinator.domain import events, label_rules, pull_wording
 from coordinator.domain.backoff import Backoff
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import Conflict, CoordinatorError, CouldNotRun, Interrupted
 from coordinator.domain.sprint import OPEN, State
 from coordinator.forge.interface import Pull
 from coordinator.jobs.pulls.display import confirm_shown, publish
-from coordinator.jobs.pulls.label_commands import LabelCommands
+from coordinator.jobs.pulls.label_commands import follow_labels
 from coordinator.jobs.pulls.sync_state import LEASE, PullRequestSync, SprintChanged
 from coordinator.repo.forge_mirror import ForgeMirror
 from coordinator.runners.worker_id import is_lost, new_worker_id
@@ -166,7 +166,8 @@ def _follow_ending(desk: PullRequestSync, pull: Pull, mirror: ForgeMirror) -> No
     elif desk.sprint.state in OPEN and pull.state == "closed":
         # The merge job finds out how an issued merge ended, and then this is read again.
         with suppress(Conflict):
-            desk.decide(events.Cancelled("Its pull request was closed."), "the forge")
+            cancelled = events.Cancelled("Its pull request was closed.")
+            desk.apply_event(cancelled, label_rules.FORGE, desk.record)
 
 
 def _follow(desk: PullRequestSync, pull: Pull, mirror: ForgeMirror) -> None:
@@ -182,4 +183,4 @@ def _follow(desk: PullRequestSync, pull: Pull, mirror: ForgeMirror) -> None:
     desk.reload()
     if desk.sprint.state in OPEN and not desk.sprint.merge_issued:
         confirm_shown(desk, pull)
-        LabelCommands(desk, pull, mirror.heads().get(branch)).follow()
+        follow_labels(desk, pull, mirror.heads().get(branch))

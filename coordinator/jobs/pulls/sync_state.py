@@ -32,33 +32,33 @@ class PullRequestSync:
     record: PullRecord
 
     def note(self, **changes: Any) -> None:
-        if self.record.but(**changes) != self.record:
-            with self.ctx.db.write() as tx:
-                self._store(tx, changes)
+        self.save(self.record.but(**changes))
 
-    def decide(self, event: events.Event, by: str, **changes: Any) -> None:
-        """Apply `event` to the sprint as it was read, and note `changes`: both or neither."""
+    def save(self, record: PullRecord) -> None:
+        if record != self.record:
+            with self.ctx.db.write() as tx:
+                self._store(tx, record)
+
+    def apply_event(self, event: events.Event, by: str, record: PullRecord) -> None:
+        """Apply `event` to the sprint as it was read, and store `record`: both or neither."""
         with self.ctx.db.write() as tx:
             if sprints.get(tx, self.sprint.sprint_id).sprint != self.sprint:
                 raise SprintChanged
             sprint = apply(self.ctx, tx, self.sprint, event, by).sprint
-            self._store(tx, changes)
+            self._store(tx, record)
         self.sprint = sprint
 
     def reload(self) -> None:
         with self.ctx.db.read() as tx:
             self.sprint = sprints.get(tx, self.sprint.sprint_id).sprint
 
-    def _store(self, tx: Transaction, changes: dict[str, Any]) -> None:
+    def _store(self, tx: Transaction, record: PullRecord) -> None:
         row = pull_records.find(tx, self.sprint.sprint_id)
         if row is None or row.worker_id != self.holder:
             raise Interrupted
-        self.record = self.record.but(**changes)
+        self.record = record
         data = self.record.model_dump(mode="json")
         pull_records.change(tx, row.sprint_id, data=data, leased_until=tx.now + LEASE)
-
-    def is_approver(self, login: str) -> bool:
-        return login.casefold() in (name.casefold() for name in self.options.approvers)
 
     def own_comment(self, number: int, mark: str) -> Comment | None:
         """Anyone can copy a mark, so the author counts too. An app's token has no login to tell."""
