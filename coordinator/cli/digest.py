@@ -5,7 +5,7 @@ from collections.abc import Callable
 from coordinator.cli import render
 from coordinator.cli.render import Fields
 from coordinator.domain.documents import shorten
-from coordinator.domain.pull_wording import inert
+from coordinator.domain.pull_wording import escaped
 from coordinator.domain.sprint import NEEDS_PERSON
 
 _SECTIONS = {
@@ -45,9 +45,9 @@ def _text_item(sprint: Fields) -> list[str]:
 
 
 def _markdown_item(sprint: Fields) -> list[str]:
-    name, pull = f"**{inert(sprint['sprint_id'])}**", sprint["pull_request"]
+    name, pull = f"**{escaped(sprint['sprint_id'])}**", sprint["pull_request"]
     name = f"[{name}](<{pull['url']}>)" if pull else name
-    facts = ". ".join(inert(fact, 400).rstrip(".") for fact in _facts(sprint))
+    facts = ". ".join(escaped(fact, 400).rstrip(".") for fact in _facts(sprint))
     return [
         f"- {name}: {facts}.",
         "",

@@ -13,6 +13,8 @@ TokenKind = Literal["approver", "agent", "run"]
 
 @dataclass(frozen=True)
 class Caller:
+    """The owner of the token with which a request was made."""
+
     kind: TokenKind | Literal["admin"]
     name: str
     inbox: str | None = None
@@ -33,7 +35,7 @@ class Caller:
             raise Forbidden(f"Only the admin token can {action}.")
 
     def acting_as(self, stated: str | None, default: str) -> str:
-        """The name to record. Only the admin token may state another than its own."""
+        """Return the name to record. Only the admin token may state another than its own."""
         if self.kind == "admin":
             return stated or default
         if stated not in (None, self.name, plain(self.name)):
@@ -41,7 +43,7 @@ class Caller:
         return self.name
 
     def readable(self, inbox: str | None) -> str | None:
-        """The inbox that a request for `inbox` may see. None is all of them."""
+        """Return the inbox that a request for `inbox` may read. None means all of them."""
         if self.is_person:
             return inbox
         if inbox not in (None, self.inbox, plain(self.inbox or "")):
@@ -49,6 +51,7 @@ class Caller:
         return self.inbox
 
     def sees(self, sprint_id: str, route: Route) -> bool:
+        """Return whether the caller may read a sprint: a person may, and so may its own agents."""
         parties = (route.executor.id, route.evaluator.id)
         return self.is_person or (self.name in parties and self.sprint_id in (None, sprint_id))
 
@@ -66,13 +69,13 @@ class Caller:
         if self.kind == "admin" or (blocked and self.is_person):
             return
         role: Role = "evaluator" if isinstance(payload, Graded) else "executor"
-        speaker = (
+        sender = (
             sprint.acting
             if blocked and sprint.state is State.EVALUATING
             else sprint.route.party(role)
         )
-        if self.is_person or self.name != speaker.id:
-            raise Forbidden(f"Only {speaker.id} can send {payload.type} for this sprint now.")
+        if self.is_person or self.name != sender.id:
+            raise Forbidden(f"Only {sender.id} can send {payload.type} for this sprint now.")
 
 
 ADMIN = Caller("admin", "admin")

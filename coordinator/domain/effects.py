@@ -1,4 +1,4 @@
-"""What a transition asks for. All of it commits together with the new state."""
+"""The effects that a transition asks for. They are stored in one transaction with the new state."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -11,6 +11,8 @@ JobKind = Literal["execute", "restore_doc", "ask_evaluator", "evaluate", "rechec
 
 @dataclass(frozen=True)
 class StoreReport:
+    """Store the report of a round."""
+
     report: Report
 
 
@@ -30,12 +32,14 @@ class Redeliver:
 
 @dataclass(frozen=True)
 class Enqueue:
+    """Queue a job for the sprint's current step."""
+
     kind: JobKind
 
 
 @dataclass(frozen=True)
 class Notify:
-    """Write to the inbox `user`."""
+    """Write a message to the inbox `user`."""
 
     title: str
     payload: dict[str, Any]

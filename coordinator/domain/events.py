@@ -1,26 +1,32 @@
-"""What can happen to a sprint. `name` is how history and errors spell it."""
+"""The events that can happen to a sprint."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
 from coordinator.domain.report import Finding, Report
-from coordinator.domain.sprint import Hold, Route, Work
+from coordinator.domain.sprint import MergeWait, Route, Work
 from coordinator.domain.verdict import Verdict
 
 
 @dataclass(frozen=True)
 class Event:
+    """Something that happens to a sprint. `name` is how the history and errors spell it."""
+
     name: ClassVar[str]
 
 
 @dataclass(frozen=True)
 class Submitted(Event):
+    """The sprint is submitted. It first waits for the sprints in `awaits`."""
+
     name = "submit"
     awaits: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class DependencyEnded(Event):
+    """A sprint that this one waits for has been merged, approved or cancelled."""
+
     name = "dependency_ended"
     sprint_id: str
     cancelled: bool
@@ -28,6 +34,8 @@ class DependencyEnded(Event):
 
 @dataclass(frozen=True)
 class HandedOff(Event):
+    """The executor has handed in its work."""
+
     name = "implementation_complete"
     work: Work
     # A run's result is never a replay, while a message may be one.
@@ -36,7 +44,7 @@ class HandedOff(Event):
 
 @dataclass(frozen=True)
 class VerdictGiven(Event):
-    """An evaluator agent's word."""
+    """An evaluator agent has given its verdict on a round."""
 
     name = "verdict"
     round: int
@@ -55,6 +63,8 @@ class Evaluated(Event):
 
 @dataclass(frozen=True)
 class BranchMoved(Event):
+    """Someone pushed after the pass. `base_only` means that the push only brought in the base."""
+
     name = "branch_moved"
     work: Work
     base_only: bool = False
@@ -80,6 +90,8 @@ class Replayed(Event):
 
 @dataclass(frozen=True)
 class ReplayConflicted(Event):
+    """The sprint's own commits conflict with the rewritten base."""
+
     name = "replay_conflicted"
     reason: str
     findings: tuple[Finding, ...]
@@ -87,6 +99,8 @@ class ReplayConflicted(Event):
 
 @dataclass(frozen=True)
 class Rechecked(Event):
+    """The tests pass on a head that only brought in the base."""
+
     name = "rechecked"
 
 
@@ -101,18 +115,24 @@ class SentBack(Event):
 
 @dataclass(frozen=True)
 class DocRestored(Event):
+    """A commit has moved the design doc back to `planned`, for another round."""
+
     name = "doc_restored"
     commit: str
 
 
 @dataclass(frozen=True)
 class Blocked(Event):
+    """An agent has declared that it cannot go on."""
+
     name = "blocked"
     reason: str
 
 
 @dataclass(frozen=True)
 class AttemptFailed(Event):
+    """The current step could not run. With `permanent`, another attempt cannot help."""
+
     name = "could_not_run"
     reason: str
     permanent: bool = False
@@ -122,6 +142,8 @@ class AttemptFailed(Event):
 
 @dataclass(frozen=True)
 class Approved(Event):
+    """A person or `auto_merge` approves `commit`, or the current commit if that is None."""
+
     name = "approve"
     by: str
     commit: str | None
@@ -129,16 +151,20 @@ class Approved(Event):
 
 @dataclass(frozen=True)
 class Rejected(Event):
+    """A person sends the work back with feedback, and allows `rounds` more rounds."""
+
     name = "reject"
     by: str
     feedback: str
     rounds: int = 1
-    # Comments of a review, which then stand in for `feedback`.
+    # Comments of a review, which are sent in place of `feedback`.
     findings: tuple[Finding, ...] = ()
 
 
 @dataclass(frozen=True)
 class Retried(Event):
+    """A person resumes the sprint, and allows `rounds` more rounds."""
+
     name = "retry"
     rounds: int = 1
     # The configuration and the branch as they are now; a person may have repaired either.
@@ -149,6 +175,8 @@ class Retried(Event):
 
 @dataclass(frozen=True)
 class MergeIssued(Event):
+    """The merge is about to be asked for, and can no longer be stopped."""
+
     name = "merge_issued"
 
 
@@ -160,20 +188,26 @@ class MergeLapsed(Event):
 
 
 @dataclass(frozen=True)
-class Held(Event):
+class MergeWaits(Event):
+    """The merge has to wait for the forge."""
+
     name = "merge_held"
-    hold: Hold
+    wait: MergeWait
     reason: str
 
 
 @dataclass(frozen=True)
 class Withdrawn(Event):
+    """The approval is taken back before the merge is issued."""
+
     name = "approval_withdrawn"
     reason: str
 
 
 @dataclass(frozen=True)
 class Merged(Event):
+    """The work is merged as `commit`. Only `service.merges` creates this event."""
+
     name = "merged"
     commit: str
     # What a person should know about it.
@@ -182,5 +216,7 @@ class Merged(Event):
 
 @dataclass(frozen=True)
 class Cancelled(Event):
+    """The sprint ends without a merge."""
+
     name = "cancel"
     reason: str | None = None

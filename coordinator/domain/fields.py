@@ -10,6 +10,8 @@ from coordinator.domain.errors import BadInput
 
 
 def _checked(rule: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Return `rule` as a Pydantic validator, which must raise `ValueError`."""
+
     def check(value: Any) -> Any:
         try:
             return rule(value)

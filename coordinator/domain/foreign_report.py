@@ -14,7 +14,7 @@ _FILE_NAME = re.compile(r"eval_(?P<sprint>.+?)_round_?(?P<round>\d{1,9})")
 
 @dataclass(frozen=True)
 class ForeignReport:
-    """What a report says. None where it does not say."""
+    """The content of a report that another tool wrote. A field that it lacks is None."""
 
     sprint_id: str | None
     round: int | None
@@ -26,6 +26,7 @@ class ForeignReport:
 
 
 def read_report(fields: dict[str, Any], file_name: str = "") -> ForeignReport:
+    """Read a report. Its file name supplies the sprint and the round if its fields do not."""
     named = _FILE_NAME.match(file_name)
     round_number = _number(fields, "evaluation_round", "round")
     parts = _first(fields, dict, "score_breakdown", "breakdown", "categories") or {}
@@ -41,6 +42,7 @@ def read_report(fields: dict[str, Any], file_name: str = "") -> ForeignReport:
 
 
 def read_result(text: str) -> Result | None:
+    """Return the result that `text` starts with, or None, also for a template's `pass|fail`."""
     match = re.match(r"\W*(pass|fail)(ed)?\b(?!\s*[|/]\s*(pass|fail))", text, re.IGNORECASE)
     if not match:
         return None
@@ -89,7 +91,7 @@ def _result(fields: dict[str, Any]) -> Result | None:
 
 
 def _number(fields: dict[str, Any], *keys: str) -> int | None:
-    """Rounded down, so that 69.9 never reads as a pass."""
+    """Return the first number under `keys`, rounded down so that 69.9 never reads as a pass."""
     for key in keys:
         value = fields.get(key)
         if isinstance(value, dict):

@@ -1,12 +1,13 @@
 """The state machine: `advance(sprint, event, now)` gives the next sprint and its effects.
 
 `TRANSITIONS` lists every legal move. An event that has no row in the sprint's state is refused,
-and a handler cannot lead to a state that its row does not list.
+and a handler cannot lead to a state that its row does not list. The handlers are built from the
+steps in `moves`.
 
-What always holds:
+What is always true:
 
-1. `round` only rises, and only in `_open_round`, which never takes it past `max_rounds`.
-2. `max_rounds` only rises, and only for a person: in `_grant`, on `reject` and `retry`.
+1. `round` only rises, and only in `moves.open_round`, which never takes it past `max_rounds`.
+2. `max_rounds` only rises, and only for a person: in `moves.grant_rounds`, on `reject` and `retry`.
 3. Each round has at most one report. It is replaced only when the base has been rewritten, and the
    round's work is judged again.
 4. `merging` is entered only with an approval of `commit`, which a verdict covers. Whatever changes
@@ -18,20 +19,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from coordinator.domain import events, wording
-from coordinator.domain.effects import Effect, Enqueue, JobKind, Redeliver, StoreReport
+from coordinator.domain import events, moves, wording
+from coordinator.domain.effects import Enqueue, Redeliver
 from coordinator.domain.errors import Conflict
+from coordinator.domain.moves import Move
 from coordinator.domain.names import same_commit
-from coordinator.domain.report import Finding, HardFail, Report
+from coordinator.domain.report import Finding, HardFail
 from coordinator.domain.sprint import (
     NEEDS_PERSON,
     OPEN,
     WORKING,
     Approval,
-    Round,
     Sprint,
     State,
-    Work,
 )
 
 NEW, WAITING = State.NEW, State.WAITING
@@ -41,10 +41,9 @@ AWAITING, MERGING, ESCALATED = State.AWAITING_APPROVAL, State.MERGING, State.NEE
 # A limit that is always about to reset must end too. Later waits spend attempts.
 MOST_WAITS = 24
 
-Move = tuple[Sprint, list[Effect]]
-
 
 def advance(sprint: Sprint, event: events.Event, now: str) -> Move:
+    """Return the sprint after `event`, and its effects. Raises `Conflict` for an illegal event."""
     for row in TRANSITIONS:
         if type(event) is row.event and sprint.state in row.sources:
             after, effects = row.handler(sprint, event, now)
@@ -55,144 +54,15 @@ def advance(sprint: Sprint, event: events.Event, now: str) -> Move:
 
 
 def refusal(sprint: Sprint, why: str) -> Conflict:
+    """Return the error that refuses something, and says which state and round the sprint is in."""
     where = f"{sprint.state} (round {sprint.round} of {sprint.max_rounds})"
     return Conflict(
         f"Sprint {sprint.sprint_id} is {where}. {why}", state=sprint.state, round=sprint.round
     )
 
 
-def _enter(sprint: Sprint, state: State, **changes: Any) -> Sprint:
-    fresh: dict[str, Any] = {"attempt": 1, "waits": 0, "merge_issued": False}
-    fresh |= dict.fromkeys(("not_before", "reason", "held"))
-    return sprint.but(state=state, step=sprint.step + 1, **{**fresh, **changes})
-
-
-def _job(sprint: Sprint) -> JobKind | None:
-    """The job that does what a working sprint waits for. None while an external agent does."""
-    if sprint.state is MERGING:
-        return "merge"
-    if sprint.state is IMPLEMENTING:
-        return "execute" if sprint.route.executor.kind == "launched" else None
-    if sprint.rechecking:
-        return "recheck"
-    if sprint.verdict or sprint.route.evaluator.kind == "builtin":
-        return "evaluate"
-    return "ask_evaluator" if sprint.route.evaluator.kind == "launched" else None
-
-
-def _start(sprint: Sprint, state: State) -> Move:
-    """Enter a working state and set its work going."""
-    sprint = _enter(sprint, state)
-    effects: list[Effect] = []
-    job = _job(sprint)
-    if state is IMPLEMENTING:
-        sprint = sprint.but(approval=None, verdict=None, rechecking=False)
-        effects.append(wording.for_executor(sprint))
-        if job is None and sprint.managed and any(r.result == "pass" for r in sprint.rounds):
-            job = "restore_doc"
-    elif state is EVALUATING and not (sprint.verdict or sprint.rechecking):
-        effects.append(wording.for_evaluator(sprint))
-    return sprint, [*effects, Enqueue(job)] if job else effects
-
-
-def _escalate(sprint: Sprint, reason: str, resume: State) -> Move:
-    sprint = _enter(sprint, ESCALATED, reason=reason, resume=resume)
-    return sprint, [wording.escalation(sprint)]
-
-
-def _request_approval(sprint: Sprint) -> Move:
-    sprint = _enter(sprint, AWAITING, resume=IMPLEMENTING)
-    return sprint, [] if sprint.merges_by_policy else [wording.approval_request(sprint)]
-
-
-def _open_round(sprint: Sprint, state: State, why: str = "") -> Move:
-    """The cap. Start the first round that has no result, or escalate if none is left."""
-    if sprint.awaits:
-        return _enter(sprint, WAITING), []
-    if sprint.spent >= sprint.max_rounds:
-        reason = f"{why} All {sprint.max_rounds} rounds are used."
-        return _escalate(sprint.but(approval=None), reason.strip(), resume=state)
-    return _start(sprint.but(round=sprint.spent + 1), state)
-
-
-def _grant(sprint: Sprint, rounds: int) -> Sprint:
-    return sprint.but(max_rounds=max(sprint.max_rounds, sprint.spent + rounds))
-
-
-def _pin(sprint: Sprint, work: Work) -> Sprint:
-    sprint = sprint.building_on(work.fork_point)
-    if work.empty:
-        # The base may hold such a commit already, and the sprint would look merged.
-        work = Work(branch=work.branch)
-    return sprint.but(
-        branch=work.branch or sprint.branch,
-        commit=work.commit,
-        fingerprint=work.fingerprint,
-        unfinished=work.unfinished,
-        seen_commits=_seen(sprint, work.commit),
-        judged=False,
-        verdict=None,
-        rechecking=False,
-        approval=None,
-    )
-
-
-def _seen(sprint: Sprint, commit: str | None) -> tuple[str, ...]:
-    if commit is None or commit in sprint.seen_commits:
-        return sprint.seen_commits
-    return (*sprint.seen_commits, commit)
-
-
-def _earlier(sprint: Sprint, work: Work) -> Round | None:
-    """The round that judged this very work."""
-    same = [r for r in sprint.rounds if work.fingerprint and r.fingerprint == work.fingerprint]
-    return same[0] if same else None
-
-
-def _record(sprint: Sprint, report: Report, head: str | None, *, judged: bool = True) -> Move:
-    # Replayed work is judged in the round that it had, and its new result takes that one's place.
-    sprint = sprint.but(rounds=sprint.rounds[: sprint.round - 1])
-    report = report.model_copy(
-        update={
-            "evaluation_round": sprint.round,
-            "score_progression": (*sprint.scores, report.total_score),
-        }
-    )
-    outcome = Round(
-        number=sprint.round,
-        result=report.result,
-        score=report.total_score,
-        commit=sprint.commit,
-        fingerprint=sprint.fingerprint,
-        breakdown=report.score_breakdown,
-        hard_fails=tuple(fail.condition for fail in report.hard_fails),
-        findings=report.feedback,
-        test_changes=report.test_changes,
-        unproven=sum(c.basis == "claimed" and c.met for c in report.acceptance_criteria),
-        all_shown=report.all_shown,
-    )
-    sprint = sprint.but(
-        rounds=(*sprint.rounds, outcome),
-        judged_commit=sprint.commit,
-        judged=judged and sprint.commit is not None,
-        commit=head,
-        seen_commits=_seen(sprint, head),
-        verdict=None,
-    )
-    if report.passed:
-        after, effects = _request_approval(sprint.but(guidance=()))
-    else:
-        after, effects = _open_round(sprint, IMPLEMENTING, f"Round {sprint.round} failed.")
-    return after, [StoreReport(report), *effects]
-
-
-def _nothing_new(sprint: Sprint, work: Work, now: str) -> Move:
-    earlier = None if work.empty else _earlier(sprint, work)
-    return _record(sprint, wording.nothing_new(sprint, earlier, now), sprint.commit)
-
-
 def _submitted(sprint: Sprint, event: events.Submitted, now: str) -> Move:
-    return _open_round(sprint.but(awaits=event.awaits), IMPLEMENTING)
+    return moves.open_round(sprint.but(awaits=event.awaits), IMPLEMENTING)
 
 
 def _dependency_ended(sprint: Sprint, event: events.DependencyEnded, now: str) -> Move:
@@ -203,20 +73,20 @@ def _dependency_ended(sprint: Sprint, event: events.DependencyEnded, now: str) -
         reason = (
             f"It depends on {event.sprint_id}, which was cancelled. `retry` goes on without it."
         )
-        return _escalate(sprint, reason, resume=IMPLEMENTING)
-    return _open_round(sprint, IMPLEMENTING) if sprint.state is WAITING else (sprint, [])
+        return moves.escalate(sprint, reason, resume=IMPLEMENTING)
+    return moves.open_round(sprint, IMPLEMENTING) if sprint.state is WAITING else (sprint, [])
 
 
 def _handed_off(sprint: Sprint, event: events.HandedOff, now: str) -> Move:
-    work, earlier = event.work, _earlier(sprint, event.work)
+    work, earlier = event.work, moves.round_with_same_work(sprint, event.work)
     seen = any(work.commit and same_commit(work.commit, commit) for commit in sprint.seen_commits)
     # The same commit is new work only if the progress or the rules beside it have changed.
     if seen and not event.from_run and (earlier or not sprint.managed):
         raise refusal(sprint, f"Commit {work.commit} was already judged. Commit new work first.")
-    sprint = _pin(sprint, work)
+    sprint = moves.pin(sprint, work)
     if work.empty or earlier:
-        return _nothing_new(sprint, work, now)
-    return _start(sprint, EVALUATING)
+        return moves.record_nothing_new(sprint, work, now)
+    return moves.start_work(sprint, EVALUATING)
 
 
 def _verdict_given(sprint: Sprint, event: events.VerdictGiven, now: str) -> Move:
@@ -230,80 +100,84 @@ def _verdict_given(sprint: Sprint, event: events.VerdictGiven, now: str) -> Move
     if sprint.verdict or sprint.rechecking:
         raise refusal(sprint, "This round already has its verdict.")
     if sprint.managed:
-        return _start(sprint.but(verdict=event.verdict), EVALUATING)
+        return moves.start_work(sprint.but(verdict=event.verdict), EVALUATING)
     report = event.verdict.onto(sprint.blank_report(now), evaluator.id)
-    return _record(sprint, report, sprint.commit)
+    return moves.record_result(sprint, report, sprint.commit)
 
 
 def _evaluated(sprint: Sprint, event: events.Evaluated, now: str) -> Move:
-    if _job(sprint) != "evaluate" or event.report.commit != sprint.commit:
+    if moves.awaited_job(sprint) != "evaluate" or event.report.commit != sprint.commit:
         raise refusal(sprint, f"It awaits no evaluation of {event.report.commit}.")
-    return _record(sprint, event.report, event.head)
+    return moves.record_result(sprint, event.report, event.head)
 
 
 def _branch_moved(sprint: Sprint, event: events.BranchMoved, now: str) -> Move:
     recheck = event.base_only and sprint.last_passed and not event.work.empty
-    sprint = _pin(sprint, event.work)
+    sprint = moves.pin(sprint, event.work)
     if recheck:
-        return _start(sprint.but(rechecking=True), EVALUATING)
-    after, effects = _open_round(
+        return moves.start_work(sprint.but(rechecking=True), EVALUATING)
+    after, effects = moves.open_round(
         sprint, EVALUATING, f"The branch moved to {event.work.commit}, which is not judged."
     )
-    earlier = _earlier(sprint, event.work)
+    earlier = moves.round_with_same_work(sprint, event.work)
     if after.state is EVALUATING and (event.work.empty or (earlier and earlier.result == "fail")):
-        return _nothing_new(after, event.work, now)
+        return moves.record_nothing_new(after, event.work, now)
     return after, effects
 
 
 def _base_rewritten(sprint: Sprint, event: events.BaseRewritten, now: str) -> Move:
-    """The job that this starts replays the work before it tests or judges anything."""
+    """Withdraw any approval, and start a job that replays the work before it judges that."""
     sprint = sprint.but(approval=None, judged=False, rechecking=sprint.last_passed)
-    return _start(sprint, EVALUATING)
+    return moves.start_work(sprint, EVALUATING)
 
 
 def _replayed(sprint: Sprint, event: events.Replayed, now: str) -> Move:
-    sprint = _pin(sprint, event.work).but(dropped=event.dropped)
-    return _nothing_new(sprint, event.work, now) if event.work.empty else _start(sprint, EVALUATING)
+    sprint = moves.pin(sprint, event.work).but(dropped=event.dropped)
+    return (
+        moves.record_nothing_new(sprint, event.work, now)
+        if event.work.empty
+        else moves.start_work(sprint, EVALUATING)
+    )
 
 
 def _replay_conflicted(sprint: Sprint, event: events.ReplayConflicted, now: str) -> Move:
     if sprint.spent >= sprint.round:
         sprint = sprint.but(guidance=event.findings, rechecking=False, verdict=None)
-        return _open_round(sprint, IMPLEMENTING, event.reason)
+        return moves.open_round(sprint, IMPLEMENTING, event.reason)
     fail = HardFail(condition="merge_conflict", details=event.reason)
     report = sprint.blank_report(now).model_copy(
         update={"hard_fails": (fail,), "feedback": event.findings, "notes": event.reason}
     )
-    return _record(sprint, report, sprint.commit, judged=False)
+    return moves.record_result(sprint, report, sprint.commit, judged=False)
 
 
 def _rechecked(sprint: Sprint, event: events.Rechecked, now: str) -> Move:
     if not sprint.rechecking:
         raise refusal(sprint, "It awaits a verdict, not a second run of its tests.")
-    return _request_approval(sprint.but(rechecking=False, judged=True))
+    return moves.request_approval(sprint.but(rechecking=False, judged=True))
 
 
 def _sent_back(sprint: Sprint, event: events.SentBack, now: str) -> Move:
     if sprint.state is EVALUATING and not sprint.rechecking:
         raise refusal(sprint, "It awaits a verdict.")
     sprint = sprint.but(guidance=event.findings, rechecking=False)
-    return _open_round(sprint, IMPLEMENTING, event.reason)
+    return moves.open_round(sprint, IMPLEMENTING, event.reason)
 
 
 def _doc_restored(sprint: Sprint, event: events.DocRestored, now: str) -> Move:
-    return sprint.but(seen_commits=_seen(sprint, event.commit), judged=False), []
+    return sprint.but(seen_commits=moves.seen_commits_with(sprint, event.commit), judged=False), []
 
 
 def _blocked(sprint: Sprint, event: events.Blocked, now: str) -> Move:
-    return _escalate(sprint, f"Blocked: {event.reason}", resume=sprint.state)
+    return moves.escalate(sprint, f"Blocked: {event.reason}", resume=sprint.state)
 
 
 def _attempt_failed(sprint: Sprint, event: events.AttemptFailed, now: str) -> Move:
     waiting = event.until is not None and sprint.waits < MOST_WAITS
     if event.permanent or (not waiting and sprint.attempt >= sprint.route.max_attempts):
         tries = f" after {sprint.attempt} attempts" if sprint.attempt > 1 else ""
-        return _escalate(sprint, f"Could not run{tries}: {event.reason}", resume=sprint.state)
-    sprint = _enter(
+        return moves.escalate(sprint, f"Could not run{tries}: {event.reason}", resume=sprint.state)
+    sprint = moves.enter(
         sprint,
         sprint.state,
         attempt=sprint.attempt + (not waiting),
@@ -311,7 +185,7 @@ def _attempt_failed(sprint: Sprint, event: events.AttemptFailed, now: str) -> Mo
         not_before=event.until if waiting else None,
         reason=event.reason,
     )
-    if job := _job(sprint):
+    if job := moves.awaited_job(sprint):
         return sprint, [Enqueue(job)]
     return sprint, [Redeliver()]
 
@@ -322,7 +196,7 @@ def _approved(sprint: Sprint, event: events.Approved, now: str) -> Move:
     if sprint.state is MERGING:
         # Approving again cuts short the wait before the next attempt.
         waiting = sprint.reason is not None and not sprint.merge_issued
-        return _start(sprint, MERGING) if waiting else (sprint, [])
+        return moves.start_work(sprint, MERGING) if waiting else (sprint, [])
     if sprint.managed and not sprint.judged:
         raise refusal(sprint, "It has no judged commit to merge. `retry` has it evaluated.")
     if sprint.awaits:
@@ -330,7 +204,11 @@ def _approved(sprint: Sprint, event: events.Approved, now: str) -> Move:
     override = not sprint.last_passed or (sprint.state is ESCALATED and not sprint.managed)
     approval = Approval(by=event.by, at=now, commit=sprint.commit, override=override)
     sprint = sprint.but(approval=approval)
-    return _start(sprint, MERGING) if sprint.managed else (_enter(sprint, State.APPROVED), [])
+    return (
+        moves.start_work(sprint, MERGING)
+        if sprint.managed
+        else (moves.enter(sprint, State.APPROVED), [])
+    )
 
 
 def _rejected(sprint: Sprint, event: events.Rejected, now: str) -> Move:
@@ -340,8 +218,10 @@ def _rejected(sprint: Sprint, event: events.Rejected, now: str) -> Move:
         suggestion=f"Make the change that {event.by} asks for.",
         severity="high",
     )
-    sprint = _grant(sprint, event.rounds).but(guidance=event.findings or (finding,), attended=True)
-    return _open_round(sprint, IMPLEMENTING)
+    sprint = moves.grant_rounds(sprint, event.rounds).but(
+        guidance=event.findings or (finding,), attended=True
+    )
+    return moves.open_round(sprint, IMPLEMENTING)
 
 
 def _retried(sprint: Sprint, event: events.Retried, now: str) -> Move:
@@ -349,14 +229,15 @@ def _retried(sprint: Sprint, event: events.Retried, now: str) -> Move:
         route=event.route or sprint.route, guidance=(*sprint.guidance, *event.guidance)
     )
     if sprint.resume is MERGING:
-        return _start(sprint, MERGING)
+        return moves.start_work(sprint, MERGING)
     if sprint.resume is EVALUATING and event.work and event.work.fingerprint != sprint.fingerprint:
-        sprint = _pin(sprint, event.work)
+        sprint = moves.pin(sprint, event.work)
     if sprint.rechecking:
-        return _start(sprint, EVALUATING)
+        return moves.start_work(sprint, EVALUATING)
     nothing_to_judge = sprint.managed and sprint.commit is None
-    return _open_round(
-        _grant(sprint, event.rounds), IMPLEMENTING if nothing_to_judge else sprint.resume
+    return moves.open_round(
+        moves.grant_rounds(sprint, event.rounds),
+        IMPLEMENTING if nothing_to_judge else sprint.resume,
     )
 
 
@@ -368,10 +249,10 @@ def _merge_lapsed(sprint: Sprint, event: events.MergeLapsed, now: str) -> Move:
     return sprint.but(merge_issued=False), []
 
 
-def _held(sprint: Sprint, event: events.Held, now: str) -> Move:
-    news = event.hold.long and not (sprint.held and sprint.held.long)
-    sprint = sprint.but(held=event.hold, reason=event.reason)
-    return sprint, [wording.merge_note(sprint)] if news else []
+def _merge_waits(sprint: Sprint, event: events.MergeWaits, now: str) -> Move:
+    became_long = event.wait.long and not (sprint.held and sprint.held.long)
+    sprint = sprint.but(held=event.wait, reason=event.reason)
+    return sprint, [wording.merge_note(sprint)] if became_long else []
 
 
 def _withdrawn(sprint: Sprint, event: events.Withdrawn, now: str) -> Move:
@@ -379,23 +260,25 @@ def _withdrawn(sprint: Sprint, event: events.Withdrawn, now: str) -> Move:
         raise refusal(sprint, "It has no approval that can still be withdrawn.")
     sprint = sprint.but(approval=None, attended=True)
     if sprint.last_passed and sprint.judged:
-        return _request_approval(sprint)
-    return _escalate(sprint, f"The override is withdrawn. {event.reason}", resume=IMPLEMENTING)
+        return moves.request_approval(sprint)
+    return moves.escalate(sprint, f"The override is withdrawn. {event.reason}", resume=IMPLEMENTING)
 
 
 def _merged(sprint: Sprint, event: events.Merged, now: str) -> Move:
-    sprint = _enter(sprint, State.MERGED, merged_commit=event.commit, reason=event.note)
+    sprint = moves.enter(sprint, State.MERGED, merged_commit=event.commit, reason=event.note)
     return sprint, [wording.merge_note(sprint)] if event.note else []
 
 
 def _cancelled(sprint: Sprint, event: events.Cancelled, now: str) -> Move:
     if sprint.merge_issued:
         raise refusal(sprint, "Its merge is already issued.")
-    return _enter(sprint, State.CANCELLED, approval=None, reason=event.reason), []
+    return moves.enter(sprint, State.CANCELLED, approval=None, reason=event.reason), []
 
 
 @dataclass(frozen=True)
 class Transition:
+    """A row of the table: the states that take an event, its handler, and where it may lead."""
+
     sources: tuple[State, ...]
     event: type[events.Event]
     handler: Callable[[Sprint, Any, str], Move]
@@ -430,7 +313,7 @@ TRANSITIONS = (
     Transition((ESCALATED,), events.Retried, _retried, (*WORKING, WAITING)),
     Transition((MERGING,), events.MergeIssued, _merge_issued, (MERGING,)),
     Transition((MERGING,), events.MergeLapsed, _merge_lapsed, (MERGING,)),
-    Transition((MERGING,), events.Held, _held, (MERGING,)),
+    Transition((MERGING,), events.MergeWaits, _merge_waits, (MERGING,)),
     Transition((MERGING, ESCALATED), events.Withdrawn, _withdrawn, NEEDS_PERSON),
     Transition(OPEN, events.Merged, _merged, (State.MERGED,)),
     Transition(OPEN, events.Cancelled, _cancelled, (State.CANCELLED,)),

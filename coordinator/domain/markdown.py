@@ -1,4 +1,4 @@
-"""Design docs and plans: their status line, checklist and place."""
+"""Reads design docs and plans: their status line, their checklist, and where a pass moves them."""
 
 import re
 from collections.abc import Iterator
@@ -41,6 +41,8 @@ _LONGEST_STATUS_LINE = 1000
 
 @dataclass(frozen=True)
 class DocStatus:
+    """A document's status, with its line number and the offset of its text."""
+
     value: str
     line: int
     start: int
@@ -48,6 +50,8 @@ class DocStatus:
 
 @dataclass(frozen=True)
 class Checkbox:
+    """An item of a checklist, with the heading that it is under."""
+
     section: str
     text: str
     ticked: bool
@@ -55,7 +59,7 @@ class Checkbox:
 
 
 def _prose(text: str) -> Iterator[tuple[int, int, str]]:
-    """Number, offset and text of each line that is not code."""
+    """Yield the number, offset and text of each line that is not code."""
     code = {
         number
         for token in MarkdownIt().parse(text.lstrip("\ufeff"))
@@ -68,6 +72,7 @@ def _prose(text: str) -> Iterator[tuple[int, int, str]]:
 
 
 def find_status(text: str) -> DocStatus | None:
+    """Return the first status in a document, whether in a line, a table or under a heading."""
     under_heading = False
     for number, offset, line in _prose(text):
         if not line.strip(" \t-=") or len(line) > _LONGEST_STATUS_LINE:
@@ -81,7 +86,7 @@ def find_status(text: str) -> DocStatus | None:
 
 
 def with_status(data: bytes, value: str) -> bytes:
-    """The doc with its status changed or added, and every other byte as it was."""
+    """Return the doc with its status changed or added, and every other byte as it was."""
     codec = encoding_of(data)
     text = data.decode(codec)
     if status := find_status(text):
@@ -95,7 +100,7 @@ def with_status(data: bytes, value: str) -> bytes:
 
 
 def implemented_path(path: str) -> str | None:
-    """Where a pass moves the doc. None if it is not under a `planned` folder."""
+    """Return where a pass moves the doc, or None if it is not under a `planned` folder."""
     *folders, name = path.split("/")
     if "planned" not in folders:
         return None
@@ -104,6 +109,7 @@ def implemented_path(path: str) -> str | None:
 
 
 def checklist(text: str) -> list[Checkbox]:
+    """Return the checkboxes of a document, in order."""
     boxes, section = [], "checklist"
     tokens = MarkdownIt().parse(text)
     for index, token in enumerate(tokens):
@@ -119,7 +125,7 @@ def checklist(text: str) -> list[Checkbox]:
 
 
 def pending_lines(text: str) -> list[tuple[int, str]]:
-    """The lines of a plan that are still open or still a placeholder."""
+    """Return the numbered lines of a plan that are still open or still a placeholder."""
     return [
         (number, line.strip())
         for number, _, line in _prose(text)

@@ -24,6 +24,8 @@ _BOTH_RESULTS = re.compile(r"\W*(pass\W+(or\W+)?fail|fail\W+(or\W+)?pass)\b", re
 
 @dataclass(frozen=True)
 class Markers:
+    """The name and value of each marker in an agent's output, in order."""
+
     values: tuple[tuple[str, str], ...]
 
     def all(self, name: str) -> list[str]:
@@ -34,12 +36,13 @@ class Markers:
 
     @property
     def blocked(self) -> str | None:
+        """The reason for which the agent declared itself blocked, if it did."""
         reason = self.last("BLOCKED")
         denied = reason is None or reason.lower().rstrip(".") in ("false", "no", "none", "n/a")
         return None if denied else reason
 
     def verdict(self) -> Verdict | None:
-        """None if the output gives no result. One that cannot be trusted raises."""
+        """Return the verdict, or None if there is none. Raises if it is partial or conflicting."""
         combined = self.all("EVALUATION_VERDICT")
         stated = self.all("EVALUATION_RESULT") + combined
         if not stated:
@@ -60,7 +63,7 @@ class Markers:
 
 
 def read_markers(output: str) -> Markers:
-    """The markers in `output`, without those that only repeat a prompt's template."""
+    """Return the markers in `output`, without those that only repeat a prompt's template."""
     blocks: list[list[tuple[str, str]]] = [[]]
     for line in printable(output).split("\n"):
         match = _MARKER.match(line)
@@ -72,7 +75,7 @@ def read_markers(output: str) -> Markers:
         if any(earlier == name or {earlier, name} == _RESULTS for earlier, _ in blocks[-1]):
             blocks.append([])
         blocks[-1].append((name, value))
-    # A template's example score is as unreal as its `pass|fail`, so its whole block goes.
+    # The score beside a template's `pass|fail` is only an example, so the whole block is dropped.
     real = [block for block in blocks if not any(_is_template(*marker) for marker in block)]
     return Markers(
         tuple(
@@ -96,12 +99,13 @@ def _score(text: str) -> int | None:
 
 
 def quoted(text: str) -> str:
-    """`text` made safe to put in a prompt: echoing it back prints no marker."""
+    """Return `text` made safe for a prompt, so that echoing it back prints no marker."""
     lines = printable(text).split("\n")
     return "\n".join(f"(quoted) {line}" if _MARKER.match(line) else line for line in lines)
 
 
 def print_markers(report: Report, path: str) -> str:
+    """Return the marker lines for `report`, whose file is at `path`."""
     lines = [
         f"EVALUATION_RESULT: {report.result}",
         f"EVALUATION_SCORE: {report.total_score}/100",

@@ -35,6 +35,8 @@ class Draft(Value):
 
 
 class Message(Draft):
+    """A stored message, with the state of its delivery."""
+
     seq: int
     id: str
     message_id: str
@@ -49,7 +51,7 @@ class Message(Draft):
 
 
 class Payload(Value):
-    """What all typed payloads share. Fields that are not named here travel on untouched."""
+    """The base of all typed payloads. Fields that are not named here are passed on unchanged."""
 
     type: ClassVar[str]
     recipient: ClassVar[Role | Literal["coordinator"]]
@@ -78,11 +80,15 @@ class Located(Payload):
 
 
 class PlanReady(Located):
+    """The payload that submits a sprint."""
+
     type = "plan_ready"
     recipient = "executor"
 
 
 class ImplementationComplete(Located):
+    """The payload with which an executor hands in its work."""
+
     type = "implementation_complete"
     recipient = "evaluator"
 
@@ -92,6 +98,8 @@ class ImplementationComplete(Located):
 
 
 class Graded(Payload):
+    """The base of the payloads with which an evaluator agent gives a verdict."""
+
     evaluation_round: Annotated[int, Field(strict=True, ge=1)]
     score: Annotated[float, Field(strict=True, ge=0, le=100)]
     commit: Commit | None = None
@@ -114,11 +122,15 @@ class Graded(Payload):
 
 
 class EvaluationFeedback(Graded):
+    """A failing verdict, addressed to the executor."""
+
     type = "evaluation_feedback"
     recipient = "executor"
 
 
 class EvaluationResult(Graded):
+    """A passing or failing verdict, addressed to the coordinator."""
+
     type = "evaluation_result"
     recipient = "coordinator"
 
@@ -129,6 +141,8 @@ class EvaluationResult(Graded):
 
 
 class BlockedNotice(Payload):
+    """The payload with which an agent says that it cannot go on."""
+
     type = "blocked"
     recipient = "coordinator"
 
@@ -152,7 +166,7 @@ _TYPE_FIELD = re.compile(rf'"type"\s*:\s*"({"|".join(TYPES)})"')
 
 
 def read_fields(body: str) -> dict[str, Any] | None:
-    """The JSON object in `body`, or None for free text."""
+    """Return the JSON object in `body`, or None for free text."""
     opening = body.lstrip("\ufeff \t\r\n")
     if not re.match(r"""\{|\[\s*[\[{"]""", opening):
         return None
@@ -167,12 +181,12 @@ def read_fields(body: str) -> dict[str, Any] | None:
 
 
 def names_a_type(body: str) -> bool:
-    """Whether free text has a typed message somewhere in it, as in a code fence."""
+    """Return whether free text has a typed message somewhere in it, as in a code fence."""
     return bool(_TYPE_FIELD.search(body))
 
 
 def read_payload(fields: dict[str, Any] | None) -> Payload | None:
-    """The typed payload in `fields`, or None for ordinary mail."""
+    """Return the typed payload in `fields`, or None for ordinary mail."""
     name = (fields or {}).get("type")
     if not isinstance(name, str) or name not in TYPES:
         return None

@@ -26,6 +26,7 @@ def _shown(value: str) -> str:
 
 
 def sprint_id(value: str) -> str:
+    """Return `value` if it is a valid sprint id, which is safe in a path and in a ref."""
     unsafe = ".." in value or value.endswith((".", ".lock"))
     if not _SPRINT_ID.fullmatch(value) or unsafe or len(value.encode()) > 150:
         raise BadInput(
@@ -36,6 +37,7 @@ def sprint_id(value: str) -> str:
 
 
 def branch(value: str) -> str:
+    """Return `value` as a branch name without `refs/heads/`. Raises if git would refuse it."""
     name = value.removeprefix("refs/heads/")
     if name.startswith("-"):
         raise BadInput(f"The branch name {_shown(value)} looks like an option. Rename the branch.")
@@ -45,18 +47,19 @@ def branch(value: str) -> str:
 
 
 def commit(value: str) -> str:
+    """Return `value` as a commit id in lower case. It may be abbreviated."""
     if not re.fullmatch(r"[0-9a-fA-F]{4,64}", value):
         raise BadInput(f"{_shown(value)} is not a commit id. Give its hexadecimal digits.")
     return value.lower()
 
 
 def same_commit(one: str, other: str) -> bool:
-    """Whether two ids, either of them abbreviated, name one commit."""
+    """Return whether two ids, either of them abbreviated, name one commit."""
     return one.startswith(other) or other.startswith(one)
 
 
 def repository_path(value: str) -> str:
-    """A path inside a repository, in the form that git uses."""
+    """Return `value` as git spells a path. Raises if it leaves the repository."""
     path = value.replace("\\", "/")
     parts = [part for part in path.split("/") if part not in ("", ".")]
     outside = ".." in parts or ".git" in map(str.lower, parts)
@@ -71,7 +74,7 @@ def repository_path(value: str) -> str:
 
 
 def mailbox(value: str) -> str:
-    """An inbox, or the name of an agent or person."""
+    """Return `value` if it is a valid name for an inbox, an agent or a person."""
     if not 0 < len(value) <= 200 or value != value.strip() or not value.isprintable():
         raise BadInput(
             f"{_shown(value)} is not a valid name. Use 1 to 200 printable characters, with no "
@@ -81,7 +84,7 @@ def mailbox(value: str) -> str:
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.85) -> str | None:
-    """The known name that `name` is probably a slip for."""
+    """Return the known name of which `name` is probably a misspelling."""
 
     def fold(text: str) -> str:
         return re.sub(r"[-_ .]", "", text.casefold())
@@ -105,15 +108,15 @@ def report_name(sprint: str, round_number: int) -> str:
 
 
 def literal_glob(path: str) -> str:
-    """A glob for a path that may hold a glob's own characters, as `app/[id]/page.test.ts` does."""
+    """Return a glob that matches exactly `path`, even one like `app/[id]/page.test.ts`."""
     return re.sub(r"[\\*?\[\]]|^[!#]", r"\\\g<0>", path)
 
 
 def in_repository(name: str, repository: str) -> str:
-    """The name of an agent or inbox of an added repository, such as `sprint-executor@web`."""
+    """Return the name of an added repository's agent or inbox, such as `sprint-executor@web`."""
     return f"{name}@{repository}" if repository else name
 
 
 def plain(name: str) -> str:
-    """The name of an agent or inbox as its own configuration spells it."""
+    """Return the name of an agent or inbox as its own configuration spells it, without `@`."""
     return name.rpartition("@")[0] or name

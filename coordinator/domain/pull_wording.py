@@ -1,4 +1,4 @@
-"""All that is written on a pull request. Whatever an agent had a hand in goes through `inert`."""
+"""The texts written on a pull request. Any text that an agent can influence is `escaped`."""
 
 import re
 from collections.abc import Sequence
@@ -14,42 +14,47 @@ from coordinator.domain.sprint import REVISION_LABEL, Sprint, State
 MARK = "<!-- ailang-coordinator"
 # GitHub takes 65,536 characters.
 _LONGEST = 60_000
-_BREAK = "\u200b"
+_ZERO_WIDTH_SPACE = "\u200b"
 # Where a mention, a reference to an issue or a bare link would start. The break is invisible.
 _LINKS = re.compile(r"(?i)(?<=[@#])|(?<=!)(?=\d)|(?<=\bgh)(?=-\d)|(?<=:)(?=//)|(?<=www)(?=\.)")
 _MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
-_BASES = {"verified": "✅", "judged": "☑️", "claimed": "❔", "failed": "❌"}
+_BASIS_ICONS = {"verified": "✅", "judged": "☑️", "claimed": "❔", "failed": "❌"}
 
 
 def unlinked(text: str) -> str:
-    return _LINKS.sub(_BREAK, text)
+    """Return `text` with an invisible break wherever a forge would make a mention or a link."""
+    return _LINKS.sub(_ZERO_WIDTH_SPACE, text)
 
 
-def inert(text: str, limit: int = 500) -> str:
-    """One line of Markdown that shows `text` and does nothing. It must not start a line."""
+def escaped(text: str, limit: int = 500) -> str:
+    """Return one line of Markdown that shows `text` literally. It must not start a line."""
     text = unlinked(shorten(text, limit))
     text = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return _MARKUP.sub(r"\\\g<0>", text)
 
 
 def verdict_mark(sprint: Sprint) -> str:
+    """Return the hidden first line by which the sprint's verdict comment is found again."""
     return f"{MARK} verdict {sprint.sprint_id.encode().hex()} -->"
 
 
 def note_mark(labelling: int) -> str:
+    """Return the hidden first line of the comment about the label event `labelling`."""
     return f"{MARK} label {labelling} -->"
 
 
 def title(sprint: Sprint) -> str:
+    """Return the title of the sprint's pull request."""
     return f"Sprint {unlinked(sprint.sprint_id)}"
 
 
 def description(sprint: Sprint) -> str:
-    doc = f" Its design is in {inert(sprint.design_doc_path)}." if sprint.design_doc_path else ""
+    """Return the description of the sprint's pull request."""
+    doc = f" Its design is in {escaped(sprint.design_doc_path)}." if sprint.design_doc_path else ""
     return (
-        f"The work of {inert(sprint.route.executor.id)} on sprint"
-        f" {inert(sprint.sprint_id)}.{doc}\n\nThe evaluator's verdict is in a comment below, which"
-        " is kept up to date."
+        f"The work of {escaped(sprint.route.executor.id)} on sprint"
+        f" {escaped(sprint.sprint_id)}.{doc}\n\nThe evaluator's verdict is in a comment below,"
+        " which is kept up to date."
     )
 
 
@@ -59,7 +64,7 @@ def label_refusal(
     """Return the comment that says why a label was ignored and removed."""
     why = {
         RefusalReason.NOT_AN_APPROVER: (
-            f"Only an approver may add it: {inert(', '.join(approvers))}."
+            f"Only an approver may add it: {escaped(', '.join(approvers))}."
         ),
         RefusalReason.BEFORE_THE_VERDICT: (
             "It was added before the verdict on the current head was shown here. Add it again "
@@ -67,7 +72,7 @@ def label_refusal(
         ),
         RefusalReason.HEAD_NOT_JUDGED: (
             "The head of the branch has not been judged. To have it judged, run "
-            f"ailang coordinator retry {inert(sprint.sprint_id)}."
+            f"ailang coordinator retry {escaped(sprint.sprint_id)}."
         ),
         RefusalReason.MERGE_FAILED: (
             "The merge that it approved did not go through: see the verdict."
@@ -75,28 +80,30 @@ def label_refusal(
     }[reason]
     actor = added.actor or "someone whom the forge does not name"
     return (
-        f"{note_mark(added.id)}\nThe label {inert(added.label)}, added by {inert(actor)}, was "
+        f"{note_mark(added.id)}\nThe label {escaped(added.label)}, added by {escaped(actor)}, was "
         f"ignored and removed. {why}"
     )
 
 
 def verdict(sprint: Sprint, report: Report | None, approvers: Sequence[str]) -> str:
-    head = [verdict_mark(sprint), *_standing(sprint, approvers), *_rounds(sprint)]
+    """Return the verdict comment: the sprint's state, its rounds, and the last report."""
+    head = [verdict_mark(sprint), *_status_lines(sprint, approvers), *_rounds(sprint)]
     if report is None:
         return "\n".join(head)
     lists = {
         "Hard fails": [
-            f"- **{inert(fail.condition, 60)}**: {inert(fail.details)}"
+            f"- **{escaped(fail.condition, 60)}**: {escaped(fail.details)}"
             for fail in report.hard_fails
         ],
         "Changes to existing tests": [
-            f"- **{change.status.replace('_', ' ')}**: {inert(change.file)}: {inert(change.detail)}"
+            f"- **{change.status.replace('_', ' ')}**: {escaped(change.file)}:"
+            f" {escaped(change.detail)}"
             for change in report.test_changes
         ],
         "Criteria": [
-            f"- {_BASES[c.basis if c.met or c.basis == 'claimed' else 'failed']} **{c.basis}**"
-            f"{'' if c.met or c.basis == 'failed' else ', not met'}: {inert(c.criterion)}"
-            f" — {inert(c.evidence, 300)}"
+            f"- {_BASIS_ICONS[c.basis if c.met or c.basis == 'claimed' else 'failed']}"
+            f" **{c.basis}**{'' if c.met or c.basis == 'failed' else ', not met'}:"
+            f" {escaped(c.criterion)} — {escaped(c.evidence, 300)}"
             for c in report.acceptance_criteria
         ],
         "Findings that never closed" if sprint.state is State.NEEDS_HUMAN_REVIEW else "Findings": [
@@ -104,7 +111,7 @@ def verdict(sprint: Sprint, report: Report | None, approvers: Sequence[str]) -> 
         ],
     }
     lines = [*head, *_breakdown(report)]
-    name = inert(report_name(sprint.sprint_id, report.evaluation_round))
+    name = escaped(report_name(sprint.sprint_id, report.evaluation_round))
     # Each list has a share of its own, so that a flood in one cannot push another out of sight.
     share = (_LONGEST - len("\n".join(lines).encode())) // len(lists) - 1000
     for heading, items in lists.items():
@@ -114,9 +121,10 @@ def verdict(sprint: Sprint, report: Report | None, approvers: Sequence[str]) -> 
     return "\n".join([*lines, "", f"The full report is {name}."])
 
 
-def _standing(sprint: Sprint, approvers: Sequence[str]) -> list[str]:
-    label, commit = inert(sprint.route.approved_label), (sprint.commit or "")[:12]
-    who = ", ".join(inert(name) for name in approvers)
+def _status_lines(sprint: Sprint, approvers: Sequence[str]) -> list[str]:
+    """Return the heading with the sprint's state, and what a person can do next."""
+    label, commit = escaped(sprint.route.approved_label), (sprint.commit or "")[:12]
+    who = ", ".join(escaped(name) for name in approvers)
     revise = f"To send it back, comment or review, and add **{REVISION_LABEL}**."
     if sprint.state is State.AWAITING_APPROVAL:
         return [
@@ -129,7 +137,7 @@ def _standing(sprint: Sprint, approvers: Sequence[str]) -> list[str]:
         commands = "\n".join(f"    {shorten(c, 1000)}" for c in wording.next_commands(sprint))
         return [
             "## ⚠️ Needs a person",
-            f"Reason: {inert(sprint.reason or '', 1500)}",
+            f"Reason: {escaped(sprint.reason or '', 1500)}",
             "",
             f"{approve}{revise} Approvers: {who}. Or, from a terminal:",
             "",
@@ -144,16 +152,16 @@ def _standing(sprint: Sprint, approvers: Sequence[str]) -> list[str]:
     lines = [f"## {heading}"]
     if approval := sprint.approval:
         override = ", overriding the evaluator" if approval.override else ""
-        lines.append(f"Commit `{commit}` was approved by {inert(approval.by)}{override}.")
+        lines.append(f"Commit `{commit}` was approved by {escaped(approval.by)}{override}.")
     if sprint.reason:
-        lines += ["", f"Note: {inert(sprint.reason, 1500)}"]
+        lines += ["", f"Note: {escaped(sprint.reason, 1500)}"]
     return lines
 
 
 def _rounds(sprint: Sprint) -> list[str]:
     rows = [
         f"| {r.number} | {r.result} | {r.score} | `{(r.commit or 'none')[:12]}` |"
-        f" {inert(', '.join(r.hard_fails), 200)} |"
+        f" {escaped(', '.join(r.hard_fails), 200)} |"
         for r in sprint.rounds[-50:]
     ]
     heading = ["", "| Round | Result | Score | Commit | Hard fails |", "|--:|---|--:|---|---|"]
@@ -167,17 +175,18 @@ def _breakdown(report: Report) -> list[str]:
         if (points := report.score_breakdown.get(name)) is not None
     ]
     total = f"| **Total** ({report.pass_threshold} passes) | **{report.total_score}/100** |"
-    fidelity = ["", f"Design fidelity: {inert(report.design_fidelity.notes, 1000)}"]
+    fidelity = ["", f"Design fidelity: {escaped(report.design_fidelity.notes, 1000)}"]
     heading = [f"### Round {report.evaluation_round}", "| Category | Points |", "|---|--:|"]
     return ["", *heading, *rows, total, *fidelity]
 
 
 def _finding(finding: Finding, since: int) -> str:
-    fix = f" Fix: {inert(finding.suggestion, 300)}" if finding.suggestion else ""
-    return f"- Since round {since}: {inert(str(finding))}{fix}"
+    fix = f" Fix: {escaped(finding.suggestion, 300)}" if finding.suggestion else ""
+    return f"- Since round {since}: {escaped(str(finding))}{fix}"
 
 
 def _section(heading: str, items: list[str], room: int, report: str) -> list[str]:
+    """Return a list under a heading, cut to `room` bytes with a pointer to the report."""
     shown: list[str] = []
     for item in items:
         room -= len(item.encode()) + 1

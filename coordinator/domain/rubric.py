@@ -1,4 +1,4 @@
-"""The points, and the one rule that turns them into a result."""
+"""The points for each category, and the one rule that turns a score into a result."""
 
 from typing import Literal
 
@@ -18,5 +18,5 @@ POINTS = {
 
 
 def decide(score: int, threshold: int, *, vetoed: bool) -> Result:
-    """`vetoed` is a hard fail, or an evaluator's own word that the work fails."""
+    """Return the result for a score. `vetoed` means a hard fail, or an evaluator's own fail."""
     return "pass" if score >= threshold and not vetoed else "fail"

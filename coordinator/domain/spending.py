@@ -1,4 +1,4 @@
-"""What agents use up. None is unknown, which is never the same as zero."""
+"""The tokens and money that agents use. None means unknown, which is never the same as zero."""
 
 from dataclasses import astuple, dataclass, replace
 from typing import Protocol
@@ -9,7 +9,7 @@ from coordinator.domain.report import Value
 
 
 class Prices(Protocol):
-    """US dollars for a million tokens."""
+    """A model's prices, in US dollars for a million tokens."""
 
     @property
     def input(self) -> float: ...
@@ -21,6 +21,8 @@ class Prices(Protocol):
 
 @dataclass(frozen=True)
 class Usage:
+    """The tokens and the cost of one or more calls to a model."""
+
     # All that the model read, from its cache or not.
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -33,7 +35,7 @@ class Usage:
         return Usage(*(None if None in pair else sum(pair) for pair in pairs))
 
     def priced(self, prices: Prices | None) -> "Usage":
-        """The user's own prices come before any estimate."""
+        """Return the usage with its cost at the user's `prices`, which replaces any estimate."""
         if prices is None or self.input_tokens is None or self.output_tokens is None:
             return self
         cached = self.cached_tokens or 0
@@ -49,7 +51,7 @@ NOTHING = Usage(0, 0, 0, 0.0)
 
 
 class Spend(Value):
-    """The sum over some runs of agents. The tokens are those that were reported."""
+    """The total usage of some runs of agents. It counts only the tokens that were reported."""
 
     runs: int
     runs_of_unknown_cost: int

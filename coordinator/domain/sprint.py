@@ -19,6 +19,8 @@ __all__ = [
     "ForgeAddress",
     "Hold",
     "HoldKind",
+    "MergeWait",
+    "MergeWaitKind",
     "Party",
     "Round",
     "Route",
@@ -34,6 +36,8 @@ GITHUB_URL = "https://github.com"
 
 
 class State(StrEnum):
+    """The states of a sprint. Their values are stored, and shown to users."""
+
     NEW = "new"
     WAITING = "waiting"
     IMPLEMENTING = "implementing"
@@ -52,7 +56,7 @@ OPEN = (State.WAITING, *WORKING, *NEEDS_PERSON)
 
 
 class Party(Value):
-    """An agent, as far as routing goes."""
+    """The executor or the evaluator of a sprint: its id, its inbox, and how it is run."""
 
     id: str
     inbox: str
@@ -61,6 +65,8 @@ class Party(Value):
 
 
 class ForgeAddress(Value):
+    """A repository on a forge."""
+
     # A name in `forge.registry.FORGES`.
     type: str
     # None is `GITHUB_URL`.
@@ -69,11 +75,12 @@ class ForgeAddress(Value):
 
     @property
     def home(self) -> str:
-        """Stands for the workspace where none is named."""
+        """The repository's web address, which is the workspace if none is configured."""
         return f"{self.url or GITHUB_URL}/{self.repo}"
 
     @property
     def key(self) -> str:
+        """The text that identifies the repository in the database."""
         return f"{self.type} {self.url or ''} {self.repo}"
 
 
@@ -93,14 +100,14 @@ class Route(Value):
     approved_label: str = "evaluation-approved"
     forge: ForgeAddress | None = None
     auto_merge: bool = False
-    # The configuration file that it comes from.
+    # The configuration file that the route comes from.
     config: str | None = None
     # The id in a local workspace's git folder, by which it is known again after a move.
     marker: str | None = None
 
     @property
     def is_local(self) -> bool:
-        """Whether its commits live in a folder of this machine, and on no server."""
+        """Whether the sprint's commits are in a folder of this machine, and on no server."""
         return (self.workspace or "").startswith("/") and self.forge is None
 
     def party(self, role: Role) -> Party:
@@ -128,7 +135,7 @@ class Work(Value):
 
 
 class Round(Value):
-    """The outcome of a round. The rest is in its report."""
+    """The outcome of a round. The details are in its report."""
 
     number: int
     result: Result
@@ -145,25 +152,33 @@ class Round(Value):
 
 
 class Approval(Value):
+    """Who approved which commit, and when. `override` means against the evaluator's verdict."""
+
     by: str
     at: str
     commit: str | None
     override: bool
 
 
-HoldKind = Literal["checks", "refusal", "outage"]
+MergeWaitKind = Literal["checks", "refusal", "outage"]
 
 
-class Hold(Value):
+class MergeWait(Value):
     """What a merge has been waiting for on the forge, and since when."""
 
-    kind: HoldKind
+    kind: MergeWaitKind
     since: float
-    # It has lasted long enough for a person to be told.
+    # It has lasted long enough for a person to be notified.
     long: bool = False
 
 
+# The released names, which users' eval suites can import.
+Hold, HoldKind = MergeWait, MergeWaitKind
+
+
 class Sprint(Value):
+    """One task for an executor, with its rounds so far and what it waits for now."""
+
     sprint_id: str
     route: Route
     state: State = State.NEW
@@ -178,7 +193,7 @@ class Sprint(Value):
     not_before: float | None = None
 
     depends_on: tuple[str, ...] = ()
-    # Those of them that have not ended.
+    # The dependencies that have not ended.
     awaits: tuple[str, ...] = ()
 
     branch: str | None = None
@@ -207,9 +222,11 @@ class Sprint(Value):
     guidance: tuple[Finding, ...] = ()
 
     approval: Approval | None = None
-    # A person has had a say, so no policy speaks for them afterwards.
+    # A person has rejected it or withdrawn an approval, so `auto_merge` no longer applies.
     attended: bool = False
-    held: Hold | None = None
+    # What its merge is waiting for.
+    held: MergeWait | None = None
+    # The merge has been asked for and may have happened, so it can no longer be stopped.
     merge_issued: bool = False
     merged_commit: str | None = None
 
@@ -219,9 +236,11 @@ class Sprint(Value):
     resume: State = State.IMPLEMENTING
 
     def but(self, **changes: Any) -> Self:
+        """Return a copy with `changes`."""
         return self.model_copy(update=changes)
 
     def building_on(self, commit: str | None) -> Self:
+        """Return a copy that has `commit` among the base commits that its work builds on."""
         known = commit is None or commit in self.built_on
         return self if known else self.but(built_on=(*self.built_on, commit))
 
@@ -237,6 +256,7 @@ class Sprint(Value):
 
     @property
     def managed(self) -> bool:
+        """Whether the sprint has a workspace. Without one, its messages are only relayed."""
         return self.route.workspace is not None
 
     @property
@@ -246,7 +266,7 @@ class Sprint(Value):
 
     @property
     def spent(self) -> int:
-        """The rounds that have a result."""
+        """The number of rounds that have a result."""
         return len(self.rounds)
 
     @property
@@ -263,7 +283,10 @@ class Sprint(Value):
 
     @property
     def merges_by_policy(self) -> bool:
-        """Only a pass that shows every criterion, finishes every feature and changes no test."""
+        """Whether `auto_merge` approves the last round.
+
+        That must be a pass that shows every criterion, finishes every feature and changes no test.
+        """
         return (
             self.route.auto_merge
             and self.managed
@@ -274,6 +297,7 @@ class Sprint(Value):
 
     @property
     def labels(self) -> list[str]:
+        """The labels that show the sprint's state."""
         if self.state is State.AWAITING_APPROVAL:
             return [self.route.needs_label]
         if self.state is State.NEEDS_HUMAN_REVIEW:
@@ -281,7 +305,7 @@ class Sprint(Value):
         return [self.route.approved_label] if self.approval else []
 
     def open_findings(self) -> list[tuple[Finding, int]]:
-        """The last round's findings, each with the round since which it has stayed open."""
+        """Return the last round's findings, each with the round since which it has been open."""
         since: dict[object, int] = {}
         for outcome in self.rounds:
             since = {f.identity: since.get(f.identity, outcome.number) for f in outcome.findings}
@@ -289,7 +313,7 @@ class Sprint(Value):
         return [(finding, since[finding.identity]) for finding in last]
 
     def blank_report(self, now: str) -> Report:
-        """A failing report of this round, for a result that comes without an evaluation."""
+        """Return a failing report of this round, for a result that has no evaluation."""
         return Report(
             sprint_id=self.sprint_id,
             evaluation_round=self.round,

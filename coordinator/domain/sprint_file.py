@@ -10,7 +10,7 @@ from coordinator.domain.errors import BadInput
 
 _COLLECTIONS = ("features", "milestones", "phases", "sessions", "progress", "tasks")
 _CRITERIA = ("acceptance_criteria", "criteria")
-_WORDING = ("criterion", "description", "desc", "text", "name", "title")
+_TEXT_KEYS = ("criterion", "description", "desc", "text", "name", "title")
 _PROSE = (
     *("title", "name", "goal", "goals", "objective", "summary", "description", "desc", "text"),
     *("details", "context"),
@@ -20,6 +20,8 @@ _DONE = re.compile(r"\W*(complete|completed|done|passed|implemented|finished|mer
 
 @dataclass(frozen=True)
 class Criterion:
+    """An acceptance criterion. `claimed` means that the executor has marked it as met."""
+
     feature_id: str
     text: str
     claimed: bool
@@ -32,6 +34,8 @@ class Criterion:
 
 @dataclass(frozen=True)
 class Feature:
+    """A feature, milestone or phase of a sprint, with its criteria and its progress."""
+
     id: str
     title: str
     done: bool
@@ -45,6 +49,8 @@ class Feature:
 
 @dataclass(frozen=True)
 class SprintFile:
+    """The content of a sprint file, whichever shape it was written in."""
+
     sprint_id: str | None
     description: str
     allowed_test_changes: tuple[str, ...]
@@ -63,6 +69,7 @@ class SprintFile:
 
 
 def read_sprint_file(text: str, source: str) -> SprintFile:
+    """Read the text of a sprint file. `source` names the file in errors."""
     fields = parse_object(text, source)
     found = [(key, _features(fields.get(key))) for key in _COLLECTIONS]
     found = [(key, features) for key, features in found if features]
@@ -91,12 +98,12 @@ def read_sprint_file(text: str, source: str) -> SprintFile:
 
 
 def read_dependencies(fields: dict[str, Any]) -> tuple[str, ...]:
-    """Not `dependencies`, under which planners write prose."""
+    """Return the ids under `depends_on`. Planners write prose under `dependencies`."""
     return tuple(dict.fromkeys(re.findall(r"[^\s,]+", first_text(fields, "depends_on") or "")))
 
 
 def id_from_name(path: str) -> str:
-    """The sprint id that a file's name implies."""
+    """Return the sprint id that a file's name implies."""
     stem = re.sub(r"^sprint[_-]|\.\w+$", "", path.rpartition("/")[2])
     return re.sub(r"[^\w.+-]+", "-", stem).strip("-.")
 
@@ -112,7 +119,7 @@ def _path(fields: dict[str, Any], source: str, *keys: str) -> str | None:
 
 
 def _items(collection: object) -> list[dict[str, Any]]:
-    """The members of a list, or of an object keyed by id. A bare string is a description."""
+    """Return the members of a list, or of an object keyed by id. A string is a description."""
     if isinstance(collection, dict):
         return [{"id": key, **item} for key, item in collection.items() if isinstance(item, dict)]
     members = collection if isinstance(collection, list) else [collection]
@@ -135,7 +142,7 @@ def _features(collection: object) -> tuple[Feature, ...]:
             done = bool(tasks) and all(_done(task) for task in tasks)
         features[name] = Feature(
             id=name,
-            title=first_text(item, *_WORDING) or name,
+            title=first_text(item, *_TEXT_KEYS) or name,
             done=done,
             completed=bool(item.get("completed") or item.get("completed_at")),
             has_notes=bool(item.get("notes") or item.get("note")),
@@ -154,7 +161,7 @@ def _prose(item: dict[str, Any]) -> str:
 def _criteria(owner: dict[str, Any], feature_id: str, done: bool) -> tuple[Criterion, ...]:
     listed = next((owner[key] for key in _CRITERIA if owner.get(key)), None)
     if isinstance(listed, dict):
-        single = any(key in listed for key in (*_WORDING, "check", "eval"))
+        single = any(key in listed for key in (*_TEXT_KEYS, "check", "eval"))
         listed = [listed] if single else list(listed.values())
     return tuple(_criterion(item, feature_id, done) for item in _items(listed))
 
@@ -164,7 +171,7 @@ def _criterion(item: dict[str, Any], feature_id: str, owner_done: bool) -> Crite
     shown_by = first_text(item, "eval")
     return Criterion(
         feature_id=feature_id,
-        text=first_text(item, *_WORDING, "id") or check or shown_by or command or feature_id,
+        text=first_text(item, *_TEXT_KEYS, "id") or check or shown_by or command or feature_id,
         claimed=_claim(item, owner_done),
         check=check,
         unrun_command=None if check else command,
@@ -182,7 +189,7 @@ def _claim(item: dict[str, Any], owner_done: bool) -> bool:
 
 
 def _done(item: dict[str, Any]) -> bool | None:
-    """The item's own word on whether it is done. `passes` outranks `status`."""
+    """Return whether the item says that it is done, or None. `passes` overrides `status`."""
     for key in ("passes", "done", "met"):
         if item.get(key) is not None:
             return str(item[key]).strip().lower() == "true"

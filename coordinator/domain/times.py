@@ -10,7 +10,7 @@ _PART = r"(\d{1,9}(?:\.\d+)?)\s*(ms|[wdhms])\s*"
 
 
 def duration(value: object) -> float:
-    """Seconds, from a number or from text such as `90s`, `1h30m` or `7d`."""
+    """Return the seconds in a number, or in text such as `90s`, `1h30m` or `7d`."""
     text = str(value).strip().lower()
     if re.fullmatch(r"\d{1,9}(\.\d+)?", text):
         return float(text)
@@ -20,7 +20,7 @@ def duration(value: object) -> float:
 
 
 def spoken(seconds: float) -> str:
-    """A duration in its largest unit, rounded down."""
+    """Return a duration as text in its largest unit, rounded down."""
     for unit in ("d", "h", "m"):
         if seconds >= _UNITS[unit]:
             return f"{int(seconds // _UNITS[unit])}{unit}"
@@ -28,5 +28,6 @@ def spoken(seconds: float) -> str:
 
 
 def timestamp(seconds: float) -> str:
+    """Return seconds since the epoch as an ISO 8601 time in UTC."""
     moment = datetime.fromtimestamp(seconds, UTC)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

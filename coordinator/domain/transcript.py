@@ -1,4 +1,4 @@
-"""What an agent did, in the same terms for every provider."""
+"""The steps of an agent's run, in one form for every provider."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from coordinator.domain.documents import dump_json
 
 @dataclass(frozen=True)
 class Said:
+    """Text that the model wrote."""
+
     text: str
 
     def __str__(self) -> str:
@@ -17,6 +19,8 @@ class Said:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """The model's call of a tool."""
+
     name: str
     arguments: Mapping[str, Any]
 
@@ -26,6 +30,8 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class ToolResult:
+    """The output of a tool call."""
+
     output: str
     failed: bool = False
 
@@ -36,7 +42,7 @@ class ToolResult:
 
 @dataclass(frozen=True)
 class Notice:
-    """From the program and not the model: a retry, a warning, a line that is not its format."""
+    """Text from the program and not the model: a retry, a warning, or an unreadable line."""
 
     text: str
 

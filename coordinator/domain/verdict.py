@@ -1,4 +1,4 @@
-"""An evaluator agent's word on a round, and the report that it becomes."""
+"""An evaluator agent's verdict on a round, and the report that it becomes."""
 
 from typing import Any
 
@@ -8,6 +8,8 @@ from coordinator.domain.report import DesignFidelity, Finding, HardFail, Report,
 
 
 class Verdict(Value):
+    """The result, score and findings that an evaluator agent gave."""
+
     result: rubric.Result
     score: int
     hard_fails: tuple[HardFail, ...] = ()
@@ -16,12 +18,12 @@ class Verdict(Value):
     report: dict[str, Any] | None = None
 
     def onto(self, checked: Report, evaluator: str) -> Report:
-        """`checked` with this verdict's score and result. Its own hard fails still apply."""
+        """Return `checked` with this verdict's score and result. Its hard fails still apply."""
         given = read_report(self.report or {})
-        hard_fails = _once(checked.hard_fails + self.hard_fails + given.hard_fails)
+        hard_fails = _without_duplicates(checked.hard_fails + self.hard_fails + given.hard_fails)
         vetoed = bool(hard_fails) or "fail" in (self.result, given.result)
         result = rubric.decide(self.score, checked.pass_threshold, vetoed=vetoed)
-        findings = _once(self.findings + given.findings)
+        findings = _without_duplicates(self.findings + given.findings)
         if self.summary and not findings and result == "fail":
             findings = (Finding(issue=self.summary),)
         notes = [self.summary, checked.notes]
@@ -46,5 +48,5 @@ class Verdict(Value):
         )
 
 
-def _once(items: tuple[Any, ...]) -> tuple[Any, ...]:
+def _without_duplicates(items: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(items))

@@ -14,7 +14,7 @@ NO_COMMITS = "The branch changes nothing, the sprint's own papers aside."
 _SUMMARY_FINDINGS = 20
 
 
-def _whereabouts(sprint: Sprint) -> dict[str, Any]:
+def _location_fields(sprint: Sprint) -> dict[str, Any]:
     fields = {
         "sprint_id": sprint.sprint_id,
         "branch_name": sprint.branch,
@@ -32,14 +32,14 @@ def _correlation(sprint: Sprint, round_number: int) -> str:
 
 
 def for_executor(sprint: Sprint) -> Assign:
-    """The plan until a round has a result, and feedback from then on."""
+    """Return the executor's assignment: the plan until a round has a result, then feedback."""
     last = sprint.rounds[-1] if sprint.rounds else None
     issues = [f.model_dump() for f in sprint.guidance + (last.findings if last else ())]
     if last is None:
         payload = {
             "type": "plan_ready",
             "correlation_id": f"sprint_{sprint.sprint_id}",
-            **_whereabouts(sprint),
+            **_location_fields(sprint),
             "evaluation_round": sprint.round,
             **({"issues": issues} if issues else {}),
         }
@@ -47,7 +47,7 @@ def for_executor(sprint: Sprint) -> Assign:
     payload = {
         "type": "evaluation_feedback",
         "correlation_id": _correlation(sprint, last.number),
-        **_whereabouts(sprint),
+        **_location_fields(sprint),
         "evaluation_round": last.number,
         "next_round": sprint.round,
         "score": last.score,
@@ -59,10 +59,11 @@ def for_executor(sprint: Sprint) -> Assign:
 
 
 def for_evaluator(sprint: Sprint) -> Assign:
+    """Return the evaluator's assignment for the current round."""
     payload = {
         "type": "implementation_complete",
         "correlation_id": _correlation(sprint, sprint.round),
-        **_whereabouts(sprint),
+        **_location_fields(sprint),
         "evaluation_round": sprint.round,
     }
     title = f"Evaluate {sprint.sprint_id} (Round {sprint.round}/{sprint.max_rounds})"
@@ -70,7 +71,7 @@ def for_evaluator(sprint: Sprint) -> Assign:
 
 
 def next_commands(sprint: Sprint) -> list[str]:
-    """What a person can do with a sprint that waits for one."""
+    """Return the commands that a person can run on a sprint that waits for one."""
     name = sprint.sprint_id
     pinned = f" --commit {sprint.commit[:12]}" if sprint.commit else ""
     commands = []
@@ -91,11 +92,13 @@ def next_commands(sprint: Sprint) -> list[str]:
 
 
 def round_line(outcome: Round) -> str:
+    """Return one line with a round's result, score and hard fails."""
     hard_fails = f" ({', '.join(outcome.hard_fails)})" if outcome.hard_fails else ""
     return f"Round {outcome.number}: {outcome.result}, {outcome.score}/100{hard_fails}"
 
 
 def _notice(sprint: Sprint, kind: str, opening: list[str]) -> dict[str, Any]:
+    """Return the payload of a message to a person: `opening`, the rounds, and what to do next."""
     findings = sprint.open_findings()
     lines = [*opening, "", *(round_line(outcome) for outcome in sprint.rounds)]
     if findings:
@@ -115,7 +118,7 @@ def _notice(sprint: Sprint, kind: str, opening: list[str]) -> dict[str, Any]:
     lines += ["", "Next:", *(f"  {command}" for command in next_commands(sprint))]
     return {
         "type": kind,
-        **_whereabouts(sprint),
+        **_location_fields(sprint),
         "labels": sprint.labels,
         "evaluation_round": sprint.round,
         "scores": sprint.scores,
@@ -127,6 +130,7 @@ def _notice(sprint: Sprint, kind: str, opening: list[str]) -> dict[str, Any]:
 
 
 def approval_request(sprint: Sprint) -> Notify:
+    """Return the message that asks a person to approve a pass."""
     last = sprint.rounds[-1]
     opening = [f"Sprint {sprint.sprint_id} passed round {last.number} with {last.score}/100."]
     if sprint.commit:
@@ -144,19 +148,21 @@ def approval_request(sprint: Sprint) -> Notify:
 
 
 def escalation(sprint: Sprint) -> Notify:
+    """Return the message that says why a sprint needs a person."""
     opening = [f"Sprint {sprint.sprint_id} needs a person. {sprint.reason}"]
     title = f"{sprint.labels[0]}: {sprint.sprint_id}: {shorten(sprint.reason or '', 80)}"
     return Notify(title, _notice(sprint, "escalation", opening))
 
 
 def merge_note(sprint: Sprint) -> Notify:
-    payload = {"type": "merge_note", **_whereabouts(sprint), "summary": sprint.reason}
+    """Return the message that says why a merge waits, or what was unusual about it."""
+    payload = {"type": "merge_note", **_location_fields(sprint), "summary": sprint.reason}
     title = f"{sprint.sprint_id} is {sprint.state}: {shorten(sprint.reason or '', 80)}"
     return Notify(title, payload)
 
 
 def nothing_new(sprint: Sprint, earlier: Round | None, now: str) -> Report:
-    """The report of a round in which nothing was handed in, or `earlier`'s work again."""
+    """Return the report of a round in which nothing was handed in, or `earlier`'s work again."""
     if earlier is None:
         condition, problem = "no_commits", NO_COMMITS
     else:
@@ -184,6 +190,7 @@ def nothing_new(sprint: Sprint, earlier: Round | None, now: str) -> Report:
 
 
 def conflicts(sprint: Sprint, files: list[str]) -> tuple[Finding, ...]:
+    """Return a finding for each file that conflicts with the base."""
     base = sprint.route.base_branch
     return tuple(
         Finding(
@@ -198,6 +205,7 @@ def conflicts(sprint: Sprint, files: list[str]) -> tuple[Finding, ...]:
 
 
 def base_rewritten(sprint: Sprint, dropped: tuple[str, ...]) -> str:
+    """Return the sentence that names the commits that the base has dropped."""
     more = f" and {len(dropped) - 5} more" if len(dropped) > 5 else ""
     commits = ", ".join(commit[:12] for commit in dropped[:5])
     base = sprint.route.base_branch
@@ -207,6 +215,7 @@ def base_rewritten(sprint: Sprint, dropped: tuple[str, ...]) -> str:
 def replay_conflicts(
     sprint: Sprint, dropped: tuple[str, ...], files: tuple[str, ...]
 ) -> tuple[Finding, ...]:
+    """Return a finding for each file that conflicts once the dropped commits are left out."""
     base = sprint.route.base_branch
     return tuple(
         Finding(

@@ -1,4 +1,4 @@
-"""Testing approved work together with a base that has moved."""
+"""Tests passed work together with a base that has moved."""
 
 from coordinator.domain import events, wording
 from coordinator.domain.report import Finding
@@ -14,13 +14,17 @@ from coordinator.repo.workspace import Workspace
 
 
 def merge_message(sprint: Sprint) -> str:
+    """Return the merge commit's message, which names the judged commit and the approver."""
     approver = sprint.approval.by if sprint.approval else ""
     trailers = f"Judged: {sprint.judged_commit}\nApproved-by: {approver}"
     return f"Merge sprint {sprint.sprint_id}\n\n{trailers}"
 
 
 def combine(run: Run, workspace: Workspace, base: str, commit: str) -> str | events.SentBack:
-    """The merge commit, once the tests have passed on it."""
+    """Merge `commit` into `base` in a clone, and test the result.
+
+    Returns the merge commit, or the event that sends the work back for a conflict or a failure.
+    """
     sprint = run.sprint
     clone = Checkout.create(workspace, run.shell.folder / f"merge-{base[:12]}", base)
     if conflicts := clone.merge(commit, merge_message(sprint)):
@@ -28,17 +32,22 @@ def combine(run: Run, workspace: Workspace, base: str, commit: str) -> str | eve
         return events.SentBack(reason, wording.conflicts(sprint, conflicts))
     result = sprint_commits.author(run.ctx.settings, workspace, sprint).reissue(clone, clone.head())
     workspace.fetch_from(clone.path, sprint.sprint_id, result)
-    return _test(run, workspace, base, result) or result
+    return _test_with_base(run, workspace, base, result) or result
 
 
 def recheck(run: Run) -> None:
-    """A push only brought in the base: the verdict stands if the tests still pass."""
+    """Run the tests on a head that only brought in the base. If they pass, the verdict is kept."""
     workspace, base = run.ctx.base(run.sprint.route)
-    run.report(_test(run, workspace, base, run.sprint.commit or "") or events.Rechecked())
+    run.report(
+        _test_with_base(run, workspace, base, run.sprint.require_commit()) or events.Rechecked()
+    )
 
 
-def _test(run: Run, workspace: Workspace, base: str, commit: str) -> events.SentBack | None:
-    base_branch = run.sprint.route.base_branch or ""
+def _test_with_base(
+    run: Run, workspace: Workspace, base: str, commit: str
+) -> events.SentBack | None:
+    """Return the event that sends the work back if the tests or checks fail on `commit`."""
+    base_branch = run.sprint.route.require_base_branch()
     bench = Bench(workspace, base, base_branch, run.shell_for(run.sprint.route.evaluator))
     fork = workspace.fork_point(base, commit)
     failed, what = check_tests(Suite(bench, run.ctx.state.cache), commit, fork).section, "tests"

@@ -17,7 +17,7 @@ Handler = Callable[[Run], None]
 
 
 def before_executing(execute: Handler) -> Handler:
-    """Notes the base that the executor gets, and replays its branch first if that is possible.
+    """Wrap the execute job, so that it records the base and first replays the branch if needed.
 
     A conflict is left until the executor has handed in, since it may resolve that by itself.
     """
@@ -29,8 +29,10 @@ def before_executing(execute: Handler) -> Handler:
             before = run.current(tx)
             run.sprint = before.building_on(base)
             sprints.save(tx, before, run.sprint)
-        head = workspace.heads().get(run.sprint.branch or "")
-        if head and (rewrite := branches.rewrite_of(run.ctx, workspace, run.sprint, base, head)):
+        head = workspace.heads().get(run.sprint.require_branch())
+        if head and (
+            rewrite := branches.find_base_rewrite(run.ctx, workspace, run.sprint, base, head)
+        ):
             _replay_branch(run, workspace, base, head, rewrite)
         execute(run)
 
@@ -38,7 +40,10 @@ def before_executing(execute: Handler) -> Handler:
 
 
 def _check_is_the_same_repository(run: Run, workspace: Workspace) -> None:
-    """A workspace that has lost its marker may be a new clone, or something else altogether."""
+    """Raise if the workspace has lost its marker and has none of the sprint's base commits.
+
+    Without its marker it may be a new clone, which is fine, or another repository altogether.
+    """
     route, built_on = run.sprint.route, run.sprint.built_on
     unmarked = route.marker and read_marker(workspace.path) != route.marker
     if unmarked and built_on and not any(map(workspace.resolve, built_on)):
@@ -46,12 +51,15 @@ def _check_is_the_same_repository(run: Run, workspace: Workspace) -> None:
 
 
 def before_judging(judge: Handler) -> Handler:
-    """Work that holds a dropped commit is replayed, and is judged by the job that follows."""
+    """Wrap a job that judges, so that work which contains a dropped commit is replayed instead.
+
+    The job that follows the replay then judges it.
+    """
 
     def handler(run: Run) -> None:
-        sprint, commit = run.sprint, run.sprint.commit or ""
+        sprint, commit = run.sprint, run.sprint.require_commit()
         workspace, base = run.ctx.base(sprint.route)
-        rewrite = branches.rewrite_of(run.ctx, workspace, sprint, base, commit)
+        rewrite = branches.find_base_rewrite(run.ctx, workspace, sprint, base, commit)
         if rewrite is None:
             return judge(run)
         replayed = _replay_branch(run, workspace, base, commit, rewrite)
@@ -62,7 +70,7 @@ def before_judging(judge: Handler) -> Handler:
                 f"{cause} Without that, the work conflicts in {', '.join(replayed.files[:10])}."
             )
             return run.report(events.ReplayConflicted(reason, findings))
-        work = branches.work_at(workspace, sprint, (run.contract, run.progress), base, replayed)
+        work = branches.pin_work(workspace, sprint, run.contract, run.progress, base, replayed)
         reason = f"{cause} The sprint's own commits were replayed, and are judged again."
         return run.report(events.Replayed(work, rewrite.dropped, reason))
 
@@ -72,8 +80,11 @@ def before_judging(judge: Handler) -> Handler:
 def _replay_branch(
     run: Run, workspace: Workspace, base: str, commit: str, rewrite: Rewrite
 ) -> str | Conflicts:
-    """The replayed commit. The branch moves to it, unless someone has pushed meanwhile."""
-    sprint, branch = run.sprint, run.sprint.branch or ""
+    """Replay the sprint's own commits on `base`, and return the new head or the conflicts.
+
+    The branch moves to that head, unless someone has pushed to it meanwhile.
+    """
+    sprint, branch = run.sprint, run.sprint.require_branch()
     documents = {document.path for document in run.contract.documents}
     documents |= set(filter(None, map(markdown.implemented_path, documents)))
     replay = CommitReplay(workspace, run.shell.folder / "replay", base, documents)
@@ -81,11 +92,11 @@ def _replay_branch(
     if isinstance(steps, Conflicts):
         return steps
     head = workspace.heads().get(branch)
-    # This job may have moved the branch already, and died before it could say so.
+    # This job may have moved the branch already, and died before it could record that.
     if (
         head
         and workspace.tree(head) == (steps[-1][0] if steps else workspace.tree(base))
-        and not branches.rewrite_of(run.ctx, workspace, sprint, base, head)
+        and not branches.find_base_rewrite(run.ctx, workspace, sprint, base, head)
     ):
         return head
     author, replayed = sprint_commits.author(run.ctx.settings, workspace, sprint), base

@@ -12,7 +12,9 @@ from coordinator.repo.mirror import TAGS, Mirror
 from coordinator.repo.repository import GitError
 from coordinator.repo.workspace import Workspace
 
+# The forge's branches as they were last fetched.
 _THEIRS = "refs/ailang/forge"
+# The branches that have moved here, and that the forge still lacks.
 _UNPUSHED = "refs/ailang/unpushed"
 # What the forge had when the branch first got ahead of it. Absent if it had no such branch.
 _FROM = "refs/ailang/unpushed-from"
@@ -22,7 +24,7 @@ _REFUSED = re.compile(
 
 
 def authorizing(url: str, header: str) -> dict[str, str]:
-    """Variables that give git the token for one command and one repository. Nothing is stored."""
+    """Return variables that give git the token for one command and one repository only."""
     settings = {
         f"http.{url}.extraHeader": f"Authorization: {header}",
         # A refused token must not make git try the user's own credentials.
@@ -35,12 +37,14 @@ def authorizing(url: str, header: str) -> dict[str, str]:
 
 
 class ForgeMirror(Mirror):
-    _seen = _THEIRS
+    """A mirror of a forge's repository, in which a branch can move before it is pushed."""
+
+    _remote_heads = _THEIRS
 
     def __init__(
         self, path: Path, url: str, env: dict[str, str], folder: Workspace | None, *, shared: bool
     ) -> None:
-        """`folder` is the user's checkout. It is only read: for uncommitted papers, above all."""
+        """`folder` is the user's checkout. It is only read, mainly for uncommitted documents."""
         super().__init__(path, url, env, shared=shared)
         self._folder = folder
         self.work_tree = folder.path if folder else path
@@ -49,18 +53,19 @@ class ForgeMirror(Mirror):
         return self._folder.working_copy(path) if self._folder else None
 
     def refresh(self, *, strictly: bool = False) -> None:
-        with self._alone():
+        with self._locked():
             try:
                 self._fetch(_THEIRS)
             except GitError as error:
-                problem = self._explained(error)
+                problem = self._explain(error)
                 # Another machine may have pushed what this one needs.
                 strictly = strictly or self._shared
                 if strictly or problem.permanent or not (self._has_branches() or self._seed()):
                     raise problem from None
             self._overlay()
 
-    def _explained(self, error: GitError) -> CouldNotRun:
+    def _explain(self, error: GitError) -> CouldNotRun:
+        """Return a git failure as a refused token, which is permanent, or else as an outage."""
         if _REFUSED.search(str(error)):
             return CouldNotRun(
                 f"{self.name} refuses the forge's token. Check `repo`, and that the token may read "
@@ -73,7 +78,7 @@ class ForgeMirror(Mirror):
         return (self.path / "HEAD").exists() and bool(self._under(_THEIRS))
 
     def _seed(self) -> bool:
-        """The forge has never answered. The user's checkout knows what it had."""
+        """Fill a mirror that never reached the forge from the user's checkout, if possible."""
         known = self._folder.refs("refs/remotes/origin") if self._folder else {}
         if not (self._folder and known):
             return False
@@ -85,9 +90,11 @@ class ForgeMirror(Mirror):
         return True
 
     def _under(self, prefix: str) -> dict[str, str]:
+        """Return the commit of each ref under `prefix`, by the rest of its name."""
         return {ref.removeprefix(f"{prefix}/"): sha for ref, sha in self.refs(prefix).items()}
 
     def _overlay(self) -> None:
+        """Set `refs/heads` to the forge's branches, with our unpushed moves on top."""
         theirs, started, commands = self._under(_THEIRS), self._under(_FROM), []
         wanted = dict(theirs)
         for branch, ours in self._under(_UNPUSHED).items():
@@ -114,7 +121,7 @@ class ForgeMirror(Mirror):
             # The next step may run on another machine, so nothing can wait here to be pushed.
             super()._move(branch, old, new)
             return
-        with self._alone():
+        with self._locked():
             first = old and branch not in self._under(_UNPUSHED)
             self._update(
                 [
@@ -123,7 +130,7 @@ class ForgeMirror(Mirror):
                     *([f"update {_FROM}/{branch} {old}"] if first else []),
                 ]
             )
-        # Publishing pushes again, and says why if it cannot.
+        # The pull request sync pushes again, and reports why if it cannot.
         with suppress(CouldNotRun):
             self.flush(branch)
 
@@ -138,7 +145,7 @@ class ForgeMirror(Mirror):
             self._push_unpushed(branch)
 
     def _push_unpushed(self, branch: str) -> None:
-        with self._alone():
+        with self._locked():
             if ours := self._under(_UNPUSHED).get(branch):
                 try:
                     self._push(branch, self._under(_THEIRS).get(branch), ours)
@@ -148,13 +155,15 @@ class ForgeMirror(Mirror):
                 self._update([f"update {_THEIRS}/{branch} {ours}", *done])
 
     def check_may_push(self, commit: str) -> None:
+        """Raise unless the token may push. Nothing is pushed."""
         trial = f"{commit}:refs/heads/coordinator/doctor"
         try:
             self.run("push", "-q", "--dry-run", "--force", "--", self._url, trial, env=self._env)
         except GitError as error:
-            raise self._explained(error) from None
+            raise self._explain(error) from None
 
     def adopt(self, branch: str, sprint_id: str, seen: tuple[str, ...]) -> None:
+        """Push what an executor committed on `branch` in the user's checkout, if it is ahead."""
         local = self._folder and self._folder.heads().get(branch)
         head = self.heads().get(branch)
         if not (self._folder and local) or local in (head, *seen):

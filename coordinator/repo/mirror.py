@@ -1,4 +1,4 @@
-"""A workspace elsewhere, and our bare copy of it."""
+"""A workspace on a server, which is worked with through a bare copy on this machine."""
 
 import fcntl
 import hashlib
@@ -14,8 +14,8 @@ from coordinator.repo.git_version import require_git
 from coordinator.repo.repository import GitError, Remote
 from coordinator.repo.workspace import ARCHIVE, KEPT, Workspace
 
-# A server that has stopped answering must not hold the lock for long.
-_IMPATIENT = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "120"}
+# A server that has stopped answering must not keep the mirror locked for long.
+_STALL_TIMEOUT = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "120"}
 _STALE_LOCK = 60
 # The remote's kept refs and its archive, as they were last fetched.
 _THEIR_KEPT = "refs/ailang/shared"
@@ -26,24 +26,25 @@ TAGS = "+refs/tags/*:refs/tags/*"
 
 
 def mirror_path(mirrors: Path, identity: str) -> Path:
+    """Return the folder in `mirrors` for the repository that `identity` names."""
     return mirrors / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.git"
 
 
 class Mirror(Workspace):
-    """A branch moves by a push."""
+    """A bare copy of a remote repository. Moving a branch pushes it."""
 
     # Where the remote's branches are, as they were last seen.
-    _seen = "refs/heads"
+    _remote_heads = "refs/heads"
 
     def __init__(
         self, path: Path, url: str, env: Mapping[str, str] | None = None, *, shared: bool = False
     ) -> None:
-        """`shared` says that other machines have mirrors too, and need the kept commits."""
+        """With `shared`, other machines have mirrors too, so kept commits are pushed for them."""
         super().__init__(path)
         self._url = url
         self._shared = shared
         self._archive_ref = _THEIR_ARCHIVE if shared else ARCHIVE
-        self._env = {**_IMPATIENT, **(env or {})}
+        self._env = {**_STALL_TIMEOUT, **(env or {})}
 
     @property
     def name(self) -> str:
@@ -53,7 +54,8 @@ class Mirror(Workspace):
         return Remote(self._url, is_url=True, env=self._env)
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[None]:
+        """Lock the mirror against other threads and processes. The lock is not reentrant."""
         self.path.mkdir(parents=True, exist_ok=True)
         with self.path.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -61,14 +63,14 @@ class Mirror(Workspace):
             yield
 
     def _clear_locks(self) -> None:
-        """Of a git that died with its machine. One that lives holds a lock for moments."""
+        """Delete the lock files that a killed git has left. A running git's last only moments."""
         for lock in (*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")):
             with suppress(FileNotFoundError):
                 if time.time() - lock.stat().st_mtime > _STALE_LOCK:
                     lock.unlink()
 
     def refresh(self, *, strictly: bool = False) -> None:
-        with self._alone():
+        with self._locked():
             self._fetch("refs/heads")
 
     def _fetch(self, into: str) -> None:
@@ -95,7 +97,7 @@ class Mirror(Workspace):
         self.run("fetch", "-q", "--prune", "--no-tags", "--", self._url, *wanted, env=self._env)
 
     def _list_remote(self) -> tuple[str | None, dict[str, str]]:
-        """The remote's default branch, and its branches and tags."""
+        """Return the remote's default branch, and the commits of its branches and tags."""
         patterns = ("HEAD", "refs/heads/*", "refs/tags/*")
         text = self.run("ls-remote", "--symref", "--", self._url, *patterns, env=self._env).text
         head = re.search(r"^ref: (\S+)\tHEAD$", text, re.MULTILINE)
@@ -107,7 +109,7 @@ class Mirror(Workspace):
         self._create(head, next(iter(theirs.values()), ""))
 
     def _create(self, head: str | None, commit: str) -> None:
-        """`commit` is any of the remote's. Its length tells the hash function."""
+        """Create the bare repository, with the hash function of `commit`, any of the remote's."""
         require_git()
         for name in ("HEAD", "config"):
             (self.path / name).unlink(missing_ok=True)
@@ -132,7 +134,7 @@ class Mirror(Workspace):
         if not self._shared:
             return super()._move_archive(old, new)
         self._upload_lfs_files(new)
-        with self._alone():
+        with self._locked():
             # It is not forced, so the remote refuses it if another machine has added to it.
             self.run("push", "-q", "--", self._url, f"{new}:{ARCHIVE}", env=self._env)
             self.run("update-ref", self._archive_ref, new)
@@ -148,8 +150,8 @@ class Mirror(Workspace):
         super()._delete_kept_refs(refs)
 
     def _upload_lfs_files(self, commit: str) -> None:
-        """The hook that does this in the user's checkout does not run here."""
-        lfs.upload(self, self._url, self._env, commit, self.refs(self._seen).values())
+        """Upload the Git LFS files of `commit`, since the hook that does so does not run here."""
+        lfs.upload(self, self._url, self._env, commit, self.refs(self._remote_heads).values())
 
     def _push(self, branch: str, old: str | None, new: str) -> None:
         ref = f"refs/heads/{branch}"
@@ -158,6 +160,6 @@ class Mirror(Workspace):
         self.run("push", "-q", lease, "--", self._url, f"{new}:{ref}", env=self._env)
 
     def _move(self, branch: str, old: str | None, new: str) -> None:
-        with self._alone():
+        with self._locked():
             self._push(branch, old, new)
             self.run("update-ref", f"refs/heads/{branch}", new)

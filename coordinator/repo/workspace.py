@@ -1,4 +1,4 @@
-"""The repository that a sprint belongs to."""
+"""The repository that a sprint belongs to: its branches, and the refs that keep its commits."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -23,13 +23,14 @@ class Workspace(Repository):
     _archive_ref = ARCHIVE
 
     def refresh(self, *, strictly: bool = False) -> None:
-        """Learn of changes made elsewhere. Unless `strictly`, what was last seen may have to do."""
+        """Fetch changes made elsewhere. Unless `strictly`, an outage may leave the last state."""
 
     def adopt(self, branch: str, sprint_id: str, seen: tuple[str, ...]) -> None:
-        """Take in what an executor committed in the user's checkout and did not push."""
+        """Fetch what an executor committed in the user's checkout and did not push."""
 
     @property
     def name(self) -> str:
+        """The path or URL by which messages name the repository."""
         return str(self.path)
 
     @property
@@ -37,11 +38,13 @@ class Workspace(Repository):
         return (self.path / ".git").exists()
 
     def heads(self) -> dict[str, str]:
+        """Return the commit of each branch."""
         return {
             ref.removeprefix("refs/heads/"): sha for ref, sha in self.refs("refs/heads").items()
         }
 
     def base_branch(self, configured: str | None) -> str:
+        """Return the name of the base branch: `configured`, or else the default branch."""
         heads = self.heads()
         name = configured or self.default_branch(heads)
         if name is None:
@@ -52,6 +55,7 @@ class Workspace(Repository):
         return name
 
     def base_head(self, branch: str) -> str:
+        """Return the commit of the base branch. Raises if the branch does not exist."""
         if head := self.heads().get(branch):
             return head
         raise CouldNotRun(
@@ -61,19 +65,25 @@ class Workspace(Repository):
         )
 
     def note_base(self, branch: str, head: str) -> None:
-        """For a mirror, whose branches have no reflog. Another job may be noting it just now."""
+        """Log that a base branch was at `head`, for a mirror, whose branches have no reflog.
+
+        A failure is ignored, since another job may be logging the same just now.
+        """
         self.attempt(
             "update-ref", "--create-reflog", f"{_SEEN_BASES}/{branch}", head, env=identity()
         )
 
     def former_heads(self, branch: str) -> set[str]:
-        """The commits that `branch` has been at, as far as a reflog tells."""
+        """Return the commits that `branch` has been at, as far as a reflog lists them."""
         refs = (f"refs/heads/{branch}", f"{_SEEN_BASES}/{branch}")
         logs = (self.attempt("rev-list", "--walk-reflogs", ref, "--").text for ref in refs)
         return {commit for log in logs for commit in log.split()}
 
-    def taken_up(self, branch: str, base_branch: str) -> set[str]:
-        """Where `branch` was when the user switched to it from a base that lacked that commit."""
+    def moved_off_base(self, branch: str, base_branch: str) -> set[str]:
+        """Return where `branch` was when the user switched to it from a base without that commit.
+
+        This is how a commit that was made on the base by mistake is moved to a branch.
+        """
         log = self.user_repository.attempt(
             "log", "--walk-reflogs", "--no-show-signature", "--format=%x00%H %gs%x00", "HEAD", "--"
         )
@@ -86,7 +96,10 @@ class Workspace(Repository):
         }
 
     def check_sprint_branch(self, branch: str) -> None:
-        """A sprint's work lands on its branch with no approval, so that must be no one else's."""
+        """Raise if `branch` is a main line, or if git cannot create it beside another branch.
+
+        A sprint's work reaches its branch with no approval, so the branch must be no one else's.
+        """
         heads = self.heads()
         if branch in (
             *MAIN_LINES,
@@ -100,15 +113,17 @@ class Workspace(Repository):
                 raise BadInput(f"Git cannot have a branch {branch} beside {other}. Name another.")
 
     def working_copy(self, path: str) -> str | None:
+        """Return the text of a file in the user's work tree, committed or not."""
         return read_inside(self.path, path) if self.has_work_tree else None
 
     def keep(self, sprint_id: str, commit: str) -> str:
-        """Hold on to `commit`, whatever happens to its branch. Returns the ref that does."""
+        """Keep `commit` reachable, whatever happens to its branch. Return the ref that does so."""
         ref = f"{KEPT}/{sprint_id}/{commit}"
         self.run("update-ref", ref, commit)
         return ref
 
     def fetch_from(self, clone: Path, sprint_id: str, *commits: str) -> None:
+        """Fetch `commits` from a local clone, and keep them for the sprint."""
         self.run(
             *("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-auto-gc"),
             *("--no-recurse-submodules", str(clone)),
@@ -181,7 +196,7 @@ class Workspace(Repository):
         self.run("update-ref", "--stdin", stdin="".join(f"delete {r}\n" for r in refs).encode())
 
     def advance(self, branch: str, old: str | None, new: str) -> bool:
-        """Move `branch` from `old` to `new`. False if it is at neither."""
+        """Move `branch` from `old` to `new`. Return False if it is at neither."""
         current = self.heads().get(branch)
         if current != old or current == new:
             return current == new
@@ -194,6 +209,7 @@ class Workspace(Repository):
         return self.heads().get(branch) == new or self.is_ancestor(new, f"refs/heads/{branch}")
 
     def _move(self, branch: str, old: str | None, new: str) -> None:
+        """Move `branch`, and fast-forward the work tree that has it checked out, if any does."""
         self._refuse_if_being_rewritten(branch)
         folder = self._checked_out_in(branch)
         if folder is None:
@@ -221,7 +237,7 @@ class Workspace(Repository):
             )
 
     def _refuse_if_being_rewritten(self, branch: str) -> None:
-        """The end of a rebase sets its branch, and would undo whatever was merged meanwhile."""
+        """Raise during a rebase of `branch`, whose end would undo whatever is merged meanwhile."""
         for folder in (self.git_dir, *self.git_dir.glob("worktrees/*")):
             for note in folder.glob("rebase-*/head-name"):
                 if note.read_text().strip() == f"refs/heads/{branch}":
@@ -245,6 +261,7 @@ def _sprint_id(kept_ref: str) -> str:
 
 
 def local_workspace(location: str) -> Workspace:
+    """Return the workspace at `location`. Raises unless that is the root of a repository."""
     folder = Path(location)
     if not ((folder / ".git").exists() or (folder / "HEAD").is_file()):
         raise CouldNotRun(

@@ -16,39 +16,44 @@ from coordinator.service.transitions import apply
 from coordinator.store import reports, sprints
 
 
-def work_at(
-    workspace: Workspace, sprint: Sprint, terms: tuple[Contract, Progress], base: str, head: str
+def pin_work(
+    workspace: Workspace,
+    sprint: Sprint,
+    contract: Contract,
+    progress: Progress,
+    base: str,
+    head: str,
 ) -> Work:
-    """Pin what someone pushed to a sprint's branch."""
+    """Keep `head`, which someone pushed to the sprint's branch, and describe it as work."""
     workspace.keep(sprint.sprint_id, head)
-    return sprint_documents.describe_work(workspace, *terms, base, head)
+    return sprint_documents.describe_work(workspace, contract, progress, base, head)
 
 
 def observe(
     ctx: Context, workspace: Workspace, sprint: Sprint, base: str
 ) -> merges.Landed | events.BranchMoved | events.BaseRewritten | None:
-    """What has happened to the sprint in the repository, if anything has."""
+    """Return what has happened to the sprint in its repository, without applying it."""
     if sprint.commit is None:
         return None
     if workspace.is_ancestor(sprint.commit, base):
         return merges.Landed(base)
     if sprint.state not in (State.AWAITING_APPROVAL, State.MERGING):
         return None
-    head = workspace.heads().get(sprint.branch or "", sprint.commit)
+    head = workspace.heads().get(sprint.require_branch(), sprint.commit)
     if head == sprint.commit:
-        if rewrite := rewrite_of(ctx, workspace, sprint, base, head):
+        if rewrite := find_base_rewrite(ctx, workspace, sprint, base, head):
             return events.BaseRewritten(wording.base_rewritten(sprint, rewrite.dropped))
         return None
     with ctx.db.read() as tx:
-        terms = sprints.contract(tx, sprint.sprint_id)
-    work = work_at(workspace, sprint, terms, base, head)
+        contract, progress = sprints.contract(tx, sprint.sprint_id)
+    work = pin_work(workspace, sprint, contract, progress, base, head)
     return events.BranchMoved(work, _only_brings_in_base(workspace, sprint.commit, head, base))
 
 
-def rewrite_of(
+def find_base_rewrite(
     ctx: Context, workspace: Workspace, sprint: Sprint, base: str, commit: str
 ) -> Rewrite | None:
-    """None unless `commit` builds on a commit that the sprint's base has dropped."""
+    """Return the rewrite of the base if `commit` builds on a commit that the base has dropped."""
     with ctx.db.read() as tx:
         judged_on = [
             reports.get(tx, sprint.sprint_id, outcome.number).get("base_commit")
@@ -56,13 +61,13 @@ def rewrite_of(
         ]
     built_on = [*sprint.built_on, *filter(None, judged_on)]
     own = [*sprint.seen_commits, *filter(None, [sprint.submitted_head])]
-    base_branch = sprint.route.base_branch or ""
-    own += workspace.taken_up(sprint.branch or "", base_branch)
+    base_branch = sprint.route.require_base_branch()
+    own += workspace.moved_off_base(sprint.require_branch(), base_branch)
     return find_rewrite(workspace, base_branch, base, commit, built_on, own)
 
 
 def _only_brings_in_base(workspace: Workspace, commit: str, head: str, base: str) -> bool:
-    """Whether `head` has the very tree that merging more of the base into `commit` gives."""
+    """Return whether `head` has exactly the tree that merging the base into `commit` gives."""
     brought = workspace.fork_point(base, head)
     if workspace.is_ancestor(brought, commit):
         return False
@@ -72,6 +77,7 @@ def _only_brings_in_base(workspace: Workspace, commit: str, head: str, base: str
 
 
 def reconcile(ctx: Context, sprint: Sprint, workspace: Workspace, base: str) -> None:
+    """Apply what `observe` finds to the sprint, unless that has changed since it was read."""
     event = observe(ctx, workspace, sprint, base)
     if event is None:
         return

@@ -19,13 +19,13 @@ from coordinator.store import sprints
 
 @dataclass(frozen=True)
 class Seen:
-    """Where a sprint stood when a person looked at it. Their decision holds for that alone."""
+    """A sprint's step and commit when a person looked at it. Their decision is only for those."""
 
     step: int
     commit: str | None
 
 
-def _require(sprint: Sprint, seen: Seen | None) -> None:
+def _require_unchanged(sprint: Sprint, seen: Seen | None) -> None:
     if seen and seen != Seen(sprint.step, sprint.commit):
         raise machine.refusal(sprint, "It has moved on since you looked at it.")
 
@@ -36,14 +36,15 @@ def _load(ctx: Context, sprint_id: str) -> Sprint:
 
 
 def check_origin(ctx: Context, caller: Caller, sprint_id: str, origin: Origin) -> Sprint:
-    """The sprint, unless a person typed its id in another repository than its own."""
+    """Return the sprint. Raises if a person typed its id in another repository than its own."""
     sprint = _load(ctx, sprint_id)
     if caller.is_person and not origin.configures(sprint):
         origin.require_own(ctx.settings, sprint)
     return sprint
 
 
-def _name(caller: Caller, action: str, stated: str | None) -> str:
+def _person_name(caller: Caller, action: str, stated: str | None) -> str:
+    """Return the name to record for `action`. Raises unless the caller is a person."""
     caller.require_person(f"{action} a sprint")
     return caller.acting_as(stated, caller.name)
 
@@ -53,7 +54,7 @@ def _decide(
 ) -> None:
     with ctx.db.write() as tx:
         sprint = sprints.get(tx, sprint_id).sprint
-        _require(sprint, seen)
+        _require_unchanged(sprint, seen)
         apply(ctx, tx, sprint, event, by)
 
 
@@ -65,11 +66,12 @@ def approve(
     by: str | None,
     seen: Seen | None = None,
 ) -> None:
-    by = _name(caller, "approve", by)
+    """Approve the sprint's commit. Refuses if its branch has moved or its base was rewritten."""
+    by = _person_name(caller, "approve", by)
     sprint = _load(ctx, sprint_id)
     if sprint.managed and sprint.state in NEEDS_PERSON and sprint.commit:
         workspace, base = ctx.base(sprint.route)
-        head = workspace.heads().get(sprint.branch or "", sprint.commit)
+        head = workspace.heads().get(sprint.require_branch(), sprint.commit)
         if head != sprint.commit:
             branches.reconcile(ctx, sprint, workspace, base)
             sprint = _load(ctx, sprint_id)
@@ -95,17 +97,19 @@ def reject(
     by: str | None,
     seen: Seen | None = None,
 ) -> None:
-    by = _name(caller, "reject", by)
+    """Send the sprint back to its executor with `feedback`, and allow it `rounds` more rounds."""
+    by = _person_name(caller, "reject", by)
     _decide(ctx, sprint_id, events.Rejected(by, feedback, rounds), by, seen)
 
 
 def cancel(ctx: Context, caller: Caller, sprint_id: str, by: str | None) -> None:
-    _decide(ctx, sprint_id, events.Cancelled(), _name(caller, "cancel", by))
+    """Cancel the sprint. Refuses once its merge is issued."""
+    _decide(ctx, sprint_id, events.Cancelled(), _person_name(caller, "cancel", by))
 
 
 @dataclass(frozen=True)
 class NewTerms:
-    """What a person changes about a sprint when retrying it."""
+    """What a person changes about a sprint's contract when retrying it."""
 
     reload: bool = False
     allowed_test_changes: tuple[str, ...] = ()
@@ -117,58 +121,62 @@ def retry(
     sprint_id: str,
     rounds: int,
     by: str | None,
-    new: NewTerms,
+    changes: NewTerms,
     seen: Seen | None = None,
 ) -> None:
-    by = _name(caller, "retry", by)
+    """Resume the sprint with the current configuration and branch, and with `changes`."""
+    by = _person_name(caller, "retry", by)
     sprint = _load(ctx, sprint_id)
-    _require(sprint, seen)
-    if new != NewTerms() and not sprint.managed:
+    _require_unchanged(sprint, seen)
+    if changes != NewTerms() and not sprint.managed:
         raise BadInput(f"Sprint {sprint_id} is relayed, so it has no snapshot to change.")
     pair = ctx.settings.pair_of(sprint.route)
     route = ctx.settings.route(pair, sprint.route.base_branch) if pair else None
     if route:
-        # Its commits and its pull request are where it began.
+        # Its commits and its pull request stay in the repository where it began.
         kept = {name: getattr(sprint.route, name) for name in ("forge", "marker", "config")}
         route = route.model_copy(update=kept)
-    terms, work = _terms(ctx, sprint, new) if sprint.managed else None, None
-    if terms and sprint.resume is State.EVALUATING:
+    snapshot = _changed_contract(ctx, sprint, changes) if sprint.managed else None
+    work = None
+    if snapshot and sprint.resume is State.EVALUATING:
         workspace, base = ctx.base(sprint.route)
-        if head := workspace.heads().get(sprint.branch or ""):
-            work = branches.work_at(workspace, sprint, terms, base, head)
+        if head := workspace.heads().get(sprint.require_branch()):
+            work = branches.pin_work(workspace, sprint, *snapshot, base, head)
     guidance = tuple(
         Finding(
             category="review",
             issue=f"{by} now allows changes to {glob}.",
             suggestion="Keep or make the changes that the sprint needs there.",
         )
-        for glob in new.allowed_test_changes
+        for glob in changes.allowed_test_changes
     )
     with ctx.db.write() as tx:
         current = sprints.get(tx, sprint_id).sprint
         if current.step != sprint.step:
             raise machine.refusal(current, "It changed while you were retrying it.")
-        if terms:
-            sprints.save_contract(tx, sprint_id, *terms)
+        if snapshot:
+            sprints.save_contract(tx, sprint_id, *snapshot)
         apply(ctx, tx, current, events.Retried(rounds, route, work, guidance), by)
 
 
-def _terms(ctx: Context, sprint: Sprint, new: NewTerms) -> tuple[Contract, Progress]:
+def _changed_contract(ctx: Context, sprint: Sprint, changes: NewTerms) -> tuple[Contract, Progress]:
+    """Return the contract with `changes`, and the progress in the documents that are the same."""
     with ctx.db.read() as tx:
         before, progress = sprints.contract(tx, sprint.sprint_id)
-    contract = _reloaded(ctx, sprint) if new.reload else before
+    contract = _reload_contract(ctx, sprint) if changes.reload else before
     same = {document.path for document in contract.documents if document in before.documents}
-    granted = tuple(dict.fromkeys((*before.granted, *new.allowed_test_changes)))
+    granted = tuple(dict.fromkeys((*before.granted, *changes.allowed_test_changes)))
     kept = {path: text for path, text in progress.items() if path in same}
     return contract.model_copy(update={"granted": granted}), kept
 
 
-def _reloaded(ctx: Context, sprint: Sprint) -> Contract:
+def _reload_contract(ctx: Context, sprint: Sprint) -> Contract:
+    """Return a new snapshot of the sprint's documents."""
     workspace, base = ctx.base(sprint.route)
     located = Located.model_validate(
         sprint.model_dump(include={"sprint_id", "sprint_json_path", "design_doc_path"})
     )
-    head = workspace.heads().get(sprint.branch or "")
+    head = workspace.heads().get(sprint.require_branch())
     contract = sprint_documents.snapshot(
         workspace, located, base, head, submitted=True, reloading=True
     )

@@ -1,4 +1,4 @@
-"""Sprints that wait for the merge of others."""
+"""Finds the sprints that a sprint waits for, and those that wait for it."""
 
 from coordinator.domain.errors import BadInput
 from coordinator.domain.sprint import OPEN, Sprint, State
@@ -7,7 +7,11 @@ from coordinator.store.database import Transaction
 
 
 def unmet(tx: Transaction, sprint: Sprint) -> tuple[str, ...]:
-    """Each must have been submitted before, so no two sprints can wait for each other."""
+    """Return the ids of the sprint's dependencies that are still open.
+
+    Raises for one that is cancelled or unknown. Since each must have been submitted before, no two
+    sprints can wait for each other.
+    """
     waiting = []
     for other in sprint.depends_on:
         record = sprints.find(tx, other)
@@ -22,5 +26,6 @@ def unmet(tx: Transaction, sprint: Sprint) -> tuple[str, ...]:
 
 
 def dependents(tx: Transaction, sprint_id: str) -> list[Sprint]:
+    """Return the sprints that wait for `sprint_id`, oldest first."""
     records = sprints.listing(tx, (State.WAITING, State.NEEDS_HUMAN_REVIEW))
     return [record.sprint for record in reversed(records) if sprint_id in record.sprint.awaits]

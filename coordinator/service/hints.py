@@ -1,4 +1,4 @@
-"""Signs that a pull request has changed. They only make us read it again."""
+"""Handles signs that a pull request has changed, such as webhooks. They only cause a sync."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -13,6 +13,7 @@ from coordinator.store import pull_records, sprints
 
 
 def look_again(ctx: Context, forge: ForgeAddress, sprint_ids: Sequence[str]) -> None:
+    """Mark the sprints' pull requests for a sync, and make any merge that waits due now."""
     if not sprint_ids:
         return
     with ctx.db.write() as tx:
@@ -23,7 +24,7 @@ def look_again(ctx: Context, forge: ForgeAddress, sprint_ids: Sequence[str]) -> 
 
 
 def take_webhook(ctx: Context, kind: str, headers: Mapping[str, str], body: bytes) -> int:
-    """Returns how many sprints it concerns."""
+    """Check a webhook's signature, request a sync of the sprints it is about, and count them."""
     secrets = {
         address: secret
         for address, options in ctx.settings.forges.items()
@@ -44,6 +45,7 @@ def take_webhook(ctx: Context, kind: str, headers: Mapping[str, str], body: byte
 
 
 def _concerned(ctx: Context, forge: ForgeAddress, hint: webhooks.Hint) -> list[str]:
+    """Return the ids of the open sprints whose pull request, branch or commit `hint` names."""
     with ctx.db.read() as tx:
         found = [
             (row.data.number, sprints.get(tx, row.sprint_id).sprint)

@@ -35,8 +35,8 @@ def _apply_decision(page_request: PageRequest) -> None:
             )
         case "retry":
             allowed = tuple(literal_glob(f"/{path}") for path in form.getlist("allow"))
-            terms = decisions.NewTerms("reload" in form, allowed)
-            decisions.retry(*context, _rounds(page_request), by=None, new=terms, seen=seen)
+            changes = decisions.NewTerms("reload" in form, allowed)
+            decisions.retry(*context, _rounds(page_request), by=None, changes=changes, seen=seen)
         case _:
             raise BadInput("The decision must be approve, reject or retry.")
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from coordinator.domain.pull_wording import inert
+from coordinator.domain.pull_wording import escaped
 from tests.forge.pulls import APPROVED, ESCALATED, NEEDS, REVISION
 from tests.support.project import BAD, BRANCH, GOOD, MOVED_DOC, SPRINT, sprint_file, unit_test, work
 from tests.support.world import script
@@ -210,7 +210,7 @@ def test_an_agents_text_takes_no_effect_when_gitea_renders_it(gitea, project):
     assert [
         part for part in ("/maintainer", "ref-issue", "<img", "<strong") if part not in live
     ] == []
-    shown = gitea.rendered(f"- Said: {inert(HOSTILE)}\n\n# planted")
+    shown = gitea.rendered(f"- Said: {escaped(HOSTILE)}\n\n# planted")
     assert not any(part in shown for part in ("<a href", "<img", "<strong", "<em", "<code"))
     assert "&lt;img src=x" in shown and "planted</h1>" in shown
 

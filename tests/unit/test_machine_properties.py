@@ -9,7 +9,7 @@ from coordinator.domain import effects, events
 from coordinator.domain.errors import Conflict
 from coordinator.domain.machine import TRANSITIONS, advance
 from coordinator.domain.report import Finding, HardFail
-from coordinator.domain.sprint import OPEN, WORKING, Hold, Party, Route, Sprint, State, Work
+from coordinator.domain.sprint import OPEN, WORKING, MergeWait, Party, Route, Sprint, State, Work
 from coordinator.domain.verdict import Verdict
 
 COMMITS = [letter * 40 for letter in "abcdef012345"]
@@ -85,7 +85,7 @@ def any_event(sprint, random):
         events.DependencyEnded: lambda: events.DependencyEnded(
             random.choice("ab"), random.random() < 0.4
         ),
-        events.Held: lambda: events.Held(Hold(kind="checks", since=0), "pending"),
+        events.MergeWaits: lambda: events.MergeWaits(MergeWait(kind="checks", since=0), "pending"),
         events.Withdrawn: lambda: events.Withdrawn("taken off"),
         events.Merged: lambda: events.Merged("7" * 40),
     }

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from coordinator.domain.errors import BadInput, CouldNotRun
 from coordinator.domain.markers import quoted, read_markers
-from coordinator.domain.pull_wording import inert
+from coordinator.domain.pull_wording import escaped
 from coordinator.evaluation.testing.inventory import Inventory
 from coordinator.evaluation.testing.readers import Reader
 from coordinator.forge.registry import FORGES
@@ -124,7 +124,7 @@ def test_a_stated_delay_is_read_exactly(hours, minutes):
     )
 )
 def test_inert_text_renders_as_itself_and_refers_to_nothing(text):
-    _, line, _ = MarkdownIt().enable("strikethrough").parse(f"Said: {inert(text, 10**6)} .")
+    _, line, _ = MarkdownIt().enable("strikethrough").parse(f"Said: {escaped(text, 10**6)} .")
     assert {token.type for token in line.children} == {"text"}
     shown = "".join(token.content for token in line.children)
     assert not re.search(r"(?i)[@#]\w|\bgh-\d|://|www\.", shown)

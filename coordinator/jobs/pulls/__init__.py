@@ -1,1 +1,1 @@
-"""Keeps a sprint and its pull request in step. All of it is safe to repeat."""
+"""Keeps each sprint and its pull request consistent. Every step is safe to repeat."""

@@ -17,10 +17,11 @@ from coordinator.jobs.pulls.sync_state import PullRequestSync
 from coordinator.repo.workspace import Workspace
 from coordinator.store import reports
 
-CONTEXT = "ailang/evaluation"
+STATUS_CONTEXT = "ailang/evaluation"
 
 
 def all_labels(route: Route) -> list[Label]:
+    """Return the definition of every label that the coordinator sets or reads."""
     return [
         Label(route.needs_label, "fbca04", "Passed its evaluation, and waits for an approver"),
         Label(ESCALATION_LABEL, "d93f0b", "The agents cannot go on without a person"),
@@ -29,37 +30,45 @@ def all_labels(route: Route) -> list[Label]:
     ]
 
 
-def publish(desk: PullRequestSync, pull: Pull, workspace: Workspace) -> None:
-    sprint, record = desk.sprint, desk.record
-    fresh = sprint.state in NEEDS_PERSON and record.shown_step != sprint.step
-    if fresh:
-        desk.forge.ensure_labels(all_labels(sprint.route))
-        watermark = max((each.id for each in desk.forge.labellings(pull.number)), default=0)
-        desk.note(showing_step=sprint.step, watermark=watermark)
-    _statuses(desk, pull, workspace)
-    shown_at = _comment(desk, pull)
-    if fresh:
-        desk.note(shown_step=sprint.step, shown_at=shown_at or record.shown_at)
+def show_sprint(sync: PullRequestSync, pull: Pull, workspace: Workspace) -> None:
+    """Bring the commit statuses, the comment and the labels of `pull` up to date.
+
+    For a new verdict it also stores when that was shown, since only a later label can approve it.
+    """
+    sprint, record = sync.sprint, sync.record
+    is_new_verdict = sprint.state in NEEDS_PERSON and record.shown_step != sprint.step
+    if is_new_verdict:
+        sync.forge.ensure_labels(all_labels(sprint.route))
+        watermark = max((each.id for each in sync.forge.labellings(pull.number)), default=0)
+        sync.update(showing_step=sprint.step, watermark=watermark)
+    _set_statuses(sync, pull, workspace)
+    shown_at = _write_comment(sync, pull)
+    if is_new_verdict:
+        sync.update(shown_step=sprint.step, shown_at=shown_at or record.shown_at)
     # Last, since whoever sees one of these may answer at once.
     definitions = {label.name: label for label in all_labels(sprint.route)}
     for name, wanted in label_rules.status_labels(sprint).items():
         present = label_rules.is_in(name, pull.labels)
         if wanted and not present:
-            desk.forge.add_label(pull.number, definitions[name])
+            sync.forge.add_label(pull.number, definitions[name])
         elif present and not wanted:
-            desk.forge.remove_label(pull.number, name)
+            sync.forge.remove_label(pull.number, name)
 
 
-def confirm_shown(desk: PullRequestSync, pull: Pull) -> None:
-    """The verdict may have been shown by a call whose reply was lost, and answered since."""
-    step = desk.sprint.step
-    if desk.record.showing_step == step != desk.record.shown_step:
-        comment = desk.own_comment(pull.number, pull_wording.verdict_mark(desk.sprint))
-        if comment and comment.body.strip() == _body(desk).strip():
-            desk.note(shown_step=step, shown_at=comment.updated_at)
+def confirm_shown(sync: PullRequestSync, pull: Pull) -> None:
+    """Record the verdict as shown if the comment has it, although the write seemed to fail.
+
+    The reply to that write may have been lost, and a person may have added a label since.
+    """
+    step = sync.sprint.step
+    if sync.record.showing_step == step != sync.record.shown_step:
+        comment = sync.own_comment(pull.number, pull_wording.verdict_mark(sync.sprint))
+        if comment and comment.body.strip() == _comment_body(sync).strip():
+            sync.update(shown_step=step, shown_at=comment.updated_at)
 
 
-def _verdicts(sprint: Sprint) -> dict[str, tuple[CheckState, str]]:
+def _wanted_statuses(sprint: Sprint) -> dict[str, tuple[CheckState, str]]:
+    """Return the state and the description of the status that each commit should have."""
     found: dict[str, tuple[CheckState, str]] = {}
     for outcome in sprint.rounds:
         if outcome.commit:
@@ -72,44 +81,46 @@ def _verdicts(sprint: Sprint) -> dict[str, tuple[CheckState, str]]:
         return found
     if sprint.approval and sprint.approval.override:
         found[sprint.commit] = ("success", f"Overridden by {sprint.approval.by}")
-    elif sprint.judged:
+    elif sprint.judged and sprint.judged_commit:
         # The design doc's commit, and one that only brings in the base, have the last verdict.
-        found[sprint.commit] = found[sprint.judged_commit or ""]
+        found[sprint.commit] = found[sprint.judged_commit]
     elif sprint.state in (*NEEDS_PERSON, State.EVALUATING):
         found[sprint.commit] = ("pending", "Not judged yet")
     return found
 
 
-def _statuses(desk: PullRequestSync, pull: Pull, workspace: Workspace) -> None:
-    branch = f"refs/heads/{desk.sprint.branch}"
-    for commit, (state, description) in _verdicts(desk.sprint).items():
-        said = f"{state} {description}"
+def _set_statuses(sync: PullRequestSync, pull: Pull, workspace: Workspace) -> None:
+    branch = f"refs/heads/{sync.sprint.branch}"
+    for commit, (state, description) in _wanted_statuses(sync.sprint).items():
+        shown = f"{state} {description}"
         # A commit that was rewritten away before it was pushed is unknown to the forge.
-        if desk.record.statuses.get(commit) != said and (
-            commit in desk.record.statuses or workspace.is_ancestor(commit, branch)
+        if sync.record.statuses.get(commit) != shown and (
+            commit in sync.record.statuses or workspace.is_ancestor(commit, branch)
         ):
-            desk.forge.set_status(commit, CommitStatus(CONTEXT, state, description, pull.url))
-            desk.note(statuses={**desk.record.statuses, commit: said})
+            sync.forge.set_status(
+                commit, CommitStatus(STATUS_CONTEXT, state, description, pull.url)
+            )
+            sync.update(statuses={**sync.record.statuses, commit: shown})
 
 
-def _body(desk: PullRequestSync) -> str:
-    sprint = desk.sprint
-    with desk.ctx.db.read() as tx:
+def _comment_body(sync: PullRequestSync) -> str:
+    sprint = sync.sprint
+    with sync.ctx.db.read() as tx:
         stored = reports.get(tx, sprint.sprint_id, sprint.spent) if sprint.spent else None
     report = Report.model_validate(stored) if stored else None
-    return pull_wording.verdict(sprint, report, desk.options.approvers)
+    return pull_wording.verdict(sprint, report, sync.options.approvers)
 
 
-def _comment(desk: PullRequestSync, pull: Pull) -> float | None:
-    """When it was written, if it had to be."""
-    sprint, record, body = desk.sprint, desk.record, _body(desk)
+def _write_comment(sync: PullRequestSync, pull: Pull) -> float | None:
+    """Write the verdict comment. Return the forge's time of that, or None if it is up to date."""
+    sprint, record, body = sync.sprint, sync.record, _comment_body(sync)
     digest = hashlib.sha256(body.encode()).hexdigest()
     if digest == record.comment_digest:
         return None
-    written = desk.forge.edit_comment(record.comment_id, body) if record.comment_id else None
+    written = sync.forge.edit_comment(record.comment_id, body) if record.comment_id else None
     # It may have been added just before a crash.
-    if not written and (lost := desk.own_comment(pull.number, pull_wording.verdict_mark(sprint))):
-        written = desk.forge.edit_comment(lost.id, body)
-    written = written or desk.forge.add_comment(pull.number, body)
-    desk.note(comment_id=written.id, comment_digest=digest)
+    if not written and (lost := sync.own_comment(pull.number, pull_wording.verdict_mark(sprint))):
+        written = sync.forge.edit_comment(lost.id, body)
+    written = written or sync.forge.add_comment(pull.number, body)
+    sync.update(comment_id=written.id, comment_digest=digest)
     return written.updated_at

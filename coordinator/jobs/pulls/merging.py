@@ -1,4 +1,4 @@
-"""Merging through a forge: the approved commit by its id, once its checks allow it."""
+"""Lands the approved commit through a forge, once the required checks have passed on it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,13 +7,13 @@ from typing import NoReturn
 from coordinator.domain import events
 from coordinator.domain.backoff import Backoff
 from coordinator.domain.errors import CouldNotRun, Interrupted, Postponed
-from coordinator.domain.sprint import Hold, HoldKind
+from coordinator.domain.sprint import MergeWait, MergeWaitKind
 from coordinator.domain.times import spoken
 from coordinator.forge.interface import Pull, PullMerged
 from coordinator.jobs import combining
 from coordinator.jobs.landing import Candidate
-from coordinator.jobs.pulls.display import CONTEXT
-from coordinator.jobs.pulls.sync import sync
+from coordinator.jobs.pulls.display import STATUS_CONTEXT
+from coordinator.jobs.pulls.sync import try_sync
 from coordinator.jobs.run import Run
 from coordinator.repo.workspace import Workspace
 from coordinator.service.merges import Landed
@@ -39,8 +39,9 @@ class PullLanding:
         self._number: int | None = None
 
     def prepare(self) -> tuple[Workspace, str]:
-        with self._patiently():
-            self._number = self._open_pull().number
+        """Sync the pull request, wait for its required checks, and fetch the base."""
+        with self._waiting_out_outages():
+            self._number = self._sync_pull().number
             self._await_checks()
             self._mirror.refresh(strictly=True)
         return self._mirror, self._mirror.base_head(self._base_branch)
@@ -50,40 +51,44 @@ class PullLanding:
         assert self._number, "`prepare` has found the pull request"
         title, _, message = combining.merge_message(self._run.sprint).partition("\n\n")
         title, method = f"{title} (#{self._number})", self._options.merge_method
-        with self._patiently():
+        with self._waiting_out_outages():
             outcome = self._forge.merge(self._number, self._commit, method, title, message)
             if isinstance(outcome, PullMerged):
-                return Landed(outcome.commit, self._surprise(outcome.commit, candidate.commit))
+                return Landed(
+                    outcome.commit, self._difference_from_tested(outcome.commit, candidate.commit)
+                )
             # The refusal may mean that the head has moved, or that someone else was quicker.
-            self._open_pull()
+            self._sync_pull()
         if outcome.permanent:
             raise CouldNotRun(f"The forge refuses the merge: {outcome.reason}", permanent=True)
-        # What is missing is a person's to give, such as a review, so it may take days.
-        return self._hold(
+        # Only a person can supply what is missing, such as a review, so it may take days.
+        return self._postpone(
             "refusal", f"The forge refuses the merge for now: {outcome.reason}", _LONGEST_REFUSAL
         )
 
     @contextmanager
-    def _patiently(self) -> Iterator[None]:
-        """A forge that is down spends no attempt."""
+    def _waiting_out_outages(self) -> Iterator[None]:
+        """Postpone the merge if the forge is down, so that no attempt is spent."""
         try:
             yield
         except CouldNotRun as error:
             if error.permanent:
                 raise
-            self._hold("outage", f"The forge cannot be used. {error}", _LONGEST_OUTAGE, error.until)
+            self._postpone(
+                "outage", f"The forge cannot be used. {error}", _LONGEST_OUTAGE, error.until
+            )
 
-    def _open_pull(self) -> Pull:
-        """Raises `Interrupted` if what happened on the forge has moved the sprint on."""
+    def _sync_pull(self) -> Pull:
+        """Sync the pull request and return it. Raises `Interrupted` if the sprint has moved on."""
         run = self._run
-        if run.sprint.merge_issued and self._pull().state != "merged":
+        if run.sprint.merge_issued and self._read_pull().state != "merged":
             run.report(events.MergeLapsed())
-        # Whoever is at it may have read an older state, or be frozen for as long as its lease.
-        while not sync(run.ctx, run.sprint.sprint_id):
+        # A worker that is syncing it may have read an older state, or be frozen for a whole lease.
+        while not try_sync(run.ctx, run.sprint.sprint_id):
             if run.shell.stop.wait(0.05):
                 raise Interrupted
         run.reload()
-        pull = self._pull()
+        pull = self._read_pull()
         if pull.base != self._base_branch:
             raise CouldNotRun(
                 f"The pull request now targets {pull.base}, but the work was judged against "
@@ -92,7 +97,7 @@ class PullLanding:
             )
         return pull
 
-    def _pull(self) -> Pull:
+    def _read_pull(self) -> Pull:
         with self._run.ctx.db.read() as tx:
             row = pull_records.find(tx, self._run.sprint.sprint_id)
         if not (row and row.data.number):
@@ -104,18 +109,22 @@ class PullLanding:
         return self._forge.pull(row.data.number)
 
     def _await_checks(self) -> None:
+        """Postpone the merge while a required check is pending, and fail it if one is red."""
         checks = self._forge.required_checks(self._commit, self._base_branch)
-        checks.pop(CONTEXT, None)
+        checks.pop(STATUS_CONTEXT, None)
         if red := sorted(name for name, state in checks.items() if state == "failure"):
             raise CouldNotRun(
                 f"Required checks failed on {self._commit[:12]}: {', '.join(red)}.", permanent=True
             )
         if pending := sorted(name for name, state in checks.items() if state == "pending"):
             reason = f"Required checks have not finished: {', '.join(pending)}."
-            self._hold("checks", reason, self._options.checks_timeout)
+            self._postpone("checks", reason, self._options.checks_timeout)
 
-    def _surprise(self, merged: str, tested: str) -> str | None:
-        """No forge lets a merge name its base, so a change just before it shows only now."""
+    def _difference_from_tested(self, merged: str, tested: str) -> str | None:
+        """Return a warning if the forge's merge is not what was tested, or not on the base.
+
+        No forge lets a merge name its base commit, so a push just before it shows only afterwards.
+        """
         try:
             self._mirror.refresh(strictly=True)
         except CouldNotRun:
@@ -129,17 +138,18 @@ class PullLanding:
             )
         return None
 
-    def _hold(
-        self, kind: HoldKind, reason: str, limit: float, until: float | None = None
+    def _postpone(
+        self, kind: MergeWaitKind, reason: str, limit: float, until: float | None = None
     ) -> NoReturn:
+        """Record what the merge waits for, and raise `Postponed`. Give up after `limit` seconds."""
         run, now = self._run, self._run.ctx.db.clock()
-        held = run.sprint.held
-        since = held.since if held and held.kind == kind else now
+        earlier = run.sprint.held
+        since = earlier.since if earlier and earlier.kind == kind else now
         if now - since >= limit:
             raise CouldNotRun(f"{reason} That has lasted {spoken(limit)}.", permanent=True)
         run.report(
-            events.Held(
-                Hold(
+            events.MergeWaits(
+                MergeWait(
                     kind=kind, since=since, long=kind != "checks" and now - since >= _LONGEST_PAUSE
                 ),
                 reason,

@@ -1,4 +1,4 @@
-"""One sprint's pull request, held by one worker at a time."""
+"""The state of one sync of a pull request, and the writes that it makes under its lease."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +14,7 @@ from coordinator.service.transitions import apply
 from coordinator.store import pull_records, sprints
 from coordinator.store.database import Transaction
 
-# Longer than any one call to a forge may take. A dead holder's lease counts for nothing.
+# Longer than any one call to a forge may take. A dead worker's lease ends at once.
 LEASE = 300
 
 
@@ -24,17 +24,24 @@ class SprintChanged(Exception):
 
 @dataclass
 class PullRequestSync:
+    """One worker's sync of one pull request: the sprint as it was read, and the stored record.
+
+    Every write renews the lease, and raises `Interrupted` if another worker has taken it over.
+    """
+
     ctx: Context
-    holder: str
+    worker_id: str
     forge: Forge
     options: schema.ForgeConfig
     sprint: Sprint
     record: PullRecord
 
-    def note(self, **changes: Any) -> None:
+    def update(self, **changes: Any) -> None:
+        """Store the record with `changes`."""
         self.save(self.record.but(**changes))
 
     def save(self, record: PullRecord) -> None:
+        """Store `record`, unless it is unchanged."""
         if record != self.record:
             with self.ctx.db.write() as tx:
                 self._store(tx, record)
@@ -49,19 +56,24 @@ class PullRequestSync:
         self.sprint = sprint
 
     def reload(self) -> None:
+        """Read the sprint again."""
         with self.ctx.db.read() as tx:
             self.sprint = sprints.get(tx, self.sprint.sprint_id).sprint
 
     def _store(self, tx: Transaction, record: PullRecord) -> None:
         row = pull_records.find(tx, self.sprint.sprint_id)
-        if row is None or row.worker_id != self.holder:
+        if row is None or row.worker_id != self.worker_id:
             raise Interrupted
         self.record = record
         data = self.record.model_dump(mode="json")
         pull_records.change(tx, row.sprint_id, data=data, leased_until=tx.now + LEASE)
 
     def own_comment(self, number: int, mark: str) -> Comment | None:
-        """Anyone can copy a mark, so the author counts too. An app's token has no login to tell."""
+        """Return the coordinator's comment that starts with `mark`, if there is one.
+
+        Anyone can copy a mark, so the author is checked too. An app's token has no login, and then
+        the author must be a bot.
+        """
         login = self.forge.login()
         return next(
             (

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.sprint import ForgeAddress
-from coordinator.jobs.pulls.sync import fingerprint, sync
+from coordinator.jobs.pulls.sync import fingerprint, try_sync
 from coordinator.jobs.scheduler import Scheduler
 from coordinator.service import hints
 from coordinator.service.context import Context
@@ -54,7 +54,7 @@ class PullWatcher:
         for row in rows:
             if (row.due_at or 0) <= tx.now and not self._closing:
                 with suppress(CouldNotRun):
-                    sync(ctx, row.sprint_id)
+                    try_sync(ctx, row.sprint_id)
         later = [row.due_at for row in rows if row.due_at and row.due_at > tx.now]
         return max(0, min(self._next_poll, tx.now + _LONGEST_SLEEP, *later) - ctx.db.clock())
 

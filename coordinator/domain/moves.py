@@ -1,0 +1,154 @@
+"""The steps that the state machine's handlers share: entering a state, and counting rounds.
+
+Only `machine` uses them, since it checks each result against its table.
+"""
+
+from typing import Any
+
+from coordinator.domain import wording
+from coordinator.domain.effects import Effect, Enqueue, JobKind, StoreReport
+from coordinator.domain.report import Report
+from coordinator.domain.sprint import Round, Sprint, State, Work
+
+# The sprint after an event, and the effects to store with it.
+Move = tuple[Sprint, list[Effect]]
+
+
+def enter(sprint: Sprint, state: State, **changes: Any) -> Sprint:
+    """Return the sprint in `state` at a new step, with its attempts and its reason reset."""
+    fresh: dict[str, Any] = {"attempt": 1, "waits": 0, "merge_issued": False}
+    fresh |= dict.fromkeys(("not_before", "reason", "held"))
+    return sprint.but(state=state, step=sprint.step + 1, **{**fresh, **changes})
+
+
+def awaited_job(sprint: Sprint) -> JobKind | None:
+    """Return the job that a working sprint waits for, or None if an external agent is working."""
+    if sprint.state is State.MERGING:
+        return "merge"
+    if sprint.state is State.IMPLEMENTING:
+        return "execute" if sprint.route.executor.kind == "launched" else None
+    if sprint.rechecking:
+        return "recheck"
+    if sprint.verdict or sprint.route.evaluator.kind == "builtin":
+        return "evaluate"
+    return "ask_evaluator" if sprint.route.evaluator.kind == "launched" else None
+
+
+def start_work(sprint: Sprint, state: State) -> Move:
+    """Enter a working state, and assign or queue its work."""
+    sprint = enter(sprint, state)
+    effects: list[Effect] = []
+    job = awaited_job(sprint)
+    if state is State.IMPLEMENTING:
+        sprint = sprint.but(approval=None, verdict=None, rechecking=False)
+        effects.append(wording.for_executor(sprint))
+        if job is None and sprint.managed and any(r.result == "pass" for r in sprint.rounds):
+            job = "restore_doc"
+    elif state is State.EVALUATING and not (sprint.verdict or sprint.rechecking):
+        effects.append(wording.for_evaluator(sprint))
+    return sprint, [*effects, Enqueue(job)] if job else effects
+
+
+def escalate(sprint: Sprint, reason: str, resume: State) -> Move:
+    """Hand the sprint to a person. `retry` then continues in the state `resume`."""
+    sprint = enter(sprint, State.NEEDS_HUMAN_REVIEW, reason=reason, resume=resume)
+    return sprint, [wording.escalation(sprint)]
+
+
+def request_approval(sprint: Sprint) -> Move:
+    """Enter `awaiting_approval`, and notify a person unless `auto_merge` will approve."""
+    sprint = enter(sprint, State.AWAITING_APPROVAL, resume=State.IMPLEMENTING)
+    return sprint, [] if sprint.merges_by_policy else [wording.approval_request(sprint)]
+
+
+def open_round(sprint: Sprint, state: State, why: str = "") -> Move:
+    """Start the first round that has no result, or escalate if none is left. This is the cap."""
+    if sprint.awaits:
+        return enter(sprint, State.WAITING), []
+    if sprint.spent >= sprint.max_rounds:
+        reason = f"{why} All {sprint.max_rounds} rounds are used."
+        return escalate(sprint.but(approval=None), reason.strip(), resume=state)
+    return start_work(sprint.but(round=sprint.spent + 1), state)
+
+
+def grant_rounds(sprint: Sprint, rounds: int) -> Sprint:
+    """Return the sprint with its cap raised as far as `rounds` more rounds need."""
+    return sprint.but(max_rounds=max(sprint.max_rounds, sprint.spent + rounds))
+
+
+def pin(sprint: Sprint, work: Work) -> Sprint:
+    """Return the sprint with `work` as its current work, neither judged nor approved."""
+    sprint = sprint.building_on(work.fork_point)
+    if work.empty:
+        # The base may contain such a commit already, and the sprint would look merged.
+        work = Work(branch=work.branch)
+    return sprint.but(
+        branch=work.branch or sprint.branch,
+        commit=work.commit,
+        fingerprint=work.fingerprint,
+        unfinished=work.unfinished,
+        seen_commits=seen_commits_with(sprint, work.commit),
+        judged=False,
+        verdict=None,
+        rechecking=False,
+        approval=None,
+    )
+
+
+def seen_commits_with(sprint: Sprint, commit: str | None) -> tuple[str, ...]:
+    if commit is None or commit in sprint.seen_commits:
+        return sprint.seen_commits
+    return (*sprint.seen_commits, commit)
+
+
+def round_with_same_work(sprint: Sprint, work: Work) -> Round | None:
+    """Return the first round that judged work with the same fingerprint."""
+    same = [r for r in sprint.rounds if work.fingerprint and r.fingerprint == work.fingerprint]
+    return same[0] if same else None
+
+
+def record_result(sprint: Sprint, report: Report, head: str | None, *, judged: bool = True) -> Move:
+    """Record `report` as this round's result, and ask for approval or open the next round.
+
+    `head` becomes the sprint's commit. It is the judged commit, or the doc move on top of that.
+    """
+    # Replayed work is judged in the round that it had, and its new result takes that one's place.
+    sprint = sprint.but(rounds=sprint.rounds[: sprint.round - 1])
+    report = report.model_copy(
+        update={
+            "evaluation_round": sprint.round,
+            "score_progression": (*sprint.scores, report.total_score),
+        }
+    )
+    outcome = Round(
+        number=sprint.round,
+        result=report.result,
+        score=report.total_score,
+        commit=sprint.commit,
+        fingerprint=sprint.fingerprint,
+        breakdown=report.score_breakdown,
+        hard_fails=tuple(fail.condition for fail in report.hard_fails),
+        findings=report.feedback,
+        test_changes=report.test_changes,
+        unproven=sum(c.basis == "claimed" and c.met for c in report.acceptance_criteria),
+        all_shown=report.all_shown,
+    )
+    sprint = sprint.but(
+        rounds=(*sprint.rounds, outcome),
+        judged_commit=sprint.commit,
+        judged=judged and sprint.commit is not None,
+        commit=head,
+        seen_commits=seen_commits_with(sprint, head),
+        verdict=None,
+    )
+    if report.passed:
+        after, effects = request_approval(sprint.but(guidance=()))
+    else:
+        after, effects = open_round(sprint, State.IMPLEMENTING, f"Round {sprint.round} failed.")
+    return after, [StoreReport(report), *effects]
+
+
+def record_nothing_new(sprint: Sprint, work: Work, now: str) -> Move:
+    """Fail the round with no evaluation, since `work` is empty or was judged before."""
+    earlier = None if work.empty else round_with_same_work(sprint, work)
+    return record_result(sprint, wording.nothing_new(sprint, earlier, now), sprint.commit)
