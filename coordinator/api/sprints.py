@@ -208,8 +208,8 @@ def reject(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Reje
 @router.post("/api/sprints/{id}/retry")
 def retry(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Retry) -> SprintView:
     decisions.check_origin(host.ctx, caller, id, body.origin)
-    terms = decisions.NewTerms(body.reload_sprint, tuple(body.allow_test_changes))
-    decisions.retry(host.ctx, caller, id, body.rounds, body.by, terms)
+    changes = decisions.ContractChanges(body.reload_sprint, tuple(body.allow_test_changes))
+    decisions.retry(host.ctx, caller, id, body.rounds, body.by, changes)
     return _view_after_decision(host, caller, id)
 
 

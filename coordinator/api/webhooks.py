@@ -25,7 +25,7 @@ def _add_route(name: str, forge_type: ForgeType) -> None:
     async def receive(host: CurrentHost, request: Request) -> Count:
         headers, body = request.headers, await request.body()
         return Count(
-            count=await run_in_threadpool(hints.take_webhook, host.ctx, name, headers, body)
+            count=await run_in_threadpool(hints.handle_webhook, host.ctx, name, headers, body)
         )
 
 

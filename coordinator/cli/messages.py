@@ -104,7 +104,7 @@ def _fetch(client: Client, limit: int, **query: object) -> list[Fields]:
 
 
 def _age(message: Fields) -> str:
-    return times.spoken(
+    return times.format_duration(
         max(0, int(time.time() - datetime.fromisoformat(message["created_at"]).timestamp()))
     )
 

@@ -19,7 +19,7 @@ def duration(value: object) -> float:
     return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
 
 
-def spoken(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     """Return a duration as text in its largest unit, rounded down."""
     for unit in ("d", "h", "m"):
         if seconds >= _UNITS[unit]:

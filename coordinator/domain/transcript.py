@@ -8,7 +8,7 @@ from coordinator.domain.documents import dump_json
 
 
 @dataclass(frozen=True)
-class Said:
+class ModelText:
     """Text that the model wrote."""
 
     text: str
@@ -50,4 +50,4 @@ class Notice:
         return f"[{self.text}]"
 
 
-Step = Said | ToolCall | ToolResult | Notice
+Step = ModelText | ToolCall | ToolResult | Notice

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from coordinator.config.schema import Agent
 from coordinator.domain.documents import dump_json
-from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
+from coordinator.domain.transcript import ModelText, Notice, Step, ToolCall, ToolResult
 from coordinator.evals.agent_resolver import is_script
 from coordinator.evals.batch import BatchEntry, abridged
 from coordinator.evals.eval_file import EvalFile
@@ -103,14 +103,14 @@ def _graded(answer: Answer, prompt: str) -> Attempt:
 def _transcript(answer: Answer) -> str:
     """Return a line of JSON for each step, so that no output can pose as a step or a verdict."""
     steps = list(answer.steps)
-    if steps[-1:] != [Said(answer.text)]:
-        steps.append(Said(answer.text))
+    if steps[-1:] != [ModelText(answer.text)]:
+        steps.append(ModelText(answer.text))
     return abridged("\n".join(dump_json(_fields(step)) for step in steps), _LONGEST_TRANSCRIPT)
 
 
 def _fields(step: Step) -> dict[str, object]:
     match step:
-        case Said(text):
+        case ModelText(text):
             return {"agent_said": text}
         case ToolCall(name, arguments):
             return {"tool_call": name, "arguments": dict(arguments)}

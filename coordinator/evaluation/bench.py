@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from coordinator.domain.documents import printable
-from coordinator.domain.times import spoken
+from coordinator.domain.times import format_duration
 from coordinator.evaluation import detect
 from coordinator.evaluation.python_packages import (
     FIND_INSTALLED,
@@ -100,7 +100,7 @@ class Bench:
 
     def ending(self, exit_code: int | None) -> str:
         if exit_code is None:
-            return f"did not finish within {spoken(self.rules.timeout)}"
+            return f"did not finish within {format_duration(self.rules.timeout)}"
         return f"exited with {exit_code}"
 
 

@@ -134,7 +134,7 @@ class Upkeep:
             branches.reconcile(self._ctx, sprint, workspace, base)
         elif branches.observe(self._ctx, workspace, sprint, base):
             # The pull request knows more: who merged it, and which head.
-            hints.look_again(self._ctx, sprint.route.forge, [sprint.sprint_id])
+            hints.request_sync(self._ctx, sprint.route.forge, [sprint.sprint_id])
         self._compared[sprint.sprint_id] = (state, times + 1)
 
     def _log_once(self, sprint: Sprint, error: Exception) -> None:

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from coordinator.domain.transcript import Said, Step, ToolResult
+from coordinator.domain.transcript import ModelText, Step, ToolResult
 from coordinator.runners.output import Log
 
 _LONGEST_STEP = 20_000
@@ -24,8 +24,8 @@ class Recorder:
         for step in steps:
             if isinstance(step, ToolResult):
                 step = ToolResult(self._mask_and_shorten(step.output), step.failed)
-            elif isinstance(step, Said):
-                step = Said(self._mask_and_shorten(step.text))
+            elif isinstance(step, ModelText):
+                step = ModelText(self._mask_and_shorten(step.text))
             self._steps.append(step)
             self._log.line(self._mask_and_shorten(str(step)))
 

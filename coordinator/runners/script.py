@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
-from coordinator.domain.times import spoken
+from coordinator.domain.times import format_duration
 from coordinator.runners.agent_input import AgentInput, Answer
 from coordinator.runners.process import CANNOT_START, Finished, Shell
 from coordinator.runners.sandbox import Access
@@ -66,7 +66,9 @@ def exit_failure(shell: Shell, name: str, finished: Finished, timeout: float) ->
     if finished.ok:
         return None
     if finished.exit_code is None:
-        return CouldNotRun(f"{name} did not finish within its timeout of {spoken(timeout)}.")
+        return CouldNotRun(
+            f"{name} did not finish within its timeout of {format_duration(timeout)}."
+        )
     last_output = shorten(shell.log.secrets.mask(finished.tail(3)), 300) or "no output"
     return CouldNotRun(
         f"{name} exited with {finished.exit_code}: {last_output}",

@@ -18,15 +18,15 @@ from coordinator.store import sprints
 
 
 @dataclass(frozen=True)
-class Seen:
+class SprintAsSeen:
     """A sprint's step and commit when a person looked at it. Their decision is only for those."""
 
     step: int
     commit: str | None
 
 
-def _require_unchanged(sprint: Sprint, seen: Seen | None) -> None:
-    if seen and seen != Seen(sprint.step, sprint.commit):
+def _require_unchanged(sprint: Sprint, seen: SprintAsSeen | None) -> None:
+    if seen and seen != SprintAsSeen(sprint.step, sprint.commit):
         raise machine.refusal(sprint, "It has moved on since you looked at it.")
 
 
@@ -50,7 +50,7 @@ def _person_name(caller: Caller, action: str, stated: str | None) -> str:
 
 
 def _decide(
-    ctx: Context, sprint_id: str, event: events.Event, by: str, seen: Seen | None = None
+    ctx: Context, sprint_id: str, event: events.Event, by: str, seen: SprintAsSeen | None = None
 ) -> None:
     with ctx.db.write() as tx:
         sprint = sprints.get(tx, sprint_id).sprint
@@ -64,7 +64,7 @@ def approve(
     sprint_id: str,
     commit: str | None,
     by: str | None,
-    seen: Seen | None = None,
+    seen: SprintAsSeen | None = None,
 ) -> None:
     """Approve the sprint's commit. Refuses if its branch has moved or its base was rewritten."""
     by = _person_name(caller, "approve", by)
@@ -95,7 +95,7 @@ def reject(
     feedback: str,
     rounds: int,
     by: str | None,
-    seen: Seen | None = None,
+    seen: SprintAsSeen | None = None,
 ) -> None:
     """Send the sprint back to its executor with `feedback`, and allow it `rounds` more rounds."""
     by = _person_name(caller, "reject", by)
@@ -108,7 +108,7 @@ def cancel(ctx: Context, caller: Caller, sprint_id: str, by: str | None) -> None
 
 
 @dataclass(frozen=True)
-class NewTerms:
+class ContractChanges:
     """What a person changes about a sprint's contract when retrying it."""
 
     reload: bool = False
@@ -121,14 +121,14 @@ def retry(
     sprint_id: str,
     rounds: int,
     by: str | None,
-    changes: NewTerms,
-    seen: Seen | None = None,
+    changes: ContractChanges,
+    seen: SprintAsSeen | None = None,
 ) -> None:
     """Resume the sprint with the current configuration and branch, and with `changes`."""
     by = _person_name(caller, "retry", by)
     sprint = _load(ctx, sprint_id)
     _require_unchanged(sprint, seen)
-    if changes != NewTerms() and not sprint.managed:
+    if changes != ContractChanges() and not sprint.managed:
         raise BadInput(f"Sprint {sprint_id} is relayed, so it has no snapshot to change.")
     pair = ctx.settings.pair_of(sprint.route)
     route = ctx.settings.route(pair, sprint.route.base_branch) if pair else None
@@ -159,7 +159,9 @@ def retry(
         apply(ctx, tx, current, events.Retried(rounds, route, work, guidance), by)
 
 
-def _changed_contract(ctx: Context, sprint: Sprint, changes: NewTerms) -> tuple[Contract, Progress]:
+def _changed_contract(
+    ctx: Context, sprint: Sprint, changes: ContractChanges
+) -> tuple[Contract, Progress]:
     """Return the contract with `changes`, and the progress in the documents that are the same."""
     with ctx.db.read() as tx:
         before, progress = sprints.contract(tx, sprint.sprint_id)

@@ -12,7 +12,7 @@ from coordinator.service.context import Context
 from coordinator.store import pull_records, sprints
 
 
-def look_again(ctx: Context, forge: ForgeAddress, sprint_ids: Sequence[str]) -> None:
+def request_sync(ctx: Context, forge: ForgeAddress, sprint_ids: Sequence[str]) -> None:
     """Mark the sprints' pull requests for a sync, and make any merge that waits due now."""
     if not sprint_ids:
         return
@@ -23,7 +23,7 @@ def look_again(ctx: Context, forge: ForgeAddress, sprint_ids: Sequence[str]) -> 
                 job_queue.make_due(tx, sprint_id)
 
 
-def take_webhook(ctx: Context, kind: str, headers: Mapping[str, str], body: bytes) -> int:
+def handle_webhook(ctx: Context, kind: str, headers: Mapping[str, str], body: bytes) -> int:
     """Check a webhook's signature, request a sync of the sprints it is about, and count them."""
     secrets = {
         address: secret
@@ -39,7 +39,7 @@ def take_webhook(ctx: Context, kind: str, headers: Mapping[str, str], body: byte
     for address in signers:
         if hint and hint.repo.casefold() == address.repo.casefold():
             concerned = _concerned(ctx, address, hint)
-            look_again(ctx, address, concerned)
+            request_sync(ctx, address, concerned)
             count += len(concerned)
     return count
 

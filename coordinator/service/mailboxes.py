@@ -7,7 +7,7 @@ from coordinator.domain.access import Caller
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import BadInput, Conflict, Forbidden
 from coordinator.domain.messages import TYPES, Draft, Message
-from coordinator.domain.times import spoken
+from coordinator.domain.times import format_duration
 from coordinator.service.context import Context
 from coordinator.service.transitions import apply
 from coordinator.store import inbox, sprints
@@ -207,8 +207,11 @@ def expire(ctx: Context) -> None:
         for record in sprints.overdue(tx):
             agent, timeout = record.sprint.acting.id, record.sprint.acting.timeout
             if record.claimed:
-                event = events.AttemptFailed(f"{agent} did not answer within {spoken(timeout)}.")
+                event = events.AttemptFailed(
+                    f"{agent} did not answer within {format_duration(timeout)}."
+                )
             else:
-                reason = f"{agent} did not claim its work within {spoken(options.claim_timeout)}."
+                limit = format_duration(options.claim_timeout)
+                reason = f"{agent} did not claim its work within {limit}."
                 event = events.AttemptFailed(reason, permanent=True)
             apply(ctx, tx, record.sprint, event, names.COORDINATOR)

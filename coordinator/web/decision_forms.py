@@ -25,7 +25,7 @@ def _apply_decision(page_request: PageRequest) -> None:
         page_request.form,
         (page_request.ctx, page_request.caller, page_request.sprint_id),
     )
-    seen = decisions.Seen(page_request.number("step"), form.get("commit"))
+    seen = decisions.SprintAsSeen(page_request.number("step"), form.get("commit"))
     match form.get("decision"):
         case "approve":
             decisions.approve(*context, seen.commit, by=None, seen=seen)
@@ -35,7 +35,7 @@ def _apply_decision(page_request: PageRequest) -> None:
             )
         case "retry":
             allowed = tuple(literal_glob(f"/{path}") for path in form.getlist("allow"))
-            changes = decisions.NewTerms("reload" in form, allowed)
+            changes = decisions.ContractChanges("reload" in form, allowed)
             decisions.retry(*context, _rounds(page_request), by=None, changes=changes, seen=seen)
         case _:
             raise BadInput("The decision must be approve, reject or retry.")

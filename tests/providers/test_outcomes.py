@@ -5,7 +5,7 @@ import time
 import pytest
 
 from coordinator.domain.spending import NOTHING
-from coordinator.domain.transcript import Notice, Said, ToolCall, ToolResult
+from coordinator.domain.transcript import ModelText, Notice, ToolCall, ToolResult
 from tests.providers.rig import LIVE_OR_REPLAYED, live, on, replayed
 from tests.support.model import Status, read, shell
 from tests.support.model_replies import CACHED, INPUT, OUTPUT
@@ -35,7 +35,7 @@ def test_a_good_run_may_quote_a_limit(rig):
     call, result, said = (step for step in answer.steps if not isinstance(step, Notice))
     assert isinstance(call, ToolCall) and "echo" in call.arguments["command"]
     assert isinstance(result, ToolResult) and QUOTED in result.output and not result.failed
-    assert said == Said(QUOTED)
+    assert said == ModelText(QUOTED)
     assert replies(rig.usage) == 2
     assert rig.usage.cost_usd > 0 if rig.provider == "claude" else rig.usage.cost_usd is None
 

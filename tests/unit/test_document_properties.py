@@ -118,7 +118,7 @@ def test_a_duration_is_finite_and_not_negative(text):
 
 @given(st.integers(1, 10**8))
 def test_a_spoken_duration_reads_back_rounded_down(seconds):
-    assert seconds / 2 < times.duration(times.spoken(seconds)) <= seconds
+    assert seconds / 2 < times.duration(times.format_duration(seconds)) <= seconds
 
 
 @settings(max_examples=300)

@@ -8,7 +8,7 @@ from coordinator.domain import events
 from coordinator.domain.backoff import Backoff
 from coordinator.domain.errors import CouldNotRun, Interrupted, Postponed
 from coordinator.domain.sprint import MergeWait, MergeWaitKind
-from coordinator.domain.times import spoken
+from coordinator.domain.times import format_duration
 from coordinator.forge.interface import Pull, PullMerged
 from coordinator.jobs import combining
 from coordinator.jobs.landing import Candidate
@@ -146,7 +146,7 @@ class PullLanding:
         earlier = run.sprint.held
         since = earlier.since if earlier and earlier.kind == kind else now
         if now - since >= limit:
-            raise CouldNotRun(f"{reason} That has lasted {spoken(limit)}.", permanent=True)
+            raise CouldNotRun(f"{reason} That has lasted {format_duration(limit)}.", permanent=True)
         run.report(
             events.MergeWaits(
                 MergeWait(

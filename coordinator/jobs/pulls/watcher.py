@@ -67,4 +67,4 @@ class PullWatcher:
         pulls = self._ctx.forges.adapter(self._forge).open_pulls()
         seen = {pull.number: fingerprint(pull) for pull in pulls}
         changed = [row.sprint_id for row in rows if seen.get(row.data.number or 0) != row.data.seen]
-        hints.look_again(self._ctx, self._forge, changed)
+        hints.request_sync(self._ctx, self._forge, changed)

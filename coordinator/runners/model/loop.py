@@ -18,8 +18,8 @@ from coordinator.config.schema import Agent
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun, Interrupted
 from coordinator.domain.spending import NOTHING, Usage
-from coordinator.domain.times import spoken
-from coordinator.domain.transcript import Said, Step, ToolCall, ToolResult
+from coordinator.domain.times import format_duration
+from coordinator.domain.transcript import ModelText, Step, ToolCall, ToolResult
 from coordinator.runners.model.connection import connect
 from coordinator.runners.model.tools import Tool
 from coordinator.runners.model.workspace import Refusal
@@ -88,7 +88,8 @@ class Conversation:
                 raise Interrupted
             if time.monotonic() > deadline:
                 raise CouldNotRun(
-                    f"{self.agent.id} did not finish within its timeout of {spoken(self.timeout)}."
+                    f"{self.agent.id} did not finish within its timeout of "
+                    f"{format_duration(self.timeout)}."
                 )
         return task.result()
 
@@ -153,7 +154,7 @@ def _returning_refusals(tool: Tool) -> Tool:
 def _steps(message: parts.ModelMessage) -> Iterator[Step]:
     for part in message.parts:
         if isinstance(part, parts.TextPart) and part.content.strip():
-            yield Said(part.content)
+            yield ModelText(part.content)
         elif isinstance(part, parts.ToolCallPart):
             yield ToolCall(part.tool_name, part.args_as_dict())
         elif isinstance(part, parts.ToolReturnPart):

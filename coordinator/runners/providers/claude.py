@@ -9,7 +9,7 @@ from typing import Any
 from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import NOTHING, Usage
-from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
+from coordinator.domain.transcript import ModelText, Notice, Step, ToolCall, ToolResult
 from coordinator.runners.agent_input import Session
 from coordinator.runners.process import Finished
 from coordinator.runners.providers.accounts import Account, cloud_accounts, json_value, key_accounts
@@ -241,7 +241,7 @@ def _tokens(records: Iterable[dict[str, Any]]) -> Usage:
 def _steps(blocks: Iterable[dict[str, Any]]) -> Iterator[Step]:
     for block in blocks:
         if block["type"] == "text":
-            yield Said(block["text"])
+            yield ModelText(block["text"])
         elif block["type"] == "tool_use":
             yield ToolCall(block["name"], dict(block["input"]))
         elif block["type"] == "tool_result":

@@ -12,7 +12,7 @@ from typing import Any
 from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import NOTHING, Usage
-from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
+from coordinator.domain.transcript import ModelText, Notice, Step, ToolCall, ToolResult
 from coordinator.runners.agent_input import Session
 from coordinator.runners.caches import package_caches
 from coordinator.runners.process import Finished
@@ -209,7 +209,7 @@ class _CodexStream:
         kind = item["type"]
         if kind == "agent_message" and completed:
             self.text = str(item["text"])
-            yield Said(self.text)
+            yield ModelText(self.text)
         if kind in ("agent_message", "reasoning"):
             return
         if item["id"] not in self._started_items:

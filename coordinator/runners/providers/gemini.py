@@ -7,7 +7,7 @@ from typing import Any
 from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import NOTHING, Usage
-from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
+from coordinator.domain.transcript import ModelText, Notice, Step, ToolCall, ToolResult
 from coordinator.runners.agent_input import Session
 from coordinator.runners.process import Finished
 from coordinator.runners.providers.accounts import Account, cloud_accounts, json_value, key_accounts
@@ -132,7 +132,7 @@ class _GeminiStream:
         if self._pieces:
             self.text = "".join(self._pieces)
             self._pieces.clear()
-            yield Said(self.text)
+            yield ModelText(self.text)
         match event:
             case {"type": "init", "session_id": str(name)}:
                 self.session = {"id": name}

@@ -8,7 +8,7 @@ from typing import Any
 from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.spending import NOTHING, Usage
-from coordinator.domain.transcript import Notice, Said, Step, ToolCall, ToolResult
+from coordinator.domain.transcript import ModelText, Notice, Step, ToolCall, ToolResult
 from coordinator.runners.agent_input import Session
 from coordinator.runners.process import Finished
 from coordinator.runners.providers.accounts import Account, json_value, key_accounts
@@ -152,7 +152,7 @@ class _OpencodeStream:
                 self.text, self._answered, self._completed = "", True, False
             case {"type": "text", "part": {"text": str(message)}}:
                 self.text = f"{self.text}\n{message}" if self.text else message
-                yield Said(message)
+                yield ModelText(message)
             case {"type": "tool_use", "part": {"tool": str(tool), "state": state}}:
                 yield ToolCall(tool, dict(state["input"]))
                 failed = state["status"] == "error" or bool(state.get("metadata", {}).get("exit"))
