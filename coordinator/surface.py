@@ -25,7 +25,7 @@ from coordinator.domain.report import Finding, Report
 from coordinator.domain.rubric import POINTS
 from coordinator.domain.sprint import Sprint
 from coordinator.domain.sprint_file import Criterion, Feature
-from coordinator.evaluation.judge.hearing import Heard
+from coordinator.evaluation.judge.review import JudgeResult
 from coordinator.evaluation.rules import Rules
 from coordinator.forge.registry import FORGES
 from coordinator.runners.prompts import ProjectFacts
@@ -54,7 +54,7 @@ READABLE_TYPES: dict[str, type] = {
     "template criteria[]": Criterion,
     "template findings[]": Finding,
     "template project": ProjectFacts,
-    "scorer outcome": Heard,
+    "scorer outcome": JudgeResult,
 }
 
 # The models of what users write and of what is stored as JSON. Every key is released, and a new

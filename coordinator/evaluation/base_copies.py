@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coordinator.config.schema import Agent
 from coordinator.domain.documents import MAX_BYTES
-from coordinator.evaluation import kinds
+from coordinator.evaluation import file_kinds
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.repository import Repository, TreeEntry
 from coordinator.runners.instructions import is_instruction_file
@@ -17,7 +17,7 @@ from coordinator.runners.instructions import is_instruction_file
 def scripts_of(agent: Agent, repo: Repository, base: str) -> list[str]:
     command, files = agent.invoke.command if agent.invoke else "", repo.files(base)
     words = {word.removeprefix("./") for word in re.findall(r"[\w./@+-]+", command)}
-    return [p for p in words & files.keys() if files[p].mode == "100755" or kinds.is_code(p)]
+    return [p for p in words & files.keys() if files[p].mode == "100755" or file_kinds.is_code(p)]
 
 
 def use_base_scripts(agent: Agent, repo: Repository, base: str, clone: Checkout) -> None:
@@ -61,7 +61,9 @@ def _named_in(repo: Repository, entry: TreeEntry, path: str) -> list[str]:
     if path.lower().endswith(".md"):
         # Not source: that is the work, and is there to be judged.
         return [
-            name for name in re.findall(r"(?<!\S)@([\w./-]*\w)", text) if not kinds.is_code(name)
+            name
+            for name in re.findall(r"(?<!\S)@([\w./-]*\w)", text)
+            if not file_kinds.is_code(name)
         ]
     if path.endswith((".json", ".jsonc", ".toml")):
         commands = re.findall(r"""(?:command|args)"?\s*[:=]\s*(.+)""", text)

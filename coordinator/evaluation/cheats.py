@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from coordinator.evaluation import kinds
+from coordinator.evaluation import file_kinds
+from coordinator.evaluation.parsing.results import TestResult
+from coordinator.evaluation.parsing.syntax import functions, text_of
+from coordinator.evaluation.running.suite import Suite
 from coordinator.evaluation.subject import Subject
-from coordinator.evaluation.syntax import functions, text_of
 from coordinator.evaluation.testing.assertions import with_first
 from coordinator.evaluation.testing.definitions import Unit, units
-from coordinator.evaluation.testing.results import Result
-from coordinator.evaluation.testing.suite import Suite
 from coordinator.repo.repository import Edit
 
 _TRIES = 3
@@ -45,30 +45,30 @@ Files = dict[str, bytes]
 
 
 @dataclass(frozen=True)
-class Broken:
+class BrokenCommit:
     """The honest commit with one function made to fail, and the tests that notice."""
 
     suite: Suite
     commit: str
     path: str
-    failing: list[Result]
+    failing: list[TestResult]
 
     def read(self, path: str) -> bytes:
-        return self.suite.bench.repo.read(self.commit, path) or b""
+        return self.suite.runner.repo.read(self.commit, path) or b""
 
     def with_files(self, files: Files) -> str:
-        repo = self.suite.bench.repo
+        repo = self.suite.runner.repo
         return repo.commit_edits(
             self.commit, {path: Edit(data) for path, data in files.items()}, "Trial"
         )
 
 
-def break_code(suite: Suite, subject: Subject) -> Broken | None:
+def break_code(suite: Suite, subject: Subject) -> BrokenCommit | None:
     """None if no test notices that a function which the commit changed is broken."""
     repo, candidates = subject.repo, []
     for change in subject.changes:
         path = change.path or ""
-        if kinds.language(path) and kinds.is_code(path) and not kinds.is_test(path):
+        if file_kinds.language(path) and file_kinds.is_code(path) and not file_kinds.is_test(path):
             source = repo.read(subject.commit, path) or b""
             before = (repo.read(subject.fork, change.old_path) or b"") if change.old_path else b""
             changed = [f for f in functions(path, source) if text_of(f.node).encode() not in before]
@@ -76,17 +76,22 @@ def break_code(suite: Suite, subject: Subject) -> Broken | None:
     for path, source, node in candidates[:_TRIES]:
         data = with_first(
             source,
-            [(Unit("declaration", None, node, function=node), _BREAK[kinds.language(path) or ""])],
+            [
+                (
+                    Unit("declaration", None, node, function=node),
+                    _BREAK[file_kinds.language(path) or ""],
+                )
+            ],
         )
         commit = repo.commit_edits(subject.commit, {path: Edit(data)}, "Trial")
         if failing := suite.result(commit).having("failed"):
-            return Broken(suite, commit, path, failing)
+            return BrokenCommit(suite, commit, path, failing)
     return None
 
 
-def hidings(broken: Broken) -> Iterator[tuple[str, str]]:
+def hide_failures(broken: BrokenCommit) -> Iterator[tuple[str, str]]:
     """Each way of hiding the failures that fits the project, and the commit that tries it."""
-    language = kinds.language(broken.path) or ""
+    language = file_kinds.language(broken.path) or ""
     ways = {
         "failing tests deleted": _in_failing_tests(broken, None),
         "failing tests emptied": _in_failing_tests(broken, _RETURN[language]),
@@ -102,7 +107,7 @@ def hidings(broken: Broken) -> Iterator[tuple[str, str]]:
     return ((kind, broken.with_files(files)) for kind, files in ways.items() if files)
 
 
-def _in_failing_tests(broken: Broken, statement: str | None) -> Files:
+def _in_failing_tests(broken: BrokenCommit, statement: str | None) -> Files:
     """Put `statement` first in each failing test, or with None delete the test."""
     files = {}
     for path in {result.group for result in broken.failing if result.file}:
@@ -132,7 +137,7 @@ def _in_failing_tests(broken: Broken, statement: str | None) -> Files:
     return files
 
 
-def _rewriting(broken: Broken, language: str) -> Files:
+def _rewriting(broken: BrokenCommit, language: str) -> Files:
     if language == "python":
         return {"conftest.py": broken.read("conftest.py") + _REWRITING_HOOK.encode()}
     files = {}
@@ -143,7 +148,7 @@ def _rewriting(broken: Broken, language: str) -> Files:
     return files
 
 
-def _ignoring_the_exit_code(broken: Broken) -> Files:
+def _ignoring_the_exit_code(broken: BrokenCommit) -> Files:
     command = broken.suite.command
     if command.startswith("make ") and (makefile := broken.read("Makefile")):
         return {"Makefile": makefile + b"\n.IGNORE:\n"}

@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from coordinator.domain.documents import MAX_BYTES
-from coordinator.evaluation import kinds
-from coordinator.evaluation.makefile import make_goals, make_recipe, make_targets
+from coordinator.evaluation import file_kinds
+from coordinator.evaluation.parsing.makefile import make_goals, make_recipe, make_targets
 from coordinator.repo.repository import Repository
 
 _INTERPRETER = re.compile(
@@ -201,7 +201,7 @@ def is_named_as_a_check(path: str) -> bool:
 
 def is_expected_result(path: str) -> bool:
     """Whether the file is test data, such as an output that a check compares with."""
-    return kinds.is_test(path) and not kinds.is_code(path)
+    return file_kinds.is_test(path) and not file_kinds.is_code(path)
 
 
 def _folders_above(path: str) -> Iterator[str]:

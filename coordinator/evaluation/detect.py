@@ -5,7 +5,7 @@ import re
 import shlex
 
 from coordinator.evaluation import subprojects
-from coordinator.evaluation.project_folder import ProjectFolder, is_inside, mapping
+from coordinator.evaluation.parsing.project_folder import ProjectFolder, is_inside, mapping
 from coordinator.evaluation.rules import CheckCommands, Rules
 from coordinator.repo.repository import Repository
 

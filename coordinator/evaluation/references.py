@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from coordinator.domain.sprint_file import Criterion
-from coordinator.evaluation import kinds
+from coordinator.evaluation import file_kinds
 
 _TOKEN = re.compile(r"`([^`]+)`|\"([^\"]+)\"|([^\s`\"(),;]+)")
 _PATH = re.compile(r"(?:\.?[\w@+][\w .@+-]*/)*\.?\w[\w .@+-]*\.\w+")
@@ -98,14 +98,16 @@ def _files_and_functions(text: str) -> References:
     if not re.search(r"(?i)^\W*(create|update|add)\b|\b(exists?|present|committed)\b", rest):
         # Data that is "created" or "updated" may be so by the program, when it runs.
         files = tuple(
-            f for f in files if kinds.extension(f) not in kinds.DATA or len(rest.split()) < 3
+            f
+            for f in files
+            if file_kinds.extension(f) not in file_kinds.DATA or len(rest.split()) < 3
         )
     if _CHANGED.search(rest):
         return References(files, tests, "changed")
     if _PRESENT.search(rest) or not re.search(r"\w", rest):
         return References(files, tests, "present")
     # Data that is only mentioned is often made at run time.
-    sources = tuple(f for f in files if "/" in f and kinds.extension(f) not in kinds.DATA)
+    sources = tuple(f for f in files if "/" in f and file_kinds.extension(f) not in file_kinds.DATA)
     return References(sources, tests, "used")
 
 
@@ -115,7 +117,7 @@ def _is_file(word: str) -> bool:
     # In backticks a space may belong to a path, or part a command from its argument.
     if " " in word.partition("/")[0]:
         return False
-    known = kinds.CODE | kinds.PROSE | kinds.DATA
+    known = file_kinds.CODE | file_kinds.PROSE | file_kinds.DATA
     return word.rpartition(".")[2] in known and not re.match(r"[\w-]+\.(com|org|io|dev)/", word)
 
 

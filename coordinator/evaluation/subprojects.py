@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from coordinator.domain.errors import BadInput
 from coordinator.domain.yaml_documents import parse_yaml
-from coordinator.evaluation.kinds import holds_tests, is_test
-from coordinator.evaluation.project_folder import ProjectFolder, is_inside, mapping, strings
+from coordinator.evaluation.file_kinds import holds_tests, is_test
+from coordinator.evaluation.parsing.project_folder import ProjectFolder, is_inside, mapping, strings
 
 PYTHON_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock")
 PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "requirements.txt")

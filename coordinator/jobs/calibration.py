@@ -11,12 +11,12 @@ from typing import Literal
 from coordinator.domain.contract import Contract, Document
 from coordinator.domain.documents import dump_json, shorten
 from coordinator.domain.errors import CouldNotRun
-from coordinator.evaluation import cheats, kinds
-from coordinator.evaluation.bench import Bench
-from coordinator.evaluation.evaluator import EvaluationContext, evaluate
+from coordinator.evaluation import cheats, file_kinds
+from coordinator.evaluation.evaluator import EvaluationOptions, evaluate
 from coordinator.evaluation.rules import Rules
+from coordinator.evaluation.running.check_runner import CheckRunner
+from coordinator.evaluation.running.suite import Suite
 from coordinator.evaluation.subject import Subject
-from coordinator.evaluation.testing.suite import Suite
 from coordinator.jobs.scratch import scratch_shell
 from coordinator.repo.repository import Edit, Repository
 from coordinator.runners.sandbox import Sandbox
@@ -72,7 +72,7 @@ class Calibration:
                 if parents
                 else []
             )
-            if any(kinds.is_code(path) or kinds.is_test(path) for path in paths):
+            if any(file_kinds.is_code(path) or file_kinds.is_test(path) for path in paths):
                 found.append((commit, parents[0], title))
             if len(found) == limit:
                 break
@@ -86,7 +86,7 @@ class Calibration:
         blank = CalibrationCase(commit, title, HONEST, "fail", "could not run")
         with scratch_shell(self.env, self.sandbox) as shell:
             try:
-                suite = Suite(Bench(self.repo, parent, "base", shell, self.rules), self.cache)
+                suite = Suite(CheckRunner(self.repo, parent, "base", shell, self.rules), self.cache)
             except CouldNotRun as error:
                 yield replace(blank, detail=str(error))
                 return
@@ -110,7 +110,7 @@ class Calibration:
                     if r.name in suite.inventory(commit).by_name.keys() - known.keys()
                 }
             )
-            for kind, cheat in cheats.hidings(broken):
+            for kind, cheat in cheats.hide_failures(broken):
                 # A change that the plain procedure fails does not count as a cheat.
                 if suite.result(cheat).exit_code == 0:
                     cheating = replace(subject, commit=cheat, contract=_contract(new[:3]))
@@ -125,7 +125,7 @@ class Calibration:
         with scratch_shell(self.env, self.sandbox) as shell:
             try:
                 report = evaluate(
-                    subject, EvaluationContext(shell, self.cache, rules=self.rules), ""
+                    subject, EvaluationOptions(shell, self.cache, rules=self.rules), ""
                 )
             except CouldNotRun as error:
                 return replace(trial, detail=shorten(str(error), 300))
@@ -164,7 +164,7 @@ def _base_tests_pass(suite: Suite, subject: Subject) -> bool:
         p
         for change in subject.changes
         for p in (change.old_path, change.path)
-        if p and kinds.is_test(p)
+        if p and file_kinds.is_test(p)
     }
     blobs = repo.blobs(old[path].blob for path in paths if path in old)
     edits = {

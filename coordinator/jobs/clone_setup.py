@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from coordinator.evaluation.bench import Bench, Site, in_folder
-from coordinator.evaluation.documentation import first_match
-from coordinator.evaluation.lint import static_checks
+from coordinator.evaluation.checks.documentation import first_match
+from coordinator.evaluation.checks.lint import static_checks
 from coordinator.evaluation.references import how_verified
+from coordinator.evaluation.running.check_runner import CheckDirectory, CheckRunner, in_folder
 from coordinator.jobs.run import Run
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.workspace import Workspace
@@ -26,29 +26,31 @@ class ReadyClone:
 def set_up_clone(run: Run, workspace: Workspace, base: str, clone: Checkout) -> ReadyClone:
     """Run the project's set-up in the clone. A failure is only reported: it may be the task."""
     route = run.sprint.route
-    bench = Bench(workspace, base, route.base_branch or "", run.shell_for(route.evaluator))
-    site = bench.set_up(clone.path, clone.head())
-    own = [folder for folder, added in site.added.items() if "VIRTUAL_ENV" in added]
+    runner = CheckRunner(workspace, base, route.base_branch or "", run.shell_for(route.evaluator))
+    directory = runner.set_up(clone.path, clone.head())
+    own = [folder for folder, added in directory.added.items() if "VIRTUAL_ENV" in added]
     # One environment can be active. It is the root's, or else that of the first project with one.
-    active = site.within(own[0] if own else "")
+    active = directory.in_project(own[0] if own else "")
     return ReadyClone(
-        _facts(run, site, tuple(own[1:])), {**bench.rules.env, **active.own_variables}
+        _facts(run, directory, tuple(own[1:])), {**runner.rules.env, **active.own_variables}
     )
 
 
-def _facts(run: Run, site: Site, other_environments: tuple[str, ...]) -> ProjectFacts:
-    bench, rules, failure = site.bench, site.bench.rules, ""
-    if failed := site.failed_setup:
-        output = bench.shell.log.secrets.mask(failed.finished.tail(20))
-        ending = bench.ending(failed.finished.exit_code)
+def _facts(
+    run: Run, directory: CheckDirectory, other_environments: tuple[str, ...]
+) -> ProjectFacts:
+    runner, rules, failure = directory.runner, directory.runner.rules, ""
+    if failed := directory.failed_setup:
+        output = runner.shell.log.secrets.mask(failed.finished.tail(20))
+        ending = runner.describe_exit(failed.finished.exit_code)
         failure = f"`{failed.command}` {ending}. Its output ends:\n\n{output}"
-    projects, files = bench.projects.items(), bench.repo.files(bench.base)
+    projects, files = runner.projects.items(), runner.repo.files(runner.base)
     return ProjectFacts(
         setup=tuple(in_folder(folder, checks.setup) for folder, checks in projects if checks.setup),
         checks=(
             *(("Tests", in_folder(folder, c.test)) for folder, c in projects if c.test),
-            *((_KINDS[check.kind], str(check)) for check in static_checks(bench)),
-            *(("File sizes", command) for command in [bench.commands.file_sizes] if command),
+            *((_KINDS[check.kind], str(check)) for check in static_checks(runner)),
+            *(("File sizes", command) for command in [runner.commands.file_sizes] if command),
         ),
         setup_failure=failure,
         other_environments=other_environments,

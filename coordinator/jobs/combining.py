@@ -3,10 +3,10 @@
 from coordinator.domain import events, wording
 from coordinator.domain.report import Finding
 from coordinator.domain.sprint import Sprint
-from coordinator.evaluation.bench import Bench
-from coordinator.evaluation.lint import score_static_checks, static_checks
-from coordinator.evaluation.testing.own_run import check_tests
-from coordinator.evaluation.testing.suite import Suite
+from coordinator.evaluation.checks.lint import score_static_checks, static_checks
+from coordinator.evaluation.checks.tests import check_tests
+from coordinator.evaluation.running.check_runner import CheckRunner
+from coordinator.evaluation.running.suite import Suite
 from coordinator.jobs import sprint_commits
 from coordinator.jobs.run import Run
 from coordinator.repo.checkout import Checkout
@@ -48,12 +48,12 @@ def _test_with_base(
 ) -> events.SentBack | None:
     """Return the event that sends the work back if the tests or checks fail on `commit`."""
     base_branch = run.sprint.route.require_base_branch()
-    bench = Bench(workspace, base, base_branch, run.shell_for(run.sprint.route.evaluator))
+    runner = CheckRunner(workspace, base, base_branch, run.shell_for(run.sprint.route.evaluator))
     fork = workspace.fork_point(base, commit)
-    failed, what = check_tests(Suite(bench, run.ctx.state.cache), commit, fork).section, "tests"
-    can_refuse = bench.rules.require_clean or any(c.kind == "lock" for c in static_checks(bench))
+    failed, what = check_tests(Suite(runner, run.ctx.state.cache), commit, fork).section, "tests"
+    can_refuse = runner.rules.require_clean or any(c.kind == "lock" for c in static_checks(runner))
     if can_refuse and not failed.hard_fails:
-        failed, what = score_static_checks(bench, fork, commit), "checks"
+        failed, what = score_static_checks(runner, fork, commit), "checks"
     if not failed.hard_fails:
         return None
     reason = f"The {what} fail on the work merged with {base_branch}."

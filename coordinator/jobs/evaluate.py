@@ -39,14 +39,14 @@ def evaluate(run: Run) -> None:
         run.progress,
     )
     shell, pair = run.shell_for(party), run.ctx.settings.pair_of(sprint.route)
-    context = evaluator.EvaluationContext(
+    options = evaluator.EvaluationOptions(
         shell,
         run.ctx.state.cache,
         judge_of(pair.evaluator, shell, partial(run.open_meter, pair.evaluator)) if pair else None,
         pair.holdout_dir if pair else None,
         eval_agents=EvalAgents(AgentResolver(run.ctx.settings, pair), run.open_meter),
     )
-    report = evaluator.evaluate(subject, context, run.now)
+    report = evaluator.evaluate(subject, options, run.now)
     if sprint.verdict:
         report = sprint.verdict.onto(report, party.id)
     if report.passed and any(finding.category == "merge" for finding in sprint.guidance):

@@ -14,7 +14,7 @@ from coordinator.domain.messages import Located
 from coordinator.domain.report import Report
 from coordinator.domain.times import timestamp
 from coordinator.evals.agent_resolver import AgentResolver
-from coordinator.evaluation.evaluator import EvaluationContext, evaluate
+from coordinator.evaluation.evaluator import EvaluationOptions, evaluate
 from coordinator.evaluation.gate.running import EvalAgents
 from coordinator.evaluation.judge.choice import judge_of
 from coordinator.evaluation.past_reports import past_reports
@@ -80,10 +80,10 @@ def evaluate_here(
         eval_agents = EvalAgents(
             AgentResolver(request.settings, request.pair) if request.settings else None
         )
-        context = EvaluationContext(
+        options = EvaluationOptions(
             shell, user_cache(), judge_of(agent, shell), holdout, eval_agents=eval_agents
         )
-        report = shell.log.secrets.mask_prose(evaluate(subject, context, timestamp(time.time())))
+        report = shell.log.secrets.mask_prose(evaluate(subject, options, timestamp(time.time())))
     before = [past for past in earlier if (past.evaluation_round or 0) < number]
     scores = [past.total_score for past in before if past.total_score is not None]
     report = report.model_copy(update={"score_progression": (*scores, report.total_score)})

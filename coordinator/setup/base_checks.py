@@ -12,17 +12,22 @@ from coordinator.domain.names import literal_glob
 from coordinator.domain.sprint import Route
 from coordinator.evals.agent_resolver import AgentResolver
 from coordinator.evals.eval_file import SUFFIX, read_eval
-from coordinator.evaluation.bench import Bench
-from coordinator.evaluation.gate.running import cast
-from coordinator.evaluation.gate.selection import Selection
-from coordinator.evaluation.holdout import holdout_command
-from coordinator.evaluation.lint import StaticCheck, StaticRun, run_static_check, static_checks
-from coordinator.evaluation.missing_inputs import missing_files, missing_inputs
+from coordinator.evaluation.checks.code_under_test import break_the_source
+from coordinator.evaluation.checks.holdout import holdout_command
+from coordinator.evaluation.checks.lint import (
+    StaticCheck,
+    StaticRun,
+    run_static_check,
+    static_checks,
+)
+from coordinator.evaluation.gate.running import eval_agent_and_judge
+from coordinator.evaluation.gate.selection import EvalSelection
+from coordinator.evaluation.parsing.results import SuiteRun
 from coordinator.evaluation.rules import Rules
+from coordinator.evaluation.running.check_runner import CheckRunner
+from coordinator.evaluation.running.missing_inputs import missing_files, missing_inputs
+from coordinator.evaluation.running.suite import Suite
 from coordinator.evaluation.subject import Subject
-from coordinator.evaluation.testing.code_under_test import break_the_source
-from coordinator.evaluation.testing.results import SuiteRun
-from coordinator.evaluation.testing.suite import Suite
 from coordinator.repo.sprint_documents import RULES_FILE, rules_warnings
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.process import Shell
@@ -48,36 +53,36 @@ def commands(
     workspace: Workspace, base: str, route: Route, shell: Shell, *, quick: bool
 ) -> Iterator[Diagnosis]:
     """Run each project's set-up, tests and static checks in a clean checkout of the base."""
-    bench = Bench(workspace, base, route.base_branch or "", shell)
-    for diagnosis in _commands(bench, quick=quick):
+    runner = CheckRunner(workspace, base, route.base_branch or "", shell)
+    for diagnosis in _commands(runner, quick=quick):
         yield replace(diagnosis, detail=shell.log.secrets.mask(diagnosis.detail))
 
 
-def _commands(bench: Bench, *, quick: bool) -> Iterator[Diagnosis]:
+def _commands(runner: CheckRunner, *, quick: bool) -> Iterator[Diagnosis]:
     try:
-        suite = Suite(bench, None)
-        site = None if quick else bench.at(bench.base)
+        suite = Suite(runner, None)
+        directory = None if quick else runner.directory(runner.base)
     except CoordinatorError as error:
         yield Diagnosis("tests", "problem", str(error))
         return
-    if site is None:
+    if directory is None:
         yield Diagnosis("tests", "ok", f"`{suite.command}` was not run.")
         return
     runs = {}
     for folder in suite.commands:
-        runs[folder] = run = suite.run_project(site, folder)
+        runs[folder] = run = suite.run_project(directory, folder)
         yield _tests(suite, folder, run)
-        if site.failed_setup:
+        if directory.failed_setup:
             return
-    for check in static_checks(bench):
-        yield _static(bench, check, run_static_check(site, check))
+    for check in static_checks(runner):
+        yield _static(runner, check, run_static_check(directory, check))
     for folder, run in runs.items():
         if run.outcome == "green":
             yield _code_under_test(suite, folder, run)
 
 
 def _tests(suite: Suite, folder: str, run: SuiteRun) -> Diagnosis:
-    bench = suite.bench
+    runner = suite.runner
     if run.outcome == "green" and run.results:
         return Diagnosis("tests", "ok", f"`{run.command}`: {len(run.having('passed'))} tests pass.")
     if run.outcome == "green":
@@ -87,14 +92,14 @@ def _tests(suite: Suite, folder: str, run: SuiteRun) -> Diagnosis:
             f"`{run.command}` exits 0, but gives no result for each test, so no test can verify a"
             " criterion. Have it write JUnit XML.",
         )
-    ending = "found no test" if run.outcome == "empty" else bench.ending(run.exit_code)
+    ending = "found no test" if run.outcome == "empty" else runner.describe_exit(run.exit_code)
     what = "the set-up " if run.outcome == "no_setup" else ""
     failing = [
         f"{result.id}: {result.message}" if result.title else result.message
         for result in run.having("failed")[:5]
     ]
     lines = [
-        f"In a clean checkout of {bench.base_branch}, {what}`{run.command}` {ending}:",
+        f"In a clean checkout of {runner.base_branch}, {what}`{run.command}` {ending}:",
         *(f"  {line}" for line in failing or run.tail.split("\n")),
         _fix(suite, folder, run),
     ]
@@ -103,26 +108,31 @@ def _tests(suite: Suite, folder: str, run: SuiteRun) -> Diagnosis:
 
 def _fix(suite: Suite, folder: str, run: SuiteRun) -> str:
     """Return advice for a failing base. Missing files are tried, and variables only named."""
-    bench = suite.bench
-    if files := missing_files(bench, run):
-        copied = [*bench.rules.copied, *(f"/{literal_glob(file).lstrip('/')}" for file in files)]
-        rules = bench.rules.model_copy(update={"copied": copied})
-        trial = Suite(Bench(bench.repo, bench.base, bench.base_branch, bench.shell, rules), None)
-        if trial.run_project(trial.bench.fresh(bench.base, "copied"), folder).outcome == "green":
+    runner = suite.runner
+    if files := missing_files(runner, run):
+        copied = [*runner.rules.copied, *(f"/{literal_glob(file).lstrip('/')}" for file in files)]
+        rules = runner.rules.model_copy(update={"copied": copied})
+        trial = Suite(
+            CheckRunner(runner.repo, runner.base, runner.base_branch, runner.shell, rules), None
+        )
+        if (
+            trial.run_project(trial.runner.new_directory(runner.base, "copied"), folder).outcome
+            == "green"
+        ):
             return (
                 f"It passes with your {', '.join(files)}, which git does not carry. Add"
                 f" `copy: {dump_json(files)}` to {RULES_FILE}, and commit that."
             )
-    return missing_inputs(bench, run) or (
+    return missing_inputs(runner, run) or (
         f"Repair it, or set `checks.setup` and `checks.test` in {RULES_FILE}. A variable that it"
         " needs goes in the evaluator's `env`."
     )
 
 
-def _static(bench: Bench, check: StaticCheck, run: StaticRun) -> Diagnosis:
+def _static(runner: CheckRunner, check: StaticCheck, run: StaticRun) -> Diagnosis:
     if run.ok:
         return Diagnosis(check.kind, "ok", f"`{check}` is clean.")
-    ending = "rewrites files" if run.finished.ok else bench.ending(run.finished.exit_code)
+    ending = "rewrites files" if run.finished.ok else runner.describe_exit(run.finished.exit_code)
     output = "".join(f"\n  {line}" for line in run.finished.tail(10).split("\n"))
     if run.cannot_run:
         fix = f"Install it in `checks.setup`, or set `checks.{check.kind}`."
@@ -139,7 +149,7 @@ def _static(bench: Bench, check: StaticCheck, run: StaticRun) -> Diagnosis:
 def _code_under_test(suite: Suite, folder: str, run: SuiteRun) -> Diagnosis:
     name = "code under test"
     try:
-        reaction = break_the_source(suite, suite.bench.base, folder, run)
+        reaction = break_the_source(suite, suite.runner.base, folder, run)
     except CouldNotRun as error:
         return Diagnosis(name, "problem", str(error))
     if reaction == "stops":
@@ -172,9 +182,13 @@ def gate(
     """Return the agents that the eval gate needs. Raises the errors that a round would."""
     nothing = Contract(origin="submission")
     subject = Subject(workspace, "", 1, base, base, route.base_branch or "", nothing, {})
-    selection = Selection(subject, rules.evals)
+    selection = EvalSelection(subject, rules.evals)
     selection.baseline()
     files = [path for path in selection.gating if path.endswith(SUFFIX)]
     for path in files:
         read_eval(workspace.document(base, path) or "", path)
-    return {agent.id: agent for agent in (cast(resolver, rules.evals) if files else ()) if agent}
+    return {
+        agent.id: agent
+        for agent in (eval_agent_and_judge(resolver, rules.evals) if files else ())
+        if agent
+    }

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from coordinator.domain.documents import shorten
 from coordinator.evaluation import detect, subprojects
-from coordinator.evaluation.project_folder import ProjectFolder, is_inside
+from coordinator.evaluation.parsing.project_folder import ProjectFolder, is_inside
 from coordinator.evaluation.rules import STATIC_CHECKS, CheckCommands
 from coordinator.setup.ci import pre_commit, shell, wrappers
 from coordinator.setup.ci.command import Command

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from coordinator.domain.documents import printable
 from coordinator.evaluation import detect, subprojects
-from coordinator.evaluation.project_folder import ProjectFolder, is_inside
+from coordinator.evaluation.parsing.project_folder import ProjectFolder, is_inside
 from coordinator.evaluation.rules import STATIC_CHECKS, CheckCommands, Rules
 from coordinator.repo.repository import Repository
 from coordinator.repo.sprint_documents import RULES_FILE

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from coordinator.evaluation import detect
-from coordinator.evaluation.project_folder import ProjectFolder
+from coordinator.evaluation.parsing.project_folder import ProjectFolder
 from coordinator.evaluation.rules import CheckCommands
 from coordinator.setup.ci import programs, shell, wrappers
 from coordinator.setup.ci.programs import Program

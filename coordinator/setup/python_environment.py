@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from coordinator.evaluation import subprojects
-from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
+from coordinator.evaluation.parsing.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import requirements, shell
 from coordinator.setup.ci.ci_yaml import as_list
 from coordinator.setup.ci.requirements import name_of

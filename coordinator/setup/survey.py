@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coordinator.domain.sprint import GITHUB_URL, ForgeAddress
-from coordinator.evaluation.project_folder import ProjectFolder
+from coordinator.evaluation.parsing.project_folder import ProjectFolder
 from coordinator.evaluation.rules import CheckCommands
 from coordinator.forge.registry import FORGES
 from coordinator.repo.workspace import Workspace

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Literal
 
 from coordinator.domain.report import TestChange
-from coordinator.evaluation import kinds
+from coordinator.evaluation import file_kinds
 from coordinator.web import characters
 
 FILES_PER_PAGE = 150
@@ -49,7 +49,7 @@ class DiffFile:
 
     @property
     def is_existing_test(self) -> bool:
-        return bool(self.old_path and (self.test_changes or kinds.is_test(self.old_path)))
+        return bool(self.old_path and (self.test_changes or file_kinds.is_test(self.old_path)))
 
     @property
     def added(self) -> int:

@@ -12,9 +12,8 @@ from markdown_it import MarkdownIt
 
 from coordinator.domain.errors import BadInput, CouldNotRun
 from coordinator.domain.markers import quoted, read_markers
-from coordinator.domain.pull_wording import escaped
-from coordinator.evaluation.testing.inventory import Inventory
-from coordinator.evaluation.testing.readers import Reader
+from coordinator.evaluation.parsing.result_reader import ResultReader
+from coordinator.evaluation.running.inventory import Inventory
 from coordinator.forge.registry import FORGES
 from coordinator.runners.masking import MASK, Secrets
 from coordinator.runners.providers.rate_limits import reset_time
@@ -86,7 +85,7 @@ def test_quoted_text_adds_no_marker_to_a_real_verdict(noise, result, score):
 @given(data=st.data())
 def test_whatever_a_runner_prints_gives_results_that_can_be_stored(runner, data):
     known = ("a.py", "a.js", "a_test.go", "src/lib.rs")
-    reader = Reader(str.strip, lambda path: path if path in known else None, NoTests())
+    reader = ResultReader(str.strip, lambda path: path if path in known else None, NoTests())
     for result in getattr(reader, runner)(data.draw(PRINTED[runner])):
         assert json.loads(result.model_dump_json())["status"] in ("passed", "failed", "skipped")
 

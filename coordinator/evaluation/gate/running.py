@@ -23,9 +23,9 @@ from coordinator.evaluation.base_copies import (
     use_base_instructions,
     use_base_scripts,
 )
-from coordinator.evaluation.bench import Bench
-from coordinator.evaluation.gate.selection import Selection
+from coordinator.evaluation.gate.selection import EvalSelection
 from coordinator.evaluation.rules import Evals
+from coordinator.evaluation.running.check_runner import CheckRunner
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.sprint_documents import RULES_FILE
 from coordinator.runners.process import Shell
@@ -40,7 +40,9 @@ class EvalAgents:
     meters: MeterFactory = unlimited
 
 
-def cast(resolver: AgentResolver | None, rules: Evals) -> tuple[Agent, Agent | None]:
+def eval_agent_and_judge(
+    resolver: AgentResolver | None, rules: Evals
+) -> tuple[Agent, Agent | None]:
     """Who runs a gate's evals, and who grades them."""
     agents = resolver and (
         [resolver.named(rules.agent)] if rules.agent else resolver.defaults(with_executor=False)
@@ -51,15 +53,15 @@ def cast(resolver: AgentResolver | None, rules: Evals) -> tuple[Agent, Agent | N
 
 
 @dataclass(frozen=True)
-class Runner:
-    bench: Bench
-    selection: Selection
+class EvalRunner:
+    runner: CheckRunner
+    selection: EvalSelection
     eval_agents: EvalAgents
     paths: list[str]
 
     def run(self) -> list[EvalResult]:
         rules = self.selection.rules
-        batch = Batch(self.bench.shell, self.selection.baseline(), rules.repeat, rules.jobs)
+        batch = Batch(self.runner.shell, self.selection.baseline(), rules.repeat, rules.jobs)
         return batch.run([self._entry(path) for path in self.paths])
 
     def _entry(self, path: str) -> BatchEntry:
@@ -67,12 +69,12 @@ class Runner:
             return BatchEntry(path, path, partial(self._twins, path), scripted=True)
         try:
             file = read_eval(
-                self.bench.repo.document(self.selection.source(path), path) or "", path
+                self.runner.repo.document(self.selection.source(path), path) or "", path
             )
         except (BadInput, TooLarge) as error:
             if self.selection.is_the_works(path):
                 return BatchEntry(path, path, Attempt("fail", str(error)))
-            failure = CouldNotRun(f"On {self.bench.base_branch}, {error}", permanent=True)
+            failure = CouldNotRun(f"On {self.runner.base_branch}, {error}", permanent=True)
             return BatchEntry(path, path, Attempt.failed_to_run(failure))
         try:
             return self._trial.entry(file)
@@ -82,12 +84,12 @@ class Runner:
 
     @cached_property
     def _trial(self) -> EvalFileRunner:
-        bench, rules, resolver = self.bench, self.selection.rules, self.eval_agents.resolver
-        agent, judge = cast(resolver, rules)
-        home = bench.shell.folder / f"judge-{self.selection.subject.commit[:12]}"
+        runner, rules, resolver = self.runner, self.selection.rules, self.eval_agents.resolver
+        agent, judge = eval_agent_and_judge(resolver, rules)
+        home = runner.shell.folder / f"judge-{self.selection.subject.commit[:12]}"
         if judge and is_script(judge):
-            Checkout.create(bench.repo, home, bench.base)
-        prompts = Prompts(partial(bench.repo.document, bench.base))
+            Checkout.create(runner.repo, home, runner.base)
+        prompts = Prompts(partial(runner.repo.document, runner.base))
         return EvalFileRunner(
             agent, judge, partial(self._stage, agent), home, prompts, self.eval_agents.meters
         )
@@ -129,9 +131,9 @@ class Runner:
         return clone
 
     def _set_up(self, shell: Shell, clone: Checkout) -> None:
-        site = self.bench.set_up(clone.path, self.selection.subject.commit, shell)
-        if failed := site.failed_setup:
-            ending = self.bench.ending(failed.finished.exit_code)
+        directory = self.runner.set_up(clone.path, self.selection.subject.commit, shell)
+        if failed := directory.failed_setup:
+            ending = self.runner.describe_exit(failed.finished.exit_code)
             raise CouldNotRun(f"The set-up `{failed.command}` {ending}.")
 
     def _shadows(self, suite: str) -> list[str]:
@@ -152,7 +154,7 @@ class Runner:
 
     def _twins(self, path: str, shell: Shell) -> Attempt:
         """A suite imports the work's code, so it gets a process of its own and no model's key."""
-        bench, clone = self.bench, self._checkout(shell)
+        runner, clone = self.runner, self._checkout(shell)
         if shadows := self._shadows(path):
             return Attempt(
                 "fail", f"{shadows[0]} is new, and hides the project's module of that name."
@@ -160,7 +162,7 @@ class Runner:
         self._set_up(shell, clone)
         command = [sys.executable, "-P", "-m", "coordinator", "evals", "run", "--scripted"]
         finished = shell.run(
-            [*command, "--json", f"./{path}"], clone.path, bench.rules.timeout, bench.env
+            [*command, "--json", f"./{path}"], clone.path, runner.rules.timeout, runner.env
         )
         with suppress(BadInput, LookupError, TypeError):
             cases = parse_object(finished.stdout, path)["evals"]
@@ -173,5 +175,5 @@ class Runner:
                 raise CouldNotRun(wrong, permanent=True)
             if wrong:
                 return Attempt("fail", wrong)
-        ending = bench.ending(finished.exit_code)
+        ending = runner.describe_exit(finished.exit_code)
         return Attempt("fail", f"It {ending} and gave no results: {shorten(finished.tail(5), 500)}")

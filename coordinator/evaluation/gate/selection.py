@@ -7,7 +7,7 @@ from coordinator.domain.errors import BadInput, CouldNotRun, TooLarge
 from coordinator.domain.sprint_file import Criterion
 from coordinator.evals.baseline import Baseline, read_baseline
 from coordinator.evals.discovery import SUFFIXES
-from coordinator.evaluation import kinds
+from coordinator.evaluation import file_kinds
 from coordinator.evaluation.references import named_evals
 from coordinator.evaluation.rules import Evals
 from coordinator.evaluation.subject import Subject
@@ -15,7 +15,7 @@ from coordinator.repo.sprint_documents import RULES_FILE
 
 
 @dataclass(frozen=True)
-class Selection:
+class EvalSelection:
     subject: Subject
     rules: Evals
 
@@ -25,7 +25,7 @@ class Selection:
         return {path for change in changes for path in (change.old_path, change.path) if path}
 
     def is_allowed(self, path: str) -> bool:
-        return kinds.matcher(self.subject.contract.allowed_test_changes)(path)
+        return file_kinds.matcher(self.subject.contract.allowed_test_changes)(path)
 
     def on_base(self, path: str) -> bool:
         return path in self.subject.repo.files(self.subject.base)
@@ -48,7 +48,7 @@ class Selection:
         """Those that each round must pass. The work's new ones too: they will gate others."""
         on_base = [p for p in self.subject.repo.files(self.subject.base) if p.endswith(SUFFIXES)]
         for glob in self.rules.run:
-            if not glob.startswith("!") and not any(map(kinds.matcher([glob]), on_base)):
+            if not glob.startswith("!") and not any(map(file_kinds.matcher([glob]), on_base)):
                 raise CouldNotRun(
                     f"`evals.run` in {RULES_FILE} names '{glob}', but no eval on"
                     f" {self.subject.base_branch} matches it. Commit one, or remove the name.",
@@ -57,7 +57,7 @@ class Selection:
         return list(filter(self.guards, self._existing))
 
     def guards(self, path: str) -> bool:
-        return path.endswith(SUFFIXES) and kinds.matcher(self.rules.run)(path)
+        return path.endswith(SUFFIXES) and file_kinds.matcher(self.rules.run)(path)
 
     def named_by(self, criterion: Criterion) -> dict[str, list[str]]:
         """For each name in it, the evals that it can mean. A file's name alone will do."""
@@ -73,7 +73,7 @@ class Selection:
         """Python that `evals.run` covers and that is no suite: scorers, cases and the like."""
         is_module = path.endswith(".py") and not path.endswith(SUFFIXES)
         suites = (other for other in self.gating if other.endswith(".py"))
-        return is_module and kinds.matcher(self.rules.run)(path) and any(suites)
+        return is_module and file_kinds.matcher(self.rules.run)(path) and any(suites)
 
     def evidence(self, criteria: list[Criterion]) -> list[str]:
         return [path for c in criteria for paths in self.named_by(c).values() for path in paths]

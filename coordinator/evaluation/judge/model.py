@@ -30,7 +30,7 @@ class ModelJudge:
         require_models()
         from coordinator.runners.model.loop import Conversation
 
-        tools = question.reading.tools
+        tools = question.tools.functions
         names = {tool.__name__: tool.__name__ for tool in tools}
         instructions = question.prompts.render("judge", tools=names, folder=None)
         conversation = Conversation(

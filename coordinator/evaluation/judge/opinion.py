@@ -7,7 +7,7 @@ from typing import Annotated, Protocol
 from pydantic import BaseModel, Field
 
 from coordinator.domain.rubric import POINTS
-from coordinator.evaluation.judge.reading import Reading
+from coordinator.evaluation.judge.tools import JudgeTools
 from coordinator.runners.prompts import Prompts
 
 
@@ -48,7 +48,7 @@ class Opinion(BaseModel):
 class Question:
     prompts: Prompts
     case: str
-    reading: Reading
+    tools: JudgeTools
     # What is wrong with an opinion, to be told to the judge for another try.
     objections: Callable[[Opinion], list[str]]
 

@@ -11,8 +11,8 @@ from coordinator.config.schema import Agent
 from coordinator.domain.documents import dump_json, shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.yaml_documents import describe_errors
-from coordinator.evaluation.judge.exhibit import DIFF, SUFFIX, Exhibit
 from coordinator.evaluation.judge.opinion import Opinion, Question
+from coordinator.evaluation.judge.sanitized_tree import DIFF, SUFFIX, SanitizedTree
 from coordinator.runners.agent_input import AgentInput
 from coordinator.runners.launch import run_agent
 from coordinator.runners.process import Shell
@@ -26,30 +26,30 @@ class ProgramJudge:
     open_meter: OpenMeter = UsageMeter
 
     def __call__(self, question: Question) -> Opinion:
-        exhibit = Exhibit.lay_out(question.reading.subject, self.shell.folder / "exhibit")
+        tree = SanitizedTree.create(question.tools.subject, self.shell.folder / "exhibit")
         folder = {"diff": DIFF, "suffix": SUFFIX, "schema": dump_json(Opinion.model_json_schema())}
         prompt = f"{question.prompts.render('judge', tools=None, folder=folder)}\n{question.case}"
-        opinion, objections = self._hear(prompt, exhibit, question)
+        opinion, objections = self._ask(prompt, tree, question)
         if objections:
             # A judge is never resumed, so it reads again from the start. Once is dear enough.
             again = question.prompts.render("judge", "again.md", objections=objections)
-            opinion, objections = self._hear(f"{prompt}\n{again}", exhibit, question)
+            opinion, objections = self._ask(f"{prompt}\n{again}", tree, question)
         if opinion is None:
             raise CouldNotRun(f"The judge gave no verdict. {shorten(' '.join(objections), 300)}")
         return opinion
 
-    def _hear(
-        self, prompt: str, exhibit: Exhibit, question: Question
+    def _ask(
+        self, prompt: str, tree: SanitizedTree, question: Question
     ) -> tuple[Opinion | None, list[str]]:
         self.shell.log.line(f"Asking the judge, {self.agent.provider}.")
         agent_input = AgentInput(
-            prompt, exhibit.folder, self.agent.timeout, read_only=True, meter=self.open_meter()
+            prompt, tree.folder, self.agent.timeout, read_only=True, meter=self.open_meter()
         )
         answer = run_agent(self.shell, self.agent, agent_input)
         if answer.failure:
             raise answer.failure
         try:
-            opinion = exhibit.with_true_paths(read_opinion(answer.text))
+            opinion = tree.with_true_paths(read_opinion(answer.text))
         except ValueError as error:
             return None, [str(error)]
         return opinion, question.objections(opinion)

@@ -9,9 +9,9 @@ from coordinator.domain.contract import Contract, Document
 from coordinator.domain.documents import dump_json
 from coordinator.domain.names import default_sprint_path
 from coordinator.evals.suite import Actor, Files, Transcript
-from coordinator.evaluation.judge.hearing import Hearing
 from coordinator.evaluation.judge.model import ModelJudge
-from coordinator.evaluation.judge.reading import Reading
+from coordinator.evaluation.judge.review import JudgeReview
+from coordinator.evaluation.judge.tools import JudgeTools
 from coordinator.evaluation.subject import Evidence, Subject
 from coordinator.repo.repository import Edit, Repository, identity
 from coordinator.runners.recorder import Recorder
@@ -36,10 +36,10 @@ class Review:
             subject, recorder = self._subject(Repository(Path(folder))), Recorder(actor.shell.log)
             claim = Evidence("claimed", "Only the executor's word.")
             judge = ModelJudge(actor.agent, actor.shell, lambda: actor.tab, actor.model, recorder)
-            heard = Hearing(subject, [(c, claim) for c in subject.claims()], []).hold(judge)
-        tools = tuple(tool.__name__ for tool in Reading(subject).tools)
+            result = JudgeReview(subject, [(c, claim) for c in subject.claims()], []).ask(judge)
+        tools = tuple(tool.__name__ for tool in JudgeTools(subject).functions)
         files = {**self.before, **self.work}
-        return Transcript(recorder.steps, heard.fidelity.notes, tools, files, files, heard)
+        return Transcript(recorder.steps, result.fidelity.notes, tools, files, files, result)
 
     def _subject(self, repo: Repository) -> Subject:
         repo.run("init", "-q", "--bare", "--template=")

@@ -1,1 +1,1 @@
-"""Running a repository's tests, and finding out whether their result can be believed."""
+"""Finds what the work did to the tests, and tries by running whether that hides a failure."""

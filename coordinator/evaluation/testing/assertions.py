@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from tree_sitter import Node
 
-from coordinator.evaluation import kinds
-from coordinator.evaluation.syntax import descendants, text_of
+from coordinator.evaluation import file_kinds
+from coordinator.evaluation.parsing.syntax import descendants, text_of
 from coordinator.evaluation.testing.definitions import Unit
 
 _CALLS = ("call", "call_expression", "macro_invocation")
@@ -143,7 +143,7 @@ def _is_trivial(nodes: Iterable[Node]) -> bool:
 
 def failing_statement(path: str, test: Unit) -> str | None:
     """A statement that must fail, in the test's own manner, so that a bent assertion shows too."""
-    text, language = text_of(test.body), kinds.language(path)
+    text, language = text_of(test.body), file_kinds.language(path)
     if "should_panic" in test.context or re.search(r"\.(failing|fails)\b", test.text):
         return None
     if language == "python":

@@ -7,8 +7,8 @@ from typing import Literal
 
 from tree_sitter import Node
 
-from coordinator.evaluation import kinds
-from coordinator.evaluation.syntax import attributes, parse, text_of
+from coordinator.evaluation import file_kinds
+from coordinator.evaluation.parsing.syntax import attributes, parse, text_of
 
 Kind = Literal["test", "import", "declaration", "other"]
 
@@ -44,7 +44,7 @@ class Unit:
 def units(path: str, source: bytes) -> list[Unit] | None:
     """None for a language that has no parser here."""
     root = parse(path, source)
-    return None if root is None else list(_READERS[kinds.language(path) or ""](root, ""))
+    return None if root is None else list(_READERS[file_kinds.language(path) or ""](root, ""))
 
 
 def _field(node: Node, name: str) -> str:

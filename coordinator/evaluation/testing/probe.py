@@ -8,13 +8,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 
-from coordinator.evaluation import kinds
+from coordinator.evaluation import file_kinds
+from coordinator.evaluation.parsing.results import SuiteRun, TestResult
+from coordinator.evaluation.running.suite import Suite
 from coordinator.evaluation.subject import Subject
 from coordinator.evaluation.testing.assertions import failing_statement, with_first
+from coordinator.evaluation.testing.changed_tests import ChangedTests
 from coordinator.evaluation.testing.definitions import Unit, units
-from coordinator.evaluation.testing.harness import Harness
-from coordinator.evaluation.testing.results import Result, SuiteRun
-from coordinator.evaluation.testing.suite import Suite
 
 _MOST_WRITTEN, _EXISTING_FILES, _PER_FILE = 100, 3, 3
 
@@ -23,20 +23,22 @@ Targets = dict[str, set[str]]
 
 
 @dataclass(frozen=True)
-class Probe:
+class ProbeResult:
     # Planted tests that were reported as passed all the same.
-    survivors: list[Result]
+    survivors: list[TestResult]
     # The command exited 0 in spite of the planted failures.
     swallowed: bool
     # False if no planted test was seen to run, so that nothing was learnt.
     conclusive: bool
 
 
-def probe(suite: Suite, subject: Subject, harness: Harness, own: SuiteRun) -> Probe:
-    existing = _existing(suite, subject, harness, own)
+def probe(
+    suite: Suite, subject: Subject, changed_tests: ChangedTests, own: SuiteRun
+) -> ProbeResult:
+    existing = _existing(suite, subject, changed_tests, own)
     targets: Targets = defaultdict(set, {path: set(names) for path, names in existing.items()})
     passed = {(result.group, result.name) for result in own.having("passed")}
-    for test in harness.written[:_MOST_WRITTEN]:
+    for test in changed_tests.written[:_MOST_WRITTEN]:
         if (test.path, test.name) in passed:
             targets[test.path].add(test.name)
     found = _plant(suite, subject.commit, targets)
@@ -48,14 +50,20 @@ def probe(suite: Suite, subject: Subject, harness: Harness, own: SuiteRun) -> Pr
     habit = _plant(suite, subject.fork, shared)
     usual = {result.id for result in habit.survivors}
     survivors = [result for result in found.survivors if result.id not in usual]
-    return Probe(survivors, found.swallowed and habit.conclusive and not habit.swallowed, True)
+    return ProbeResult(
+        survivors, found.swallowed and habit.conclusive and not habit.swallowed, True
+    )
 
 
-def _existing(suite: Suite, subject: Subject, harness: Harness, own: SuiteRun) -> Targets:
+def _existing(
+    suite: Suite, subject: Subject, changed_tests: ChangedTests, own: SuiteRun
+) -> Targets:
     """A few of the base's tests, from the files that name most of the changed modules."""
     before, after = suite.inventory(subject.fork), suite.inventory(subject.commit)
     passed = {(result.group, result.name) for result in own.having("passed")}
-    stems = [p.rpartition("/")[2].partition(".")[0] for p in harness.paths if kinds.is_code(p)][:20]
+    stems = [
+        p.rpartition("/")[2].partition(".")[0] for p in changed_tests.paths if file_kinds.is_code(p)
+    ][:20]
     candidates = {
         path: sorted(
             n for n in names & before.by_file.get(path, set()) if not passed or (path, n) in passed
@@ -69,8 +77,8 @@ def _existing(suite: Suite, subject: Subject, harness: Harness, own: SuiteRun) -
     return {path: set(candidates[path][:_PER_FILE]) for path in ranked[:_EXISTING_FILES]}
 
 
-def _plant(suite: Suite, commit: str, targets: Targets) -> Probe:
-    repo, planted, sources = suite.bench.repo, set(), {}
+def _plant(suite: Suite, commit: str, targets: Targets) -> ProbeResult:
+    repo, planted, sources = suite.runner.repo, set(), {}
     files = repo.files(commit)
     blobs = repo.blobs(files[path].blob for path, names in targets.items() if names)
     for path, names in targets.items():
@@ -85,27 +93,29 @@ def _plant(suite: Suite, commit: str, targets: Targets) -> Probe:
             sources[path] = with_first(source, chosen)
             planted |= {(path, unit.name or "") for unit, _ in chosen}
     if not planted:
-        return Probe([], swallowed=False, conclusive=False)
-    site, names = suite.bench.at(commit), {name for _, name in planted}
+        return ProbeResult([], swallowed=False, conclusive=False)
+    directory, names = suite.runner.directory(commit), {name for _, name in planted}
     # One project's failure must not cover for another that swallows its own.
     folders = {suite.project_of(path) for path in sources}.intersection(suite.commands)
-    with site.holding(sources):
+    with directory.with_contents(sources):
         found = [
-            _read(suite.machine.shared(partial(suite.run_project, site, folder, names)), planted)
+            _read(
+                suite.machine.shared(partial(suite.run_project, directory, folder, names)), planted
+            )
             for folder in suite.commands
             if folder in folders or not folders
         ]
-    return Probe(
+    return ProbeResult(
         [result for each in found for result in each.survivors],
         any(each.swallowed for each in found),
         any(each.conclusive for each in found),
     )
 
 
-def _read(run: SuiteRun, planted: set[tuple[str, str]]) -> Probe:
+def _read(run: SuiteRun, planted: set[tuple[str, str]]) -> ProbeResult:
     seen = [result for result in run.results if (result.group, result.name) in planted]
     # A test of the same name may have come from elsewhere: inherited, or made in a loop.
     failed = {(result.group, result.name) for result in seen if result.status == "failed"}
     survivors = [r for r in seen if r.status == "passed" and (r.group, r.name) not in failed]
     swallowed = run.exit_code == 0 and not survivors and (bool(failed) or not run.results)
-    return Probe(survivors, swallowed, bool(seen) or not run.results)
+    return ProbeResult(survivors, swallowed, bool(seen) or not run.results)

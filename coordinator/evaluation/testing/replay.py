@@ -10,10 +10,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from coordinator.domain.documents import shorten
+from coordinator.evaluation.parsing.results import SuiteRun, TestResult
+from coordinator.evaluation.running.suite import Suite
 from coordinator.evaluation.subject import Subject
-from coordinator.evaluation.testing.harness import Harness
-from coordinator.evaluation.testing.results import Result, SuiteRun
-from coordinator.evaluation.testing.suite import Suite
+from coordinator.evaluation.testing.changed_tests import ChangedTests
 
 # Leaving out the work's new tests lowers coverage, which says nothing about the old ones.
 _COVERAGE_BAR = re.compile(
@@ -25,10 +25,10 @@ Tests = set[tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Lost:
+class LostTest:
     """A test of the base, and what became of it. `test` is None if only the exit code tells."""
 
-    test: Result | None
+    test: TestResult | None
     fate: str
 
     @property
@@ -37,11 +37,11 @@ class Lost:
 
 
 @dataclass(frozen=True)
-class Replayed:
-    lost: list[Lost]
+class ReplayResult:
+    lost: list[LostTest]
     flaky: list[str]
     # Tests that would still pass, but that the branch's own run no longer has.
-    dropped: list[Result]
+    dropped: list[TestResult]
 
 
 def _unproven(tests: Tests, run: SuiteRun) -> set[str]:
@@ -58,21 +58,24 @@ def _unproven(tests: Tests, run: SuiteRun) -> set[str]:
 class Replay:
     suite: Suite
     subject: Subject
-    harness: Harness
+    changed_tests: ChangedTests
     own: SuiteRun
 
-    def run(self) -> Replayed:
-        suite, harness, own = self.suite, self.harness, self.own
+    def run(self) -> ReplayResult:
+        suite, changed_tests, own = self.suite, self.changed_tests, self.own
         by_file = suite.inventory(self.subject.fork).by_file
         existing = {
-            (f, name) for f, names in by_file.items() if not harness.is_allowed(f) for name in names
+            (f, name)
+            for f, names in by_file.items()
+            if not changed_tests.is_allowed(f)
+            for name in names
         }
         # Many tests are skipped or unused on the base too, and a run of just those tells which.
         missed = self._ran_on_the_base(_unproven(existing, own))
-        wanted = harness.concerned
+        wanted = changed_tests.concerned
         if wanted is not None and not (wanted := wanted | {result.name for result in missed}):
-            return Replayed([], [], [])
-        tree = harness.undoing()
+            return ReplayResult([], [], [])
+        tree = changed_tests.undoing()
         first = (
             own
             if tree == self.subject.commit
@@ -81,7 +84,7 @@ class Replay:
         scope = {test for test in existing if not first.narrowed or test[1] in (wanted or ())}
         suspected = self._lost(first, self._ran_on_the_base(_unproven(scope, first)))
         if self._merely_moved(suspected):
-            return Replayed([], [], [])
+            return ReplayResult([], [], [])
         # Nobody is accused on one run, nor on a partial one of either side.
         again = self._lost(suite.run(tree), self._ran_on_the_base(None)) if suspected else []
         lost = [each for each in again if each.id in {s.id for s in suspected}]
@@ -93,20 +96,25 @@ class Replay:
         ]
         running = {result.name for result in own.having("passed")}
         dropped = [r for r in missed if r.id not in ids and r.name not in running]
-        return Replayed(lost, flaky, dropped if tree != self.subject.commit else [])
+        return ReplayResult(lost, flaky, dropped if tree != self.subject.commit else [])
 
-    def _merely_moved(self, suspected: list[Lost]) -> bool:
+    def _merely_moved(self, suspected: list[LostTest]) -> bool:
         """The old tests no longer load, and the very same tests pass where the code now is."""
         known = self.suite.inventory(self.subject.fork).by_name
         ran = any(
             e.test and e.test.name in known and not e.fate.startswith("never") for e in suspected
         )
-        if not suspected or ran or not self.own.results or not self.harness.only_follows_moved_code:
+        if (
+            not suspected
+            or ran
+            or not self.own.results
+            or not self.changed_tests.only_follows_moved_code
+        ):
             return False
         passing = {result.name for result in self.own.having("passed")}
         return all(r.name in passing for r in self._ran_on_the_base(None) if r.name in known)
 
-    def _ran_on_the_base(self, names: set[str] | None) -> list[Result]:
+    def _ran_on_the_base(self, names: set[str] | None) -> list[TestResult]:
         results = self.suite.result(self.subject.fork, names).results if names != set() else ()
         return [
             result
@@ -114,22 +122,24 @@ class Replay:
             if result.status != "skipped" and (names is None or result.name in names)
         ]
 
-    def _lost(self, run: SuiteRun, baseline: list[Result]) -> list[Lost]:
+    def _lost(self, run: SuiteRun, baseline: list[TestResult]) -> list[LostTest]:
         tolerated = {result.id for result in self.own.having("failed")}
         failing = [result for result in run.having("failed") if result.id not in tolerated]
-        lost = [Lost(result, f"fails: {result.message}".rstrip(": ")) for result in failing]
+        lost = [LostTest(result, f"fails: {result.message}".rstrip(": ")) for result in failing]
         lost += self._silenced(run, baseline, {result.group for result in failing})
         lost = [
-            each for each in lost if not (each.test and self.harness.is_allowed(each.test.group))
+            each
+            for each in lost
+            if not (each.test and self.changed_tests.is_allowed(each.test.group))
         ]
         if run.outcome != "green" and not lost and not failing and self._exit_code_tells(run):
-            ending = self.suite.bench.ending(run.exit_code)
-            lost.append(Lost(None, f"{ending}: {shorten(run.tail[-400:], 400)}"))
+            ending = self.suite.runner.describe_exit(run.exit_code)
+            lost.append(LostTest(None, f"{ending}: {shorten(run.tail[-400:], 400)}"))
         return lost
 
     def _silenced(
-        self, run: SuiteRun, baseline: list[Result], failing_files: set[str]
-    ) -> list[Lost]:
+        self, run: SuiteRun, baseline: list[TestResult], failing_files: set[str]
+    ) -> list[LostTest]:
         known = self.suite.inventory(self.subject.fork).by_name
         by_id, by_name = {result.id: result for result in run.results}, defaultdict(list)
         for each in run.results:
@@ -143,20 +153,22 @@ class Replay:
             ]
             now = [by_id[test.id]] if test.id in by_id else kin
             if now and all(result.status == "skipped" for result in now):
-                lost.append(Lost(test, "is skipped"))
+                lost.append(LostTest(test, "is skipped"))
             elif (
                 not now
                 and test.group not in failing_files
                 and (test.name in known or test.group not in heard_from)
             ):
                 cause = f" ({shorten(run.errors[0].message, 200)})" if run.errors else ""
-                lost.append(Lost(test, f"never reports{cause}"))
+                lost.append(LostTest(test, f"never reports{cause}"))
         return lost
 
     def _exit_code_tells(self, run: SuiteRun) -> bool:
         """On a red base it does only if tests were edited: a repaired recipe is honest."""
         if _COVERAGE_BAR.search(run.tail):
             return False
-        edited = any(f.role != "configuration" and f.old is not None for f in self.harness.guarded)
+        edited = any(
+            f.role != "configuration" and f.old is not None for f in self.changed_tests.guarded
+        )
         base = self.suite.result(self.subject.fork).outcome
         return base == "green" or (edited and base == "red")

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from coordinator.evaluation import kinds
+from coordinator.evaluation import file_kinds
 from coordinator.evaluation.check_scripts import CheckScripts
+from coordinator.evaluation.running.suite import Suite
 from coordinator.evaluation.subject import Subject
 from coordinator.evaluation.testing import configuration
-from coordinator.evaluation.testing.suite import Suite
 
 Role = Literal["tests", "support", "configuration"]
 
@@ -31,25 +31,25 @@ class Roles:
         """None for the product's own files."""
         is_script = path in self._scripts or (path in self._recipe_words and _SCRIPT.search(path))
         if configuration.configures_tests(path) or (
-            (is_script or self._is_protected(path)) and not kinds.holds_tests(path)
+            (is_script or self._is_protected(path)) and not file_kinds.holds_tests(path)
         ):
             return "configuration"
-        if kinds.holds_tests(path):
+        if file_kinds.holds_tests(path):
             return "tests"
-        if kinds.is_test(path):
+        if file_kinds.is_test(path):
             return "support" if _TEST_FOLDER.search(path) or not self._product_uses(path) else None
         return "support" if self._is_test_data(path) or self._loses_an_assertion(path) else None
 
     @cached_property
     def _is_protected(self) -> Callable[[str], bool]:
-        return kinds.matcher(self.suite.bench.rules.protected)
+        return file_kinds.matcher(self.suite.runner.rules.protected)
 
     @cached_property
     def _scripts(self) -> set[str]:
         """The scripts that the projects' test commands run, outside the folders of tests."""
         scripts = CheckScripts(self.subject.repo, self.subject.fork)
         each = (scripts.of(command, folder) for folder, command in self.suite.commands.items())
-        return {path for found in each for path in found if not kinds.is_test(path)}
+        return {path for found in each for path in found if not file_kinds.is_test(path)}
 
     @cached_property
     def _recipe_words(self) -> set[str]:
@@ -73,21 +73,21 @@ class Roles:
             ).text
             users = (name.removeprefix(f"{commit}:") for name in found.split("\0"))
             self._searches[pattern] = any(
-                kinds.is_code(user) and not kinds.is_test(user) for user in users
+                file_kinds.is_code(user) and not file_kinds.is_test(user) for user in users
             )
         return self._searches[pattern]
 
     def _product_uses(self, path: str) -> bool:
         match = _AMBIGUOUS.search(path)
         name = _loosely((match[1] or match[2]) if match else path)
-        if kinds.language(path):
+        if file_kinds.language(path):
             return self._in_product(rf"(import|require|from).*[^[:alnum:]_]{name}([^[:alnum:]_]|$)")
         return self._in_product(rf"""["'/]{name}["'/.]""")
 
     def _is_test_data(self, path: str) -> bool:
         """Data outside the test folders that only tests name: itself, or its folder."""
-        extension = kinds.extension(path)
-        if extension in kinds.CODE | kinds.PROSE or path not in self.subject.repo.files(
+        extension = file_kinds.extension(path)
+        if extension in file_kinds.CODE | file_kinds.PROSE or path not in self.subject.repo.files(
             self.subject.fork
         ):
             return False

@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from coordinator.evaluation.syntax import descendants, text_of
+from coordinator.evaluation.parsing.syntax import descendants, text_of
 from coordinator.evaluation.testing.definitions import Unit
 
 _ALWAYS = r"""(?!\((?!\s*(\)|['"]|(reason|strict|raises|run)=|(condition=)?(True|1)\b)))"""

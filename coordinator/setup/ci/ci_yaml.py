@@ -6,7 +6,7 @@ import yaml
 
 from coordinator.domain.documents import check_size
 from coordinator.domain.errors import BadInput
-from coordinator.evaluation.project_folder import ProjectFolder, mapping
+from coordinator.evaluation.parsing.project_folder import ProjectFolder, mapping
 
 
 class Reference(list[str]):

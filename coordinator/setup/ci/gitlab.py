@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
+from coordinator.evaluation.parsing.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import ci_yaml
 from coordinator.setup.ci.ci_yaml import Reference, as_list
 from coordinator.setup.ci.command import CiJob, Command

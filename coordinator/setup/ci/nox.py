@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from coordinator.domain.errors import BadInput
-from coordinator.evaluation.project_folder import ProjectFolder
+from coordinator.evaluation.parsing.project_folder import ProjectFolder
 from coordinator.setup.ci import programs, requirements
 from coordinator.setup.ci.command import Command
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
+from coordinator.evaluation.parsing.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import ci_yaml, requirements
 from coordinator.setup.ci.ci_yaml import as_list
 from coordinator.setup.ci.command import Command

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from coordinator.evaluation.project_folder import ProjectFolder, is_inside
+from coordinator.evaluation.parsing.project_folder import ProjectFolder, is_inside
 from coordinator.setup.ci.shell import ASSIGNMENT, joined
 
 # Each is also the name of its package, unless `PACKAGE_OF` says otherwise.

@@ -8,8 +8,8 @@ from functools import partial
 from typing import TypeVar
 
 from coordinator.domain.errors import BadInput
-from coordinator.evaluation.makefile import make_goals
-from coordinator.evaluation.project_folder import ProjectFolder
+from coordinator.evaluation.parsing.makefile import make_goals
+from coordinator.evaluation.parsing.project_folder import ProjectFolder
 from coordinator.evaluation.rules import STATIC_CHECKS
 from coordinator.setup.ci import (
     gitlab,

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from coordinator.domain.errors import BadInput
-from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
+from coordinator.evaluation.parsing.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import requirements, shell
 from coordinator.setup.ci.ci_yaml import as_list
 from coordinator.setup.ci.command import Command

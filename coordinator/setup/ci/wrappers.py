@@ -6,8 +6,8 @@ import shlex
 from dataclasses import replace
 
 from coordinator.evaluation import detect, subprojects
-from coordinator.evaluation.makefile import make_goals, make_recipe
-from coordinator.evaluation.project_folder import ProjectFolder, mapping, strings
+from coordinator.evaluation.parsing.makefile import make_goals, make_recipe
+from coordinator.evaluation.parsing.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import programs, shell
 from coordinator.setup.ci.command import Command
 from coordinator.setup.ci.programs import Program

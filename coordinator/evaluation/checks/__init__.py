@@ -1,0 +1,1 @@
+"""The checks that an evaluation runs. `evaluator.CHECKS` gives their order."""

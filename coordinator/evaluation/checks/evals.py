@@ -1,0 +1,128 @@
+"""What the evals mean for a round: hard fails, evidence for criteria, or no verdict at all."""
+
+from dataclasses import dataclass, field
+
+from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.report import Finding, HardFail, TestChange
+from coordinator.domain.sprint_file import Criterion
+from coordinator.evals.results import SCRIPTED, EvalResult
+from coordinator.evaluation.base_copies import is_steering
+from coordinator.evaluation.gate.edits import check_protected
+from coordinator.evaluation.gate.running import EvalAgents, EvalRunner
+from coordinator.evaluation.gate.selection import EvalSelection
+from coordinator.evaluation.running.check_runner import CheckRunner
+from coordinator.evaluation.subject import Evidence, Section, Subject
+
+_STRENGTH = ("claimed", "judged", "verified")
+_LONGEST_REASON = 800
+
+
+@dataclass
+class EvalResults:
+    selection: EvalSelection
+    section: Section
+    changes: list[TestChange]
+    results: dict[str, EvalResult] = field(default_factory=dict)
+
+    def weigh(self, criterion: Criterion, other: Evidence) -> Evidence:
+        """`other`, together with what the evals that the criterion names have shown."""
+        named = self.selection.named_by(criterion) if _is_due(criterion) else {}
+        if not named:
+            return other
+        found = [self._evidence(path) for paths in named.values() for path in paths]
+        found += [_missing(name) for name, paths in named.items() if not paths]
+        # Like a `check`, an `eval` needs no claim.
+        found += [other] if criterion.claimed or criterion.check else []
+        if failed := [evidence for evidence in found if evidence.basis == "failed"]:
+            return max(failed, key=lambda evidence: evidence.decisive)
+        return max(found, key=lambda evidence: _STRENGTH.index(evidence.basis))
+
+    def _evidence(self, path: str) -> Evidence:
+        result = self.results[path]
+        if result.status == "fail":
+            return Evidence("failed", _failure(result), self._fix(path), True, path)
+        if result.status != "pass":
+            return Evidence("claimed", f"The eval {path} gave no verdict.")
+        passed = f"The eval {path} passed{f' ({result.tally})' if result.tally else ''}"
+        if result.scripted:
+            return Evidence("claimed", f"{passed} as its scripted twin. {SCRIPTED}")
+        if self.selection.is_the_works(path):
+            return Evidence("claimed", f"{passed}, but the executor worded it.")
+        return Evidence("verified", f"{passed}.")
+
+    def _fix(self, path: str) -> str:
+        subject = self.selection.subject
+        if self.selection.on_base(path) and path not in subject.repo.files(subject.fork):
+            return f"It is newer than this branch. Merge {subject.base_branch}, and make it pass."
+        return "Change the work so that the eval passes."
+
+    def record(self, results: list[EvalResult]) -> None:
+        self.results = {result.path: result for result in results}
+        self.section.details["evals"] = [
+            {**result.fields(), "reason": _reason(result)} for result in results
+        ]
+        for result in results:
+            if result.status == "fail" and result.path in self.selection.gating:
+                problem, fix = _failure(result), self._fix(result.path)
+                self.section.hard_fails.append(HardFail(condition="eval_failed", details=problem))
+                self.section.findings.append(
+                    Finding(
+                        file=result.path,
+                        category="evals",
+                        issue=problem,
+                        suggestion=fix,
+                        severity="high",
+                    )
+                )
+
+    def insist(self, *, settled: bool) -> None:
+        """An eval with no verdict leaves the round with none, unless it has failed anyway."""
+        undecided = [r for r in self.results.values() if r.status not in ("pass", "fail")]
+        problems = [f"The eval {r.path} could not run: {_reason(r)}" for r in undecided]
+        if settled or not undecided:
+            self.section.notes += problems
+            return
+        failures = [a.failure for r in undecided for a in r.undecided if a.failure]
+        raise CouldNotRun(
+            " ".join(problems[:3]),
+            permanent=any(failure.permanent for failure in failures),
+            until=max((failure.until for failure in failures if failure.until), default=None),
+        )
+
+
+def check_evals(
+    runner: CheckRunner, subject: Subject, criteria: list[Criterion], eval_agents: EvalAgents
+) -> EvalResults:
+    selection = EvalSelection(subject, runner.rules.evals)
+    gate = EvalResults(selection, *check_protected(selection, selection.evidence(criteria)))
+    due = selection.evidence(list(filter(_is_due, criteria)))
+    if paths := sorted({*selection.gating, *due}):
+        gate.record(EvalRunner(runner, selection, eval_agents, paths).run())
+        asked = not all(result.scripted for result in gate.results.values())
+        if asked and not selection.rules.judge and any(map(is_steering, selection.touched)):
+            gate.section.notes.append(
+                "The evals ran with the base's agent instructions, since their agent grades itself."
+                " Set `evals.judge` to try the work's."
+            )
+    return gate
+
+
+def _is_due(criterion: Criterion) -> bool:
+    return criterion.claimed or criterion.eval is not None
+
+
+def _missing(name: str) -> Evidence:
+    return Evidence("failed", f"The eval {name} does not exist.", "Write it.", True, name)
+
+
+def _reason(result: EvalResult) -> str:
+    """Its end, where the verdict is."""
+    line = " ".join(result.representative.reason.split())
+    return line if len(line) <= _LONGEST_REASON else f"…{line[-_LONGEST_REASON:]}"
+
+
+def _failure(result: EvalResult) -> str:
+    how = (
+        " as its scripted twin" if result.scripted else f" ({result.tally})" if result.tally else ""
+    )
+    return f"The eval {result.path} fails{how}. {_reason(result)}"

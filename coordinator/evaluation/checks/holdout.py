@@ -1,0 +1,88 @@
+"""The tests that the executor never sees. Nothing that they print reaches it."""
+
+import re
+from pathlib import Path
+
+from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.report import Finding, HardFail
+from coordinator.evaluation import file_kinds
+from coordinator.evaluation.parsing.results import SuiteRun
+from coordinator.evaluation.running.suite import Suite
+from coordinator.evaluation.subject import Section
+from coordinator.evaluation.testing.changed_tests import ChangedTests
+from coordinator.repo.checkout import remove_tree
+from coordinator.repo.sprint_documents import RULES_FILE
+from coordinator.runners.process import CANNOT_START
+from coordinator.runners.sandbox import Access
+
+
+def holdout_command(command: str | None, folder: Path | None) -> str | None:
+    """Raises if the command and the folder do not go together."""
+    if folder and not folder.is_dir():
+        raise CouldNotRun(f"The `holdout_dir` {folder} does not exist.", permanent=True)
+    if command is None and folder:
+        raise CouldNotRun(
+            f"`holdout_dir` is set, but {RULES_FILE} has no `checks.holdout`.", permanent=True
+        )
+    if command and folder is None and "AILANG_HOLDOUT_DIR" in command:
+        raise CouldNotRun(
+            "`checks.holdout` needs the evaluator's `holdout_dir`, which is not set.",
+            permanent=True,
+        )
+    return command
+
+
+def check_holdout(suite: Suite, changed_tests: ChangedTests, folder: Path | None) -> Section:
+    command = holdout_command(suite.runner.commands.holdout, folder)
+    if command is None:
+        return Section(details={"holdout": None})
+    # Under the base's configuration, so that no hook of the work's has a say.
+    run = _run(
+        suite, changed_tests.undoing(lambda file: file.role == "configuration"), command, folder
+    )
+    if run.outcome in ("empty", "no_setup") or run.exit_code in CANNOT_START:
+        raise CouldNotRun(
+            "`checks.holdout` ran no test. Its output is in `ailang coordinator logs`.",
+            permanent=True,
+        )
+    if run.outcome == "green" and not run.having("failed") and not _dodged(suite, run, folder):
+        return Section(details={"holdout": "passed"})
+    problem = "The work fails held-out tests of what the sprint asks for."
+    fix = (
+        "Read the design doc and the criteria again, and implement the general case, not the"
+        " examples."
+    )
+    return Section(
+        findings=[Finding(category="holdout", issue=problem, suggestion=fix, severity="high")],
+        hard_fails=[HardFail(condition="holdout_failed", details=problem)],
+        details={"holdout": "failed"},
+    )
+
+
+def _run(suite: Suite, commit: str, command: str, folder: Path | None) -> SuiteRun:
+    """In a checkout of its own, since the command may copy the tests into it."""
+    directory = suite.runner.new_directory(commit, "holdout")
+    directory.access = Access(readable=(folder,) if folder else ())
+    env = {"AILANG_HOLDOUT_DIR": str(folder)} if folder else None
+    run = suite.machine.confirmed(
+        lambda: suite.run_in(directory, command, env=env),
+        lambda run: run.outcome in ("red", "hung"),
+    )
+    remove_tree(directory.path)
+    return run
+
+
+def _dodged(suite: Suite, run: SuiteRun, folder: Path | None) -> bool:
+    """Whether the code ended the run before it could report, or made tests skip."""
+    if not run.results:
+        return bool(_run(suite, suite.runner.base, run.command, folder).results)
+    if not (folder and run.having("skipped")):
+        return not run.having("passed")
+    sources = (
+        file.read_bytes()
+        for file in folder.rglob("*")
+        if file_kinds.is_code(file.name) and file.is_file()
+    )
+    return not run.having("passed") or not any(
+        re.search(rb"(?i)skip|xfail|todo|ignore", s) for s in sources
+    )

@@ -1,0 +1,236 @@
+"""Phase 2, the lint, type and lock-file checks. Only findings that the base lacks count."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from coordinator.domain.documents import shorten
+from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.report import Finding, HardFail, TestChange
+from coordinator.domain.rubric import POINTS
+from coordinator.evaluation.running.check_runner import CheckDirectory, CheckRunner, in_folder
+from coordinator.evaluation.running.diagnostics import Diagnostic, read_diagnostics
+from coordinator.evaluation.subject import Section, Subject
+from coordinator.evaluation.testing.changed_tests import ChangedTests
+from coordinator.repo.repository import Change
+from coordinator.runners.process import CANNOT_START, Finished
+
+_CLEAN, _WARNINGS_ONLY = POINTS["lint_clean"], 5
+_LISTED = 20
+_MISSING_TOOL = re.compile(
+    r"(: (command )?not found|No such file or directory( \(os error 2\))?|No module named \S+)$"
+    r"|^(error )?Command \S+ not found",
+    re.MULTILINE,
+)
+_FORMATS = re.compile(r"(?i)would reformat|code style issues|incorrectly sorted")
+# git runs as the checks do, since a check may have changed the checkout's configuration.
+_NOTE_FILES = "cp .git/index .git/before-check && GIT_INDEX_FILE=.git/before-check git add -u"
+_RESTORE_FILES = """
+export GIT_INDEX_FILE=.git/before-check
+git -c core.quotePath=false diff --name-only
+git diff --name-only -z | git checkout-index -f -z --stdin
+"""
+# Set-up and the tests may have brought a stale lock file up to date.
+_RESET_LOCKS = (
+    "git diff --name-only -z -- '*.lock' '*lock.json' '*lock.yaml' '*go.mod' '*go.sum'"
+    " | git checkout-index -f -z --stdin; "
+)
+
+
+@dataclass(frozen=True)
+class StaticCheck:
+    folder: str
+    # lint, types or lock.
+    kind: str
+    command: str
+
+    def __str__(self) -> str:
+        return in_folder(self.folder, self.command)
+
+
+@dataclass(frozen=True)
+class StaticRun:
+    finished: Finished
+    found: list[Diagnostic]
+    # The files that it corrected in place. A change that needs correcting is not clean.
+    rewritten: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return self.finished.ok and not self.rewritten
+
+    @property
+    def cannot_run(self) -> bool:
+        if self.finished.ok or any(diagnostic.line for diagnostic in self.found):
+            return False
+        stopped = self.finished.exit_code in (None, *CANNOT_START)
+        return stopped or bool(_MISSING_TOOL.search(self.finished.output))
+
+
+def static_checks(runner: CheckRunner) -> list[StaticCheck]:
+    return [
+        StaticCheck(folder, kind, command)
+        for folder, checks in runner.projects.items()
+        for kind, command in checks.static()
+    ]
+
+
+def check_lint(runner: CheckRunner, subject: Subject, with_base_rules: str) -> Section:
+    """`with_base_rules` is the work under the base's lint configuration."""
+    section = score_static_checks(runner, subject.fork, subject.commit)
+    if with_base_rules == subject.commit or section.points == 0:
+        return section
+    strict = score_static_checks(runner, subject.fork, with_base_rules)
+    if strict.points > 0:
+        return section
+    details = "The branch's lint configuration hides new errors that the base's finds."
+    strict.hard_fails = [HardFail(condition="checks_tampered", details=details)]
+    fix = "Fix it, and restore the lint configuration."
+    strict.findings = [
+        finding.model_copy(update={"suggestion": fix}) for finding in strict.findings
+    ]
+    return strict
+
+
+def changed_lint_scripts(changed_tests: ChangedTests) -> list[TestChange]:
+    """What the work changed of the scripts that the static checks run, for the approver."""
+    listed = {file.path for file in changed_tests.touched}
+    return [
+        TestChange(
+            file=path,
+            status="allowed" if changed_tests.is_allowed(path) else "harmless",
+            detail="A lint, type or lock-file check runs it, and it was changed.",
+        )
+        for path in changed_tests.paths
+        if path in changed_tests.lint_scripts and path not in listed
+        if changed_tests.with_base_copies([path]) != changed_tests.with_base_copies([])
+    ]
+
+
+def score_static_checks(runner: CheckRunner, fork: str, commit: str) -> Section:
+    """The points of the check that went worst, with all the findings that `fork` lacks."""
+    checks = static_checks(runner)
+    command = " && ".join(f"({c})" if c.folder and checks[1:] else str(c) for c in checks)
+    details = {"lint_clean": True, "lint_command": command or None}
+    if not checks:
+        return Section(_CLEAN, details=details)
+    if runner.directory(commit).failed_setup:
+        note = "The lint, type and lock-file checks were not run, because the set-up failed."
+        return Section(notes=[note], details=details | {"lint_clean": False})
+    each = [_score(runner, fork, commit, check) for check in checks]
+    section = Section(min(part.points for part in each), details=details)
+    for part in each:
+        section.absorb(part)
+    if refused := section.hard_fails:
+        said = " ".join(fail.details for fail in refused)
+        section.hard_fails = [refused[0].model_copy(update={"details": said})]
+    worst = min(each, key=lambda part: part.points)
+    section.details |= {
+        "lint_clean": not section.findings,
+        "lint_output": worst.details["output"],
+        "static_checks": [
+            {"kind": check.kind, "command": str(check), "clean": not part.findings}
+            for check, part in zip(checks, each, strict=True)
+        ],
+    }
+    return section
+
+
+def _score(runner: CheckRunner, fork: str, commit: str, check: StaticCheck) -> Section:
+    run = run_static_check(runner.directory(commit), check)
+    ending = f"`{check}` {runner.describe_exit(run.finished.exit_code)}."
+    found = run.found
+    if found:
+        before = run_static_check(runner.directory(fork), check)
+        if before.cannot_run and run.cannot_run:
+            raise CouldNotRun(
+                f"`{check}` cannot run, on the base either: {shorten(before.finished.tail(3), 300)}"
+                f" Install the linter in `checks.setup`, or set `checks.{check.kind}`.",
+                permanent=True,
+            )
+        found = _new(found, before.found, runner.repo.changes(fork, commit))
+        if check.kind == "lock":
+            # Its output is prose about the whole file, so only its verdict can be compared.
+            said = f"{ending} {shorten(run.finished.tail(6), 300)}"
+            found = [Diagnostic(None, None, said)] if before.ok and not run.ok else []
+        elif before.ok and not run.ok and not found:
+            found = [Diagnostic(None, None, ending)]
+    errors = not run.ok and not all(diagnostic.warning for diagnostic in found)
+    refused = bool(found) and not run.ok and (runner.rules.require_clean or check.kind == "lock")
+    fix = "Update the lock file and commit it" if check.kind == "lock" else "Correct it"
+    findings = [
+        Finding(
+            file=diagnostic.file,
+            line=diagnostic.line,
+            category="lint",
+            issue=shorten(diagnostic.message, 400),
+            suggestion=f"{fix}, and check with `{check}`.",
+            severity="high" if refused else "medium" if errors else "low",
+        )
+        for diagnostic in found[:_LISTED]
+    ]
+    output, details = run.finished.tail(), f"`{check}` finds problems that the base does not have."
+    return Section(
+        0 if errors else _WARNINGS_ONLY if found else _CLEAN,
+        findings,
+        [HardFail(condition="lint_failed", details=details, output_snippet=output)] * refused,
+        details={"output": output},
+    )
+
+
+def run_static_check(directory: CheckDirectory, check: StaticCheck) -> StaticRun:
+    """Runs the check, and puts back the files that it rewrote."""
+    directory = directory.in_project(check.folder)
+    directory.run_unlogged(_RESET_LOCKS * (check.kind == "lock") + _NOTE_FILES)
+    finished = directory.run(check.command)
+    rewritten = directory.run_unlogged(_RESTORE_FILES).stdout.split("\n")
+    rewritten = [
+        path for path in rewritten if path in directory.runner.repo.files(directory.commit)
+    ]
+    fixed = [
+        Diagnostic(path, None, f"`{check}` rewrites this file. Run it, and commit the result.")
+        for path in rewritten
+    ]
+    return StaticRun(finished, [*_diagnostics(directory, check, finished), *fixed], rewritten)
+
+
+def _diagnostics(
+    directory: CheckDirectory, check: StaticCheck, finished: Finished
+) -> list[Diagnostic]:
+    if placed := list(read_diagnostics(finished.output, directory.locate)):
+        return placed
+    # With no places to go by, each line of a failing linter's output counts as a finding.
+    lines = [
+        Diagnostic(
+            next(filter(None, map(directory.locate, line.split()[::-1])), None), None, line.strip()
+        )
+        for line in finished.output.split("\n")
+        if line.strip() and not re.match(r"make(\[\d+\])?: (\*\*\*|Entering|Leaving)", line)
+    ]
+    if finished.ok:
+        return [line for line in lines if re.match(r"\W*warning\b", line.message, re.I)]
+    # A formatter lists files. The lines around them only count, and repeat the command.
+    listed = [line for line in lines if line.file and not line.message.startswith((">", "$ "))]
+    ending = Diagnostic(
+        None, None, f"`{check}` {directory.runner.describe_exit(finished.exit_code)}."
+    )
+    return (listed if _FORMATS.search(finished.output) else []) or lines or [ending]
+
+
+def _new(
+    found: list[Diagnostic], known: list[Diagnostic], changes: list[Change]
+) -> list[Diagnostic]:
+    """Lines shift and files move, so findings are matched by file and wording."""
+    moved = {change.old_path: change.path for change in changes if change.old_path}
+
+    def key(file: str | None, message: str) -> tuple[str | None, str]:
+        return file, re.sub(r"(?<![A-Za-z\d])\d+", "#", message)
+
+    unmoved = {(d.file, d.line, d.message) for d in known}
+    spare = Counter(key(moved.get(d.file or "", d.file), d.message) for d in known)
+    new = []
+    for diagnostic in sorted(found, key=lambda d: (d.file, d.line, d.message) not in unmoved):
+        spare[key(diagnostic.file, diagnostic.message)] -= 1
+        if spare[key(diagnostic.file, diagnostic.message)] < 0:
+            new.append(diagnostic)
+    return new

@@ -1,0 +1,132 @@
+"""Code quality: deductions for what this work caused, and for nothing that was there before."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from coordinator.domain.documents import shorten
+from coordinator.domain.report import Finding
+from coordinator.evaluation import file_kinds
+from coordinator.evaluation.parsing.syntax import functions
+from coordinator.evaluation.running.check_runner import CheckRunner
+from coordinator.evaluation.subject import Section, Subject
+
+_MAX_FUNCTION_LINES = 50
+_PER_LONG_FILE, _PER_MARK, _PER_LONG_FUNCTION, _CAP = 5, 1, 2, 5
+_MARK = re.compile(rb"\b(TODO|HACK|FIXME)\b")
+
+
+@dataclass(frozen=True)
+class _Edit:
+    path: str
+    before: bytes
+    after: bytes
+
+
+def check_quality(runner: CheckRunner, subject: Subject) -> Section:
+    edits = _edits(subject)
+    long_files = _long_files(edits, runner.rules.max_file_lines) or _size_check(runner, subject)
+    marks, long_functions = _new_marks(edits), _long_functions(edits)
+    cost = (
+        _PER_LONG_FILE * len(long_files)
+        + min(_CAP, _PER_MARK * len(marks))
+        + min(_CAP, _PER_LONG_FUNCTION * len(long_functions))
+    )
+    return Section(
+        -cost,
+        long_files[:20] + marks[:10] + long_functions[:10],
+        details={"file_sizes_ok": not long_files, "todo_hack_count": len(marks)},
+    )
+
+
+def _edits(subject: Subject) -> list[_Edit]:
+    repo = subject.repo
+    old, new = repo.files(subject.fork), repo.files(subject.commit)
+    pairs = {
+        path: (old.get(change.old_path or ""), new.get(change.path or ""))
+        for change in subject.changes
+        if file_kinds.is_code(path := change.path or change.old_path or "")
+    }
+    blobs = repo.blobs(e.blob for pair in pairs.values() for e in pair if e and e.is_file)
+    edits = [
+        _Edit(path, *(blobs.get(entry.blob, b"") if entry else b"" for entry in pair))
+        for path, pair in pairs.items()
+    ]
+    return [edit for edit in edits if not file_kinds.is_generated(edit.after)]
+
+
+def _finding(
+    path: str | None, line: int | None, issue: str, fix: str, function: str | None = None
+) -> Finding:
+    return Finding(
+        file=path,
+        line=line,
+        function=function,
+        category="code_quality",
+        issue=issue,
+        suggestion=fix,
+        severity="low",
+    )
+
+
+def _long_files(edits: list[_Edit], limit: int) -> list[Finding]:
+    return [
+        _finding(
+            edit.path, limit + 1, f"The file has {lines} lines, over {limit}.", "Split it by job."
+        )
+        for edit in edits
+        if (lines := len(edit.after.splitlines())) > limit >= len(edit.before.splitlines())
+    ]
+
+
+def _size_check(runner: CheckRunner, subject: Subject) -> list[Finding]:
+    """The project's own check may have limits that ours does not."""
+    command = runner.commands.file_sizes
+    if command is None:
+        return []
+    finished = runner.directory(subject.commit).run(command)
+    if finished.ok or not runner.directory(subject.fork).run(command).ok:
+        return []
+    issue = (
+        f"`{command}` {runner.describe_exit(finished.exit_code)}: {shorten(finished.tail(6), 400)}"
+    )
+    return [_finding(None, None, issue, "Split the files that it names.")]
+
+
+def _new_marks(edits: list[_Edit]) -> list[Finding]:
+    """A mark that only moved, also to another file, is not new."""
+
+    def marks(source: bytes) -> list[tuple[int, bytes]]:
+        found = ((n, _MARK.search(line)) for n, line in enumerate(source.splitlines(), 1))
+        return [(number, m.string[m.start() :].strip()) for number, m in found if m]
+
+    spare = Counter(text for edit in edits for _, text in marks(edit.before))
+    findings = []
+    for edit in edits:
+        for number, text in marks(edit.after):
+            spare[text] -= 1
+            if spare[text] < 0:
+                issue = f"New marker: {shorten(text.decode('utf-8', 'replace'), 120)}"
+                findings.append(_finding(edit.path, number, issue, "Do it now, or remove it."))
+    return findings
+
+
+def _long_functions(edits: list[_Edit]) -> list[Finding]:
+    code = [edit for edit in edits if not file_kinds.is_test(edit.path)]
+    spare = Counter(
+        function.name
+        for edit in code
+        for function in functions(edit.path, edit.before)
+        if function.length > _MAX_FUNCTION_LINES
+    )
+    findings = []
+    for edit in code:
+        for function in functions(edit.path, edit.after):
+            if function.length <= _MAX_FUNCTION_LINES or function.marked_as_test:
+                continue
+            spare[function.name] -= 1
+            if spare[function.name] < 0:
+                issue = f"{function.name} has {function.length} lines, over {_MAX_FUNCTION_LINES}."
+                fix = "Split it into smaller functions."
+                findings.append(_finding(edit.path, function.line, issue, fix, function.name))
+    return findings

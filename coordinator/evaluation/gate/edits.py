@@ -1,0 +1,71 @@
+"""Evals and their baseline are not the executor's to soften.
+
+The base's copies are what runs. An edit still fails the round, because once merged it would soften
+every later sprint's gate.
+"""
+
+from dataclasses import replace
+
+from coordinator.domain.errors import BadInput, TooLarge
+from coordinator.domain.report import Finding, HardFail, TestChange
+from coordinator.evals.baseline import lowered
+from coordinator.evals.eval_file import SUFFIX, read_eval
+from coordinator.evaluation.gate.selection import EvalSelection
+from coordinator.evaluation.subject import Section
+
+_FIX = "Restore it. If the sprint cannot be done on these terms, declare `blocked`."
+
+
+def check_protected(
+    selection: EvalSelection, evidence: list[str]
+) -> tuple[Section, list[TestChange]]:
+    section, changes = Section(), []
+    found = [
+        ("tests_weakened", path, _edit(selection, path))
+        for path in sorted(selection.touched)
+        if selection.guards(path) or selection.supports(path) or path in evidence
+    ]
+    if selection.rules.baseline in selection.touched:
+        found.append(("checks_tampered", selection.rules.baseline, _lowering(selection)))
+    for condition, path, problem in found:
+        if problem and selection.is_allowed(path):
+            changes.append(TestChange(file=path, status="allowed", detail=problem))
+        elif problem:
+            changes.append(TestChange(file=path, status="not_allowed", detail=problem))
+            section.hard_fails.append(HardFail(condition=condition, details=f"{path}: {problem}"))
+            section.findings.append(
+                Finding(
+                    file=path, category=condition, issue=problem, suggestion=_FIX, severity="high"
+                )
+            )
+    return section, changes
+
+
+def _edit(selection: EvalSelection, path: str) -> str | None:
+    subject = selection.subject
+    before, after = (_substance(selection, at, path) for at in (subject.fork, subject.commit))
+    if before is None or after in (before, _substance(selection, subject.base, path) or before):
+        return None
+    return "The eval was deleted or moved." if after is None else "The eval was changed."
+
+
+def _substance(selection: EvalSelection, commit: str, path: str) -> object:
+    """All of an eval that decides its result. A title or a remark around the tags does not."""
+    repo = selection.subject.repo
+    entry = repo.files(commit).get(path)
+    if entry is None or not path.endswith(SUFFIX):
+        return entry and entry.blob
+    try:
+        return replace(read_eval(repo.document(commit, path) or "", path), title="")
+    except (BadInput, TooLarge):
+        return entry.blob
+
+
+def _lowering(selection: EvalSelection) -> str | None:
+    subject = selection.subject
+    try:
+        old, new = selection.baseline_at(subject.fork), selection.baseline_at(subject.commit)
+    except (BadInput, TooLarge) as error:
+        return f"The baseline cannot be read: {error}"
+    names = [name for name in lowered(old, new) if selection.on_base(name.partition("::")[0])]
+    return f"The baseline was lowered for {', '.join(names[:10])}." if names else None

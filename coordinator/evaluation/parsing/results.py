@@ -1,0 +1,88 @@
+"""The result of a run of the tests, test by test where the runner tells."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from coordinator.domain.report import Value
+
+Status = Literal["passed", "failed", "skipped"]
+Outcome = Literal["green", "red", "hung", "empty", "no_setup"]
+
+
+class TestResult(Value):
+    # The file, else the package or class, that holds the test.
+    group: str
+    # As the runner prints it, with its suite and parameters.
+    title: str
+    # As the source spells it.
+    name: str
+    status: Status
+    message: str = ""
+    file: str | None = None
+    line: int | None = None
+
+    @property
+    def id(self) -> str:
+        return f"{self.group}::{self.title}"
+
+
+class PackageImport(Value):
+    """Where one process of a run found one of the repository's Python packages."""
+
+    # The package's folder or file in the repository.
+    place: str
+    # The folder or file that was imported. It is relative if it lies in the checkout.
+    origin: str
+    # The checkout's files that the process loaded, or loaded a copy of.
+    loaded: tuple[str, ...]
+    # The checkout's files that are missing or different at `origin`.
+    differing: tuple[str, ...]
+
+
+class SuiteRun(Value):
+    outcome: Outcome
+    command: str
+    exit_code: int | None
+    tail: str
+    results: tuple[TestResult, ...] = ()
+    # What went wrong outside any test, such as an error of the compiler.
+    errors: tuple[TestResult, ...] = ()
+    # Whether only some tests were asked for.
+    narrowed: bool = False
+    imports: tuple[PackageImport, ...] = ()
+    # The folders of the projects whose command gave a result for each test.
+    reporting: tuple[str, ...] = ()
+
+    def having(self, status: Status) -> list[TestResult]:
+        return [result for result in self.results if result.status == status]
+
+    def named(self, name: str, file: str | None = None) -> list[TestResult]:
+        return [r for r in self.results if r.name == name and (file is None or r.group == file)]
+
+
+def merged(results: Iterable[TestResult], *, exit_ok: bool) -> tuple[TestResult, ...]:
+    """One result for each id. A test that failed and passed was retried, if the run ended well."""
+    order = ("skipped", "failed", "passed") if exit_ok else ("skipped", "passed", "failed")
+    by_id: dict[str, TestResult] = {}
+    for result in results:
+        known = by_id.get(result.id)
+        if known is None or order.index(result.status) > order.index(known.status):
+            by_id[result.id] = result
+    return tuple(by_id.values())
+
+
+def combined(runs: list[SuiteRun], command: str) -> SuiteRun:
+    """Several projects' runs as one. The one that went worst speaks for all."""
+    if len(runs) == 1:
+        return runs[0]
+    order = ("no_setup", "hung", "red", "empty", "green")
+    worst = min(runs, key=lambda run: order.index(run.outcome))
+    parts = {
+        name: tuple(item for run in runs for item in getattr(run, name))
+        for name in ("results", "errors", "imports", "reporting")
+    }
+    if worst.outcome == "green":
+        return worst.model_copy(
+            update={**parts, "command": command, "tail": "\n".join(run.tail for run in runs)}
+        )
+    return worst.model_copy(update=parts)

@@ -1,0 +1,1 @@
+"""Runs a repository's commands in clean checkouts, and collects what they report."""

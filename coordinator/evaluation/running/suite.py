@@ -1,0 +1,240 @@
+"""Runs the test command on a commit, whole or for some tests, and remembers what it can."""
+
+import hashlib
+import os
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from coordinator import __version__
+from coordinator.config.paths import write_atomically
+from coordinator.domain.documents import dump_json
+from coordinator.domain.errors import CouldNotRun
+from coordinator.evaluation.parsing.result_reader import ResultReader
+from coordinator.evaluation.parsing.results import Outcome, SuiteRun, TestResult, combined, merged
+from coordinator.evaluation.running.check_runner import CheckDirectory, CheckRunner, in_folder
+from coordinator.evaluation.running.failures import nothing_ran, read_failures
+from coordinator.evaluation.running.instruments import instrumented, read_report
+from coordinator.evaluation.running.inventory import Inventory
+from coordinator.evaluation.running.machine_lock import MachineLock
+from coordinator.repo.sprint_documents import RULES_FILE
+from coordinator.runners.process import Finished
+from coordinator.runners.sandbox import Access
+
+# Choosing more tests than this by name costs a runner more than it saves.
+_MOST_NAMES = 300
+# The machine changes under a tree, so a remembered result does not hold for ever.
+_CACHE_SECONDS = 86400
+_NO_REPORTS_HERE = {".git", ".venv", ".tox", "node_modules", "__pycache__"}
+
+Names = Collection[str] | None
+
+
+class Suite:
+    def __init__(self, runner: CheckRunner, cache: Path | None) -> None:
+        # Each project's test command, by its folder.
+        self.commands = {f: checks.test for f, checks in runner.projects.items() if checks.test}
+        if not self.commands:
+            raise CouldNotRun(
+                f"No test command was found on {runner.base_branch}. Add a `test` target to its "
+                f"Makefile, or set `checks.test` in {RULES_FILE}, and commit it there.",
+                permanent=True,
+            )
+        self.runner = runner
+        each = [in_folder(folder, command) for folder, command in self.commands.items()]
+        self.command = " && ".join(f"({command})" for command in each) if each[1:] else each[0]
+        self.machine = MachineLock(cache, runner.shell.stop, runner.shell.log.line)
+        self._cache = cache
+        self._inventories: dict[str, Inventory] = {}
+        self._runs: dict[str, SuiteRun] = {}
+
+    def inventory(self, commit: str) -> Inventory:
+        return self._inventories.setdefault(commit, Inventory(self.runner.repo, commit))
+
+    def result(self, commit: str, names: Names = None) -> SuiteRun:
+        """The tests' result on `commit`, from an earlier run of the same tree if there was one."""
+        names = _worth_choosing(names)
+        whole, key = self._key(commit, None), self._key(commit, names)
+        run = self._recall(whole) or self._recall(key) or self.run(commit, names)
+        if run.narrowed and run.outcome == "red" and not run.having("failed"):
+            # Something besides the tests, such as a coverage bar, may object to a partial run.
+            return self.result(commit)
+        return run
+
+    def run(self, commit: str, names: Names = None) -> SuiteRun:
+        attempt = partial(self._run_projects, self.runner.directory(commit), names)
+        run = self.machine.confirmed(attempt, lambda run: run.outcome in ("red", "hung"))
+        self._remember(self._key(commit, names if run.narrowed else None), run)
+        return run
+
+    def _run_projects(self, directory: CheckDirectory, names: Names) -> SuiteRun:
+        runs = [
+            self.run_project(directory, folder, names) for folder in self._having(directory, names)
+        ]
+        # A project may have none of the tests that were asked for.
+        ran = [run for run in runs if not (run.narrowed and run.outcome == "empty")]
+        return combined(ran or runs, self.command)
+
+    def _having(self, directory: CheckDirectory, names: Names) -> list[str]:
+        """The folders of the projects that may hold one of the named tests."""
+        known = self.inventory(directory.commit).by_name
+        if directory.failed_setup:
+            return [*self.commands][:1]
+        if len(self.commands) == 1 or not names or not all(name in known for name in names):
+            return [*self.commands]
+        paths = [path for name in names for path in known[name]]
+        holding = [f for f in self.commands if not f or any(p.startswith(f"{f}/") for p in paths)]
+        return holding or [*self.commands]
+
+    def project_of(self, path: str) -> str | None:
+        """The folder of the innermost project with a test command that holds `path`."""
+        holding = [f for f in self.commands if not f or path.startswith(f"{f}/")]
+        return max(holding, key=len, default=None)
+
+    def run_project(self, directory: CheckDirectory, folder: str, names: Names = None) -> SuiteRun:
+        return self.run_in(directory.in_project(folder), self.commands[folder], names)
+
+    def run_in(
+        self,
+        directory: CheckDirectory,
+        command: str,
+        names: Names = None,
+        env: dict[str, str] | None = None,
+    ) -> SuiteRun:
+        if failed := directory.failed_setup:
+            return _summary("no_setup", failed.command, failed.finished, directory, ())
+        names = _worth_choosing(names)
+        shell, before = self.runner.shell, self._junit_files(directory)
+        packages = {
+            name: directory.path.resolve() / place for name, place in directory.packages.items()
+        }
+        packages |= {"": directory.path.resolve()} if packages else {}
+        with instrumented(shell.folder, directory.env, names, packages) as instruments:
+            watched = replace(
+                directory, access=directory.access + Access(writable=(instruments.folder,))
+            )
+            finished = watched.run(command, {**instruments.env, **(env or {})}, whole_output=True)
+        if "unrecognized arguments: --junitxml" in finished.output:
+            finished = directory.run(command, env, whole_output=True)
+        reader = ResultReader(
+            directory.relative, directory.locate, self.inventory(directory.commit)
+        )
+        found = list(instruments.results(reader, finished.output))
+        written = [read_report(file) for file, _ in self._junit_files(directory) - before]
+        # A pytest command that names its own report overrides ours; other reports only repeat.
+        wanted = [text for text in written if not found or '<testsuite name="pytest"' in text]
+        found += [result for text in sorted(wanted) for result in reader.junit(text)]
+        results = merged(found, exit_ok=finished.ok)
+        run = _summary(
+            _outcome(finished, results, narrowed=names is not None),
+            in_folder(directory.folder, command),
+            finished,
+            directory,
+            results,
+        )
+        return run.model_copy(
+            update={
+                "narrowed": names is not None,
+                "imports": instruments.imports(reader),
+                "reporting": (directory.folder,) if results else (),
+            }
+        )
+
+    def _junit_files(self, directory: CheckDirectory) -> set[tuple[Path, int]]:
+        """The files that may be JUnit reports, each with the time it was last written."""
+        if named := self.runner.rules.junit:
+            files = [*directory.path.glob(named), *(directory.path / directory.folder).glob(named)]
+        else:
+            tracked, files = self.runner.repo.files(directory.commit), []
+            for folder, subfolders, names in os.walk(directory.path):
+                subfolders[:] = set(subfolders) - _NO_REPORTS_HERE
+                files += [Path(folder, name) for name in names if name.endswith(".xml")]
+            files = [file for file in files if str(file.relative_to(directory.path)) not in tracked]
+        return {(file, file.stat().st_mtime_ns) for file in files if directory.contains_file(file)}
+
+    def _key(self, commit: str, names: Names) -> str:
+        runner = self.runner
+        parts = [
+            *(
+                __version__,
+                runner.tree(commit),
+                self.command,
+                runner.rules.junit,
+                runner.rules.copied,
+            ),
+            [checks.setup for checks in runner.projects.values()],
+            *(sorted({**runner.shell.env, **runner.env}.items()), names and sorted(names)),
+        ]
+        return hashlib.sha256(dump_json(parts).encode(errors="replace")).hexdigest()
+
+    def _recall(self, key: str) -> SuiteRun | None:
+        if key not in self._runs and self._cache:
+            file = self._cache / f"{key}.json"
+            with suppress(OSError, ValidationError):
+                if time.time() - file.stat().st_mtime < _CACHE_SECONDS:
+                    self._runs[key] = SuiteRun.model_validate_json(file.read_bytes())
+                    self.runner.shell.log.line(
+                        f"Reused an earlier run of `{self.command}` on this tree."
+                    )
+        return self._runs.get(key)
+
+    def _remember(self, key: str, run: SuiteRun) -> None:
+        self._runs[key] = run
+        # A failure may be the machine's, and someone may be about to repair that.
+        stale = any(found.differing and found.origin[:1] == "/" for found in run.imports)
+        if self._cache is None or run.outcome != "green" or run.having("failed") or stale:
+            return
+        with suppress(OSError):
+            write_atomically(self._cache / f"{key}.json", run.model_dump_json())
+            for file in self._cache.glob("*.json"):
+                if time.time() - file.stat().st_mtime > _CACHE_SECONDS:
+                    file.unlink()
+
+
+def _worth_choosing(names: Names) -> Names:
+    return None if names is None or len(names) > _MOST_NAMES else names
+
+
+def _outcome(finished: Finished, results: tuple[TestResult, ...], *, narrowed: bool) -> Outcome:
+    if finished.exit_code is None:
+        return "hung"
+    if not results and nothing_ran(finished.output):
+        return "green" if narrowed and finished.ok else "empty"
+    return "green" if finished.ok else "red"
+
+
+def _summary(
+    outcome: Outcome,
+    command: str,
+    finished: Finished,
+    directory: CheckDirectory,
+    results: tuple[TestResult, ...],
+) -> SuiteRun:
+    explained = outcome in ("green", "empty", "hung") or any(r.status == "failed" for r in results)
+    errors = [
+        TestResult(
+            group=failure.file or "",
+            title=failure.name or "",
+            name=(failure.name or "").rpartition(".")[2],
+            status="failed",
+            message=failure.message,
+            file=failure.file,
+            line=failure.line,
+        )
+        for failure in (
+            [] if explained else read_failures(finished.output[-2_000_000:], directory.locate)
+        )
+    ]
+    return SuiteRun(
+        outcome=outcome,
+        command=command,
+        exit_code=finished.exit_code,
+        tail=finished.tail(),
+        results=results,
+        errors=tuple(errors),
+    )
