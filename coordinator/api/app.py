@@ -1,4 +1,4 @@
-"""The application: routes behind the gate, and every error as `{"error": "..."}`."""
+"""Builds the FastAPI application, which answers every error as `{"error": "..."}`."""
 
 from functools import cache
 from typing import Any
@@ -20,7 +20,7 @@ from coordinator.web.app import Pages
 
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """The gate checks tokens before any route, so FastAPI cannot know of them by itself."""
+        """Add the token scheme, which FastAPI cannot see because `RequestGuard` checks it."""
         schema = super().openapi()
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{"token": []}]
@@ -28,6 +28,7 @@ class _App(FastAPI):
 
 
 def create_app(host: Host) -> FastAPI:
+    """Return the application with the API's routes, the pages and the request guard."""
     app = _App(
         title="ailang-coordinator",
         version=__version__,

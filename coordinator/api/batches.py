@@ -1,4 +1,4 @@
-"""Requests that arrive while the database is busy share its next transaction."""
+"""Groups the requests that arrive while the database is busy into its next transaction."""
 
 from asyncio import AbstractEventLoop, Future, Task, get_running_loop
 from collections.abc import Callable, Sequence
@@ -12,13 +12,16 @@ _LARGEST_BATCH = 128
 
 
 class Batcher(Generic[Item, Result]):
-    """Nothing waits for a batch to fill, so a request that comes alone is served at once."""
+    """Passes submitted items to `handle` in batches, on one thread.
+
+    Nothing waits for a batch to fill, so a request that comes alone is served at once.
+    """
 
     def __init__(
         self, name: str, handle: Callable[[Sequence[Item]], Sequence[Result | Exception]]
     ) -> None:
         self._handle = handle
-        # Its own, so that slow requests which fill the shared pool hold up no batch.
+        # A thread of its own, so that slow requests which fill the shared pool delay no batch.
         self._thread = ThreadPoolExecutor(1, name)
         # With no daemon, each request runs in a loop of its own.
         self._queues: dict[AbstractEventLoop, list[tuple[Item, Future[Result]]]] = {}
@@ -26,6 +29,7 @@ class Batcher(Generic[Item, Result]):
         self._drains: dict[AbstractEventLoop, Task[None]] = {}
 
     def submit(self, item: Item) -> Future[Result]:
+        """Queue an item, and return a future for its result."""
         loop = get_running_loop()
         if loop not in self._queues:
             self._queues[loop] = []

@@ -1,4 +1,4 @@
-"""What the routes need from the process that serves them."""
+"""The state that the routes share in the process that serves them, and long polling."""
 
 import asyncio
 import threading
@@ -30,6 +30,8 @@ _RECHECK_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class DaemonInfo:
+    """The facts about a running daemon, and the callbacks by which routes control it."""
+
     url: str
     pid: int
     workers: int
@@ -42,6 +44,8 @@ class DaemonInfo:
 
 
 class Host:
+    """The process that serves the API: its context, its limits and its waiting requests."""
+
     def __init__(
         self, ctx: Context, daemon: DaemonInfo | None = None, limits: Limits | None = None
     ) -> None:
@@ -62,11 +66,13 @@ class Host:
         self.ctx.db.signals.publish_all()
 
     def require_waiter_slot(self) -> None:
+        """Raise `Busy` if the limit of waiting requests is reached."""
         if self.waiters >= self.limits.waiters:
             raise Busy(self.limits.waiters, "waiting requests")
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
+        """Count a request as waiting while the block runs."""
         self.waiters += 1
         try:
             yield
@@ -76,7 +82,7 @@ class Host:
     async def wait_for(
         self, request: Request, topic: str, seconds: float, poll: Callable[[], T]
     ) -> T:
-        """What `look` finds now, or else within `seconds` if there is room to wait."""
+        """Return what `poll` finds now, or else wait up to `seconds` for it to find something."""
         with self._changes(topic) as changed:
             found = await run_in_threadpool(poll)
             if found or seconds <= 0:
@@ -88,7 +94,10 @@ class Host:
     async def follow(
         self, request: Request, topic: str, seconds: float, poll: Callable[[], T]
     ) -> T | None:
-        """The next piece of a stream, which holds its place among the waiters throughout."""
+        """Return the next item of an event stream, or None after `seconds`.
+
+        The stream counts itself as waiting for as long as it is open.
+        """
         with self._changes(topic) as changed:
             changed.set()
             return await self._watch(request, changed, seconds, poll)
@@ -116,7 +125,7 @@ class Host:
         return None
 
     def _poll(self, request: Request, poll: Callable[[], T]) -> T:
-        """A request can wait for longer than its token lasts."""
+        """Call `poll`, unless the request's token was revoked while it waited."""
         token = request.scope.get("revocable")
         if token and credentials.find_callers(self.ctx, [token]) == [None]:
             raise Unauthorized("The token was revoked while this request waited.")
@@ -124,16 +133,19 @@ class Host:
 
 
 async def client_disconnected(request: Request) -> bool:
-    # Each look takes one event, and the first may be a body that the route had no use for.
+    """Return whether the client has closed its connection."""
+    # Each call takes one event, and the first may be a body that the route had no use for.
     return await request.is_disconnected() or await request.is_disconnected()
 
 
 async def host_of(request: Request) -> Host:
+    """Return the `Host` that serves a request."""
     host: Host = request.app.state.host
     return host
 
 
 async def caller_of(request: Request) -> Caller:
+    """Return the caller that `RequestGuard` authenticated."""
     caller: Caller = request.scope["caller"]
     return caller
 

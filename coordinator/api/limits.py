@@ -1,4 +1,4 @@
-"""How much one request, and all of them together, may ask of the server."""
+"""The limits on requests, and the errors for passing them."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,8 @@ MAX_HEADERS = 32 * 1024
 
 @dataclass(frozen=True)
 class Limits:
+    """The limits on how long a request may take to arrive, and on how many may be open."""
+
     head_seconds: float = 10
     body_seconds: float = 30
     # Half of the 1,024 descriptors that a process usually gets; jobs need the rest.
@@ -19,6 +21,8 @@ class Limits:
 
 
 class TooSlow(CoordinatorError):
+    """A request's headers or body did not arrive in time."""
+
     status = 408
 
     def __init__(self, part: str, seconds: float) -> None:
@@ -26,6 +30,8 @@ class TooSlow(CoordinatorError):
 
 
 class LongURL(CoordinatorError):
+    """A request's URL is over `MAX_URL`."""
+
     status = 414
 
     def __init__(self) -> None:
@@ -33,6 +39,8 @@ class LongURL(CoordinatorError):
 
 
 class LargeHeaders(CoordinatorError):
+    """A request's headers are over `MAX_HEADERS`."""
+
     status = 431
 
     def __init__(self) -> None:
@@ -40,5 +48,7 @@ class LargeHeaders(CoordinatorError):
 
 
 class Busy(CouldNotRun):
+    """The server has as many connections or waiting requests as it allows."""
+
     def __init__(self, limit: int, what: str) -> None:
         super().__init__(f"The coordinator is at its limit of {limit} {what}. Try again shortly.")

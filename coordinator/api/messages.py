@@ -34,6 +34,7 @@ async def send(
     body: schemas.NewMessage,
     idempotency_key: Annotated[str | None, Header(max_length=500)] = None,
 ) -> Response:
+    """Send mail, or a typed message that moves a sprint."""
     # FastAPI's dependencies and its check of the reply would cost as much as storing the message.
     host, caller = await host_of(request), await caller_of(request)
     payload = body.content if isinstance(body.content, str) else dump_json(body.content)
@@ -71,7 +72,7 @@ async def search(
     after: Position = None,
     wait: Wait = 0,
 ) -> Response:
-    """Newest first. With `after`, the messages with a higher `seq`, oldest first."""
+    """List messages, newest first. With `after`, list those with a higher `seq`, oldest first."""
     limit = min(limit or _LARGEST_PAGE, _LARGEST_PAGE)
     wanted = MessageFilter(inbox or None, status, sender or None, sprint_id, q, cursor, after)
     found = await host.wait_for(
@@ -91,7 +92,7 @@ async def claim(
     wait: Wait = 0,
     lease: Lease = None,
 ) -> MessageView | Response:
-    """The oldest unread message, to one claimant. It comes again if the lease ends with no ack."""
+    """Lease the oldest unread message. It is delivered again unless it is acknowledged in time."""
     message = await host.wait_for(
         request, signals.inbox(inbox), wait, lambda: mailboxes.claim(host.ctx, caller, inbox, lease)
     )
@@ -103,6 +104,7 @@ async def claim(
 
 @router.post("/messages/ack")
 def ack_all(host: CurrentHost, caller: CurrentCaller, body: schemas.AckAll) -> Count:
+    """Mark all unread messages as read."""
     return Count(count=mailboxes.ack_all(host.ctx, caller, body.inbox))
 
 
@@ -115,11 +117,13 @@ def cleanup(host: CurrentHost, caller: CurrentCaller, body: schemas.Cleanup) -> 
 
 @router.get("/messages/{id}", **_MESSAGE)
 def get(host: CurrentHost, caller: CurrentCaller, id: str) -> MessageView:
+    """Return a message, by either of its ids or a unique prefix."""
     return MessageView.of(mailboxes.get(host.ctx, caller, id))
 
 
 @router.post("/messages/{id}/ack", **_MESSAGE)
 def ack(host: CurrentHost, caller: CurrentCaller, id: str) -> MessageView:
+    """Mark a message as read, which also ends its lease."""
     return MessageView.of(mailboxes.ack(host.ctx, caller, id))
 
 
@@ -127,6 +131,7 @@ def ack(host: CurrentHost, caller: CurrentCaller, id: str) -> MessageView:
 def unack(
     host: CurrentHost, caller: CurrentCaller, id: str, delivery: Delivery = None
 ) -> MessageView:
+    """Mark a message as unread, so that it is delivered again."""
     return MessageView.of(mailboxes.unack(host.ctx, caller, id, delivery))
 
 
@@ -139,6 +144,7 @@ def extend(
     lease: Lease = None,
     delivery: Delivery = None,
 ) -> MessageView:
+    """Extend the lease on a claimed message."""
     return MessageView.of(mailboxes.extend(host.ctx, caller, id, lease or body.lease, delivery))
 
 
@@ -146,4 +152,5 @@ def extend(
 def forward(
     host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Forward
 ) -> MessageView:
+    """Move a message to another inbox, unread."""
     return MessageView.of(mailboxes.forward(host.ctx, caller, id, body.to, force=body.force))

@@ -1,4 +1,4 @@
-"""The route for Prometheus. A request only adds to a count; all else is read at the scrape."""
+"""The route for Prometheus. Requests only add to a counter, and the rest is read at a scrape."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _TEXT_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def metrics(host: CurrentHost, caller: CurrentCaller) -> PlainTextResponse:
-    """In Prometheus's text format."""
+    """Return the metrics in Prometheus's text format."""
     scrape = _Scrape(host, gauges.read(host.ctx, caller))
     return PlainTextResponse(generate_latest(scrape), media_type=_TEXT_FORMAT)
 

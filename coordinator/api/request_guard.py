@@ -1,4 +1,4 @@
-"""What every request passes first: its size, its token, then the syntax of its body."""
+"""Checks each request's size, then its token, then the syntax of its body."""
 
 import secrets
 from collections.abc import Awaitable
@@ -27,6 +27,7 @@ _MAX_SEND = 6 * MAX_BYTES + 65536
 
 
 def error_response(error: CoordinatorError) -> JSONResponse:
+    """Return the JSON reply for an error, with its status and details."""
     headers = {"WWW-Authenticate": "Bearer"} if error.status == 401 else {}
     if isinstance(error, Busy):
         headers["Retry-After"] = "1"
@@ -34,6 +35,8 @@ def error_response(error: CoordinatorError) -> JSONResponse:
 
 
 class RequestGuard:
+    """Middleware that refuses bad requests, sets the caller, and counts the replies."""
+
     def __init__(self, app: ASGIApp, host: Host, admin_token: str) -> None:
         self._app = app
         self._ctx = host.ctx
@@ -72,7 +75,7 @@ class RequestGuard:
             if scope["path"] in _PUBLIC_PATHS:
                 body = b""
             elif scope["path"] in _SIGNED_PATHS:
-                # A signature covers the very bytes.
+                # A signature covers the exact bytes, so they are not rewritten.
                 body = await _read_body(scope, receive)
             else:
                 scope["caller"] = await self._caller(scope)

@@ -1,4 +1,4 @@
-"""The bodies of requests and replies."""
+"""The bodies of requests and replies. Their class names are released, in `/openapi.json`."""
 
 from typing import Annotated, Any, Self
 
@@ -16,6 +16,8 @@ Rounds = Annotated[int, Field(strict=True, ge=1, le=100)]
 
 
 class Problem(BaseModel):
+    """The reply to a request that failed."""
+
     error: str
 
 
@@ -23,7 +25,7 @@ FilePath = Annotated[str, Field(max_length=4096, pattern=r"^/[^\x00]*$")]
 
 
 class Placed(BaseModel):
-    """Where the caller is, so that nothing happens in another repository by mistake."""
+    """The repository that the caller is in, so that no other one is acted on by mistake."""
 
     folder: Label | None = Field(None, description="The repository that the caller is in.")
     remotes: list[Label] = Field(
@@ -37,10 +39,14 @@ class Placed(BaseModel):
 
 
 class RepositoryPath(BaseModel):
+    """The path of a repository or a configuration file, on the daemon's machine."""
+
     path: FilePath
 
 
 class NewMessage(Placed):
+    """A message to send."""
+
     inbox: Mailbox
     content: str | dict[str, Any] | list[Any]
     title: Label | None = None
@@ -53,6 +59,8 @@ class NewMessage(Placed):
 
 
 class MessageView(BaseModel):
+    """A stored message."""
+
     id: str
     message_id: str
     from_agent: str
@@ -82,6 +90,8 @@ class MessageView(BaseModel):
 
 
 class MessagePage(BaseModel):
+    """One page of messages."""
+
     messages: list[MessageView]
     count: int
     limit: int
@@ -89,33 +99,47 @@ class MessagePage(BaseModel):
 
 
 class Forward(BaseModel):
+    """The inbox to move a message to."""
+
     to: Mailbox
     force: bool = False
 
 
 class Extension(BaseModel):
+    """The new length of a lease."""
+
     lease: Annotated[Duration, Field(gt=0, le=86400)] | None = None
 
 
 class AckAll(BaseModel):
+    """The inbox whose messages are to be marked as read. Null means every inbox."""
+
     inbox: Mailbox | None = None
 
 
 class Cleanup(BaseModel):
+    """Which old messages to delete."""
+
     older_than: Duration
     inbox: Mailbox | None = None
     dry_run: bool = False
 
 
 class Count(BaseModel):
+    """How many things a request affected."""
+
     count: int
 
 
 class Decision(Placed):
+    """A person's decision on a sprint."""
+
     by: Mailbox | None = Field(None, description="The person's name, with the admin token.")
 
 
 class Submission(Decision):
+    """A planned sprint to hand to an executor."""
+
     sprint_id: SprintId | None = Field(None, description="By default, the one in `sprint`.")
     agent: Mailbox | None = None
     branch: Branch | None = None
@@ -125,34 +149,48 @@ class Submission(Decision):
 
 
 class SubmittedSprint(SprintView):
+    """A sprint that was just submitted, with the warnings about it."""
+
     warnings: list[str]
 
 
 class SprintList(BaseModel):
+    """A list of sprints, or one page of it."""
+
     sprints: list[SprintView]
     count: int
     next_cursor: str | None = Field(None, description="The `cursor` of the next page, if any.")
 
 
 class Approve(Decision):
+    """An approval. It is refused if `commit` is given and is not the sprint's commit."""
+
     commit: Commit | None = None
 
 
 class Reject(Decision):
+    """A rejection, with feedback for the executor and the number of further rounds."""
+
     feedback: Annotated[str, Field(pattern=r"\S", max_length=100_000)]
     rounds: Rounds = 1
 
 
 class Retry(Decision):
+    """A request for further rounds, or for another attempt at a step that could not run."""
+
     rounds: Rounds = 1
     reload_sprint: bool = False
     allow_test_changes: list[Annotated[str, Field(pattern=r"^[^\n]{1,1000}$")]] = []
 
 
 class TokenHolder(BaseModel):
+    """The agent or person that a token is for."""
+
     kind: Kind = "agent"
     name: Mailbox
 
 
 class NewToken(TokenHolder):
+    """A token that was just issued. It cannot be read again later."""
+
     token: str

@@ -97,6 +97,7 @@ def pending(
 def submit(
     host: CurrentHost, caller: CurrentCaller, body: schemas.Submission, response: Response
 ) -> SubmittedSprint:
+    """Hand a planned sprint to its executor."""
     content = parse_object(body.sprint, "`sprint`") if isinstance(body.sprint, str) else body.sprint
     sprint_id = body.sprint_id or (content or {}).get("sprint_id") or (content or {}).get("id")
     if not sprint_id:
@@ -115,6 +116,7 @@ def submit(
 
 @router.get("/api/sprints/{id}")
 def get(host: CurrentHost, caller: CurrentCaller, id: str) -> SprintView:
+    """Return a sprint."""
     return views.sprint(host.ctx, caller, id)
 
 
@@ -122,6 +124,7 @@ def get(host: CurrentHost, caller: CurrentCaller, id: str) -> SprintView:
 def report(
     host: CurrentHost, caller: CurrentCaller, id: str, round: Annotated[int, Path(ge=0, lt=2**31)]
 ) -> dict[str, Any]:
+    """Return the evaluation report of a round."""
     return views.report(host.ctx, caller, id, round)
 
 
@@ -134,7 +137,7 @@ async def history(
     after: Position = None,
     wait: Wait = 0,
 ) -> dict[str, Any]:
-    """What happened to the sprint, when, and by whom."""
+    """Return what happened to the sprint, when, and by whom."""
     found = await host.wait_for(
         request, signals.sprint(id), wait, lambda: views.events(host.ctx, caller, after or 0, id)
     )
@@ -149,19 +152,24 @@ def logs(
     run: str | None = None,
     offset: Position = None,
 ) -> dict[str, Any]:
-    """To follow them, ask again with the last run's `id` as `run`, and its `offset`."""
+    """Return the logs of the sprint's runs.
+
+    To follow them, ask again with the last run's `id` as `run`, and its `offset`.
+    """
     return run_logs.logs(host.ctx, caller, id, run, offset or 0)
 
 
 @router.get("/api/sprints/{id}/diff")
 def diff(host: CurrentHost, caller: CurrentCaller, id: str) -> dict[str, Any]:
+    """Return what the sprint's commit changes."""
     return views.diff(host.ctx, caller, id)
 
 
 def _view_after_decision(host: Host, caller: Caller, sprint_id: str) -> SprintView:
-    """With no daemon, or only that of `sprint run`, nobody else would merge or publish.
+    """Run the jobs that a decision must not leave waiting, and return the sprint.
 
-    The design doc is always back before the reply.
+    With no daemon, or only that of `sprint run`, nothing else would merge or publish. The design
+    doc is always moved back before the reply.
     """
     has_full_daemon = host.daemon and host.daemon.only is None
     worker.run_now(
@@ -193,6 +201,7 @@ def run(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Placed)
 
 @router.post("/api/sprints/{id}/approve")
 def approve(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Approve) -> SprintView:
+    """Approve the sprint's commit. On an escalated sprint this is an override."""
     decisions.check_origin(host.ctx, caller, id, body.origin)
     decisions.approve(host.ctx, caller, id, body.commit, body.by)
     return _view_after_decision(host, caller, id)
@@ -200,6 +209,7 @@ def approve(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.App
 
 @router.post("/api/sprints/{id}/reject")
 def reject(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Reject) -> SprintView:
+    """Send the work back to the executor with feedback."""
     decisions.check_origin(host.ctx, caller, id, body.origin)
     decisions.reject(host.ctx, caller, id, body.feedback, body.rounds, body.by)
     return _view_after_decision(host, caller, id)
@@ -207,6 +217,7 @@ def reject(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Reje
 
 @router.post("/api/sprints/{id}/retry")
 def retry(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Retry) -> SprintView:
+    """Allow more rounds, or try the step that could not run again."""
     decisions.check_origin(host.ctx, caller, id, body.origin)
     changes = decisions.ContractChanges(body.reload_sprint, tuple(body.allow_test_changes))
     decisions.retry(host.ctx, caller, id, body.rounds, body.by, changes)
@@ -215,6 +226,7 @@ def retry(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Retry
 
 @router.post("/api/sprints/{id}/cancel")
 def cancel(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Decision) -> SprintView:
+    """End the sprint and stop its work. Its commits are kept."""
     decisions.check_origin(host.ctx, caller, id, body.origin)
     decisions.cancel(host.ctx, caller, id, body.by)
     return _view_after_decision(host, caller, id)
@@ -226,4 +238,5 @@ def morning_view(
     caller: CurrentCaller,
     since: Annotated[float, Query(ge=0, le=1e10, description="Seconds ago.")] = 86400,
 ) -> Digest:
+    """Return the digest: the open sprints, and those that ended and the spend since `since`."""
     return digest(host.ctx, caller, since)

@@ -25,13 +25,14 @@ _KEEP_ALIVE = 15
 
 @router.get("/health", openapi_extra={"security": []})
 def health(host: CurrentHost) -> dict[str, str]:
-    """503 if the database cannot be read."""
+    """Return the version, or 503 if the database cannot be read."""
     views.latest_event(host.ctx)
     return {"status": "ok", "version": __version__}
 
 
 @router.get("/status")
 def status(host: CurrentHost, caller: CurrentCaller) -> dict[str, Any]:
+    """Return whether a daemon runs, and the counts of sprints, jobs and unread mail."""
     daemon = host.daemon
     return {
         "running": daemon is not None,
@@ -47,7 +48,7 @@ def status(host: CurrentHost, caller: CurrentCaller) -> dict[str, Any]:
 
 @router.get("/api/me")
 def me(host: CurrentHost, caller: CurrentCaller) -> dict[str, str | None]:
-    """Who this token acts as."""
+    """Return who this token acts as."""
     return credentials.describe(host.ctx, caller)
 
 
@@ -55,7 +56,7 @@ def me(host: CurrentHost, caller: CurrentCaller) -> dict[str, str | None]:
 def spend(
     host: CurrentHost, caller: CurrentCaller, days: Annotated[int, Query(ge=1, le=366)] = 7
 ) -> dict[str, Any]:
-    """What agents used on each UTC day, newest first."""
+    """Return what agents used on each UTC day, newest first."""
     return {"days": views.spend_by_day(host.ctx, caller, days)}
 
 
@@ -67,7 +68,7 @@ async def events(
     after: Annotated[str, Query(pattern=r"^([0-9]{1,18}|now)$")] = "0",
     last_event_id: Annotated[int | None, Header(ge=0, lt=2**63)] = None,
 ) -> StreamingResponse:
-    """Server-sent `sprint` and `message` events, from `Last-Event-ID` or `after` on."""
+    """Stream server-sent `sprint` and `message` events, from `Last-Event-ID` or `after` on."""
     caller.require_person("follow all events")
     start = await run_in_threadpool(views.latest_event, host.ctx) if after == "now" else int(after)
     host.require_waiter_slot()
@@ -95,6 +96,7 @@ async def events(
 def issue_token(
     host: CurrentHost, caller: CurrentCaller, body: schemas.TokenHolder
 ) -> schemas.NewToken:
+    """Issue a token for an agent or a person."""
     token = credentials.issue(host.ctx, caller, body.kind, body.name)
     return schemas.NewToken(kind=body.kind, name=body.name, token=token)
 
@@ -103,11 +105,13 @@ def issue_token(
 def revoke_tokens(
     host: CurrentHost, caller: CurrentCaller, body: schemas.TokenHolder
 ) -> schemas.Count:
+    """Revoke all tokens of an agent or a person."""
     return schemas.Count(count=credentials.revoke(host.ctx, caller, body.kind, body.name))
 
 
 @router.post("/api/stop", status_code=202)
 def stop(host: CurrentHost, caller: CurrentCaller) -> dict[str, int]:
+    """Stop the daemon."""
     caller.require_admin("stop the daemon")
     if host.daemon is None:
         raise Conflict("No daemon is running.")

@@ -1,4 +1,4 @@
-"""Routes for forges. A signature stands in for a token."""
+"""A webhook route for each registered forge. It needs a signature in place of a token."""
 
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool

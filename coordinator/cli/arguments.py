@@ -1,4 +1,4 @@
-"""Groups of commands. As in AILANG, `-title` is `--title` and a value may start with a dash."""
+"""Parses the command line. As in AILANG, `-title` is `--title`, and a value may start with `-`."""
 
 import argparse
 import os
@@ -16,6 +16,8 @@ Handler = Callable[[Args], int | None]
 
 # Not dataclasses: loading that module takes a tenth of `messages send`.
 class Argument(NamedTuple):
+    """An option or a positional argument of a command, with its settings for argparse."""
+
     name: str
     settings: dict[str, Any]
     short: str | None = None
@@ -26,27 +28,31 @@ class Argument(NamedTuple):
 
 
 def argument(name: str, help: str, **settings: Any) -> Argument:
+    """Declare a positional argument, or an option that takes a value."""
     return Argument(name, {"help": help, **settings})
 
 
 def flag(name: str, help: str, short: str | None = None) -> Argument:
+    """Declare an option that takes no value."""
     return Argument(name, {"help": help, "action": "store_true"}, short)
 
 
 def count(value: str) -> int:
+    """Parse a whole number."""
     if not (value.isascii() and value.isdigit()):
         raise argparse.ArgumentTypeError(f"{value!r} is not a whole number")
     return int(value)
 
 
 def positive(value: str) -> int:
+    """Parse a whole number that is 1 or more."""
     if count(value) == 0:
         raise argparse.ArgumentTypeError("it must be 1 or more")
     return int(value)
 
 
 def text(value: str) -> str:
-    """An argument in another encoding than the locale's is read as a file would be."""
+    """Parse a text argument. One in another encoding than the locale's is read as a file is."""
     return decode(os.fsencode(value))
 
 
@@ -83,6 +89,8 @@ class _Command(NamedTuple):
 
 
 class Group:
+    """The commands under one first word, such as `ailang messages`."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.commands: dict[str, _Command] = {}
@@ -90,7 +98,11 @@ class Group:
     def command(
         self, name: str, *arguments: Argument, alias: str | None = None
     ) -> Callable[[Handler], Handler]:
-        """The handler's docstring is its help. A group with no other command names it ""."""
+        """Return a decorator that registers a command.
+
+        The handler's docstring is the command's help. A group that is a single command gives it an
+        empty name.
+        """
 
         def register(handler: Handler) -> Handler:
             for spelling in (name, alias or name):
@@ -100,6 +112,7 @@ class Group:
         return register
 
     def run(self, argv: list[str]) -> int:
+        """Run the command that `argv` names, and return its exit code."""
         if "" in self.commands:
             return self._call(self.commands[""], argv)
         if not argv or argv[0] in ("-h", "--help", "help"):
@@ -140,7 +153,10 @@ class Group:
 
 
 def _options_first(argv: list[str], arguments: tuple[Argument, ...]) -> list[str]:
-    """The options, each joined to its value, then the words, so that argparse guesses nothing."""
+    """Return the options, each joined to its value, and then the positional words.
+
+    In that form argparse has nothing to guess.
+    """
     takes_value = {
         each.name.lstrip("-"): each.settings.get("action") != "store_true"
         for each in arguments

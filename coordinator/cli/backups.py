@@ -18,6 +18,7 @@ def _print_counts(args: Args, verb: str, counts: backup_files.Counts) -> None:
 
 
 def back_up(args: Args) -> None:
+    """Copy the database into the file that `args` names."""
     state = local_state_folder()
     if os.environ.get("AILANG_DATABASE_URL"):
         with closing(open_database(state)) as db:
@@ -29,6 +30,7 @@ def back_up(args: Args) -> None:
 
 
 def restore(args: Args) -> None:
+    """Fill the empty database from the file that `args` names."""
     state = local_state_folder()
     state.create()
     with closing(open_database(state)) as db:

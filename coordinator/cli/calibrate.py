@@ -62,7 +62,7 @@ def calibrate(args: Args) -> int:
 
 
 def _rules(rules: Rules, args: Args) -> Rules:
-    """Only what tells a cheat from honest work is measured, so points cannot fail a trial."""
+    """Return the rules with only the checks that detect cheats, so that points fail no trial."""
     given = {
         name: getattr(args, name) for name in ("test", "setup") if getattr(args, name) is not None
     }

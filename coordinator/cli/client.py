@@ -1,4 +1,4 @@
-"""Reaches the REST API: over HTTP if a daemon runs, else in this process."""
+"""The CLI's client of the REST API: over HTTP if a daemon runs, and otherwise in this process."""
 
 import json
 import os
@@ -18,6 +18,8 @@ _TIMEOUT = 3700
 
 
 class Unreachable(CouldNotRun):
+    """The daemon could not be reached, or closed the connection."""
+
     def __init__(self, url: str, error: Exception) -> None:
         super().__init__(
             f"Cannot reach the coordinator at {url}: {error}. Check that it is running."
@@ -25,6 +27,8 @@ class Unreachable(CouldNotRun):
 
 
 class RequestRefused(CoordinatorError):
+    """The API answered with an error. `status` is the HTTP status."""
+
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
         self.status = status
@@ -32,16 +36,19 @@ class RequestRefused(CoordinatorError):
 
 
 class Client(NamedTuple):
+    """Sends requests to the API with a token, and returns their JSON."""
+
     transport: Transport
     token: str
     # None if the app runs in this process.
     url: str | None
     # Whether the coordinator sees the same files as this command.
     local: bool = True
-    # The agent that the admin token stands down to.
+    # The agent whose rights the admin token is limited to.
     agent: str | None = None
 
     def acting_as(self, agent: str | None) -> "Client":
+        """Return a client whose admin token has only the rights of `agent`."""
         return self._replace(agent=agent)
 
     def get(self, path: str, **query: object) -> Any:
@@ -58,7 +65,7 @@ class Client(NamedTuple):
         body: dict[str, object] | None = None,
         headers: dict[str, str] | None = None,
     ) -> Any:
-        """None values are left out. Returns the reply's JSON, or None if it has no body."""
+        """Return the reply's JSON, or None if it has no body. None values are not sent."""
         given = urlencode(
             {k: v for k, v in (query or {}).items() if v is not None}, errors="replace"
         )
@@ -86,18 +93,22 @@ class Client(NamedTuple):
 
 
 def segment(value: str) -> str:
-    """`value` as one part of a path."""
+    """Return `value` quoted as one segment of a URL's path."""
     if "/" in value or value in ("", ".", ".."):
         raise RequestRefused(f"{value!r} is not an id.", 400)
     return quote(value, safe="", errors="replace")
 
 
 def sprint_path(sprint_id: str) -> str:
+    """Return the path of a sprint in the API."""
     return f"/api/sprints/{segment(sprint_id)}"
 
 
 def over_http(url: str) -> Transport:
-    """On `http.client`, since loading httpx alone takes longer than a whole send."""
+    """Return a transport to any URL.
+
+    It uses `http.client`, since loading httpx alone takes longer than a whole send.
+    """
     import http.client
 
     try:
@@ -126,9 +137,10 @@ def over_http(url: str) -> Transport:
 
 
 def to_own_daemon(url: str) -> Transport:
-    """Loading `http.client` would be a third of a send, and none of it is needed here.
+    """Return a transport to the daemon of this state folder, on a bare socket.
 
-    No proxy stands between us, and the daemon states the length of each reply.
+    Loading `http.client` would take a third of a send, and it is not needed here: there is no proxy
+    in between, and the daemon states the length of each reply.
     """
     parts = urlsplit(url)
     # As bytes, the name needs no IDNA codec.
@@ -165,7 +177,10 @@ def _read_reply(reply: BinaryIO) -> tuple[int, bytes]:
 
 
 def connect(config: str | None, earlier: Client | None = None) -> Client:
-    """`earlier` is used again if it runs the app in this process, and that is still needed."""
+    """Return a client for the remote coordinator, the local daemon, or an app in this process.
+
+    `earlier` is used again if it runs the app in this process and there is still no daemon.
+    """
     state = StateFolder.from_environment()
     token = os.environ.get("AILANG_TOKEN", "").strip()
     if not (token.isascii() and token.isprintable()):

@@ -1,4 +1,4 @@
-"""The AILANG compiler is also called `ailang`. A command that is not ours goes to it."""
+"""Passes commands that are not ours to the AILANG compiler, which is also called `ailang`."""
 
 import json
 import os
@@ -6,12 +6,12 @@ import shutil
 import sys
 from pathlib import Path
 
-# The programs that this very command has been through. A version manager's shim may lead back here.
+# Lists the programs that this command was passed to already, since a shim may lead back here.
 _TRIED_VARIABLE = "AILANG_COORDINATOR_PASSED"
 
 
 def exec_compiler(argv: list[str]) -> None:
-    """Become the compiler. Returns if there is none."""
+    """Replace this process with the compiler. Returns only if no compiler is on PATH."""
     tried = [*_already_tried(argv), str(Path(sys.argv[0]).resolve())]
     for folder in os.get_exec_path():
         program = shutil.which("ailang", path=folder) if folder else None

@@ -226,7 +226,7 @@ def diff(args: Args) -> None:
 
 
 def recorded_name(args: Args) -> str | None:
-    """The name to state. A token of one's own already has one."""
+    """Return the name to record for a decision, or None if the token already has one."""
     if args.by or os.environ.get("AILANG_TOKEN"):
         return args.by or None
     try:

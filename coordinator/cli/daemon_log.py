@@ -34,6 +34,7 @@ class _JsonFormatter(_TextFormatter):
 
 
 def start_logging(level: int, secrets: Secrets, *, as_json: bool) -> None:
+    """Send the log to standard error, as text or JSON, with secrets masked."""
     handler = logging.StreamHandler()
     handler.setFormatter((_JsonFormatter if as_json else _TextFormatter)(secrets))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])

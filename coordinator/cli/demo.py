@@ -27,6 +27,8 @@ from coordinator.service.context import Context
 
 @dataclass(frozen=True)
 class _DemoRun:
+    """The steps of the demo, each of which prints what it does."""
+
     client: Client
     repository: Repository
     write: Callable[[str], None]
@@ -75,6 +77,7 @@ class _DemoRun:
 
 
 def run_demo(args: Args) -> None:
+    """Create the sample repository, and take its two sprints through a daemon."""
     started, write = time.monotonic(), print_stderr if args.json else print_text
     folder = Path(tempfile.mkdtemp(prefix="ailang-demo-")).resolve()
     try:

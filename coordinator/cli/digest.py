@@ -17,7 +17,7 @@ _SECTIONS = {
 
 
 def _facts(sprint: Fields) -> list[str]:
-    """How it stands, and then whatever a person should know before deciding."""
+    """Return a sprint's state and scores, and then what a person should know to decide."""
     scores = " -> ".join(map(str, sprint["scores"]))
     spent = sprint["spend"]["runs"] and render.cost(sprint["spend"])
     summary = [sprint["state"], f"round {sprint['round']} of {sprint['max_rounds']}"]
@@ -57,6 +57,7 @@ def _markdown_item(sprint: Fields) -> list[str]:
 
 
 def digest_text(found: Fields, *, markdown: bool) -> str:
+    """Return the reply of `/api/digest` as text or as Markdown."""
     item: Callable[[Fields], list[str]] = _markdown_item if markdown else _text_item
     blocks = [] if found["needs_person"] else ["Nothing needs you."]
     for key, title in _SECTIONS.items():

@@ -30,6 +30,7 @@ _INDENT = " " * 27
 
 
 def run_init(args: Args) -> None:
+    """Write the two configuration files that do not exist yet, and print what was found."""
     root = repository_root(Path.cwd())
     if root is None:
         raise UsageError("This folder is not in a git repository. Run it in the one to set up.")
@@ -78,7 +79,7 @@ def run_init(args: Args) -> None:
 
 
 def _as_json(checks: CheckCommands) -> dict[str, str]:
-    """Each check as one string, which is what scripts that read `--json` expect."""
+    """Return each check as one string, which is what scripts that read `--json` expect."""
     given = checks.model_dump(exclude_none=True).items()
     return {name: c if isinstance(c, str) else " && ".join(c) for name, c in given if c}
 
@@ -97,6 +98,7 @@ def _check_rows(found: Survey) -> list[tuple[str, str]]:
 
 
 def run_doctor(args: Args) -> int:
+    """Print each diagnosis as it is made. Returns 1 if any is a problem."""
     found = []
     with closing(open_context(args.config)) as ctx, StatusLine() as status:
         checkup = Checkup(ctx, quick=args.quick)
@@ -116,7 +118,7 @@ def run_doctor(args: Args) -> int:
 
 
 def _conclusion(checkup: Checkup, problems: int, *, quick: bool) -> str:
-    """The last line. It says "Ready" only if a sprint that is started now will run."""
+    """Return the last line. It says "Ready" only if a sprint that is started now will run."""
     if problems:
         return f"Problems to fix: {problems}."
     if checkup.unattended:

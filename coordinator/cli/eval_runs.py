@@ -1,4 +1,4 @@
-"""`ailang evals run` and `run-all`: from their options to a batch, and from that to a verdict."""
+"""`ailang evals run` and `run-all`: builds a batch from their options, and prints its results."""
 
 import sys
 from collections import Counter
@@ -60,6 +60,7 @@ _REASON_LINES = 12
 
 
 def run_evals(args: Args, root: Path, found: Sequence[EvalSource]) -> int:
+    """Run the evals in `found`, print their results, and return the exit code."""
     if args.scripted and (args.save_baseline or args.agent or args.judge):
         raise UsageError("--scripted asks no model, so it takes no agent, judge or new baseline.")
     if (args.repeat or 0) > baselines.MAX_RUNS:
@@ -172,7 +173,10 @@ def _read_baseline(args: Args, file: Path) -> baselines.Baseline:
 def _save_baseline(
     results: list[EvalResult], old: baselines.Baseline, file: Path
 ) -> list[EvalResult]:
-    """The results as they stand against the new rates. Evals that did not run keep theirs."""
+    """Save the pass rates, and return the results as compared with them.
+
+    Evals that did not run keep their old rates.
+    """
     rates = {}
     for result in results:
         if result.passed and not result.undecided:
@@ -188,6 +192,8 @@ def _save_baseline(
 
 
 class EvalProgress(StatusLine, BatchListener):
+    """Prints each eval as it finishes, and on a terminal shows which ones are running."""
+
     def running(self, names: Sequence[str], done: int, total: int) -> None:
         listed = (n if count == 1 else f"{n} x{count}" for n, count in Counter(names).items())
         self.show(f"[{done}/{total}] running {', '.join(listed)}")
@@ -217,6 +223,7 @@ def _result_lines(result: EvalResult) -> str:
 
 
 def summary(results: Sequence[EvalResult]) -> str:
+    """Return the closing sentence, which counts the results by status."""
     if not results:
         return "There are no evals here. `ailang evals create NAME` writes one."
     counts = Counter(result.status for result in results)

@@ -20,7 +20,7 @@ _BUILTIN = flag("--builtin", "the suites of the coordinator's own agents, in pla
 
 class _Evals(Group):
     def run(self, argv: list[str]) -> int:
-        """CI reads the last line of a run, so it is there however the run ends."""
+        """Run a command. A run of evals always ends with its result line, which CI reads."""
         if argv[:1] not in (["run"], ["run-all"]):
             return super().run(argv)
         if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:

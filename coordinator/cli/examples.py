@@ -54,4 +54,5 @@ EXAMPLES = {
 
 
 def example(command: str) -> str:
+    """Return the example for a command such as `messages send`."""
     return f"example:\n  ailang {command} {EXAMPLES[command]}".rstrip()

@@ -1,4 +1,4 @@
-"""`ailang coordinator logs --follow`."""
+"""Follows a sprint's logs and history while it runs."""
 
 import time
 from collections.abc import Callable
@@ -13,7 +13,11 @@ _WORKING = ("implementing", "evaluating", "merging")
 
 
 def follow_logs(client: Client, path: str, *, quietly: bool) -> None:
-    """`quietly` leaves standard output to the JSON that comes afterwards."""
+    """Print a sprint's logs until it stops working.
+
+    `quietly` prints them to standard error, and leaves standard output to the JSON that comes
+    afterwards.
+    """
     write = print_stderr if quietly else print_text
     current, offset, ended = None, 0, set()
     while True:
@@ -38,7 +42,7 @@ def follow_logs(client: Client, path: str, *, quietly: bool) -> None:
 
 
 class LogTail:
-    """The last thing that a sprint's running job has printed."""
+    """Reads the last line that a sprint's running job has printed."""
 
     def __init__(self, client: Client, sprint_id: str) -> None:
         self._client = client
@@ -65,7 +69,7 @@ def follow_sprint(
     after: int = 0,
     status: StatusLine | None = None,
 ) -> Any:
-    """Tell what happens to a sprint while it is in one of `states`."""
+    """Write each event of a sprint while it is in one of `states`, and return the sprint."""
     wait, path, tail = 0.0, sprint_path(sprint_id), LogTail(client, sprint_id)
     while True:
         sprint = client.get(path)

@@ -1,4 +1,4 @@
-"""Being the daemon: for good with `start`, or for one sprint with `sprint run`."""
+"""Runs the daemon in this process, for `start`, `worker` and `sprint run`."""
 
 import logging
 import os
@@ -34,12 +34,13 @@ def _open_context_and_log(config: str | None, level: int, log_format: str = "tex
 
 
 def _wait(stopped: threading.Event) -> None:
-    """A signal that the kernel hands to another thread wakes no endless wait of this one."""
+    """Wait in short steps: a signal that goes to another thread would not end an endless wait."""
     while not stopped.wait(0.5):
         pass
 
 
 def run_worker(args: Args) -> None:
+    """Run jobs from PostgreSQL until the process is stopped."""
     if not os.environ.get("AILANG_DATABASE_URL"):
         raise UsageError(
             "A worker needs PostgreSQL, in AILANG_DATABASE_URL. On SQLite, use `ailang coordinator "
@@ -65,6 +66,7 @@ def run_worker(args: Args) -> None:
 
 
 def serve(args: Args) -> None:
+    """Run the daemon until it is stopped."""
     ctx = _open_context_and_log(args.config, logging.INFO, args.log_format)
     with (
         running(ctx, args.host, args.port, args.workers) as (url, stopped),
@@ -80,7 +82,10 @@ def serve(args: Args) -> None:
 
 @contextmanager
 def existing_or_temporary_daemon(config: str | None, workers: int) -> Iterator[Client]:
-    """The running daemon, or else this process as one that runs only the sprints it is asked to."""
+    """Yield a client of the running daemon, or else of one started in this process.
+
+    A daemon that is started here runs only the sprints that it is asked to run.
+    """
     client = connect(config)
     with ExitStack() as stack:
         if client.url is None:
@@ -101,7 +106,7 @@ def existing_or_temporary_daemon(config: str | None, workers: int) -> Iterator[C
 
 
 def _interrupt_on(stopped: threading.Event, exiting: threading.Event) -> None:
-    """`coordinator stop` ends this command as Ctrl-C would."""
+    """End this command as Ctrl-C would when `coordinator stop` stops its daemon."""
     stopped.wait()
     if not exiting.is_set():
         os.kill(os.getpid(), signal.SIGTERM)

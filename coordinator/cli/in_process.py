@@ -1,4 +1,4 @@
-"""With no daemon, a command calls the same app in its own process."""
+"""Runs the API in the command's own process, for when no daemon is running."""
 
 import asyncio
 import os
@@ -15,19 +15,22 @@ from coordinator.service.rerouting import follow_configuration
 
 
 def open_context(config: str | None) -> Context:
-    """For a command that looks at one configuration file, such as `doctor`."""
+    """Open a context with one configuration file only, for a command such as `doctor`."""
     return Context.open(find_config(config), StateFolder.from_environment(), without_added=True)
 
 
 def open_serving_context(config: str | None) -> Context:
-    """For a daemon, or a command in its place. It has the added repositories too."""
+    """Open a context with the added repositories too, and reroute the open sprints to it."""
     ctx = Context.open(find_config(config), StateFolder.from_environment())
     follow_configuration(ctx)
     return ctx
 
 
 def local_state_folder() -> StateFolder:
-    """For a command that works on the database itself, and so has every right."""
+    """Return the state folder for a command that opens the database itself.
+
+    Such a command has every right, so it is refused when a token or a remote URL is set.
+    """
     if os.environ.get("AILANG_TOKEN") or os.environ.get("AILANG_COORDINATOR_URL"):
         raise Forbidden(
             "This command needs the database itself. Run it where the daemon runs, without "
@@ -39,6 +42,7 @@ def local_state_folder() -> StateFolder:
 def serve_in_process(
     ctx: Context,
 ) -> Callable[[str, str, dict[str, str], bytes], tuple[int, bytes]]:
+    """Return a transport that calls the application directly."""
     app = httpx.ASGITransport(create_app(Host(ctx)), raise_app_exceptions=False)
 
     async def call(request: httpx.Request) -> tuple[int, bytes]:

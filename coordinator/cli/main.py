@@ -48,6 +48,7 @@ _GIT_LOCATION = (
 
 
 def main() -> NoReturn:
+    """Run the command in `sys.argv`, and exit with its code."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         code = run(sys.argv[1:])
@@ -63,6 +64,7 @@ def main() -> NoReturn:
 
 
 def run(argv: list[str]) -> int:
+    """Run a command, print any expected error, and return the exit code."""
     try:
         return _dispatch(argv)
     except CoordinatorError as error:

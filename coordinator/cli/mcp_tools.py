@@ -24,6 +24,8 @@ _INSTRUCTIONS = (
 
 
 class _Tools:
+    """The tools. A method's name, parameters and docstring are what the agent sees."""
+
     def __init__(self, config: str | None, agent: str | None) -> None:
         self._config = config
         self._agent = agent
@@ -106,6 +108,7 @@ class _Tools:
 
 
 def build_server(config: str | None, agent: str | None) -> MCPServer:
+    """Return an MCP server whose tools act as `agent`, or as the token's owner if it is None."""
     server = MCPServer(
         "ailang-coordinator", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )

@@ -17,6 +17,7 @@ _SMALL_WORDS = {"a", "an", "the", "to", "of", "for", "that", "which", "and", "in
 
 
 def write_sprint(args: Args) -> Path:
+    """Write the sprint file that the arguments describe, and return its path."""
     root = repository_root(Path.cwd())
     if root is None:
         raise UsageError("This folder is not in a git repository. Run it in the one to work on.")

@@ -10,6 +10,7 @@ from coordinator.config.paths import config_in, git_folder, identify_config, rep
 
 
 def origin_fields(client: Client, args: Args, root: Path | None = None) -> dict[str, Any]:
+    """Return the fields of a request that say which repository the command was typed in."""
     root = root or repository_root(Path.cwd())
     if client.local:
         config = identify_config(Path(args.config).expanduser()) if args.config else None
@@ -24,7 +25,7 @@ def origin_fields(client: Client, args: Args, root: Path | None = None) -> dict[
 
 
 def note_other_repository(sprint: dict[str, Any]) -> None:
-    """Say where a sprint is, if the command was typed in a repository that is not set up."""
+    """Print a sprint's workspace, if the command was typed in a repository that is not set up."""
     root, workspace = repository_root(Path.cwd()), sprint["workspace"]
     if (
         root

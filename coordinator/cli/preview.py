@@ -21,7 +21,7 @@ def _committed(root: Path) -> list[str]:
 
 
 def _fixed_scripts(root: Path, contract: Contract) -> list[str]:
-    """A warning for each script that decides a check, and whose name does not say so."""
+    """Return a warning for each script that decides a check, unless its name says so."""
     repo, checks = Repository(root), [c.check for c in contract.criteria() if c.check]
     if not (checks and (head := repo.resolve("HEAD"))):
         return []
@@ -36,6 +36,7 @@ def _fixed_scripts(root: Path, contract: Contract) -> list[str]:
 
 
 def preview(value: str) -> dict[str, Any]:
+    """Return a sprint's id, how each criterion will be verified, and the warnings."""
     here = repository_root(Path.cwd()) or Path.cwd()
     file = (
         Path(value)

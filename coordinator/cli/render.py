@@ -1,4 +1,4 @@
-"""Sprints, rounds and reports as text."""
+"""Formats the API's sprints, rounds and reports as text."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -43,6 +43,7 @@ def spend(spent: Fields) -> str:
 
 
 def status(fields: Fields) -> str:
+    """Return the reply of `/status` as a table."""
     daemon = f"running at {fields['url']}, process {fields['pid']}, workers {fields['workers']}"
     return table(
         [
@@ -60,6 +61,7 @@ def status(fields: Fields) -> str:
 
 
 def sprint_table(sprints: Sequence[Fields]) -> str:
+    """Return a table with a row for each sprint, or an empty string if there is none."""
     rows = [
         (
             s["sprint_id"],
@@ -74,7 +76,7 @@ def sprint_table(sprints: Sequence[Fields]) -> str:
 
 
 def state_summary(s: Fields) -> str:
-    """Where a sprint stands, in a line or two."""
+    """Return a sprint's state and what it waits for, in a line or two."""
     if s["state"] == "merged":
         commit = _short_commit(s["merged_commit"])
         line = f"{s['sprint_id']} is merged into {s['base_branch']}: {commit}."
@@ -84,11 +86,13 @@ def state_summary(s: Fields) -> str:
 
 
 def outcome(number: int, fields: Fields) -> str:
+    """Return a round's result, score and hard fails on one line."""
     hard_fails = f" ({', '.join(fields['hard_fails'])})" if fields["hard_fails"] else ""
     return f"Round {number}: {fields['result']}, {fields['score']}/100{hard_fails}"
 
 
 def finding(fields: Fields) -> str:
+    """Return a finding as a list item, with its suggested fix."""
     place = ":".join(str(fields[key]) for key in ("file", "line") if fields[key])
     since = f" (since round {fields['since_round']})" if "since_round" in fields else ""
     lines = [f"- {f'{place}: ' if place else ''}{shorten(fields['issue'], 1000)}{since}"]
@@ -98,11 +102,12 @@ def finding(fields: Fields) -> str:
 
 
 def test_change(fields: Fields) -> str:
+    """Return a change to an existing test as a list item."""
     return f"- {fields['file']} ({fields['status']}): {shorten(fields['detail'], 300)}"
 
 
 def event(entry: Fields) -> str:
-    """A line of a sprint's history."""
+    """Return an entry of a sprint's history on one line."""
     what = f"{entry['event']} by {entry['by']}" + (" (override)" if entry.get("override") else "")
     if "outcome" in entry:
         what = outcome(entry["outcome"]["number"], entry["outcome"])
@@ -111,6 +116,7 @@ def event(entry: Fields) -> str:
 
 
 def sprint(s: Fields, history: Sequence[Fields] = ()) -> str:
+    """Return a sprint in full: its state, rounds, findings, history and next commands."""
     approval = s["approval"]
     facts = [
         ("Labels:", ", ".join(s["labels"])),
@@ -142,19 +148,23 @@ def sprint(s: Fields, history: Sequence[Fields] = ()) -> str:
 
 
 def run_heading(fields: Fields) -> str:
+    """Return the heading of a run's log."""
     return f"== Round {fields['round']}, {fields['kind']}, attempt {fields['attempt']}"
 
 
 def run_outcome(fields: Fields) -> str:
+    """Return how a run ended, and what it cost."""
     spent = f" ({spend(fields['spend'])})" if fields["spend"]["runs"] else ""
     return f"{fields['outcome'] or 'running'}{spent}"
 
 
 def run(fields: Fields) -> str:
+    """Return a run's heading, outcome and log."""
     return f"{run_heading(fields)}: {run_outcome(fields)}\n{fields['log'].rstrip()}"
 
 
 def score_card(report: Fields) -> str:
+    """Return a report's points, criteria, hard fails and findings."""
     notes = {"design_fidelity": shorten(report["design_fidelity"]["notes"], 200)}
     rows = [
         (name, f"{report['score_breakdown'][name]:>2}/{most}", notes.get(name, ""))

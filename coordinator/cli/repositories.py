@@ -10,6 +10,7 @@ from coordinator.domain.errors import UsageError
 
 
 def add(args: Args) -> None:
+    """Have the daemon serve the repository that `args` names."""
     config = _configuration(Path(args.path or args.config or ".").expanduser())
     client = _connect(str(config))
     added = client.post("/api/repositories", path=str(config))
@@ -25,6 +26,7 @@ def add(args: Args) -> None:
 
 
 def remove(args: Args) -> None:
+    """Have the daemon stop serving the repository that `args` names."""
     path = Path(args.path or ".").expanduser().resolve()
     if path.is_dir() and not (path / ".ailang").is_dir() and (root := repository_root(path)):
         path = main_checkout(root)

@@ -15,6 +15,7 @@ NO_SANDBOX = flag("--no-sandbox", "let what it runs write anywhere, as on a thro
 
 
 def chosen_sandbox(args: Args, settings: "Settings", *hidden: Path) -> "Sandbox | None":
+    """Return the configured sandbox, or None under `--no-sandbox` unless it is required."""
     from coordinator.runners.containment import sandbox_for
 
     if not args.no_sandbox:

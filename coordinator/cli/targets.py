@@ -1,4 +1,4 @@
-"""What a `sprint` command's ID names: a sprint, or a file that describes one."""
+"""Reads the ID argument of a `sprint` command, which is a sprint's id or the path of a file."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,8 @@ _DOCS = (".md", ".markdown", ".mdx")
 
 @dataclass(frozen=True)
 class Target:
+    """The sprint that a command names, and the file that it was named by, if any."""
+
     sprint_id: str
     file: Path | None = None
     # The sprint file's fields. None for an id or a design doc.
@@ -22,10 +24,11 @@ class Target:
 
     @property
     def root(self) -> Path | None:
+        """The repository that the file is in."""
         return repository_root(self.file.parent) if self.file else None
 
     def fields(self, relative_to: Path | None) -> dict[str, str]:
-        """The fields of a message that say where the sprint is."""
+        """Return the fields of a message that say where the sprint is."""
         if self.file is None:
             return {"sprint_id": self.sprint_id}
         if relative_to and not self.file.is_relative_to(relative_to):
@@ -36,6 +39,7 @@ class Target:
 
 
 def names_a_file(value: str) -> bool:
+    """Return whether an ID argument is a path, and not a sprint's id."""
     return "/" in value or value.lower().endswith((".json", *_DOCS)) or Path(value).is_file()
 
 
@@ -44,6 +48,7 @@ def is_design_doc(file: Path) -> bool:
 
 
 def read_file(file: Path) -> str:
+    """Return the text of a sprint file or design doc."""
     if file.is_dir() or not file.exists():
         raise BadInput(f"The file {file} does not exist. Give a sprint file, or a design doc.")
     with file.open("rb") as source:
@@ -51,6 +56,7 @@ def read_file(file: Path) -> str:
 
 
 def read_target(value: str) -> Target:
+    """Return the sprint that an ID argument names."""
     if not names_a_file(value):
         return Target(names.sprint_id(value))
     text, file = read_file(Path(value)), Path(value).resolve()

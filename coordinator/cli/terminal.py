@@ -1,4 +1,4 @@
-"""All output. Text from agents passes through here, so none of it can steer the terminal."""
+"""Prints all of the CLI's output, without the control characters that agents' text may hold."""
 
 import json
 import os
@@ -37,7 +37,7 @@ def _write(stream: TextIO, text: str) -> None:
 
 
 class StatusLine:
-    """A last line that says what is going on, with the time so far. Only a terminal has one."""
+    """A last line on a terminal that shows what is going on, and the time so far."""
 
     def __init__(self) -> None:
         self.live = _is_terminal(sys.stderr)
@@ -56,11 +56,13 @@ class StatusLine:
         self.show("")
 
     def show(self, text: str) -> None:
+        """Replace the line's text. An empty text removes the line."""
         with self._lock:
             self._text = shorten(text, 500)
             self._draw(self._text)
 
     def print_above(self, write: Callable[[str], None], text: str) -> None:
+        """Print `text` with `write`, and draw the status line again below it."""
         with self._lock:
             self._draw("")
             write(text)
@@ -80,14 +82,17 @@ class StatusLine:
 
 
 def print_text(text: str = "") -> None:
+    """Print a line on standard output."""
     _write(sys.stdout, text)
 
 
 def print_stderr(text: str) -> None:
+    """Print a line on standard error."""
     _write(sys.stderr, text)
 
 
 def warn(text: str, kind: str = "warning") -> None:
+    """Print a line such as `warning: TEXT` on standard error."""
     print_stderr(f"{kind}: {text}")
 
 
@@ -96,7 +101,7 @@ def print_json(value: object, indent: int | None = 2) -> None:
 
 
 def print_result(args: Namespace, value: object, text: str) -> None:
-    """A command's result: `value` under `--json`, else `text`."""
+    """Print a command's result: `value` under `--json`, and otherwise `text`."""
     if args.json:
         print_json(value)
     else:
@@ -104,6 +109,7 @@ def print_result(args: Namespace, value: object, text: str) -> None:
 
 
 def table(rows: Sequence[Sequence[object]]) -> str:
+    """Return the rows with their columns aligned. None is shown as a dash."""
     cells = [[" ".join(str("-" if cell is None else cell).split()) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -1,1 +1,1 @@
-"""Where state lives and which agents exist."""
+"""The configuration: its keys, the agents that it describes, and where state is kept."""

@@ -1,4 +1,4 @@
-"""Where state and configuration live. The CLI's fast path imports this, so it stays light."""
+"""Finds the state folder and the configuration. The CLI's fast path imports this module."""
 
 import fcntl
 import json
@@ -12,6 +12,8 @@ from coordinator.domain.errors import CouldNotRun, UsageError
 
 
 class StateFolder:
+    """The folder with the database, the daemon's lock and address, and the admin token."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.database = path / "coordinator.sqlite3"
@@ -28,6 +30,7 @@ class StateFolder:
 
     @classmethod
     def from_environment(cls) -> "StateFolder":
+        """Return the state folder under AILANG_STATE_DIR, or else under `~/.ailang/state`."""
         root = os.environ.get("AILANG_STATE_DIR") or "~/.ailang/state"
         return cls(Path(root).expanduser().resolve() / "sprint-coordinator")
 
@@ -41,7 +44,7 @@ class StateFolder:
             ) from None
 
     def daemon_running(self) -> bool:
-        """The kernel drops the lock with its holder, so a dead daemon's files count for nothing."""
+        """Return whether a daemon has the lock. The kernel releases a dead daemon's lock."""
         try:
             with self.daemon_lock.open() as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -52,7 +55,7 @@ class StateFolder:
         return False
 
     def daemon(self, timeout: float = 30) -> dict[str, Any] | None:
-        """The `pid` and `url` of the running daemon. One that is starting is waited for."""
+        """Return the `pid` and `url` of the running daemon, waiting for one that is starting."""
         until = time.monotonic() + timeout
         while self.daemon_running():
             with suppress(OSError, ValueError):
@@ -64,12 +67,14 @@ class StateFolder:
         return None
 
     def daemon_ends_within(self, timeout: float) -> bool:
+        """Wait up to `timeout` seconds for the daemon to end, and return whether it has."""
         until = time.monotonic() + timeout
         while self.daemon_running() and time.monotonic() < until:
             time.sleep(0.05)
         return not self.daemon_running()
 
     def admin_token(self) -> str:
+        """Return COORDINATOR_API_KEY, or else the stored token, which is created on first use."""
         if given := os.environ.get("COORDINATOR_API_KEY", "").strip():
             return given
         if not self.token_file.exists():
@@ -85,7 +90,7 @@ class StateFolder:
 
 
 def write_atomically(path: Path, text: str, mode: int = 0o644, *, replace: bool = True) -> bool:
-    """Write the whole file or none of it. False if it exists and `replace` is off."""
+    """Write the whole file or none of it. Returns False if it exists and `replace` is off."""
     import tempfile
 
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -109,22 +114,23 @@ def write_atomically(path: Path, text: str, mode: int = 0o644, *, replace: bool 
 
 
 def user_cache() -> Path:
-    """For commands that have no use for a state folder."""
+    """Return the cache folder of the commands that do not use a state folder."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ailang-coordinator"
 
 
 def _is_root(folder: Path) -> bool:
-    """Some sandboxes leave an empty `.git` behind, which is no repository."""
+    """Return whether `folder` has a real `.git`. Some sandboxes leave an empty one behind."""
     return (folder / ".git").is_file() or (folder / ".git/HEAD").exists()
 
 
 def repository_root(start: Path) -> Path | None:
+    """Return the root of the git repository that `start` is in, if it is in one."""
     start = start.resolve()
     return next((folder for folder in (start, *start.parents) if _is_root(folder)), None)
 
 
 def git_folder(root: Path) -> Path | None:
-    """The git folder that all worktrees of the repository at `root` share. None if it is none."""
+    """Return the git folder that all worktrees of `root` share, or None if it has none."""
     folder = root / ".git"
     with suppress(OSError, ValueError):
         if folder.is_file():
@@ -138,19 +144,22 @@ def git_folder(root: Path) -> Path | None:
 
 
 def main_checkout(root: Path) -> Path:
-    """The checkout that a linked worktree belongs to, and otherwise `root` itself."""
+    """Return the checkout that a linked worktree belongs to, and otherwise `root` itself."""
     folder = git_folder(root)
     return folder.parent if folder and folder.name == ".git" and (root / ".git").is_file() else root
 
 
 def config_in(root: Path) -> Path | None:
-    """A repository's own file. A linked worktree that has none uses its main checkout's."""
+    """Return a repository's `config.yaml`. A linked worktree with none uses its main checkout's."""
     files = (folder / ".ailang" / "config.yaml" for folder in (root, main_checkout(root)))
     return next((file for file in files if file.is_file()), None)
 
 
 def identify_config(file: Path) -> Path:
-    """One spelling for a file. A link to it is kept, since relative paths start from the link."""
+    """Return the canonical path of a configuration file.
+
+    A link to the file is not resolved, since relative paths in it start from the link.
+    """
     folder = file.absolute().parent
     return (
         folder.parent.resolve() / folder.name / file.name
@@ -160,7 +169,7 @@ def identify_config(file: Path) -> Path:
 
 
 def find_config(given: str | None) -> Path | None:
-    """None means relay mode."""
+    """Return the configuration file to use, or None if there is none, which means relay mode."""
     if named := given or os.environ.get("AILANG_CONFIG"):
         path = Path(named).expanduser()
         if not path.is_file():

@@ -17,8 +17,10 @@ from coordinator.domain.errors import UsageError
 
 
 class AddedRepository(BaseModel):
+    """An entry in the list of added repositories."""
+
     config: Path
-    # Follows `@` in the names of its agents. Empty if they keep their own names.
+    # The name that follows `@` in the names of its agents. Empty if they keep their own names.
     name: str
 
 
@@ -26,6 +28,7 @@ _LIST = TypeAdapter(list[AddedRepository])
 
 
 def read_added(state: StateFolder) -> list[AddedRepository]:
+    """Return the repositories that were added to a state folder."""
     try:
         return _LIST.validate_json(state.repositories.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
@@ -38,7 +41,7 @@ def read_added(state: StateFolder) -> list[AddedRepository]:
 
 @contextmanager
 def editing_added(state: StateFolder) -> Iterator[list[AddedRepository]]:
-    """The list, which is stored again if the block ends well. One process edits it at a time."""
+    """Yield the list of added repositories under a lock, and store it unless the block raises."""
     with state.repositories.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         added = read_added(state)
@@ -47,7 +50,7 @@ def editing_added(state: StateFolder) -> Iterator[list[AddedRepository]]:
 
 
 def unused_name(config: Path, added: list[AddedRepository]) -> str:
-    """The name of the configuration's folder, with a number if another repository has it."""
+    """Return the name of the configuration's folder, numbered if another repository has it."""
     stem = (
         re.sub(r"[^A-Za-z0-9._-]+", "-", base_folder(config).name).strip("-")[:40] or "repository"
     )
@@ -57,7 +60,7 @@ def unused_name(config: Path, added: list[AddedRepository]) -> str:
 
 
 def load_served(config: Path | None, added: list[AddedRepository]) -> Settings:
-    """The settings of `config`, joined by those of the added repositories."""
+    """Return the settings of `config`, joined with those of the added repositories."""
     own = load_settings(config)
     entry = next((entry for entry in added if entry.config == own.file), None)
     served = _with_repository_name(own, entry.name) if entry else own
@@ -68,7 +71,10 @@ def load_served(config: Path | None, added: list[AddedRepository]) -> Settings:
 
 
 def with_added(served: Settings, entry: AddedRepository, added: list[AddedRepository]) -> Settings:
-    """A repository that cannot be served is noted in `unserved`, and holds up no other."""
+    """Return `served` with one more repository.
+
+    A repository that cannot be served is recorded in `unserved`, so that the others still are.
+    """
     try:
         if not entry.config.is_file():
             raise UsageError(f"{entry.config} does not exist.")

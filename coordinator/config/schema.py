@@ -23,7 +23,10 @@ Names = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str)
 
 
 class ConfigSection(BaseModel):
-    """Refuses a misspelt key. Other unknown keys are collected in the validation context."""
+    """A mapping in `config.yaml`.
+
+    It refuses a misspelt key, and collects other unknown keys in the validation context.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -46,9 +49,11 @@ class ConfigSection(BaseModel):
 
 
 class Invoke(ConfigSection):
+    """How an agent is started: as a script, with a skill or a prompt, or externally."""
+
     ignored = ("shell", "env_from_payload", "working_dir")
 
-    # An agent that is only a mailbox here may have any of AILANG's.
+    # An agent that is only a mailbox here may have any of AILANG's types.
     type: str
     command: str = ""
     name: str = ""
@@ -58,7 +63,7 @@ class Invoke(ConfigSection):
 
 
 class PriceConfig(ConfigSection):
-    """US dollars for a million tokens."""
+    """A model's prices, in US dollars for a million tokens."""
 
     input: Dollars
     output: Dollars
@@ -66,6 +71,8 @@ class PriceConfig(ConfigSection):
 
 
 class Budget(ConfigSection):
+    """The limits on what agents may use, for each sprint and for each UTC day."""
+
     sprint_usd: Dollars | None = None
     day_usd: Dollars | None = None
     sprint_tokens: Annotated[int, Field(ge=0)] | None = None
@@ -80,6 +87,8 @@ class GitIdentity(ConfigSection):
 
 
 class ForgeConfig(ConfigSection):
+    """The repository on a forge that sprints are published to, and who may approve there."""
+
     type: str
     url: Annotated[str, Field(pattern=r"^https?://[^@?#\s]+$")] | None = None
     repo: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")]
@@ -123,10 +132,13 @@ class ForgeConfig(ConfigSection):
 
     @property
     def token_variable(self) -> str:
+        """The name of the environment variable that holds the token."""
         return self.token_env or f"{self.type.upper()}_TOKEN"
 
 
 class ApprovalLabels(ConfigSection):
+    """The labels of a pull request that needs approval, and of one that has it."""
+
     ignored = ("github_comment_template",)
 
     needs_label: str = "needs-evaluation-approval"
@@ -134,6 +146,8 @@ class ApprovalLabels(ConfigSection):
 
 
 class Agent(ConfigSection):
+    """An entry of `agents`."""
+
     ignored = (
         *("idle_timeout", "skip_approval", "effort"),
         *("auto_approve_handoffs", "auto_approve_handoff_to", "evaluates_parent", "plugins"),
@@ -174,6 +188,8 @@ class Agent(ConfigSection):
 
 
 class Coordinator(ConfigSection):
+    """The section `coordinator`."""
+
     ignored = ("github_sync", "dev_mode", "feedback_gate")
 
     merge_branch: Branch | None = None
@@ -202,6 +218,8 @@ class Coordinator(ConfigSection):
 
 
 class ConfigFile(ConfigSection):
+    """The whole of `config.yaml`."""
+
     ignored = ("github", "budgets", "pubsub", "embeddings")
 
     coordinator: Coordinator = Coordinator()
@@ -209,7 +227,7 @@ class ConfigFile(ConfigSection):
     @model_validator(mode="before")
     @classmethod
     def _nest(cls, fields: Any) -> Any:
-        """A bare list of agents, or the section's keys without `coordinator:`, mean the same."""
+        """Accept a bare list of agents, or the section's keys without `coordinator:`."""
         if isinstance(fields, list):
             fields = {"agents": fields}
         if not isinstance(fields, dict):

@@ -1,4 +1,4 @@
-"""The configuration once it is understood: agents with their roles, in pairs."""
+"""Loads and checks the configuration, and pairs each executor with its evaluator."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -24,6 +24,8 @@ _STANDARD_IDS: dict[Role, str] = {"executor": names.EXECUTOR, "evaluator": names
 
 @dataclass(frozen=True)
 class Pair:
+    """An executor and its evaluator, with the repository that they work on."""
+
     executor: schema.Agent
     evaluator: schema.Agent
     workspace: str | None
@@ -40,12 +42,14 @@ class Pair:
 
 @dataclass(frozen=True)
 class Settings:
+    """The checked configuration of one file, or of several if repositories were added."""
+
     options: schema.Coordinator
     agents: tuple[schema.Agent, ...]
     pairs: tuple[Pair, ...]
     source: Path | None
     ignored: tuple[str, ...]
-    # Follows `@` in the names of its agents, if it is an added repository's.
+    # The name of an added repository, which follows `@` in the names of its agents.
     name: str = ""
     # If repositories were added: each file's own settings, this one's first. `agents` and `pairs`
     # then hold those of all.
@@ -55,19 +59,24 @@ class Settings:
 
     @property
     def file(self) -> Path | None:
+        """The canonical path of the configuration file."""
         return identify_config(self.source) if self.source else None
 
     @property
     def parts_or_self(self) -> tuple["Settings", ...]:
+        """The settings of each configuration file, the daemon's own first."""
         return self.parts or (self,)
 
     def of(self, pair: Pair | None) -> "Settings":
-        """With the options and agents of the pair's own file. All pairs stay, to hide holdouts."""
+        """Return the settings with the options and agents of the file that lists `pair`.
+
+        The pairs of all files are kept, so that every holdout folder is still hidden.
+        """
         part = next((part for part in self.parts if pair in part.pairs), None)
         return replace(part, pairs=self.pairs, parts=self.parts) if part else self
 
     def without(self, file: Path) -> "Settings":
-        """With an added file taken out. The daemon's own file stays."""
+        """Return the settings without an added file. The daemon's own file is never removed."""
         parts = (*self.parts_or_self[:1], *(p for p in self.parts[1:] if p.file != file))
         return replace(
             self,
@@ -90,6 +99,7 @@ class Settings:
         return {pair.forge.address: pair.forge for pair in self.pairs if pair.forge}
 
     def followed(self, usual: Path) -> Path | None:
+        """Return the AILANG database to follow, if any. `usual` is its default path."""
         chosen = self.options.follow_ailang
         return (
             _absolute_path(chosen, self.source)
@@ -100,20 +110,22 @@ class Settings:
         )
 
     def agent(self, agent_id: str) -> schema.Agent | None:
+        """Return the agent with this id, which may leave out this repository's `@name`."""
         by_id = {agent.id: agent for agent in self.agents}
         return by_id.get(agent_id) or by_id.get(names.in_repository(agent_id, self.name))
 
     def pair_of(self, route: Route) -> Pair | None:
-        """The pair that this configuration has for a sprint's executor and workspace."""
+        """Return the pair with a sprint's executor and workspace, if there is one."""
         wanted = (route.executor.id, route.workspace)
         return next((p for p in self.pairs if (p.executor.id, p.workspace) == wanted), None)
 
     def pair_in(self, folder: str) -> Pair | None:
-        """The pair for a repository: the one that works in it, else one that has no workspace."""
+        """Return the pair that works in `folder`, or else one that has no workspace."""
         fitting = [pair for pair in self.pairs if pair.workspace in (folder, None)]
         return min(fitting, key=lambda pair: pair.workspace is None, default=None)
 
     def route(self, pair: Pair, base_branch: str | None) -> Route:
+        """Return the route that a new sprint of `pair` gets."""
         options = self.of(pair).options
         return Route(
             executor=_party(pair.executor, builtin=False),
@@ -132,14 +144,17 @@ class Settings:
 
 
 def inbox_of(agent: schema.Agent) -> str:
+    """Return the name of an agent's inbox, which is its id by default."""
     return agent.inbox or agent.id
 
 
 def is_url(workspace: str) -> bool:
+    """Return whether a workspace is a git URL, and not a folder."""
     return bool(re.match(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", workspace))
 
 
 def load_settings(path: Path | None) -> Settings:
+    """Read and check a configuration file. None gives the settings of relay mode."""
     ignored: set[str] = set()
     try:
         fields = (
@@ -190,7 +205,7 @@ def _check_agents(agents: tuple[schema.Agent, ...]) -> None:
 def _resolved(
     agent: schema.Agent, options: schema.Coordinator, config: Path | None
 ) -> schema.Agent:
-    """With its provider filled in, and its paths absolute."""
+    """Return the agent with its provider filled in and its paths made absolute."""
     needs_provider = agent.invoke and agent.invoke.type in ("skill", "prompt")
     return agent.model_copy(
         update={
@@ -215,6 +230,7 @@ def _check_role_agent(agent: schema.Agent) -> None:
 
 
 def check_launchable(agent: schema.Agent) -> None:
+    """Raise `BadInput` if an agent's `invoke` or `provider` is unknown or incomplete."""
     invoke = agent.invoke
     if invoke and invoke.type not in (*_REQUIRED_INVOKE_KEYS, "external"):
         known = ", ".join((*_REQUIRED_INVOKE_KEYS, "external"))
@@ -237,7 +253,7 @@ def check_launchable(agent: schema.Agent) -> None:
 
 
 def is_launched(agent: schema.Agent) -> bool:
-    """Whether we start it to do its role. An evaluator's bare `provider` is only its judge."""
+    """Return whether we start the agent. An evaluator's bare `provider` is only its judge."""
     if agent.invoke:
         return agent.invoke.type != "external"
     return agent.provider is not None and _role(agent) != "evaluator"
@@ -252,7 +268,7 @@ def _party(agent: schema.Agent, *, builtin: bool) -> Party:
 
 
 def base_folder(config: Path | None) -> Path:
-    """The folder that the relative paths in a configuration file start from."""
+    """Return the folder that the relative paths in a configuration file start from."""
     folder = config.parent if config else Path.cwd()
     return folder.parent if folder.name == ".ailang" else folder
 

@@ -1,4 +1,4 @@
-"""Text and JSON as people really save them, within stated limits."""
+"""Reads text and JSON in the forms that people save them in, within stated limits."""
 
 import codecs
 import json
@@ -40,12 +40,13 @@ def decode(data: bytes) -> str:
 
 
 def read_document(data: bytes, source: str) -> str:
-    """The text of a sprint file, design doc or configuration, with LF line ends."""
+    """Return the text of a sprint file, design doc or configuration, with LF line ends."""
     check_size(len(data), source)
     return re.sub(r"\r\n?", "\n", decode(data))
 
 
 def check_size(size: int, source: str) -> None:
+    """Raise `TooLarge` if `size` is over `MAX_BYTES`. `source` names the input in the error."""
     if size > MAX_BYTES:
         raise TooLarge(
             f"{source} is over the limit of 1 MiB ({MAX_BYTES} bytes). "
@@ -54,11 +55,12 @@ def check_size(size: int, source: str) -> None:
 
 
 def too_deep(source: str) -> BadInput:
+    """Return the error for a document that is nested deeper than `MAX_DEPTH`."""
     return BadInput(f"{source} is nested deeper than the limit of {MAX_DEPTH} levels. Flatten it.")
 
 
 class BrokenJSON(BadInput):
-    pass
+    """The text is not valid JSON."""
 
 
 def _refuse(constant: str) -> NoReturn:
@@ -75,6 +77,7 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
 def parse_json(text: str, source: str) -> Any:
+    """Parse JSON, refusing numbers that are not finite and nesting that is too deep."""
     try:
         value = _DECODER.decode(text.lstrip("\ufeff"))
     except RecursionError:
@@ -94,6 +97,7 @@ def parse_json(text: str, source: str) -> Any:
 
 
 def parse_object(text: str, source: str) -> dict[str, Any]:
+    """Parse JSON that must be an object."""
     value = parse_json(text, source)
     if not isinstance(value, dict):
         raise BadInput(f"{source} must hold one JSON object, in braces.")
@@ -111,13 +115,14 @@ def _check_depth(value: object, source: str) -> None:
 
 
 def dump_json(value: object, indent: int | None = None) -> str:
+    """Return `value` as JSON, with non-ASCII characters left as they are."""
     if indent is None:
         return _ENCODER.encode(value)
     return json.dumps(value, ensure_ascii=False, indent=indent)
 
 
 def first_text(fields: dict[str, Any], *keys: str) -> str | None:
-    """The first of `keys` that holds text or a number. A list of strings counts as its lines."""
+    """Return the first of `keys` that holds text or a number. A list of strings is joined."""
     for key in keys:
         value = fields.get(key)
         if isinstance(value, list):
@@ -130,11 +135,11 @@ def first_text(fields: dict[str, Any], *keys: str) -> str | None:
 
 
 def printable(text: str) -> str:
-    """`text` without the escape sequences and control characters that steer a terminal."""
+    """Return `text` without the escape sequences and characters that control a terminal."""
     return _CONTROL.sub("", text)
 
 
 def shorten(text: str, limit: int) -> str:
-    """`text` on one line of at most `limit` characters."""
+    """Return `text` on one line of at most `limit` characters."""
     line = " ".join(text.split())
     return line if len(line) <= limit else line[: limit - 1] + "…"

@@ -1,4 +1,4 @@
-"""YAML within stated limits, checked against a model."""
+"""Parses YAML within stated limits, and validates values against a model."""
 
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -17,12 +17,13 @@ Model = TypeVar("Model", bound=BaseModel)
 
 class _Constructor(yaml.constructor.SafeConstructor):
     def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
-        """JSON's escapes write an emoji as two halves, and a half cannot be stored."""
+        """Join the surrogate pairs that JSON's escapes write. A lone half cannot be stored."""
         text = str(super().construct_scalar(node))
         return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
 def parse_yaml(text: str, source: str) -> Any:
+    """Parse one YAML document. Returns None if the text has none."""
     try:
         documents = [node for node in yaml.compose_all(text, yaml.SafeLoader) if node.value]
         if len(documents) > 1:
@@ -44,7 +45,7 @@ def parse_yaml(text: str, source: str) -> Any:
 
 
 def _check_limits(root: yaml.Node, source: str) -> None:
-    """Walk the document as if every alias were written out."""
+    """Check the depth, the size and the keys of a document, as if its aliases were expanded."""
     pending, count = [(root, 0)], 1
     while pending:
         node, depth = pending.pop()
@@ -76,12 +77,13 @@ def _check_keys(node: yaml.MappingNode, source: str) -> None:
 
 
 def misspelling_hint(key: object, known: Iterable[str]) -> str | None:
-    """The complaint about an unknown key, if it looks like a known one."""
+    """Return an error message for an unknown key that resembles a known one, or else None."""
     suggestion = nearest(str(key), known, cutoff=0.75)
     return f"unknown key '{key}'. Did you mean '{suggestion}'?" if suggestion else None
 
 
 def validate(model: type[Model], value: object, source: str, context: object = None) -> Model:
+    """Return `value` as a `model`. Raises `BadInput` that names `source` if it does not fit."""
     try:
         return model.model_validate(value, context=context)
     except ValidationError as error:
@@ -89,7 +91,7 @@ def validate(model: type[Model], value: object, source: str, context: object = N
 
 
 def describe_errors(errors: Iterable[Any]) -> str:
-    """Pydantic's complaints as one line."""
+    """Return the first three of Pydantic's errors on one line."""
     parts = []
     for error in errors:
         place = ".".join(str(part) for part in error["loc"])

@@ -1,1 +1,1 @@
-"""Pull requests on GitHub and Gitea. Adapters translate, and decide nothing."""
+"""Pull requests on forges. An adapter translates to and from a forge's API, and decides nothing."""

@@ -1,4 +1,4 @@
-"""Gitea, through its API."""
+"""Gitea's URL and webhook rules, and the adapter for its API."""
 
 import re
 import threading
@@ -325,7 +325,7 @@ class Gitea(GitHubStyleAdapter):
 
 
 def _by_name(labels: Iterator[LabelJson]) -> dict[str, int]:
-    """Of two with one name, the older."""
+    """Return the id of each label by its name. Of two with one name, the older is used."""
     return {label.name.casefold(): label.id for label in sorted(labels, key=lambda s: -s.id)}
 
 

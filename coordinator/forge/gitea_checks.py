@@ -1,4 +1,4 @@
-"""What a branch on Gitea requires, and what was reported, read without an admin's rights."""
+"""Reads a Gitea branch's required checks and their states, without an admin's rights."""
 
 import re
 from typing import Annotated
@@ -27,12 +27,18 @@ class _GiteaStatus(Identified):
 
 
 def branch_path(name: str) -> str:
-    """Gitea takes the rest of the path as the branch, and proxies mangle an escaped slash."""
+    """Return a branch name for a URL's path, with its slashes kept.
+
+    Gitea takes the rest of the path as the branch, and proxies mangle an escaped slash.
+    """
     return "/".join(map(segment, name.split("/")))
 
 
 def required(transport: Transport, root: str, commit: str, base: str) -> dict[str, CheckState]:
-    """Each status that a pattern matches, by its own name. A pattern without one is pending."""
+    """Return the state of each status that a required pattern matches.
+
+    A pattern that matches no status is returned itself, as pending.
+    """
     branch = transport.send("GET", f"{root}/branches/{branch_path(base)}", _PERMISSION).read(
         _GiteaBranch
     )
@@ -52,7 +58,7 @@ def required(transport: Transport, root: str, commit: str, base: str) -> dict[st
 
 
 def matches(pattern: str, name: str) -> bool:
-    """Gitea's globs: `*` also crosses a slash, and `{a,b}` is a choice."""
+    """Return whether a Gitea glob matches: `*` also crosses a slash, and `{a,b}` is a choice."""
     parts, depth = [], 0
     for token in _TOKEN.findall(pattern):
         if token == "{":

@@ -1,4 +1,4 @@
-"""GitHub and GitHub Enterprise, through the REST API."""
+"""GitHub's URL and webhook rules, and the adapter for its REST API."""
 
 import re
 from collections.abc import Mapping
@@ -282,7 +282,11 @@ class GitHub(GitHubStyleAdapter):
         return PullMerged(result.sha) if result.merged else PullNotMerged(result.message)
 
     def _obstacle(self, shape: _GitHubPull, commit: str) -> str | None:
-        """The API lets a token that may bypass protection do so unasked, so we look first."""
+        """Return why the pull request may not be merged now, or None if it may.
+
+        The API bypasses branch protection without being asked if the token is allowed to, so this
+        is checked first.
+        """
         if shape.state != "open":
             return f"The pull request is already {shape.pull().state}."
         if shape.head.sha != commit:

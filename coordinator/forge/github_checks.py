@@ -1,4 +1,4 @@
-"""What a branch on GitHub requires, and what was reported, read without an admin's rights."""
+"""Reads a GitHub branch's required checks and their states, without an admin's rights."""
 
 from pydantic import BaseModel
 
@@ -39,6 +39,8 @@ class _Parameters(BaseModel):
 
 
 class Rule(BaseModel):
+    """A rule of a ruleset that applies to a branch."""
+
     type: str
     parameters: _Parameters | None = None
 
@@ -76,11 +78,14 @@ class _Runs(BaseModel):
 
 
 class GitHubChecks:
+    """Reads one repository's branch protection, rulesets, statuses and check runs."""
+
     def __init__(self, transport: Transport, root: str) -> None:
         self._transport = transport
         self._root = root
 
     def required(self, commit: str, base: str) -> dict[str, CheckState]:
+        """Return the state on `commit` of each check that the branch `base` requires."""
         requirements = self._requirements(base)
         if not requirements:
             return {}
@@ -103,6 +108,7 @@ class GitHubChecks:
         return {name: _worst(reports) for name, reports in states.items()}
 
     def rules(self, base: str) -> list[Rule]:
+        """Return the rules that apply to the branch `base`."""
         url = self._transport.url(f"{self._root}/rules/branches/{segment(base)}")
         try:
             return list(

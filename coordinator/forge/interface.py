@@ -1,7 +1,7 @@
-"""What the coordinator needs from a forge, in one vocabulary.
+"""The protocol that each forge's adapter implements, and the values that it uses.
 
 Any call may raise `Unavailable`, or `CouldNotRun` with `permanent` when the token, its rights or
-the repository are wrong. No error names the token.
+the repository are wrong. No error contains the token.
 """
 
 from collections.abc import Iterable
@@ -15,11 +15,13 @@ CheckState = Literal["pending", "success", "failure"]
 
 
 class Unavailable(CouldNotRun):
-    """The forge is down or limits us. `until` is set if it said when to come back."""
+    """The forge is down or rate-limits us. `until` is set if it said when to try again."""
 
 
 @dataclass(frozen=True)
 class Pull:
+    """A pull request."""
+
     number: int
     url: str
     state: Literal["open", "closed", "merged"]
@@ -36,6 +38,8 @@ class Pull:
 
 @dataclass(frozen=True)
 class Comment:
+    """A comment on a pull request. One on a line of code has a `file` and a `line`."""
+
     id: int
     author: str
     body: str
@@ -46,6 +50,8 @@ class Comment:
 
 @dataclass(frozen=True)
 class Label:
+    """A label, as it is created in a repository."""
+
     name: str
     # Six hexadecimal digits.
     colour: str
@@ -54,18 +60,21 @@ class Label:
 
 @dataclass(frozen=True)
 class Labelling:
-    """Someone added a label. A later one has a higher `id`."""
+    """The event of someone adding a label. A later event has a higher `id`."""
 
     id: int
     label: str
     actor: str
     at: float
-    # The forge also lists its removal. If the label is on all the same, that list is behind.
+    # The forge also lists its removal. If the label is still there, that list is out of date.
     taken_off: bool = False
 
 
 def label_additions(changes: Iterable[tuple[Labelling, bool]]) -> list[Labelling]:
-    """From each change of a label, with whether it added the label."""
+    """Return the additions among label events, each marked if it was undone later.
+
+    Each event comes with whether it added the label or removed it.
+    """
     found: list[Labelling] = []
     for change, added in sorted(changes, key=lambda pair: pair[0].id):
         if added:
@@ -78,6 +87,8 @@ def label_additions(changes: Iterable[tuple[Labelling, bool]]) -> list[Labelling
 
 @dataclass(frozen=True)
 class CommitStatus:
+    """A status to set on a commit. `context` is its name."""
+
     context: str
     state: CheckState
     description: str
@@ -86,12 +97,14 @@ class CommitStatus:
 
 @dataclass(frozen=True)
 class PullMerged:
+    """The forge merged the pull request, as `commit`."""
+
     commit: str
 
 
 @dataclass(frozen=True)
 class PullNotMerged:
-    """`reason` is the forge's own, such as a missing review, a merge queue or a moved head."""
+    """The forge did not merge. `reason` says why, such as a missing review or a moved head."""
 
     reason: str
     # Waiting cannot help: the repository does not allow the method, or the token may not merge.
@@ -99,54 +112,61 @@ class PullNotMerged:
 
 
 class Forge(Protocol):
+    """The operations on the pull requests of one repository."""
+
     def login(self) -> str:
-        """The token's own."""
+        """Return the login of the token's user. It is empty for an app's token."""
 
     def can_write(self) -> bool:
-        """Whether the token's login may. It says nothing of an app, which has none."""
+        """Return whether the token's user may push. For an app's token it means nothing."""
 
     def members(self) -> list[str]:
-        """The logins of those who work on the repository, as far as assigning and labelling go."""
+        """Return the logins of the people who can be assigned and can set labels."""
 
-    def open_pulls(self) -> list[Pull]: ...
+    def open_pulls(self) -> list[Pull]:
+        """Return the open pull requests, oldest first."""
 
-    def pull(self, number: int) -> Pull: ...
+    def pull(self, number: int) -> Pull:
+        """Return the pull request with this number."""
 
     def latest_pull(self, branch: str, base: str) -> Pull | None:
-        """The open pull request from our own `branch` into `base`, else the newest ended one."""
+        """Return the open pull request from our `branch` into `base`, or else the newest one."""
 
     def create_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
-        """If one is open already, that one."""
+        """Open a pull request and return it. If one is open already, return that one."""
 
-    def close_pull(self, number: int) -> None: ...
+    def close_pull(self, number: int) -> None:
+        """Close a pull request. One that is not open is no error."""
 
     def comments(self, number: int) -> list[Comment]:
-        """The conversation, oldest first."""
+        """Return the comments of the conversation, oldest first."""
 
     def review_comments(self, number: int) -> list[Comment]:
-        """The texts of submitted reviews, and their comments on lines."""
+        """Return the texts of submitted reviews, and their comments on lines."""
 
-    def add_comment(self, number: int, body: str) -> Comment: ...
+    def add_comment(self, number: int, body: str) -> Comment:
+        """Add a comment to the conversation, and return it."""
 
     def edit_comment(self, comment_id: int, body: str) -> Comment | None:
-        """None if it was deleted."""
+        """Replace a comment's text and return it, or return None if it was deleted."""
 
     def ensure_labels(self, labels: list[Label]) -> None:
-        """Create those that the repository lacks. Names are compared without regard to case."""
+        """Create the labels that the repository lacks. Names are compared ignoring case."""
 
     def add_label(self, number: int, label: Label) -> None:
-        """Also creates it, if the repository lacks it."""
+        """Add a label to a pull request, and create it first if the repository lacks it."""
 
     def remove_label(self, number: int, name: str) -> None:
-        """A label that is not there is no error."""
+        """Remove a label from a pull request. A label that is not there is no error."""
 
     def labellings(self, number: int) -> list[Labelling]:
-        """Oldest first."""
+        """Return each time that a label was added to a pull request, oldest first."""
 
-    def set_status(self, commit: str, status: CommitStatus) -> None: ...
+    def set_status(self, commit: str, status: CommitStatus) -> None:
+        """Set a status on a commit."""
 
     def required_checks(self, commit: str, base: str) -> dict[str, CheckState]:
-        """Each check that `base`'s protection requires. One that has not reported is pending."""
+        """Return the state of each check that `base` requires. One not yet reported is pending."""
 
     def merge(
         self, number: int, commit: str, method: MergeMethod, title: str, message: str
@@ -154,4 +174,4 @@ class Forge(Protocol):
         """Merge only if the head is `commit`, and never by overriding protection."""
 
     def close(self) -> None:
-        """Release its connections."""
+        """Close the adapter's connections."""

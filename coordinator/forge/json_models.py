@@ -1,4 +1,4 @@
-"""The parts of replies that both forges spell alike. Unknown fields are ignored."""
+"""Models of the JSON that GitHub and Gitea have in common. Unknown fields are ignored."""
 
 from typing import Annotated, Literal
 
@@ -11,27 +11,35 @@ NullIsEmpty = BeforeValidator(lambda value: [] if value is None else value)
 
 
 class Identified(BaseModel):
+    """Any object with an `id`."""
+
     id: int
 
 
 class User(BaseModel):
+    """An account on the forge."""
+
     login: str
 
 
 def login_of(user: User | None) -> str:
-    """Empty for a deleted account."""
+    """Return a user's login, or an empty string for a deleted account."""
     return user.login if user else ""
 
 
 class Named(BaseModel):
+    """Any object with a `name`."""
+
     name: str
 
 
 class LabelJson(Identified, Named):
-    pass
+    """A label in a reply."""
 
 
 class BranchJson(BaseModel):
+    """The head or the base of a pull request in a reply."""
+
     ref: str
     sha: str
     label: str | None = None
@@ -40,6 +48,8 @@ class BranchJson(BaseModel):
 
 
 class PullJson(Identified):
+    """A pull request in a reply."""
+
     number: int
     html_url: str
     state: Literal["open", "closed"]
@@ -60,6 +70,7 @@ class PullJson(Identified):
         return self.head.repo is None or self.head.repo != self.base.repo
 
     def is_between(self, branch: str, base: str) -> bool:
+        """Return whether it goes from our own `branch`, and not a fork's, into `base`."""
         return not self.from_fork and (self.branch, self.base.ref) == (branch, base)
 
     def pull(self) -> Pull:
@@ -81,6 +92,8 @@ class PullJson(Identified):
 
 
 class CommentJson(Identified):
+    """A comment in a reply."""
+
     user: User | None
     body: str = ""
     updated_at: AwareDatetime
@@ -90,6 +103,7 @@ class CommentJson(Identified):
 
 
 def shorten(text: str, limit: int) -> str:
+    """Return `text` cut to at most `limit` characters."""
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
@@ -98,4 +112,6 @@ class _Permissions(BaseModel):
 
 
 class RepositoryJson(BaseModel):
+    """A repository in a reply, with what the token's user may do in it."""
+
     permissions: _Permissions = _Permissions()

@@ -1,4 +1,4 @@
-"""Whole lists, by each forge's rules. An item that moves to the next page meanwhile comes once."""
+"""Reads every page of a list, by each forge's rules for paging."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -19,7 +19,7 @@ _MOST_PAGES = 1000
 def list_by_links(
     transport: Transport, url: httpx.URL, permission: str, read: Callable[[ForgeReply], list[T]]
 ) -> Iterator[T]:
-    """GitHub's way."""
+    """Yield the items of each page, following the `Link` header as GitHub sends it."""
     url = url.copy_set_param("per_page", PAGE_SIZE)
     for page in range(1, _MOST_PAGES):
         reply = transport.send("GET", url, permission)
@@ -36,13 +36,17 @@ def list_by_links(
 
 
 def without_duplicates(items: Iterator[Item]) -> list[Item]:
+    """Return each item once. One that moves to the next page meanwhile is listed twice."""
     return list({item.id: item for item in items}.values())
 
 
 def list_by_count(
     transport: Transport, url: httpx.URL, permission: str, shape: type[list[Item]]
 ) -> Iterator[Item]:
-    """Gitea's way. A short page says nothing, since the server caps `limit` as it likes."""
+    """Yield each item once, until Gitea's total count is reached or a page has nothing new.
+
+    A short page is not the end, since the server caps `limit` as it likes.
+    """
     seen: set[int] = set()
     for page in range(1, _MOST_PAGES):
         reply = transport.send(
@@ -60,7 +64,7 @@ def list_by_count(
 def list_uncounted(
     transport: Transport, url: httpx.URL, permission: str, read: Callable[[ForgeReply], list[Item]]
 ) -> Iterator[Item]:
-    """Gitea's timeline, whose count is only that of the page.
+    """Yield each item of Gitea's timeline, whose count is only that of the page.
 
     Comments on lines are dropped after paging, so even an empty page is not the end. Asked for no
     page, Gitea gives everything. The further pages are for a server that gives the first instead.

@@ -1,4 +1,4 @@
-"""When a forge has told us to stay away, by the rules that GitHub documents."""
+"""Tracks a forge's rate limit, by the rules that GitHub documents."""
 
 import re
 import threading
@@ -13,6 +13,8 @@ _LONGEST = 24 * _HOUR
 
 
 class RateLimit:
+    """The time until which a forge has asked for no requests."""
+
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock = clock
         self._until = 0.0
@@ -20,12 +22,12 @@ class RateLimit:
         self._lock = threading.Lock()
 
     def until(self) -> float | None:
-        """None if a request may be sent now."""
+        """Return when the next request may be sent, or None if it may be sent now."""
         with self._lock:
             return self._until if self._clock() < self._until else None
 
     def observe(self, response: httpx.Response) -> float | None:
-        """When to come back, if this reply is a refusal that asks us to wait."""
+        """Record a reply. If it is a rate-limit refusal, return when to try again."""
         now = self._clock()
         wait = _stated_wait(response, now)
         refused = _is_refusal(response, wait)

@@ -1,4 +1,4 @@
-"""Requests to a forge's API. The token goes to one origin only, and into no message."""
+"""Sends requests to a forge's API. The token goes to one origin only, and into no message."""
 
 import threading
 from collections import OrderedDict
@@ -29,7 +29,7 @@ _STATUS_HINTS = {
 
 
 def segment(name: str) -> str:
-    """`name` as one segment of a path."""
+    """Return `name` quoted as one segment of a URL's path."""
     # Dots alone would be resolved as a relative path.
     return quote(name, safe="") if name.strip(".") else name.replace(".", "%2E")
 
@@ -41,6 +41,8 @@ def _reader(shape: Any) -> TypeAdapter[Any]:
 
 @dataclass(frozen=True)
 class ForgeReply:
+    """A forge's reply to one request."""
+
     status: int
     # What the forge said went wrong, on one line.
     message: str
@@ -51,6 +53,7 @@ class ForgeReply:
     unchanged: bool
 
     def read(self, shape: type[T]) -> T:
+        """Return the body as `shape`. Raises `Unavailable` if it does not fit."""
         try:
             return cast(T, _reader(cast(Any, shape)).validate_json(self.response.content))
         except ValidationError as error:
@@ -61,6 +64,7 @@ class ForgeReply:
             ) from None
 
     def error(self, permission: str) -> CouldNotRun:
+        """Return the error for this reply, naming the permission that the request needs."""
         said = f": {self.message.rstrip('.')}" if self.message else ""
         hint = _STATUS_HINTS.get(self.status, "").format(permission=permission)
         text = f"{self.summary}{said}. {hint}".strip()
@@ -70,6 +74,8 @@ class ForgeReply:
 
 
 class ForgeRefused(CouldNotRun):
+    """The forge refused a request. Only a conflict may succeed on another try."""
+
     def __init__(self, message: str, reply: ForgeReply) -> None:
         super().__init__(message, permanent=reply.status != 409)
         self.reply = reply
@@ -86,7 +92,11 @@ class _CachedResponse:
 
 
 class ETagCache:
-    """Forgets the least recently used beyond `capacity` bytes."""
+    """Replies kept for conditional requests, up to `capacity` bytes.
+
+    A reply is only used after the forge has said that it is unchanged. The least recently used ones
+    are dropped first.
+    """
 
     def __init__(self, capacity: int = 32 * 2**20) -> None:
         self._free = capacity
@@ -111,7 +121,10 @@ class ETagCache:
 
 
 class Transport:
-    """Safe to share between threads. It never repeats a request, since a write may have landed."""
+    """An HTTP client for one forge's API, which is safe to share between threads.
+
+    It never repeats a request, since a write may have taken effect.
+    """
 
     def __init__(
         self,
@@ -133,6 +146,7 @@ class Transport:
         self._client.close()
 
     def url(self, path: str, **query: str | int) -> httpx.URL:
+        """Return the URL of a path in the API."""
         return httpx.URL(self._api + path, params=query or None)
 
     def send(
@@ -143,7 +157,10 @@ class Transport:
         body: object = None,
         expect: Collection[int] = (),
     ) -> ForgeReply:
-        """Any status but a success or one in `expect` raises, naming the `right` that it needs."""
+        """Send a request and return the reply.
+
+        Any status but a success or one in `expect` raises an error that names `permission`.
+        """
         url = self.url(target) if isinstance(target, str) else target
         for _ in range(_REDIRECTS):
             reply = self._exchange(method, url, body)
@@ -157,6 +174,7 @@ class Transport:
         raise Unavailable(f"{self._name} redirects {method} requests without end.")
 
     def follow(self, origin: httpx.URL, link: str) -> httpx.URL:
+        """Return the URL of a link or redirect. Raises if it leads to another origin."""
         try:
             url = origin.join(link)
         except (httpx.InvalidURL, ValueError):

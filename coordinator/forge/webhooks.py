@@ -1,6 +1,7 @@
-"""A webhook is a hint about what to read again, and never a source of truth.
+"""Checks the signatures of webhooks, and reads what they are about.
 
-So a delivery may be replayed, late or out of order. Header names are in lower case.
+A webhook is only a hint about what to read again, and never a source of truth. So a delivery may be
+replayed, late or out of order. Header names are in lower case.
 """
 
 import hashlib
@@ -15,6 +16,8 @@ from coordinator.domain.errors import BadInput
 
 @dataclass(frozen=True)
 class Hint:
+    """The pull requests, branches and commits of a repository that a webhook mentions."""
+
     repo: str
     numbers: frozenset[int]
     branches: frozenset[str]

@@ -27,6 +27,8 @@ _LONGEST_EVENT = 32 * KEPT
 
 @dataclass(frozen=True)
 class Finished:
+    """The exit code and the output of a command that has ended."""
+
     # None if the time limit ended it.
     exit_code: int | None
     # Not masked, since it is parsed. Whoever stores or shows a part of it masks that.
@@ -39,6 +41,7 @@ class Finished:
         return self.exit_code == 0
 
     def tail(self, lines: int = 30) -> str:
+        """Return the last lines of the output, each cut to 500 characters."""
         return "\n".join(
             line[:500] for line in self.output[-100_000:].rstrip().split("\n")[-lines:]
         )
@@ -46,7 +49,7 @@ class Finished:
 
 @dataclass(frozen=True)
 class Shell:
-    """Where the commands of one run start from, what they can reach, and what ends them."""
+    """Runs the commands of one run, with its environment, sandbox, log and stop signal."""
 
     task_id: str
     folder: Path
@@ -54,10 +57,12 @@ class Shell:
     env: Mapping[str, str]
     stop: threading.Event = field(default_factory=threading.Event)
     sandbox: Sandbox | None = None
-    # Beyond the folder that a command runs in, which it may write to unless this says `readable`.
+    # The paths that commands may use besides the folder that they run in. That folder is writable
+    # unless it is listed here as `readable`.
     access: Access = field(default_factory=Access)
 
     def granting(self, access: Access) -> "Shell":
+        """Return a shell whose commands may also read and write the paths in `access`."""
         return replace(self, access=self.access + access)
 
     def run(
@@ -71,9 +76,11 @@ class Shell:
         reader: Callable[[str], None] | None = None,
         logged: bool = True,
     ) -> Finished:
-        """Text goes through `sh`. Raises `Interrupted` when `stop` is set.
+        """Run a command and wait for it to end. A string is run by `sh`.
 
-        A `reader` gets standard output in whole lines as it comes, and nothing else keeps it.
+        `kept` is how many bytes are kept of each end of the output. A `reader` gets standard output
+        in whole lines as it comes, and then nothing else keeps it. Raises `Interrupted` when `stop`
+        is set.
         """
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
         variables = {**self.env, **(env or {}), TASK_VARIABLE: self.task_id}
@@ -128,6 +135,8 @@ def _start(
 
 
 class _Pipes(selectors.PollSelector):
+    """Reads a process's standard output and standard error, and passes them on."""
+
     def __init__(
         self,
         process: "subprocess.Popen[bytes]",
@@ -159,7 +168,7 @@ class _Pipes(selectors.PollSelector):
         return bool(ready)
 
     def drain(self) -> None:
-        """Read what is left, without waiting on a process that got away with the pipe."""
+        """Read what is left, without waiting for a child process that still has a pipe open."""
         until = time.monotonic() + 1
         while self.get_map() and time.monotonic() < until and self.read(0):
             pass

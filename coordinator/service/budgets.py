@@ -12,6 +12,7 @@ from coordinator.store.database import Transaction
 
 
 def open_meter(ctx: Context, sprint_id: str, run_id: str, agent: Agent) -> UsageMeter:
+    """Return the meter that records a run's usage. Raises if a budget is used up already."""
     budget = ctx.settings.options.budget
     with ctx.db.write() as tx:
         allowance = _allowance(tx, budget, sprint_id)
@@ -30,7 +31,7 @@ def open_meter(ctx: Context, sprint_id: str, run_id: str, agent: Agent) -> Usage
 
 
 def _allowance(tx: Transaction, budget: Budget, sprint_id: str) -> float | None:
-    """The dollars that are left, if they are limited."""
+    """Return the dollars that are left, or None if unlimited. Raises if a budget is used up."""
     sprint, day = spending.of_sprint(tx, sprint_id), spending.of_day(tx, tx.now)
     dollars = {
         "sprint_usd": (budget.sprint_usd, sprint.known_cost_usd),

@@ -1,4 +1,4 @@
-"""What every use case works with."""
+"""The context that every use case and job is given."""
 
 import os
 import time
@@ -21,11 +21,13 @@ from coordinator.store.opening import open_database
 
 @dataclass
 class Context:
+    """The settings, the state folder, the database and the forges of this process."""
+
     settings: Settings
     state: StateFolder
     db: Database
     forges: Forges
-    # A worker's disk is nobody's to look at, so it leaves the report files to the daemons.
+    # Nobody reads a worker's disk, so a worker leaves the report files to the daemons.
     writes_reports: bool = True
 
     @classmethod
@@ -37,7 +39,7 @@ class Context:
         *,
         without_added: bool = False,
     ) -> "Context":
-        """`alone` leaves out the added repositories."""
+        """Load the settings and open the database. `without_added` skips added repositories."""
         settings = load_served(config, [] if without_added else read_added(state))
         state.create()
         db = open_database(state, clock)
@@ -45,12 +47,12 @@ class Context:
         return cls(settings, state, db, Forges(settings, state.mirrors, clock, shared=db.shared))
 
     def use(self, settings: Settings) -> None:
-        """Go on with other settings. A job that is running keeps those that it began with."""
+        """Switch to other settings. A job that is running keeps those that it began with."""
         self.forges.use(settings)
         self.settings = settings
 
     def within(self, route: Route) -> "Context":
-        """With the options and agents of the configuration file that has the sprint's pair."""
+        """Return a context with the options and agents of the file that has a sprint's pair."""
         return replace(self, settings=self.settings.of(self.settings.pair_of(route)))
 
     def close(self) -> None:
@@ -58,7 +60,7 @@ class Context:
         self.db.close()
 
     def secrets(self) -> list[str]:
-        """Those whose variables may have any name."""
+        """Return the secrets to mask that cannot be recognised by their variables' names."""
         named = [agent.api_key_env for agent in self.settings.agents]
         for forge in self.settings.forges.values():
             named += [forge.token_variable, forge.webhook_secret_env]
@@ -66,7 +68,7 @@ class Context:
         return [self.state.admin_token(), *(os.environ.get(name or "", "") for name in named)]
 
     def locate(self, route: Route) -> Workspace:
-        """The workspace as it was last seen."""
+        """Return a sprint's workspace, without fetching."""
         assert route.workspace, "a relayed sprint has no workspace"
         if route.forge:
             return self.forges.mirror(route)
@@ -79,12 +81,13 @@ class Context:
         return workspace
 
     def workspace(self, route: Route, *, strictly: bool = False) -> Workspace:
+        """Return a sprint's workspace, after fetching it if it is remote."""
         workspace = self.locate(route)
         workspace.refresh(strictly=strictly)
         return workspace
 
     def base(self, route: Route, *, strictly: bool = False) -> tuple[Workspace, str]:
-        """The workspace, and the commit that its merge branch is at now."""
+        """Return a sprint's workspace, and the commit that its base branch is at now."""
         workspace = self.workspace(route, strictly=strictly)
         base = workspace.base_head(route.base_branch or "")
         if isinstance(workspace, Mirror):
@@ -92,6 +95,7 @@ class Context:
         return workspace, base
 
     def reports_folder(self, route: Route) -> Path:
+        """Return the folder for a sprint's reports: in its checkout, or in the state folder."""
         folder = Path(route.workspace) if route.workspace and not is_url(route.workspace) else None
         if folder and (folder / ".git").exists():
             return folder / names.REPORTS_FOLDER

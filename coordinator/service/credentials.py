@@ -21,7 +21,10 @@ def _agent(ctx: Context, name: str) -> Caller:
 
 
 def act_as_agent(ctx: Context, caller: Caller, agent: str) -> Caller:
-    """The admin token, with no more rights than that agent's own would have."""
+    """Return the caller for a request that names an agent in `Ailang-Agent`.
+
+    The admin token gets only that agent's rights. Any other token must be that agent's own.
+    """
     if caller.kind == "admin":
         return _agent(ctx, agent)
     caller.acting_as(agent, agent)
@@ -29,6 +32,7 @@ def act_as_agent(ctx: Context, caller: Caller, agent: str) -> Caller:
 
 
 def describe(ctx: Context, caller: Caller) -> dict[str, str | None]:
+    """Return who the caller is, and the inbox that it hands off to if it is an executor."""
     pairs = (pair for pair in ctx.settings.pairs if pair.executor.id == caller.name)
     return {
         "kind": caller.kind,
@@ -40,6 +44,7 @@ def describe(ctx: Context, caller: Caller) -> dict[str, str | None]:
 
 
 def issue(ctx: Context, caller: Caller, kind: Kind, name: str) -> str:
+    """Create a token for an agent or a person, and return it."""
     caller.require_admin("issue tokens")
     owner = _agent(ctx, name) if kind == "agent" else Caller(kind, name)
     with ctx.db.write() as tx:
@@ -47,6 +52,7 @@ def issue(ctx: Context, caller: Caller, kind: Kind, name: str) -> str:
 
 
 def revoke(ctx: Context, caller: Caller, kind: Kind, name: str) -> int:
+    """Revoke all tokens of an agent or a person, and return how many there were."""
     caller.require_admin("revoke tokens")
     with ctx.db.write() as tx:
         count = tokens.revoke(tx, kind, name)
@@ -56,6 +62,9 @@ def revoke(ctx: Context, caller: Caller, kind: Kind, name: str) -> int:
 
 
 def find_callers(ctx: Context, presented: Sequence[str]) -> list[Caller | None]:
-    """Never from a cache: a token that any process has revoked must fail at once."""
+    """Return the caller for each token, or None for one that is unknown.
+
+    Nothing is cached, because a token that any process has revoked must fail at once.
+    """
     with ctx.db.read() as tx:
         return tokens.callers(tx, presented)

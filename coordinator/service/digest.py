@@ -1,4 +1,4 @@
-"""The morning view: what needs a person, what is under way, what has ended, and what it cost."""
+"""The digest: which sprints need a person, which run, which have ended, and what it cost."""
 
 from coordinator.domain.access import Caller
 from coordinator.domain.report import Value
@@ -12,6 +12,8 @@ from coordinator.store import spending, sprints
 
 
 class Digest(Value):
+    """The sprints by group, and the spend since `since`."""
+
     since: str
     needs_person: list[SprintView]
     running: list[SprintView]
@@ -21,7 +23,7 @@ class Digest(Value):
 
 
 def digest(ctx: Context, caller: Caller, age: float) -> Digest:
-    """Open sprints are all there, however old. `age` bounds the ended ones and the spend."""
+    """Return all open sprints, and the ended sprints and the spend of the last `age` seconds."""
     caller.require_person("read the digest")
     still_open = views.listing(ctx, caller, OPEN)[::-1]
     with ctx.db.read() as tx:

@@ -1,4 +1,4 @@
-"""Reaching a sprint's forge, with the token that this process has."""
+"""Connects to the configured forges, with the tokens in this process's environment."""
 
 import os
 import threading
@@ -17,6 +17,8 @@ from coordinator.store.database import Clock
 
 
 class Forges:
+    """The adapters and git mirrors of the configured forges."""
+
     def __init__(self, settings: Settings, mirrors: Path, clock: Clock, *, shared: bool) -> None:
         self._shared = shared
         self._settings = settings
@@ -27,12 +29,15 @@ class Forges:
         self._adapters: dict[ForgeAddress, Forge] = {}
 
     def use(self, settings: Settings) -> None:
+        """Switch to other settings, and keep the adapters that are open."""
         self._settings = settings
 
     def with_settings(self, settings: Settings) -> "Forges":
+        """Return a separate instance for other settings."""
         return Forges(settings, self._mirrors, self._clock, shared=self._shared)
 
     def options(self, address: ForgeAddress) -> schema.ForgeConfig:
+        """Return a forge's configuration. Raises if these settings do not have it."""
         if found := self._settings.forges.get(address):
             return found
         raise CouldNotRun(
@@ -51,6 +56,7 @@ class Forges:
         )
 
     def adapter(self, address: ForgeAddress) -> Forge:
+        """Return a forge's adapter, which is created on first use."""
         with self._lock:
             if address not in self._adapters:
                 self._adapters[address] = FORGES[address.type].connect(
@@ -59,6 +65,7 @@ class Forges:
             return self._adapters[address]
 
     def mirror(self, route: Route) -> ForgeMirror:
+        """Return the git mirror of a sprint's repository on its forge."""
         address, location = route.forge, route.workspace
         assert address and location
         forge_type = FORGES[address.type]

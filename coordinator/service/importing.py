@@ -1,4 +1,4 @@
-"""Taking over AILANG's mail: old mail as history, and new mail as if it were sent to us."""
+"""Imports AILANG's mail: old mail as history, and new mail as if it were sent to us."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,12 +19,15 @@ _BATCH = 500
 
 @dataclass(frozen=True)
 class Imported:
+    """How many messages an import copied, and how many it left."""
+
     imported: int
     # Sent since a daemon began to follow the file, which will act on them.
     left_for_the_daemon: int
 
 
 def import_history(ctx: Context, file: Path) -> Imported:
+    """Copy the mail in AILANG's database as history, which starts no work."""
     with ctx.db.read() as tx:
         known = imports.known(tx)
     found, since = read_mail(file, known), known.get(imports.FOLLOWING)
@@ -58,7 +61,10 @@ def _import_one(tx: Transaction, mail: AilangMessage) -> bool:
 
 
 def follow(ctx: Context, file: Path) -> None:
-    """The first time, all that the file holds is history. From then on, new mail counts."""
+    """Import the new mail in AILANG's database.
+
+    The first time, all that the file holds is history. From then on, new mail is acted on.
+    """
     with ctx.db.read() as tx:
         known = imports.known(tx)
     since = known.get(imports.FOLLOWING)
@@ -73,7 +79,10 @@ def follow(ctx: Context, file: Path) -> None:
 
 
 def _send(ctx: Context, mail: AilangMessage) -> None:
-    """A planner may submit, as it could through AILANG. An executor cannot judge itself."""
+    """Send an imported message with its sender's rights.
+
+    A planner may submit, as it could through AILANG, but an executor cannot judge itself.
+    """
     sender = mail.draft.from_agent
     working = any(sender in (pair.executor.id, pair.evaluator.id) for pair in ctx.settings.pairs)
     caller = credentials.act_as_agent(ctx, ADMIN, sender) if working else ADMIN

@@ -1,4 +1,4 @@
-"""A message on its way in, and what its idempotency key says about it."""
+"""A message that is being sent, and the lookup of its idempotency key."""
 
 import hashlib
 import json
@@ -15,6 +15,8 @@ _CANONICAL = json.JSONEncoder(sort_keys=True)
 
 @dataclass(frozen=True)
 class Sent:
+    """The stored message that a send resulted in."""
+
     message: Message
     # False for a repeat, which changed nothing.
     created: bool = True
@@ -23,6 +25,8 @@ class Sent:
 
 @dataclass(frozen=True)
 class IncomingMessage:
+    """A message that is not stored yet, with its caller and its idempotency key."""
+
     caller: Caller
     draft: Draft
     key: idempotency.Key | None
@@ -37,6 +41,7 @@ class IncomingMessage:
         return digest_of(self.draft.to_inbox, self.draft.payload)
 
     def earlier(self, tx: Transaction) -> Sent | None:
+        """Return the earlier send with the same key, if any. Raises if its content differs."""
         if self.key is None or (known := idempotency.find(tx, self.key)) is None:
             return None
         if known[0] != self.digest:
@@ -47,10 +52,12 @@ class IncomingMessage:
         return Sent(known[1], created=False)
 
     def remember(self, tx: Transaction, sent: Sent) -> Sent:
+        """Store the key for this send, and return `sent`."""
         if self.key:
             idempotency.add_all(tx, [(self.key, self.digest, sent.message)])
         return sent
 
 
 def digest_of(*parts: object) -> str:
+    """Return a SHA-256 digest of JSON values, whatever the order of their keys."""
     return hashlib.sha256(_CANONICAL.encode(parts).encode()).hexdigest()

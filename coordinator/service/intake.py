@@ -25,6 +25,8 @@ from coordinator.store import sprints
 
 @dataclass(frozen=True)
 class Intake:
+    """The event that a typed message stands for, with what is to be stored beside it."""
+
     sprint: Sprint
     event: events.Event
     contract: Contract | None = None
@@ -33,6 +35,7 @@ class Intake:
 
 
 def prepare(ctx: Context, sprint: Sprint, payload: Payload) -> Intake:
+    """Check a typed message against its sprint and repository, and return its event."""
     if isinstance(payload, PlanReady):
         return _submission(ctx, sprint, payload)
     if isinstance(payload, ImplementationComplete):
@@ -46,7 +49,7 @@ def prepare(ctx: Context, sprint: Sprint, payload: Payload) -> Intake:
 
 
 def event_of(payload: Payload) -> events.Event:
-    """The event of a verdict or of `blocked`, which need nothing from the repository."""
+    """Return the event of a verdict or of `blocked`, which need nothing from the repository."""
     if isinstance(payload, Graded):
         return events.VerdictGiven(payload.evaluation_round, payload.verdict(), payload.commit)
     assert isinstance(payload, BlockedNotice)
@@ -161,7 +164,7 @@ def _submitted_commit(workspace: Workspace, branch: str, named: str | None) -> s
 def _refuse_fresh_start(
     ctx: Context, workspace: Workspace, sprint: Sprint, base: str, commit: str
 ) -> None:
-    """Failing work gets no more rounds by coming back under a new branch name and sprint id."""
+    """Raise if failing work comes back under a new branch and sprint id to get more rounds."""
     with ctx.db.read() as tx:
         others = [record.sprint for record in sprints.listing(tx, OPEN)]
     own = set(workspace.run("rev-list", f"{base}..{commit}").text.split())

@@ -1,4 +1,4 @@
-"""Ordinary mail. What arrives together is stored in one commit, and so in one flush of the disk."""
+"""Stores ordinary mail. Messages that arrive together share one commit and one disk flush."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,11 +16,14 @@ from coordinator.store.database import Transaction
 
 @dataclass(frozen=True)
 class Mail:
+    """An ordinary message that is ready to be stored, with the warnings for its sender."""
+
     incoming: IncomingMessage
     warnings: list[str]
 
 
 def accept(ctx: Context, incoming: IncomingMessage, fields: dict[str, Any], *, force: bool) -> Mail:
+    """Check an ordinary message's address, and warn if it looks like a typed message."""
     draft = incoming.draft
     mailboxes.check_address(ctx, draft.to_inbox, force=force)
     warnings = []
@@ -41,7 +44,7 @@ def accept(ctx: Context, incoming: IncomingMessage, fields: dict[str, Any], *, f
 
 
 def store(ctx: Context, batch: Sequence[Mail], *, again: bool = True) -> list[Sent | Exception]:
-    """The outcome of each, as if they had been sent one after the other."""
+    """Store a batch, and return each outcome as if they had been sent one after the other."""
     writing = False
     try:
         with ctx.db.write() as tx:
@@ -49,10 +52,10 @@ def store(ctx: Context, batch: Sequence[Mail], *, again: bool = True) -> list[Se
             outcomes = _write(tx, batch)
             writing = False
     except Exception as error:
-        # A failure to begin is no letter's fault, and a commit that failed may have taken effect.
+        # A failure to begin is no message's fault, and a commit that failed may have taken effect.
         if not (writing and again):
             return [error] * len(batch)
-        # Even a lone letter gets a second try: its random `message_id` may have been taken.
+        # Even a lone message gets a second try: its random `message_id` may have been taken.
         return [store(ctx, [mail], again=False)[0] for mail in batch]
     return outcomes
 

@@ -1,4 +1,4 @@
-"""Reading mail: listing, claiming under a lease, acknowledging and tidying."""
+"""Lists, claims, acknowledges, forwards and deletes messages, and ends expired leases."""
 
 from dataclasses import replace
 
@@ -25,11 +25,13 @@ def _readable_message(tx: Transaction, caller: Caller, reference: str) -> Messag
 
 
 def get(ctx: Context, caller: Caller, reference: str) -> Message:
+    """Return the message with this id or id prefix, if the caller may read it."""
     with ctx.db.read() as tx:
         return _readable_message(tx, caller, reference)
 
 
 def search(ctx: Context, caller: Caller, wanted: inbox.MessageFilter, limit: int) -> list[Message]:
+    """Return up to `limit` matching messages, of those that the caller may read."""
     with ctx.db.read() as tx:
         return inbox.search(
             tx, replace(wanted, inbox=caller.readable(wanted.inbox), within=caller.sprint_id), limit
@@ -37,6 +39,7 @@ def search(ctx: Context, caller: Caller, wanted: inbox.MessageFilter, limit: int
 
 
 def claim(ctx: Context, caller: Caller, name: str, lease: float | None) -> Message | None:
+    """Lease the oldest unread message in an inbox to the caller, and return it."""
     name = caller.readable(name) or name
     with ctx.db.write() as tx:
         while message := inbox.next_to_claim(tx, name, caller.sprint_id):
@@ -50,7 +53,7 @@ def claim(ctx: Context, caller: Caller, name: str, lease: float | None) -> Messa
 
 
 def undo_claim(ctx: Context, claimed: Message) -> None:
-    """Undo a claim that reached nobody. It was no try."""
+    """Undo a claim whose reply reached nobody, so that it does not count as a delivery."""
     with ctx.db.write() as tx:
         message = inbox.find(tx, claimed.id)
         if (message.status, message.leased_until) == ("unread", claimed.leased_until):
@@ -68,7 +71,7 @@ def _check_claim(message: Message, delivery: int | None) -> None:
 
 
 def _waiting_sprint(tx: Transaction, message: Message) -> sprints.SprintRecord | None:
-    """The sprint that waits for an external agent's answer to this message."""
+    """Return the sprint that waits for an external agent's answer to this message."""
     record = sprints.find(tx, message.sprint_id) if message.sprint_id else None
     current = record and record.deadline is not None and record.sprint.step == message.step
     return record if current else None
@@ -89,12 +92,16 @@ def _acknowledge(tx: Transaction, message: Message) -> Message:
 
 
 def ack(ctx: Context, caller: Caller, reference: str) -> Message:
+    """Mark a message as read, and end its lease."""
     with ctx.db.write() as tx:
         return _acknowledge(tx, _readable_message(tx, caller, reference))
 
 
 def ack_all(ctx: Context, caller: Caller, name: str | None) -> int:
-    """Tidying every inbox at once leaves the agents their work."""
+    """Mark unread messages as read, and return how many there were.
+
+    Unless an inbox is named, work that is assigned to an agent stays unread.
+    """
     name, count = caller.readable(name), 0
     wanted = inbox.MessageFilter(
         name, "unread", within=caller.sprint_id, with_work=name is not None
@@ -106,6 +113,7 @@ def ack_all(ctx: Context, caller: Caller, name: str | None) -> int:
 
 
 def unack(ctx: Context, caller: Caller, reference: str, delivery: int | None = None) -> Message:
+    """Mark a message as unread, so that it is delivered again."""
     with ctx.db.write() as tx:
         _check_claim(message := _readable_message(tx, caller, reference), delivery)
         record = sprints.find(tx, message.sprint_id) if message.sprint_id else None
@@ -114,7 +122,7 @@ def unack(ctx: Context, caller: Caller, reference: str, delivery: int | None = N
                 f"This work is withdrawn: sprint {message.sprint_id} is {record.sprint.state}.",
                 state=record.sprint.state,
             )
-        # Handing back a claim counts as a try; reviving a closed message starts afresh.
+        # Handing back a claim counts as a delivery. A closed message starts again from zero.
         tries = message.deliveries if message.status == "unread" else 0
         return inbox.change(
             tx, message, status="unread", read_at=None, leased_until=None, deliveries=tries
@@ -124,6 +132,7 @@ def unack(ctx: Context, caller: Caller, reference: str, delivery: int | None = N
 def extend(
     ctx: Context, caller: Caller, reference: str, lease: float | None, delivery: int | None = None
 ) -> Message:
+    """Renew the lease on a claimed message."""
     with ctx.db.write() as tx:
         _check_claim(message := _readable_message(tx, caller, reference), delivery)
         if message.leased_until is None or message.leased_until <= tx.now:
@@ -134,6 +143,7 @@ def extend(
 
 
 def check_address(ctx: Context, name: str, *, force: bool) -> None:
+    """Raise if an unknown inbox looks like a misspelling of a known one, unless forced."""
     known = ctx.settings.inboxes
     if not force and name not in known and (suggestion := names.nearest(name, known)):
         raise BadInput(
@@ -143,6 +153,7 @@ def check_address(ctx: Context, name: str, *, force: bool) -> None:
 
 
 def forward(ctx: Context, caller: Caller, reference: str, to: str, *, force: bool) -> Message:
+    """Move ordinary mail to another inbox, unread."""
     check_address(ctx, to, force=force)
     with ctx.db.write() as tx:
         message = _readable_message(tx, caller, reference)
@@ -156,12 +167,14 @@ def forward(ctx: Context, caller: Caller, reference: str, to: str, *, force: boo
 
 
 def cleanup(ctx: Context, caller: Caller, age: float, name: str | None, *, dry_run: bool) -> int:
+    """Delete the messages that are older than `age` seconds and done with. Returns how many."""
     caller.require_admin("delete messages")
     with ctx.db.write() as tx:
         return inbox.remove_old(tx, age, name, dry_run=dry_run)
 
 
 def _set_aside(ctx: Context, tx: Transaction, message: Message) -> None:
+    """Archive a message that was claimed too often without an acknowledgement, and report it."""
     problem = (
         f"{message.message_id} in the inbox {message.to_inbox} was claimed {message.deliveries} "
         "times and never acknowledged, so it was set aside."
@@ -186,7 +199,7 @@ def _set_aside(ctx: Context, tx: Transaction, message: Message) -> None:
 
 
 def postpone(ctx: Context, seconds: float) -> None:
-    """No agent could reach us for this long, so none is late because of it."""
+    """Extend all leases and deadlines by the time for which no agent could reach us."""
     with ctx.db.write() as tx:
         sprints.postpone(tx, seconds)
         inbox.postpone(tx, seconds)

@@ -19,7 +19,7 @@ from coordinator.repo.upstream import remote_urls
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a command was typed. A caller that does not say is taken at its word."""
+    """Where a command was typed. A caller that gives no place is not checked."""
 
     folder: str | None = None
     # The URLs of its remotes, from a caller on another machine.
@@ -29,13 +29,14 @@ class Origin:
 
     @cached_property
     def root(self) -> Path | None:
+        """The root of the repository that the folder is in."""
         with suppress(OSError, ValueError):
             return repository_root(Path(self.folder)) if self.folder else None
         return None
 
     @cached_property
     def own_pairs(self) -> list[Pair] | None:
-        """The pairs with a workspace in the repository's own file. None if it cannot be read."""
+        """The pairs with a workspace in the repository's own file, or None if it is unreadable."""
         file = config_in(self.root) if self.root else None
         try:
             return [pair for pair in load_settings(file).pairs if pair.workspace]
@@ -44,6 +45,7 @@ class Origin:
 
     @property
     def is_set_up(self) -> bool:
+        """Whether the repository has a configuration with a workspace, or an unreadable one."""
         return self.own_pairs != []
 
     @cached_property
@@ -52,21 +54,26 @@ class Origin:
         return {_address(url, self.root) for url in urls}
 
     def is_at(self, location: str | None) -> bool:
-        """Whether it is the repository at `location`, or a linked worktree of it."""
+        """Return whether this is the repository at `location`, or a linked worktree of it."""
         if not (self.root and location) or is_url(location):
             return False
         return git_folder(self.root) == git_folder(Path(location))
 
     def contains(self, file: Path | str | None) -> bool:
+        """Return whether `file` is in this repository."""
         root = repository_root(Path(file).parent) if file else None
         return root is not None and self.is_at(str(root))
 
     def is_clone_of(self, workspace: str | None, forge: ForgeAddress | None) -> bool:
+        """Return whether one of this repository's remotes is the workspace or the forge."""
         wanted = {_address(place, None) for place in (workspace, forge and forge.home) if place}
         return any(_same(one, other) for one in wanted for other in self._addresses)
 
     def represents(self, workspace: str | None, forge: ForgeAddress | None) -> bool:
-        """A clone stands for its source, unless it is set up to be a workspace of its own."""
+        """Return whether commands typed here are meant for that workspace or forge.
+
+        They are in a clone of it, unless the clone is set up as a workspace of its own.
+        """
         if not self.is_set_up:
             return self.is_clone_of(workspace, forge)
         return any(
@@ -75,7 +82,7 @@ class Origin:
         )
 
     def pairs(self, settings: Settings) -> list[Pair]:
-        """The pairs that work on this repository, by the surest sign that any of them has."""
+        """Return the pairs that work on this repository, by the strongest match that any has."""
         every = settings.pairs
         return (
             [pair for pair in every if self.root and pair.workspace == str(self.root)]
@@ -85,6 +92,7 @@ class Origin:
         )
 
     def not_served(self, settings: Settings) -> BadInput:
+        """Return the error for a repository that the daemon does not serve, with the fix."""
         served = ", ".join(map(without_credentials, settings.workspaces))
         now = f"It serves {served}" if served else "It has no workspace"
         if problem := next((why for f, why in settings.unserved.items() if self.contains(f)), None):
@@ -102,7 +110,7 @@ class Origin:
         )
 
     def configures(self, sprint: Sprint) -> bool:
-        """Whether its own file lists the sprint's repository, and it has no sprint of that id."""
+        """Return whether our own file lists the sprint's workspace, and has no such sprint file."""
         listed = any(pair.workspace == sprint.route.workspace for pair in self.own_pairs or ())
         usual = names.default_sprint_path(sprint.sprint_id)
         return listed and self.root is not None and not (self.root / usual).exists()
@@ -136,7 +144,7 @@ ANYWHERE = Origin()
 
 
 def _address(location: str, root: Path | None) -> str:
-    """What the spellings of one remote share: its folder, or its path on a server."""
+    """Return what the spellings of one remote share: its folder, or its path on a server."""
     if location.startswith("file://"):
         location = unquote(location.removeprefix("file://"))
     if location.startswith(("/", ".")):
@@ -147,6 +155,9 @@ def _address(location: str, root: Path | None) -> str:
 
 
 def _same(one: str, other: str) -> bool:
-    """A server may put a folder before the path for one protocol, and not for another."""
+    """Return whether two results of `_address` are the same repository.
+
+    A server may put a folder before the path for one protocol, and not for another.
+    """
     short, long = sorted((one, other), key=len)
     return short == long or (long.endswith(f"/{short}") and not long.startswith("/"))

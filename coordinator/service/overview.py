@@ -17,6 +17,8 @@ _DAYS = 7
 
 @dataclass(frozen=True)
 class Summary:
+    """A sprint with its view, and the sentence that says what it builds."""
+
     sprint: Sprint
     view: views.SprintView
     goal: str
@@ -24,6 +26,8 @@ class Summary:
 
 @dataclass(frozen=True)
 class Overview:
+    """All that the front page shows."""
+
     # The longest wait first.
     needing: list[Summary]
     running: list[Summary]
@@ -37,6 +41,7 @@ class Overview:
 
 
 def overview(ctx: Context, caller: Caller, page: int = 0) -> Overview:
+    """Return the open sprints, one page of the closed ones, and the spend of the last week."""
     caller.require_person("see all sprints")
     shown = views.listing(ctx, caller, OPEN)
     shown.sort(key=lambda view: view.created_at)
@@ -62,6 +67,7 @@ def overview(ctx: Context, caller: Caller, page: int = 0) -> Overview:
 
 
 def summary(tx: Transaction, view: views.SprintView) -> Summary:
+    """Return the summary of the sprint that `view` shows."""
     contract = recent.contract(tx, view.sprint_id)
     file = contract.sprint_file() if contract else None
     goals = (file.description, *(feature.title for feature in file.features)) if file else ()

@@ -1,4 +1,4 @@
-"""Writes report files from the database. It is safe to repeat, and after a crash it is."""
+"""Writes report files from the database. Writing is repeated after a crash, which is safe."""
 
 import hashlib
 import logging
@@ -17,6 +17,7 @@ _writing = threading.Lock()
 
 
 def write_pending(ctx: Context) -> None:
+    """Write the file of each stored report that has none yet."""
     if not ctx.writes_reports:
         return
     with _writing:
@@ -38,7 +39,7 @@ def write_pending(ctx: Context) -> None:
 
 
 def _write(path: Path, text: str) -> None:
-    """A report that something else left under this name is kept beside ours."""
+    """Write a report. A different file under the same name is renamed, and not overwritten."""
     if path.is_file() and (theirs := path.read_bytes()) != text.encode():
         path.rename(path.with_stem(f"{path.stem}_earlier-{hashlib.sha256(theirs).hexdigest()[:8]}"))
     write_atomically(path, text)

@@ -1,6 +1,6 @@
-"""Open sprints follow a workspace that has moved, and agents that were renamed.
+"""Updates the routes of open sprints when a workspace has moved or an agent was renamed.
 
-Only names and places change. Who judges a sprint, its limits and its repository stay as they are.
+Only names and paths change. Who judges a sprint, its limits and its repository stay as they are.
 """
 
 import logging
@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 def follow_configuration(ctx: Context) -> None:
+    """Reroute each open sprint whose pair has other names or paths in the settings now."""
     with ctx.db.read() as tx:
         found = [record.sprint for record in sprints.listing(tx, OPEN)]
     for sprint in found:
@@ -34,7 +35,7 @@ def follow_configuration(ctx: Context) -> None:
 
 
 def _new_route(ctx: Context, sprint: Sprint) -> Route | None:
-    """None unless exactly one pair stands for the sprint's."""
+    """Return the sprint's route under these settings, or None unless exactly one pair fits."""
     old = sprint.route
     pairs = [pair for pair in ctx.settings.pairs if _may_take_over(ctx, pair, old)]
     here = [pair for pair in pairs if pair.workspace == old.workspace]
@@ -63,7 +64,10 @@ def _new_route(ctx: Context, sprint: Sprint) -> Route | None:
 
 
 def _may_take_over(ctx: Context, pair: Pair, route: Route) -> bool:
-    """A command that merely runs under another file must not take a sprint from its own."""
+    """Return whether `pair` may replace the pair of `route`.
+
+    A command that merely runs under another file must not take a sprint from its own.
+    """
     if pair.file is None or (pair.workspace is None) != (route.workspace is None):
         return False
     if route.config == str(pair.file):
@@ -105,7 +109,7 @@ def _has_moved_to(ctx: Context, sprint: Sprint, pair: Pair) -> bool:
 
 
 def _has_the_work(ctx: Context, sprint: Sprint, workspace: Workspace) -> bool:
-    """Whether `workspace` has the sprint's work, or, before there is any, what it starts from."""
+    """Return whether `workspace` has the sprint's work or, if it has none, its starting point."""
     if sprint.commit:
         head = workspace.heads().get(sprint.branch or "")
         kept = workspace.refs(f"{KEPT}/{sprint.sprint_id}/{sprint.commit}")

@@ -1,4 +1,4 @@
-"""Which pair of agents a new sprint goes to."""
+"""Chooses the pair of agents that a new sprint goes to."""
 
 import logging
 from pathlib import Path
@@ -29,6 +29,7 @@ def _wrong_inbox(payload: Payload, inbox: str, right: list[str]) -> BadInput:
 
 
 def check_inbox(payload: Payload, inbox: str, route: Route) -> None:
+    """Raise unless a typed message was sent to the inbox of its recipient in this sprint."""
     role = payload.recipient
     right = names.COORDINATOR if role == "coordinator" else route.party(role).inbox
     if inbox in (right, names.plain(right)):
@@ -44,6 +45,7 @@ def check_inbox(payload: Payload, inbox: str, route: Route) -> None:
 def pair_for_message(
     ctx: Context, payload: Payload, inbox: str, sender: str, origin: Origin = ANYWHERE
 ) -> Pair:
+    """Return the pair for a typed message that starts a sprint."""
     every = ctx.settings.pairs
     # In an added repository, and from its executor, an inbox goes by the name in its own file.
     near = origin.pairs(ctx.settings) or [pair for pair in every if pair.executor.id == sender]
@@ -65,6 +67,7 @@ def pair_for_message(
 
 
 def pair_for_submission(ctx: Context, agent: str | None, origin: Origin) -> Pair:
+    """Return the pair for a submitted sprint: the named agent's, or else the repository's."""
     settings = ctx.settings
     here = origin.pairs(settings) or [
         pair for pair in settings.pairs if origin.config and str(pair.file) == origin.config
@@ -93,7 +96,7 @@ def _named(settings: Settings, agent: str, here: list[Pair], origin: Origin) -> 
 
 
 def _for_other_places(settings: Settings, origin: Origin) -> list[Pair]:
-    """The pairs that may take a sprint from a place that none of them works in."""
+    """Return the pairs that may take a sprint from a place that none of them works in."""
     if origin.root:
         pairs = [pair for pair in settings.pairs if not (pair.workspace or origin.is_set_up)]
     elif origin.remotes:
@@ -107,6 +110,7 @@ def _for_other_places(settings: Settings, origin: Origin) -> list[Pair]:
 
 
 def new_sprint(ctx: Context, pair: Pair, sprint_id: str) -> Sprint:
+    """Return a new sprint of `pair`, which is not stored yet."""
     base_branch = pair.merge_branch
     if pair.workspace:
         base_branch = ctx.workspace(ctx.settings.route(pair, None)).base_branch(base_branch)
@@ -127,7 +131,10 @@ def check_workspace(ctx: Context, pair: Pair) -> None:
 
 
 def check_workspaces(ctx: Context) -> None:
-    """Raise for a repository of the daemon's own file. An added one holds up no other."""
+    """Check each pair's repository at start-up.
+
+    A problem in the daemon's own file raises. One in an added repository is only logged.
+    """
     for file, problem in ctx.settings.unserved.items():
         logger.warning(
             "%s is not served: %s `ailang coordinator remove` forgets it.", file, problem

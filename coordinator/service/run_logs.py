@@ -14,7 +14,10 @@ from coordinator.store import runs, spending, sprints
 def logs(
     ctx: Context, caller: Caller, sprint_id: str, run_id: str | None = None, offset: int = 0
 ) -> dict[str, Any]:
-    """From `offset` in the run `run_id` on. `working` says that more is to come."""
+    """Return a sprint's runs with their logs, from `offset` in the run `run_id` on.
+
+    `working` in the result says that more is to come.
+    """
     caller.require_person("read logs")
     with ctx.db.read() as tx:
         state, found = sprints.get(tx, sprint_id).sprint.state, runs.of_sprint(tx, sprint_id)

@@ -20,6 +20,8 @@ from coordinator.store.database import Transaction
 
 @dataclass(frozen=True)
 class SendRequest:
+    """A typed message that was accepted, with its payload parsed."""
+
     incoming: IncomingMessage
     payload: Payload
     fields: dict[str, Any]
@@ -28,7 +30,7 @@ class SendRequest:
 def accept(
     ctx: Context, caller: Caller, draft: Draft, key: str | None = None, *, force: bool = False
 ) -> mail.Mail | SendRequest:
-    """Refuse what can be refused with no I/O, and tell mail from work."""
+    """Make the checks that need no I/O, and return the message as ordinary mail or as typed."""
     check_size(len(draft.payload.encode()), "The message body")
     if not draft.payload.strip():
         raise BadInput("The message has no body. Give its text or JSON.")
@@ -49,6 +51,7 @@ def accept(
 
 
 def send_work(ctx: Context, work: SendRequest, origin: Origin = ANYWHERE) -> Sent:
+    """Apply a typed message to its sprint, and write any report that results."""
     # An agent's token already says whose sprints it may speak of.
     origin = origin if work.incoming.caller.is_person else ANYWHERE
     sent = _move_sprint(ctx, work.incoming, work.payload, work.fields, origin)
@@ -131,7 +134,7 @@ def _deliver(
 def _store_until_run_ends(
     tx: Transaction, incoming: IncomingMessage, sprint: Sprint, payload: Payload
 ) -> Sent:
-    """What a run sends takes effect when the run has ended and its work is fetched."""
+    """Store a run's typed message, to take effect once the run ends and its work is fetched."""
     run = runs.get(tx, incoming.caller.run_id or "")
     if run.step != sprint.step:
         raise machine.refusal(sprint, "It no longer waits for this run.")

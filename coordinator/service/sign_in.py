@@ -21,16 +21,22 @@ LIFETIME = 14 * 86400
 
 @dataclass(frozen=True)
 class Session:
+    """A signed-in person."""
+
     caller: Caller
     # What a form must carry to show that it came from a page of this session.
     form_token: str
 
     def issued(self, form_token: str) -> bool:
+        """Return whether a form's token comes from this session."""
         return _equal(form_token, self.form_token)
 
 
 def begin(ctx: Context, token: str, name: str) -> str:
-    """The sealed session. The admin token is nobody's, so whoever uses it states a name."""
+    """Start a session, and return its signed cookie.
+
+    The admin token belongs to no person, so whoever uses it must give a name.
+    """
     fingerprint = tokens.fingerprint(token)
     caller = _person(ctx, fingerprint)
     if caller.kind == "admin" and not name:
@@ -42,6 +48,7 @@ def begin(ctx: Context, token: str, name: str) -> str:
 
 
 def resume(ctx: Context, cookie: str) -> Session:
+    """Return the session of a cookie. Raises if it is forged or expired, or its token revoked."""
     body, _, signature = cookie.partition(".")
     if _equal(signature, _signature(ctx, "session", body)):
         fingerprint, name, expires, _ = json.loads(base64.urlsafe_b64decode(body + "=="))
@@ -52,6 +59,7 @@ def resume(ctx: Context, cookie: str) -> Session:
 
 
 def from_bearer_token(ctx: Context, token: str) -> Session:
+    """Return a session for a request that sends a person's token in place of a cookie."""
     fingerprint = tokens.fingerprint(token)
     return Session(_person(ctx, fingerprint), _signature(ctx, "form", fingerprint))
 

@@ -20,6 +20,8 @@ Approving = Literal["plain", "override", "refused"]
 
 @dataclass(frozen=True)
 class FixedFinding:
+    """A finding of an earlier round that a later round no longer had."""
+
     finding: Finding
     # The first round that no longer had it.
     round: int
@@ -27,6 +29,8 @@ class FixedFinding:
 
 @dataclass(frozen=True)
 class SprintDetail:
+    """All that a sprint's page shows."""
+
     summary: overview.Summary
     report: Report | None
     fixed: list[FixedFinding]
@@ -41,6 +45,7 @@ class SprintDetail:
 
 
 def detail(ctx: Context, caller: Caller, sprint_id: str) -> SprintDetail:
+    """Return a sprint with its last report, history and messages."""
     caller.require_person("review a sprint")
     view = views.sprint(ctx, caller, sprint_id)
     with ctx.db.read() as tx:
@@ -71,7 +76,10 @@ def _fixed(sprint: Sprint) -> list[FixedFinding]:
 
 
 def _approving(sprint: Sprint) -> Approving:
-    """The state machine is asked, so that a page cannot offer what it would refuse."""
+    """Return what an approval of the sprint would be.
+
+    The state machine is asked, so that a page cannot offer what it would refuse.
+    """
     try:
         after, _ = machine.advance(sprint, events.Approved("", sprint.commit), "")
     except Conflict:

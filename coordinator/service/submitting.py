@@ -28,7 +28,7 @@ def submit(
     origin: Origin,
     by: str | None,
 ) -> Sent:
-    """Send `plan_ready` with `fields`."""
+    """Submit a sprint, by sending its executor `plan_ready` with `fields`."""
     caller.require_person("submit a sprint")
     pair, folder = routing.pair_for_submission(ctx, agent, origin), origin.folder
     _refuse_taken_id(ctx, fields["sprint_id"], pair)
@@ -70,7 +70,7 @@ def _refuse_taken_id(ctx: Context, sprint_id: str, pair: Pair) -> None:
 
 
 def _relative(path: str, folder: str, workspace: str | None) -> str | None:
-    """A path from the user's machine, as the workspace knows it."""
+    """Return a path from the user's machine relative to the workspace."""
     root = Path(workspace if workspace and not is_url(workspace) else folder)
     file = Path(folder) / path
     if file.is_relative_to(root):

@@ -1,4 +1,4 @@
-"""Sprints as people and programs see them."""
+"""Read-only queries: sprints, reports, events, diffs and the status, as the API returns them."""
 
 import re
 from collections.abc import Sequence
@@ -28,6 +28,8 @@ WaitingOn = Literal[
 
 
 class RoundView(Value):
+    """The result of one round."""
+
     round: int
     result: Result
     score: int
@@ -37,15 +39,21 @@ class RoundView(Value):
 
 
 class OpenFinding(Finding):
+    """A finding of the last round, with the round since which it has been open."""
+
     since_round: int
 
 
 class PullView(Value):
+    """A sprint's pull request."""
+
     number: int
     url: str
 
 
 class SprintView(Value):
+    """A sprint: its state, its rounds, and what it waits for."""
+
     sprint_id: str
     state: State
     round: int
@@ -89,6 +97,7 @@ def _readable_record(tx: Transaction, caller: Caller, sprint_id: str) -> sprints
 
 
 def sprint(ctx: Context, caller: Caller, sprint_id: str) -> SprintView:
+    """Return a sprint, if the caller may read it."""
     with ctx.db.read() as tx:
         view = _view(ctx, tx, _readable_record(tx, caller, sprint_id))
     # Whoever has seen a round's score finds its report file in place.
@@ -220,12 +229,14 @@ def _waiting_for(
 
 
 def report(ctx: Context, caller: Caller, sprint_id: str, round_number: int) -> dict[str, Any]:
+    """Return the report of one round of a sprint."""
     with ctx.db.read() as tx:
         _readable_record(tx, caller, sprint_id)
         return reports.get(tx, sprint_id, round_number)
 
 
 def events(ctx: Context, caller: Caller, after: int, sprint_id: str | None) -> list[dict[str, Any]]:
+    """Return the events with an id above `after`, of one sprint or of all."""
     with ctx.db.read() as tx:
         if sprint_id:
             _readable_record(tx, caller, sprint_id)
@@ -235,11 +246,13 @@ def events(ctx: Context, caller: Caller, after: int, sprint_id: str | None) -> l
 
 
 def latest_event(ctx: Context) -> int:
+    """Return the id of the newest event."""
     with ctx.db.read() as tx:
         return history.latest(tx)
 
 
 def spend_by_day(ctx: Context, caller: Caller, days: int) -> list[dict[str, Any]]:
+    """Return what agents used on each of the last `days` UTC days, newest first."""
     caller.require_person("see the spend")
     with ctx.db.read() as tx:
         moments = [tx.now - back * spending.DAY for back in range(days)]
@@ -247,6 +260,7 @@ def spend_by_day(ctx: Context, caller: Caller, days: int) -> list[dict[str, Any]
 
 
 def diff(ctx: Context, caller: Caller, sprint_id: str) -> dict[str, Any]:
+    """Return what a sprint's commit changes since it forked from the base."""
     with ctx.db.read() as tx:
         found = _readable_record(tx, caller, sprint_id).sprint
         if not found.managed or found.commit is None:
@@ -265,6 +279,7 @@ def diff(ctx: Context, caller: Caller, sprint_id: str) -> dict[str, Any]:
 
 
 def status(ctx: Context, caller: Caller) -> dict[str, Any]:
+    """Return the mode and the workspaces, and the counts of sprints, jobs and unread mail."""
     with ctx.db.read() as tx:
         jobs, unread, counts = (
             job_table.counts(tx),

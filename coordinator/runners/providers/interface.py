@@ -1,4 +1,4 @@
-"""What the driver needs to know about a coding program."""
+"""The protocol that the module of each coding program implements."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,32 +16,35 @@ from coordinator.runners.providers.accounts import Account
 
 @dataclass(frozen=True)
 class Home:
-    """A program's own files. In the sandbox it gets only these of the user's."""
+    """The user's files that belong to a program. In the sandbox it sees no others of theirs."""
 
-    # Those that it writes to. Each is replaced by a folder of ours.
+    # The folders that it writes to. Each is replaced by a folder of ours.
     folders: tuple[Path, ...]
-    # Directly in one of `folders`. A refreshed token is kept. Hidden from everything else.
+    # Its login files, each directly in one of `folders`. A token that it refreshes is kept. They
+    # are hidden from every other command.
     logins: tuple[Path, ...]
-    # Read-only, so that nothing can be planted for the user's own next use of the program.
+    # Its settings. They are read-only, so that nothing can be planted for the user's next session.
     settings: tuple[Path, ...] = ()
     # Files that it reads and rewrites, directly in the home folder or in one of `folders`.
     copied: tuple[Path, ...] = ()
 
 
 def user_folder(env: Mapping[str, str], variable: str, usual: str = "") -> Path:
-    """The folder that `variable` names, or else `usual` in the home folder."""
+    """Return the folder that `variable` names, or else `usual` in the home folder."""
     return Path(env.get(variable) or Path(env.get("HOME") or Path.home(), usual))
 
 
 @dataclass(frozen=True)
 class LaunchRequest:
+    """All that a provider needs in order to start its program for one run."""
+
     agent: Agent
     agent_input: AgentInput
     # The variables that the program will have.
     env: Mapping[str, str]
-    # Whether our sandbox is around it.
+    # Whether it runs in our sandbox.
     sandboxed: bool
-    # For files that the program must be able to read, such as settings written for this run.
+    # A folder for files that the program must read, such as settings written for this run.
     input_folder: Path
     # Each folder of its home that is replaced, and where we find what it writes there.
     backing_folders: Mapping[Path, Path]
@@ -53,34 +56,37 @@ class LaunchRequest:
 
 @dataclass(frozen=True)
 class Launch:
+    """The arguments and the extra variables that a program is started with."""
+
     arguments: list[str]
     env: Mapping[str, str] = field(default_factory=dict)
-    # Where it starts, if not in the briefing's folder.
+    # Where it starts, if not in the folder of the `AgentInput`.
     folder: Path | None = None
     # What the run's log must say about how it was started.
     warnings: tuple[str, ...] = ()
 
 
 class Stream(Protocol):
-    """Follows one run through the JSON lines that the program prints."""
+    """Reads the JSON lines that the program prints during one run."""
 
     # Its final answer, so far.
     text: str
-    # Of this run alone, also after a resume.
+    # The usage of this run alone, also when it resumes a session.
     usage: Usage
     # None until the program has opened a conversation. Its `id` is the program's name for that.
     session: Session | None
 
-    def feed(self, event: dict[str, Any]) -> Iterable[Step]: ...
+    def feed(self, event: dict[str, Any]) -> Iterable[Step]:
+        """Read one line's event, and return the steps of the transcript that it holds."""
 
     def failure(self, finished: Finished) -> CouldNotRun | None:
-        """What the program itself reported, from its fields and never from the model's words."""
+        """Return the failure that the program reported in its fields, never in a model's text."""
 
 
 class Provider(Protocol):
-    """A provider's module."""
+    """The members that the module of a coding program must have."""
 
-    # Passed on without being named in `env`: its keys, and where it finds its server and login.
+    # The variables that it gets without being named in `env`: its keys, its server and its login.
     @property
     def VARIABLES(self) -> tuple[str, ...]: ...
 
@@ -93,10 +99,16 @@ class Provider(Protocol):
     def TESTED(self) -> str: ...
 
     def accounts(self, agent: Agent, env: Mapping[str, str]) -> list[Account]:
-        """Those that it finds, starting with the one that it uses. `api_key_env` is not set."""
+        """Return the accounts that the program can find, starting with the one that it uses.
 
-    def home(self, env: Mapping[str, str]) -> Home: ...
+        It is only called for an agent that has no `api_key_env`.
+        """
 
-    def launch(self, request: LaunchRequest) -> Launch: ...
+    def home(self, env: Mapping[str, str]) -> Home:
+        """Return where the program keeps its logins and settings."""
 
-    def stream(self, request: LaunchRequest) -> Stream: ...
+    def launch(self, request: LaunchRequest) -> Launch:
+        """Return how to start the program."""
+
+    def stream(self, request: LaunchRequest) -> Stream:
+        """Return a reader for the program's output."""
