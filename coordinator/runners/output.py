@@ -24,7 +24,8 @@ _GAP = re.compile(rb"\n\[(\d+) bytes left out\]\n")
 
 def to_text(data: bytes | bytearray) -> str:
     """Return output as text that a database can store: valid UTF-8 with no NUL."""
-    return data.decode("utf-8", "replace").replace("\0", "")
+    # The NULs go first, since a copy of the text can be four times as large as one of the bytes.
+    return data.replace(b"\0", b"").decode("utf-8", "replace")
 
 
 class Capture:
