@@ -53,7 +53,9 @@ def positive(value: str) -> int:
 
 def text(value: str) -> str:
     """Parse a text argument. One in another encoding than the locale's is read as a file is."""
-    return decode(os.fsencode(value))
+    data = os.fsencode(value)
+    # Loading the decoder for what is already text would more than double `messages send`'s time.
+    return value.lstrip("\ufeff") if value.encode(errors="replace") == data else decode(data)
 
 
 _COMMON_OPTIONS = (

@@ -1,6 +1,5 @@
 """Reads text and JSON in the forms that people save them in, within stated limits."""
 
-import codecs
 import json
 import re
 from typing import Any, NoReturn
@@ -10,33 +9,35 @@ from coordinator.domain.errors import BadInput, TooLarge
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 64
 
-# UTF-32 comes first: its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+# Tried in this order after the encoding that a byte-order mark names. The last reads any bytes.
+_ENCODINGS = ("utf-8", "windows-1252", "iso-8859-1")
+# An empty file, as each editor saves it. `UnicodeDammit` misreads these, or logs a warning.
+_EMPTY_FILES = (b"", b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff", b"\xff\xfe\0\0", b"\0\0\xfe\xff")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def encoding_of(data: bytes) -> str:
-    """A codec that reads `data`. It leaves a byte-order mark in the text."""
-    marked = [codec for mark, codec in _MARKS if data.startswith(mark)]
-    for codec in (*marked, "utf-8", "cp1252"):
-        try:
-            data.decode(codec)
-        except UnicodeDecodeError:
-            continue
-        return codec
-    return "latin-1"
+def _text_and_encoding(data: bytes) -> tuple[str, str]:
+    # Importing it takes longer than the whole of `ailang messages send`.
+    from bs4 import UnicodeDammit
+
+    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
+    return str(decoded.unicode_markup).lstrip("\ufeff"), str(decoded.original_encoding)
 
 
 def decode(data: bytes) -> str:
-    """The text without its byte-order mark, line ends untouched."""
-    return data.decode(encoding_of(data)).lstrip("\ufeff")
+    """Return the text of a file without its byte-order mark. Line ends are left as they are."""
+    return "" if data in _EMPTY_FILES else _text_and_encoding(data)[0]
+
+
+def encode_like(original: bytes, text: str) -> bytes:
+    """Return `text` with the encoding and the byte-order mark of `original`, or else as UTF-8."""
+    if original in _EMPTY_FILES:
+        return text.encode()
+    old_text, encoding = _text_and_encoding(original)
+    mark = original[: len(original) - len(old_text.encode(encoding))]
+    return mark + text.encode(encoding, "replace")
 
 
 def read_document(data: bytes, source: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
-from coordinator.domain.documents import encoding_of
+from coordinator.domain.documents import decode, encode_like
 
 IMPLEMENTED = "Implemented"
 
@@ -87,8 +87,7 @@ def find_status(text: str) -> DocStatus | None:
 
 def with_status(data: bytes, value: str) -> bytes:
     """Return the doc with its status changed or added, and every other byte as it was."""
-    codec = encoding_of(data)
-    text = data.decode(codec)
+    text = decode(data)
     if status := find_status(text):
         text = text[: status.start] + value + text[status.start + len(status.value) :]
     else:
@@ -96,7 +95,7 @@ def with_status(data: bytes, value: str) -> bytes:
         head = _HEAD.match(text)
         at = head.end() if head else 0
         text = f"{text[:at]}**Status**: {value}{newline}{newline}{text[at:]}"
-    return text.encode(codec, "replace")
+    return encode_like(data, text)
 
 
 def implemented_path(path: str) -> str | None:

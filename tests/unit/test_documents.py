@@ -1,7 +1,17 @@
+import os
+
 import pytest
 
+from coordinator.cli import arguments
 from coordinator.domain import names, times
-from coordinator.domain.documents import MAX_BYTES, parse_json, printable, read_document
+from coordinator.domain.documents import (
+    MAX_BYTES,
+    decode,
+    encode_like,
+    parse_json,
+    printable,
+    read_document,
+)
 from coordinator.domain.errors import BadInput, TooLarge
 from coordinator.domain.yaml_documents import parse_yaml
 
@@ -10,6 +20,39 @@ from coordinator.domain.yaml_documents import parse_yaml
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_document_reads_the_same_however_it_was_saved(codec, newline):
     assert read_document(f"café{newline}“x”".encode(codec), "f") == "café\n“x”"
+
+
+SAVED = [
+    *(("", codec) for codec in ("utf-8", "cp1252")),
+    *(("\ufeff", codec) for codec in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")),
+    ("\ufeff\ufeff", "utf-8"),
+]
+
+
+@pytest.mark.parametrize(("mark", "codec"), SAVED)
+def test_short_text_is_never_guessed_at(mark, codec, caplog):
+    for text in ("", "a", "é", "£", "€5", "Größe", "x\0y", "<?xml encoding='koi8-r'?>é"):
+        assert decode((mark + text).encode(codec)) == text
+    assert not caplog.records
+
+
+@pytest.mark.parametrize(("mark", "codec"), SAVED)
+def test_changed_text_is_saved_as_the_original_was(mark, codec):
+    assert encode_like(f"{mark}café".encode(codec), "thé") == f"{mark}thé".encode(codec)
+
+
+@pytest.mark.parametrize(("mark", "codec"), SAVED)
+def test_text_added_to_an_empty_file_is_read_back(mark, codec):
+    assert decode(encode_like(mark.encode(codec), "thé")) == "thé"
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "cp1252"])
+def test_an_argument_is_read_as_a_file_is(codec):
+    assert arguments.text(os.fsdecode("Größe\n€5".encode(codec))) == "Größe\n€5"
+
+
+def test_bytes_that_windows_1252_lacks_are_read_as_latin_1():
+    assert decode(b"caf\xe9 \x81") == "café \x81"
 
 
 def test_the_size_limit_is_exact():
