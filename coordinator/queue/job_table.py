@@ -33,6 +33,8 @@ _WITH_ROOM_IN_LANE = (
     .where(j.holder.is_(None), or_(_LANE_USE.c.jobs.is_(None), _LANE_USE.c.jobs < j.lane_width))
 )
 _STARTABLE = _WITH_ROOM_IN_LANE.where(j.sprint_id.not_in(_BUSY_SPRINTS))
+# Built once, since an idle daemon runs it every second.
+_RUNNING_JOBS = select(jobs).where(j.holder.is_not(None)).order_by(j.id)
 _PRIORITY = case({kind: spec.priority for kind, spec in KINDS.items()}, value=j.kind)
 
 
@@ -116,7 +118,7 @@ def of_sprint(tx: Transaction, sprint_id: str) -> list[Job]:
 
 
 def running(tx: Transaction) -> list[Job]:
-    return matching(tx, j.holder.is_not(None))
+    return _load(tx, _RUNNING_JOBS)
 
 
 def counts(tx: Transaction) -> JobCounts:

@@ -32,9 +32,10 @@ m = messages.c
 _DRAFT_FIELDS = tuple(Draft.model_fields)
 # A literal, because a partial index is not used for a bound parameter.
 _UNREAD = m.status == text("'unread'")
-# Building a statement costs more than running it, so those of a send and a claim are built once.
+# Building a statement costs more than running it, so the frequent ones are built once.
 _ADD = insert(messages).returning(m.id, m.seq)
 _CHANGE = update(messages).where(m.seq == bindparam("which"))
+_LEASE_EXPIRED = select(messages).where(m.leased_until <= bindparam("now"))
 _CLAIMABLE = (
     select(messages)
     .where(m.to_inbox == bindparam("inbox"), _UNREAD)
@@ -180,7 +181,7 @@ def postpone(tx: Transaction, seconds: float) -> None:
 
 def with_expired_lease(tx: Transaction) -> list[Message]:
     """Return the messages whose lease has ended without an acknowledgement."""
-    return _all(tx, select(messages).where(m.leased_until <= tx.now))
+    return _all(tx, _LEASE_EXPIRED, now=tx.now)
 
 
 def assignment(tx: Transaction, sprint_id: str) -> Message | None:

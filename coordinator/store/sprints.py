@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Select, delete, func, insert, select, update
+from sqlalchemy import Select, bindparam, delete, func, insert, select, update
 
 from coordinator.domain.contract import Contract, Progress
 from coordinator.domain.errors import Conflict, NotFound
@@ -14,6 +14,8 @@ from coordinator.store.database import Transaction
 from coordinator.store.tables import branches, contracts, sprints
 
 s = sprints.c
+# Built once, since an idle daemon runs it every second.
+_OVERDUE = select(sprints).where(s.deadline <= bindparam("now"))
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class SprintRecord:
     cause_message: str | None
 
 
-def _records(tx: Transaction, query: Select[Any]) -> list[SprintRecord]:
+def _records(tx: Transaction, query: Select[Any], **values: object) -> list[SprintRecord]:
     return [
         SprintRecord(
             Sprint.model_validate(row.data),
@@ -40,7 +42,7 @@ def _records(tx: Transaction, query: Select[Any]) -> list[SprintRecord]:
             row.cause_digest,
             row.cause_message,
         )
-        for row in tx.db.execute(query)
+        for row in tx.db.execute(query, values)
     ]
 
 
@@ -78,7 +80,7 @@ def changed_since(tx: Transaction, states: Iterable[State], moment: float) -> li
 
 def overdue(tx: Transaction) -> list[SprintRecord]:
     """Return the sprints whose external agent has missed its deadline."""
-    return _records(tx, select(sprints).where(s.deadline <= tx.now))
+    return _records(tx, _OVERDUE, now=tx.now)
 
 
 def postpone(tx: Transaction, seconds: float) -> None:
