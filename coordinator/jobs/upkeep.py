@@ -53,7 +53,7 @@ class Upkeep:
         ):
             scheduler.every(seconds, "Upkeep", function)
         if self._ctx.db.shared:
-            # A backup may be restored while the daemon runs.
+            # While the daemon runs, a backup may be restored or an earlier version may take jobs.
             scheduler.every(5, "Upkeep", partial(job_queue.prepare, self._ctx.db))
 
     def close(self) -> None:

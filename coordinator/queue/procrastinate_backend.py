@@ -39,9 +39,10 @@ _TASK = "run_job"
 # An entry is in this queue only within the transaction that fetches that very entry.
 _CHOSEN_QUEUE = "chosen"
 
-_entries = table("procrastinate_jobs", column("id"), column("queueing_lock"))
+_entries = table("procrastinate_jobs", column("id"), column("queueing_lock"), column("status"))
 # An entry's queueing lock is the id of its job, so no job can wait twice.
 _IS_ENTRY_OF_JOB = _entries.c.queueing_lock == cast(j.id, Text)
+_HAS_STATUS_OF_JOB = (cast(_entries.c.status, Text) == Status.DOING.value) == j.holder.is_not(None)
 
 
 class ProcrastinateBackend:
@@ -49,7 +50,7 @@ class ProcrastinateBackend:
 
     def prepare(self, db: Database) -> None:
         with db.read() as tx:
-            if _has_schema(tx) and not _jobs_without_entry(tx) and not _entries_without_job(tx):
+            if _has_schema(tx) and not _jobs_to_adopt(tx) and not _entries_without_job(tx):
                 return
         with db.write() as tx:
             if not _has_schema(tx):
@@ -57,7 +58,11 @@ class ProcrastinateBackend:
             for entry_id in _entries_without_job(tx):
                 for entry in _run(_manager(tx).list_jobs_async(id=entry_id)):
                     _delete(tx, entry)
-            for job in _jobs_without_entry(tx):
+            to_adopt = _jobs_to_adopt(tx)
+            # Any entry that is left of a sprint could keep its running job from the lock.
+            for job in to_adopt:
+                self.remove(tx, job)
+            for job in to_adopt:
                 self._adopt(tx, job)
             tx.topics.add(signals.JOBS)
 
@@ -219,8 +224,14 @@ def _has_schema(tx: Transaction) -> bool:
     return inspect(tx.db).has_table(_entries.name)
 
 
-def _jobs_without_entry(tx: Transaction) -> list[Job]:
-    return job_table.matching(tx, ~exists().where(_IS_ENTRY_OF_JOB))
+def _jobs_to_adopt(tx: Transaction) -> list[Job]:
+    """Return all jobs of the sprints that have a job whose entry is missing or has another status.
+
+    A worker of an earlier version claims and releases a job without changing its entry.
+    """
+    differing = job_table.matching(tx, ~exists().where(_IS_ENTRY_OF_JOB, _HAS_STATUS_OF_JOB))
+    sprint_ids = dict.fromkeys(job.sprint_id for job in differing)
+    return [job for sprint_id in sprint_ids for job in job_table.of_sprint(tx, sprint_id)]
 
 
 def _entries_without_job(tx: Transaction) -> list[int]:

@@ -39,7 +39,7 @@ class Queue:
 
     def add(self, sprint_id, kind="execute", lane=(), delay=0, step=1, workspace="/here"):
         route = self._template.route.model_copy(update={"workspace": workspace})
-        sprint = self._template.but(sprint_id=sprint_id, step=step, route=route)
+        sprint = self._template.but(sprint_id=sprint_id, branch=sprint_id, step=step, route=route)
         with self.world.ctx.db.write() as tx:
             if not sprints.find(tx, sprint_id):
                 sprints.save(tx, sprint.but(state=State.NEW, step=0), sprint)
@@ -63,7 +63,9 @@ class Queue:
 
 
 @pytest.fixture
-def queue(world):
+def queue(world, project):
+    # Only a managed sprint has a contract. Its executor is external, so it adds no job itself.
+    world.manage(project)
     return Queue(world)
 
 
@@ -243,6 +245,41 @@ def test_the_jobs_of_the_first_release_go_on_after_the_upgrade(world, tmp_path):
     assert world.standing("S2-P") == ("awaiting_approval", 1)
     with world.ctx.db.read() as tx:
         assert tx.db.scalar(text("SELECT count(*) FROM procrastinate_jobs")) == 0
+
+
+@pytest.mark.postgres
+class TestWhileTheFirstReleaseStillRuns:
+    """Its workers change `jobs` alone, also after a newer process has made the entries."""
+
+    CLAIM = "UPDATE jobs SET holder = '1:1:released:far', leased_until = 0, starts = 1"
+    RELEASE = "UPDATE jobs SET holder = NULL, leased_until = NULL, starts = 0"
+
+    def test_a_job_that_it_gives_back_as_it_stops_is_claimed_again(self, queue, world):
+        queue.add("A")
+        queue.sql(self.CLAIM)
+        queue.sql("DELETE FROM procrastinate_jobs")
+        job_queue.prepare(world.ctx.db)
+        queue.sql(self.RELEASE)
+        job_queue.prepare(world.ctx.db)
+        assert queue.claim_all() == ["A"]
+
+    def test_a_job_that_it_claims_and_dies_with_is_taken_over(self, queue, world):
+        queue.add("A")
+        queue.sql(self.CLAIM)
+        job_queue.prepare(world.ctx.db)
+        world.skip(LEASE + 1)
+        queue.release_lost()
+        assert queue.claim().starts == 2
+
+    def test_its_job_takes_the_sprints_lock_although_a_later_job_waits(self, queue, world):
+        queue.add("A", "execute")
+        queue.sql(self.CLAIM)
+        queue.add("A", "merge", step=2)
+        job_queue.prepare(world.ctx.db)
+        assert queue.claim() is None
+        world.skip(LEASE + 1)
+        queue.release_lost()
+        assert queue.claim().kind == "merge"
 
 
 @pytest.mark.postgres
