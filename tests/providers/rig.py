@@ -90,7 +90,7 @@ class Rig:
         shell = shell.granting(Access(writable=self.writable))
         self.usage = self.session = None
         meter = UsageMeter(self._meter, allowance_usd=allowance_usd)
-        usual = {"timeout": 100, "memory": self.tmp / "memory", "tab": meter}
+        usual = {"timeout": 100, "memory": self.tmp / "memory", "meter": meter}
         agent_input = AgentInput(prompt, self.folder, remember=self._remember, **usual | overrides)
         try:
             return run_program(shell, Agent(id="worker", **self.entry), agent_input)
