@@ -152,7 +152,14 @@ def test_a_terminal_shows_progress_and_ctrl_c_leaves_no_process(world, project):
     project.write({"slow.eval.md": eval_text("sleep 60 & echo $! >pid; wait")})
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "coordinator", "evals", "run-all"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=terminal, text=True) as cli:
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=terminal,
+        text=True,
+        # A test run that a script starts with `&` ignores Ctrl-C, and its children would too.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as cli:
         os.close(terminal)
         shown = b""
         while b"running slow.eval.md" not in shown:
