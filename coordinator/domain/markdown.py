@@ -58,8 +58,14 @@ class Checkbox:
     line: int
 
 
+def _with_plain_spaces(text: str) -> str:
+    """Replace the no-break spaces of pasted text, which Markdown would take for letters."""
+    return text.replace("\xa0", " ")
+
+
 def _prose(text: str) -> Iterator[tuple[int, int, str]]:
     """Yield the number, offset and text of each line that is not code."""
+    text = _with_plain_spaces(text)
     code = {
         number
         for token in MarkdownIt().parse(text.lstrip("\ufeff"))
@@ -110,7 +116,7 @@ def implemented_path(path: str) -> str | None:
 def checklist(text: str) -> list[Checkbox]:
     """Return the checkboxes of a document, in order."""
     boxes, section = [], "checklist"
-    tokens = MarkdownIt().parse(text)
+    tokens = MarkdownIt().parse(_with_plain_spaces(text))
     for index, token in enumerate(tokens):
         if token.type != "inline" or not token.map:
             continue

@@ -92,6 +92,14 @@ def test_a_checklist_outside_code_stands_in_for_criteria():
     ]
 
 
+def test_no_break_spaces_hide_no_checkbox_and_no_status():
+    doc = "**Status**: Planned\n\n- [x] One\n- [ ] Two words\n".replace(" ", "\xa0")
+    boxes = [(box.text, box.ticked) for box in markdown.checklist(doc)]
+    assert boxes == [("One", True), ("Two words", False)]
+    assert markdown.pending_lines(doc) == [(4, "- [ ] Two words")]
+    assert markdown.with_status(doc.encode(), "Done") == doc.replace("Planned", "Done").encode()
+
+
 @pytest.mark.parametrize(
     "layout",
     [
