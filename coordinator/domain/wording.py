@@ -9,7 +9,7 @@ from coordinator.domain.names import literal_glob
 from coordinator.domain.report import Finding, HardFail, Report
 from coordinator.domain.sprint import Round, Sprint, State
 
-NO_COMMITS = "The branch changes nothing, the sprint's own papers aside."
+NO_COMMITS = "The branch changes nothing but the sprint's own documents."
 
 _SUMMARY_FINDINGS = 20
 
