@@ -84,7 +84,7 @@ def read_github_style(event_header: str, headers: Mapping[str, str], body: bytes
     refs = (ref.removeprefix("refs/heads/") for ref in _texts(payload, paths.branches))
     hint = Hint(
         repo,
-        frozenset(n for n in numbers if isinstance(n, int) and 0 < n < 2**63),
+        frozenset(n for n in numbers if type(n) is int and 0 < n < 2**63),
         frozenset(ref for ref in refs if not ref.startswith("refs/")),
         # A deleted branch is pushed to all zeros.
         frozenset(sha for sha in _texts(payload, paths.commits) if sha.strip("0")),
