@@ -5,6 +5,7 @@ import re
 
 import yaml
 
+from coordinator.config.providers import PROGRAM_NAMES
 from coordinator.domain.documents import printable, shorten
 from coordinator.domain.names import REPORTS_FOLDER
 from coordinator.evaluation.rules import STATIC_CHECKS
@@ -63,7 +64,7 @@ def config_text(found: Survey, approvers: list[str]) -> str:
         "  agents:",
         "    - id: sprint-executor",
         "      workspace: .",
-        "      # claude, codex, gemini, opencode or model. With none, it runs elsewhere.",
+        f"      # {', '.join(PROGRAM_NAMES)} or model. With none, it runs elsewhere.",
         *_commented_unless(
             found.providers, [f"provider: {executor}", "session_continuity: true"], 6
         ),

@@ -27,6 +27,7 @@ from coordinator.runners.providers.untrusted import read_end
 
 _KEY = "CODEX_API_KEY"
 TESTED = "0.177.3"
+REPORTS_COST = False
 VARIABLES = (_KEY, "OPENAI_API_KEY", "OPENAI_BASE_URL", "CODEX_HOME")
 INSTRUCTION_FILES = (".codex", ".agents", "AGENTS.md", "AGENTS.override.md", *SEARCH_FILTERS)
 

@@ -19,6 +19,7 @@ from coordinator.runners.providers.instruction_files import (
 from coordinator.runners.providers.interface import Home, Launch, LaunchRequest, user_folder
 
 TESTED = "0.72.0"
+REPORTS_COST = False
 VARIABLES = (
     *("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL"),
     *("GEMINI_CLI_HOME", "GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA"),

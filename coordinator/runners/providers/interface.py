@@ -98,6 +98,10 @@ class Provider(Protocol):
     @property
     def TESTED(self) -> str: ...
 
+    # Whether it reports what a run cost, and not only its tokens.
+    @property
+    def REPORTS_COST(self) -> bool: ...
+
     def accounts(self, agent: Agent, env: Mapping[str, str]) -> list[Account]:
         """Return the accounts that the program can find, starting with the one that it uses.
 

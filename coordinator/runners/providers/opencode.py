@@ -20,6 +20,7 @@ from coordinator.runners.providers.instruction_files import (
 from coordinator.runners.providers.interface import Home, Launch, LaunchRequest, user_folder
 
 TESTED = "1.19.5"
+REPORTS_COST = True
 _KEYS = {
     "opencode": "OPENCODE_API_KEY",
     "anthropic": "ANTHROPIC_API_KEY",
