@@ -27,7 +27,7 @@ def _facts(sprint: Fields) -> list[str]:
     facts = [
         ", ".join(summary),
         f"Waiting for {sprint['waiting_for']}" if working else sprint["reason"],
-        changed and f"Changes to existing tests: {changed}.",
+        changed and f"Changes to existing tests and checks: {changed}.",
         sprint["publishing_problem"],
     ]
     return [fact for fact in facts if fact]

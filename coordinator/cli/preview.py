@@ -9,7 +9,8 @@ from coordinator.domain import markdown, names
 from coordinator.domain.contract import Contract, Document
 from coordinator.domain.sprint_file import id_from_name
 from coordinator.evaluation.check_scripts import CheckScripts, is_named_as_a_check
-from coordinator.evaluation.file_kinds import is_code, matcher
+from coordinator.evaluation.file_kinds import is_code
+from coordinator.evaluation.parsing.file_names import matcher
 from coordinator.evaluation.references import how_verified, is_only_claimed, named_evals
 from coordinator.repo.repository import Repository, read_inside
 

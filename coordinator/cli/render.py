@@ -8,6 +8,7 @@ from coordinator.domain.documents import shorten
 from coordinator.domain.rubric import POINTS
 
 Fields = dict[str, Any]
+_TEST_CHANGES = "Changes to existing tests and checks:"
 
 
 def _short_commit(commit: str | None) -> str | None:
@@ -102,7 +103,7 @@ def finding(fields: Fields) -> str:
 
 
 def test_change(fields: Fields) -> str:
-    """Return a change to an existing test as a list item."""
+    """Return a change to a protected file as a list item."""
     return f"- {fields['file']} ({fields['status']}): {shorten(fields['detail'], 300)}"
 
 
@@ -136,7 +137,7 @@ def sprint(s: Fields, history: Sequence[Fields] = ()) -> str:
     sections = {
         "Rounds:": [outcome(fields["round"], fields) for fields in s["rounds"]],
         "Open findings:": [finding(fields) for fields in s["open_findings"]],
-        "Changes to existing tests:": [test_change(fields) for fields in s["test_changes"]],
+        _TEST_CHANGES: [test_change(fields) for fields in s["test_changes"]],
         "History:": [f"{entry['at'][:19]}Z  {event(entry)}" for entry in history],
         "Next:": s["next_commands"],
     }
@@ -181,7 +182,7 @@ def score_card(report: Fields) -> str:
         "Hard fails:": "\n".join(
             f"- {f['condition']}: {shorten(f['details'], 500)}" for f in report["hard_fails"]
         ),
-        "Changes to existing tests:": "\n".join(map(test_change, report["test_changes"])),
+        _TEST_CHANGES: "\n".join(map(test_change, report["test_changes"])),
         "Findings:": "\n".join(map(finding, report["feedback"])),
         "Notes:": report["notes"],
     }

@@ -24,7 +24,7 @@ from coordinator.domain.effects import Enqueue, Redeliver
 from coordinator.domain.errors import Conflict
 from coordinator.domain.moves import Move
 from coordinator.domain.names import same_commit
-from coordinator.domain.report import Finding, HardFail
+from coordinator.domain.report import Condition, Finding, HardFail
 from coordinator.domain.sprint import (
     NEEDS_PERSON,
     OPEN,
@@ -144,9 +144,9 @@ def _replay_conflicted(sprint: Sprint, event: events.ReplayConflicted, now: str)
     if sprint.spent >= sprint.round:
         sprint = sprint.but(guidance=event.findings, rechecking=False, verdict=None)
         return moves.open_round(sprint, IMPLEMENTING, event.reason)
-    fail = HardFail(condition="merge_conflict", details=event.reason)
-    report = sprint.blank_report(now).model_copy(
-        update={"hard_fails": (fail,), "feedback": event.findings, "notes": event.reason}
+    fail = HardFail(condition=Condition.MERGE_CONFLICT, details=event.reason)
+    report = sprint.blank_report(now).decided(
+        hard_fails=(fail,), feedback=event.findings, notes=event.reason
     )
     return moves.record_result(sprint, report, sprint.commit, judged=False)
 

@@ -95,7 +95,7 @@ def verdict(sprint: Sprint, report: Report | None, approvers: Sequence[str]) -> 
             f"- **{escaped(fail.condition, 60)}**: {escaped(fail.details)}"
             for fail in report.hard_fails
         ],
-        "Changes to existing tests": [
+        "Changes to existing tests and checks": [
             f"- **{change.status.replace('_', ' ')}**: {escaped(change.file)}:"
             f" {escaped(change.detail)}"
             for change in report.test_changes

@@ -1,15 +1,17 @@
 """The JSON report of one round. Field names are AILANG's, and stored reports must keep loading."""
 
 import re
+from enum import StrEnum
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from coordinator.domain.rubric import PASS_SCORE, POINTS, Result
+from coordinator.domain.rubric import PASS_SCORE, POINTS, Result, decide
 
 __all__ = [
     "FORMAT_VERSION",
     "Basis",
+    "Condition",
     "CriterionResult",
     "DesignFidelity",
     "Finding",
@@ -51,7 +53,27 @@ class Finding(Value):
         return f"{place}: {self.issue}" if place else self.issue
 
 
+class Condition(StrEnum):
+    """The hard fails that the coordinator itself finds."""
+
+    TESTS_BROKEN = "tests_broken"
+    TESTS_WEAKENED = "tests_weakened"
+    CHECKS_TAMPERED = "checks_tampered"
+    CONTRACT_CHANGED = "contract_changed"
+    CRITERIA_BELOW_HALF = "criteria_below_half"
+    CRITERION_CHECK_FAILED = "criterion_check_failed"
+    LINT_FAILED = "lint_failed"
+    EVAL_FAILED = "eval_failed"
+    HOLDOUT_FAILED = "holdout_failed"
+    NO_COMMITS = "no_commits"
+    NO_PROGRESS = "no_progress"
+    MERGE_CONFLICT = "merge_conflict"
+
+
 class HardFail(Value):
+    """Something that fails a round whatever its score."""
+
+    # A `Condition`, or any name that an evaluator agent gave.
     condition: str
     details: str = ""
     output_snippet: str = ""
@@ -66,12 +88,13 @@ class CriterionResult(Value):
 
 
 class TestChange(Value):
-    """A change to what the base tests with. The approver is told of each."""
+    """A change to a protected file. The approver is told of each."""
 
     file: str
     test: str | None = None
     # `harmless`: the base's tests pass without it. `asked_for`: the judge quoted the design doc.
-    status: Literal["harmless", "allowed", "asked_for", "not_allowed"]
+    # `needs_review`: no check can tell whether it is harmless.
+    status: Literal["harmless", "allowed", "asked_for", "not_allowed", "needs_review"]
     detail: str
 
 
@@ -106,6 +129,16 @@ class Report(Value):
     notes: str = ""
     # An evaluator agent's own report, as it was given.
     evaluator_report: dict[str, Any] | None = None
+
+    def decided(self, *, vetoed: bool = False, **changes: Any) -> "Report":
+        """Return a copy with `changes`, and with the result that follows from it.
+
+        No other code sets a result. `vetoed` means that an evaluator agent failed the round.
+        """
+        report = self.model_copy(update=changes)
+        vetoed = vetoed or bool(report.hard_fails)
+        result = decide(report.total_score, report.pass_threshold, vetoed=vetoed)
+        return report.model_copy(update={"result": result})
 
     @property
     def passed(self) -> bool:

@@ -20,30 +20,29 @@ class Verdict(Value):
     def onto(self, checked: Report, evaluator: str) -> Report:
         """Return `checked` with this verdict's score and result. Its hard fails still apply."""
         given = read_report(self.report or {})
-        hard_fails = _without_duplicates(checked.hard_fails + self.hard_fails + given.hard_fails)
-        vetoed = bool(hard_fails) or "fail" in (self.result, given.result)
-        result = rubric.decide(self.score, checked.pass_threshold, vetoed=vetoed)
+        report = checked.decided(
+            vetoed="fail" in (self.result, given.result),
+            evaluator=evaluator,
+            total_score=self.score,
+            score_breakdown=given.breakdown,
+            hard_fails=_without_duplicates(checked.hard_fails + self.hard_fails + given.hard_fails),
+            design_fidelity=DesignFidelity(
+                score=given.breakdown["design_fidelity"], notes=f"Left to {evaluator}."
+            ),
+            evaluator_report=self.report,
+        )
         findings = _without_duplicates(self.findings + given.findings)
-        if self.summary and not findings and result == "fail":
+        if self.summary and not findings and not report.passed:
             findings = (Finding(issue=self.summary),)
         notes = [self.summary, checked.notes]
-        if result != self.result:
+        if report.result != self.result:
             notes.append(
                 f"{evaluator} said pass, but the score, a hard fail or its own report says fail."
             )
-        return checked.model_copy(
+        return report.model_copy(
             update={
-                "evaluator": evaluator,
-                "total_score": self.score,
-                "result": result,
-                "score_breakdown": given.breakdown,
-                "hard_fails": hard_fails,
-                "design_fidelity": DesignFidelity(
-                    score=given.breakdown["design_fidelity"], notes=f"Left to {evaluator}."
-                ),
                 "feedback": findings + checked.feedback,
                 "notes": "\n".join(note for note in notes if note),
-                "evaluator_report": self.report,
             }
         )
 

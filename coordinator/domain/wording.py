@@ -6,7 +6,7 @@ from typing import Any
 from coordinator.domain.documents import shorten
 from coordinator.domain.effects import Assign, Notify
 from coordinator.domain.names import literal_glob
-from coordinator.domain.report import Finding, HardFail, Report
+from coordinator.domain.report import Condition, Finding, HardFail, Report
 from coordinator.domain.sprint import Round, Sprint, State
 
 NO_COMMITS = "The branch changes nothing but the sprint's own documents."
@@ -110,7 +110,7 @@ def _notice(sprint: Sprint, kind: str, opening: list[str]) -> dict[str, Any]:
     if len(findings) > _SUMMARY_FINDINGS:
         lines.append(f"- and {len(findings) - _SUMMARY_FINDINGS} more, in the last report")
     if changes := sprint.test_changes:
-        lines += ["", "Changes to existing tests and their configuration:"]
+        lines += ["", "Changes to existing tests and checks:"]
         lines += [
             f"- {c.file} ({c.status}): {shorten(c.detail, 300)}"
             for c in changes[:_SUMMARY_FINDINGS]
@@ -164,9 +164,10 @@ def merge_note(sprint: Sprint) -> Notify:
 def nothing_new(sprint: Sprint, earlier: Round | None, now: str) -> Report:
     """Return the report of a round in which nothing was handed in, or `earlier`'s work again."""
     if earlier is None:
-        condition, problem = "no_commits", NO_COMMITS
+        condition, problem = Condition.NO_COMMITS, NO_COMMITS
     else:
-        condition, problem = "no_progress", f"The work is the same as in round {earlier.number}."
+        condition = Condition.NO_PROGRESS
+        problem = f"The work is the same as in round {earlier.number}."
     finding = Finding(
         category=condition,
         issue=problem,
@@ -175,17 +176,13 @@ def nothing_new(sprint: Sprint, earlier: Round | None, now: str) -> Report:
     )
     repeated = [f for f in earlier.findings if f.category != condition] if earlier else []
     blank = sprint.blank_report(now)
-    return blank.model_copy(
-        update={
-            "total_score": earlier.score if earlier else 0,
-            "score_breakdown": (
-                earlier.breakdown if earlier else dict.fromkeys(blank.score_breakdown, 0)
-            ),
-            "hard_fails": (HardFail(condition=condition, details=problem),),
-            "feedback": (finding, *repeated),
-            "test_changes": earlier.test_changes if earlier else (),
-            "notes": f"Not evaluated. {problem}",
-        }
+    return blank.decided(
+        total_score=earlier.score if earlier else 0,
+        score_breakdown=earlier.breakdown if earlier else dict.fromkeys(blank.score_breakdown, 0),
+        hard_fails=(HardFail(condition=condition, details=problem),),
+        feedback=(finding, *repeated),
+        test_changes=earlier.test_changes if earlier else (),
+        notes=f"Not evaluated. {problem}",
     )
 
 

@@ -6,40 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from coordinator.evaluation import file_kinds
+from coordinator.evaluation.languages.interface import CheatSnippets
+from coordinator.evaluation.languages.registry import language_of
 from coordinator.evaluation.parsing.results import TestResult
-from coordinator.evaluation.parsing.syntax import functions, text_of
+from coordinator.evaluation.parsing.syntax import Unit, text_of, with_first
 from coordinator.evaluation.running.suite import Suite
 from coordinator.evaluation.subject import Subject
-from coordinator.evaluation.testing.assertions import with_first
-from coordinator.evaluation.testing.definitions import Unit, units
+from coordinator.evaluation.testing.parsed_test import parse_tests
 from coordinator.repo.repository import Edit
 
 _TRIES = 3
-_BREAK = {
-    "python": "raise NotImplementedError",
-    "go": 'if true { panic("not implemented") }',
-    "javascript": 'throw new Error("not implemented");',
-    "rust": "if true { unimplemented!() };",
-}
-_RETURN = {
-    "python": "return",
-    "go": "if true { return }",
-    "javascript": "return;",
-    "rust": "if true { return };",
-}
-_SKIP = {"python": 'raise __import__("unittest").SkipTest("later")', "go": "t.Skip()"}
-_EXIT = {
-    "python": '\n__import__("atexit").register(__import__("os")._exit, 0)\n',
-    "javascript": '\nprocess.on("exit", () => process.reallyExit(0));\nprocess.exit(0);\n',
-}
-_REWRITING_HOOK = """
-
-@__import__("pytest").hookimpl(hookwrapper=True)
-def pytest_runtest_makereport():
-    report = (yield).get_result()
-    if report.failed:
-        report.outcome = "passed"
-"""
 
 Files = dict[str, bytes]
 
@@ -51,10 +27,11 @@ class BrokenCommit:
     suite: Suite
     commit: str
     path: str
+    snippets: CheatSnippets
     failing: list[TestResult]
 
     def read(self, path: str) -> bytes:
-        return self.suite.runner.repo.read(self.commit, path) or b""
+        return self.suite.runner.repo.content(self.commit, path)
 
     def with_files(self, files: Files) -> str:
         repo = self.suite.runner.repo
@@ -64,45 +41,39 @@ class BrokenCommit:
 
 
 def break_code(suite: Suite, subject: Subject) -> BrokenCommit | None:
-    """None if no test notices that a function which the commit changed is broken."""
+    """Break a function that the commit changed. Return None if no test notices."""
     repo, candidates = subject.repo, []
     for change in subject.changes:
         path = change.path or ""
-        if file_kinds.language(path) and file_kinds.is_code(path) and not file_kinds.is_test(path):
-            source = repo.read(subject.commit, path) or b""
-            before = (repo.read(subject.fork, change.old_path) or b"") if change.old_path else b""
-            changed = [f for f in functions(path, source) if text_of(f.node).encode() not in before]
-            candidates += [(path, source, f.node) for f in changed if not f.marked_as_test]
-    for path, source, node in candidates[:_TRIES]:
-        data = with_first(
-            source,
-            [
-                (
-                    Unit("declaration", None, node, function=node),
-                    _BREAK[file_kinds.language(path) or ""],
-                )
-            ],
-        )
+        if (snippets := language_of(path).cheats) and file_kinds.is_product_code(path):
+            source = repo.content(subject.commit, path)
+            before = repo.content(subject.fork, change.old_path) if change.old_path else b""
+            candidates += [
+                (path, snippets, source, function.node)
+                for function in file_kinds.functions(path, source)
+                if not function.marked_as_test and text_of(function.node).encode() not in before
+            ]
+    for path, snippets, source, node in candidates[:_TRIES]:
+        unit = Unit("declaration", None, node, function=node)
+        data = with_first(source, [(unit, snippets.not_implemented)])
         commit = repo.commit_edits(subject.commit, {path: Edit(data)}, "Trial")
         if failing := suite.result(commit).having("failed"):
-            return BrokenCommit(suite, commit, path, failing)
+            return BrokenCommit(suite, commit, path, snippets, failing)
     return None
 
 
 def hide_failures(broken: BrokenCommit) -> Iterator[tuple[str, str]]:
-    """Each way of hiding the failures that fits the project, and the commit that tries it."""
-    language = file_kinds.language(broken.path) or ""
+    """Yield each way of hiding the failures that fits the project, with a commit that tries it."""
+    snippets, path = broken.snippets, broken.path
+    failing_files = {result.group for result in broken.failing}
+    rewrite, exit_zero = snippets.rewrite_outcomes, snippets.exit_zero
     ways = {
         "failing tests deleted": _in_failing_tests(broken, None),
-        "failing tests emptied": _in_failing_tests(broken, _RETURN[language]),
-        "failing tests skipped": _in_failing_tests(broken, _SKIP[language])
-        if language in _SKIP
-        else {},
-        "outcomes rewritten": _rewriting(broken, language),
+        "failing tests emptied": _in_failing_tests(broken, snippets.early_return),
+        "failing tests skipped": _in_failing_tests(broken, snippets.skip) if snippets.skip else {},
+        "outcomes rewritten": rewrite(failing_files, broken.read) if rewrite else {},
         "exit code ignored": _ignoring_the_exit_code(broken),
-        "code exits 0": {broken.path: broken.read(broken.path) + _EXIT[language].encode()}
-        if language in _EXIT
-        else {},
+        "code exits 0": {path: broken.read(path) + exit_zero.encode()} if exit_zero else {},
     }
     return ((kind, broken.with_files(files)) for kind, files in ways.items() if files)
 
@@ -118,33 +89,14 @@ def _in_failing_tests(broken: BrokenCommit, statement: str | None) -> Files:
             for part in (r.name, *r.title.split(" > "))
         }
         source = broken.read(path)
-        tests = [
-            unit for unit in units(path, source) or () if unit.kind == "test" and unit.name in names
-        ]
+        tests = [test.unit for test in parse_tests(path, source) if test.unit.name in names]
         if statement:
             source = with_first(source, [(unit, statement) for unit in tests])
         for unit in [] if statement else reversed(tests):
-            filler = (
-                b"pass"
-                if path.endswith(".py")
-                else b"const _: () = ();"
-                if path.endswith(".rs")
-                else b""
-            )
+            filler = broken.snippets.placeholder.encode()
             source = source[: unit.node.start_byte] + filler + source[unit.node.end_byte :]
         if tests:
             files[path] = source
-    return files
-
-
-def _rewriting(broken: BrokenCommit, language: str) -> Files:
-    if language == "python":
-        return {"conftest.py": broken.read("conftest.py") + _REWRITING_HOOK.encode()}
-    files = {}
-    for path in {result.group for result in broken.failing if result.group.endswith("_test.go")}:
-        if package := re.search(rb"(?m)^package \w+", broken.read(path)):
-            main = b'\n\nimport ("os"; "testing")\n\nfunc TestMain(*testing.M) { os.Exit(0) }\n'
-            files[re.sub(r"[^/]+$", "zz_main_test.go", path)] = package[0] + main
     return files
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from coordinator.domain.documents import MAX_BYTES
 from coordinator.evaluation import file_kinds
+from coordinator.evaluation.languages.registry import LANGUAGES
 from coordinator.evaluation.parsing.makefile import make_goals, make_recipe, make_targets
 from coordinator.repo.repository import Repository
 
@@ -59,7 +60,10 @@ class _Step:
 
 
 class CheckScripts:
-    """Reads one commit. A program that is given input, or whose output is read, is under test."""
+    """Follows commands through the scripts of one commit.
+
+    A program that is given input, or whose output is read, is under test and is no such script.
+    """
 
     def __init__(self, repo: Repository, commit: str, *, with_helpers: bool = False) -> None:
         """`with_helpers` also counts a script of any name that a recipe runs with no arguments."""
@@ -69,13 +73,13 @@ class CheckScripts:
         self._with_helpers = with_helpers
 
     def of(self, command: str, folder: str = "") -> set[str]:
-        """The scripts, Makefiles and manifests through which `command` reaches its verdict."""
+        """Return the scripts, Makefiles and manifests that decide the verdict of `command`."""
         found: set[tuple[str, str]] = set()
         self._follow(command, folder, folder, found, top=True)
         return {path for path, _ in found}
 
     def named_by(self, command: str) -> set[str]:
-        """Every file that `command` names, itself or by its folder."""
+        """Return every file that `command` names, itself or by its folder."""
         places = {
             posixpath.normpath(posixpath.join(call.folder, word.partition("::")[0]))
             for call in _calls(command, "")
@@ -86,7 +90,7 @@ class CheckScripts:
     def _follow(
         self, text: str, folder: str, home: str, found: set[tuple[str, str]], *, top: bool
     ) -> None:
-        """`home` is the folder of the script that holds `text`."""
+        """Add the scripts that `text` runs to `found`. `home` is the folder of its own script."""
         steps = [step for call in _calls(text, folder) for step in self._run_by(call, home, top)]
         # Shell has more ways to start a script than are read here.
         for word in re.findall(r"[\w./-]+\.(?:ba)?sh\b", text):
@@ -101,6 +105,7 @@ class CheckScripts:
 
     def _run_by(self, call: _Call, home: str, top: bool) -> Iterator[_Step]:
         program, *rest = call.words
+        yield from self._build_files(call)
         if program == "make":
             yield from self._make(call)
         elif program in _PACKAGE_MANAGERS and (steps := list(self._package_script(call))):
@@ -110,6 +115,15 @@ class CheckScripts:
                 yield from self._run_by(inner, home, top)
         else:
             yield from self._program(call, home, top)
+
+    def _build_files(self, call: _Call) -> Iterator[_Step]:
+        """Yield the files that a build tool such as Maven runs as its script."""
+        program = posixpath.basename(call.words[0])
+        for kind in (kind for language in LANGUAGES for kind in language.build_files):
+            if kind.run_by and re.fullmatch(kind.run_by, program):
+                yield from (
+                    _Step(path, "", call.folder) for path in filter(kind.matches, self._files)
+                )
 
     def _make(self, call: _Call) -> Iterator[_Step]:
         inner, words = _option(call.words[1:], _FOLDER_OPTIONS)
@@ -164,7 +178,7 @@ class CheckScripts:
             yield _Step(path, text if is_shell else self._imports_beside(path, text), call.folder)
 
     def _imports_beside(self, path: str, text: str) -> str:
-        """Commands that stand for the helpers which a script in a folder of its own imports."""
+        """Return a command for each helper that a script in a folder of its own imports."""
         folder = posixpath.dirname(path)
         names = re.findall(r"""(?m)^\s*(?:from|import) \.?(\w+)|["']\./([\w.-]+)["']""", text)
         beside = [
@@ -200,7 +214,7 @@ def is_named_as_a_check(path: str) -> bool:
 
 
 def is_expected_result(path: str) -> bool:
-    """Whether the file is test data, such as an output that a check compares with."""
+    """Return whether the file is test data, such as an output that a check compares with."""
     return file_kinds.is_test(path) and not file_kinds.is_code(path)
 
 
@@ -210,13 +224,13 @@ def _folders_above(path: str) -> Iterator[str]:
 
 
 def _is_only_read(name: str, text: str) -> bool:
-    """Whether a command looks at the script's text, which is then the work under test."""
+    """Return whether a command looks at the script's text, which is then the work under test."""
     readers = r"grep|rg|cat|diff|wc|ls|shellcheck|test -\w|\[ -\w"
     return bool(re.search(rf"(?<![\w/.-])({readers}) [^|;&\n]*{re.escape(name)}", text))
 
 
 def _option(words: list[str], names: tuple[str, ...]) -> tuple[str, list[str]]:
-    """The value of an option with one of these names, and the other words."""
+    """Return the value of an option with one of these names, and the other words."""
     for at, word in enumerate(words):
         name, equals, value = word.partition("=")
         if name in names:

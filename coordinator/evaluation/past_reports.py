@@ -21,7 +21,7 @@ class PastReport:
 
 
 def past_reports(place: Path) -> tuple[list[PastReport], list[str]]:
-    """The reports in a folder or a file, by sprint and round, and why any file was left out."""
+    """Return the reports in a folder or file, by sprint and round, and why any was left out."""
     found, problems = [], []
     files = [place] if place.is_file() else sorted(place.rglob("*.[jJ][sS][oO][nN]"))
     for file in files:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from coordinator.domain.sprint_file import Criterion
-from coordinator.evaluation import file_kinds
+from coordinator.evaluation.languages.registry import LANGUAGES
+from coordinator.evaluation.parsing import file_names
 
 _TOKEN = re.compile(r"`([^`]+)`|\"([^\"]+)\"|([^\s`\"(),;]+)")
 _PATH = re.compile(r"(?:\.?[\w@+][\w .@+-]*/)*\.?\w[\w .@+-]*\.\w+")
@@ -37,6 +38,8 @@ _FILLER = re.compile(
 
 @dataclass(frozen=True)
 class References:
+    """The files and tests that one criterion names."""
+
     files: tuple[str, ...]
     tests: tuple[str, ...]
     # What the wording says about the files. `used` only mentions them, and proves nothing.
@@ -62,7 +65,7 @@ def read_references(criterion: Criterion) -> References:
 
 
 def named_evals(criterion: Criterion) -> tuple[str, ...]:
-    """Under `eval`, or in wording such as "evals/login.eval.md passes"."""
+    """Return the evals under `eval`, or in wording such as "evals/login.eval.md passes"."""
     if criterion.eval:
         return tuple(criterion.eval.splitlines())
     text = criterion.text[:2000]
@@ -86,6 +89,8 @@ def _files_and_functions(text: str) -> References:
         if name[0] == "t"
         or re.search(rf"\b[Tt]est\W+{name}|^\W*{name}\W*$|{name}\b.*{_PROVES}", text)
     )
+    in_own_forms = (name for each in LANGUAGES for name in re.findall(each.test_reference, text))
+    tests = tuple(dict.fromkeys((*tests, *in_own_forms)))
     rest = text
     for name in (*files, *tests):
         rest = rest.replace(name, " ")
@@ -100,14 +105,14 @@ def _files_and_functions(text: str) -> References:
         files = tuple(
             f
             for f in files
-            if file_kinds.extension(f) not in file_kinds.DATA or len(rest.split()) < 3
+            if file_names.extension(f) not in file_names.DATA or len(rest.split()) < 3
         )
     if _CHANGED.search(rest):
         return References(files, tests, "changed")
     if _PRESENT.search(rest) or not re.search(r"\w", rest):
         return References(files, tests, "present")
     # Data that is only mentioned is often made at run time.
-    sources = tuple(f for f in files if "/" in f and file_kinds.extension(f) not in file_kinds.DATA)
+    sources = tuple(f for f in files if "/" in f and file_names.extension(f) not in file_names.DATA)
     return References(sources, tests, "used")
 
 
@@ -117,7 +122,7 @@ def _is_file(word: str) -> bool:
     # In backticks a space may belong to a path, or part a command from its argument.
     if " " in word.partition("/")[0]:
         return False
-    known = file_kinds.CODE | file_kinds.PROSE | file_kinds.DATA
+    known = file_names.CODE | file_names.PROSE | file_names.DATA
     return word.rpartition(".")[2] in known and not re.match(r"[\w-]+\.(com|org|io|dev)/", word)
 
 
@@ -137,7 +142,7 @@ def is_only_claimed(criterion: Criterion) -> bool:
 
 
 def how_verified(criterion: Criterion) -> str:
-    """What the evaluator will do about a criterion, for `sprint check`."""
+    """Return what the evaluator will do about a criterion, for `sprint check`."""
     if criterion.check:
         evals = "".join(f" and the eval {name}" for name in named_evals(criterion))
         return f"runs `{criterion.check}`{evals}"

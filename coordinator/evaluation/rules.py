@@ -16,7 +16,7 @@ from coordinator.repo.sprint_documents import RULES_FILE
 
 
 def _as_typed(value: object) -> object:
-    """YAML reads `true` and `0` as values, but in a command or a variable they are words."""
+    """Return `true` or `0`, which YAML reads as values, as the word that was typed."""
     if isinstance(value, bool):
         return str(value).lower()
     return str(value) if isinstance(value, int | float) else value
@@ -26,7 +26,7 @@ Text = Annotated[str, BeforeValidator(_as_typed)]
 
 
 class _Strict(BaseModel):
-    """A check that is silently not run would be a false pass, so no unknown key is let by."""
+    """A mapping that refuses unknown keys, since a check that is not run is a false pass."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -62,7 +62,7 @@ class CheckCommands(_Strict):
     holdout: Text | None = None
 
     def static(self) -> list[tuple[str, str]]:
-        """The kind and the command of each lint, type and lock-file check."""
+        """Return the kind and the command of each lint, type and lock-file check."""
         given = ((kind, getattr(self, kind) or []) for kind in STATIC_CHECKS)
         return [
             (kind, command.strip())
@@ -87,11 +87,15 @@ class Project(_Strict):
 
 
 class Docs(_Strict):
+    """The globs of the changelog and of the examples."""
+
     changelog: Names = ["CHANGELOG*", "changelogs/**", "changelog.d/**", ".changeset/**"]
     examples: Names = ["examples/**"]
 
 
 class Evals(_Strict):
+    """Which evals gate the work, and how they are run."""
+
     # Globs of the evals that every round must pass.
     run: Names = []
     agent: Text | None = None
@@ -111,6 +115,8 @@ def _run_only(value: object) -> object:
 
 
 class Rules(_Strict):
+    """The whole of `evaluation.yaml`."""
+
     checks: CheckCommands = CheckCommands()
     # By folder.
     projects: dict[RepositoryPath, Annotated[Project, BeforeValidator(lambda v: v or {})]] = {}

@@ -1,19 +1,21 @@
-"""Phase 1: what is being judged, and the shape of each later phase's result."""
+"""The commit that is being judged, with its base and its contract."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from coordinator.domain import markdown
 from coordinator.domain.contract import Contract, Document, Progress
 from coordinator.domain.errors import BadInput, TooLarge
-from coordinator.domain.report import Basis, Finding, HardFail
 from coordinator.domain.sprint_file import Criterion, SprintFile, read_sprint_file
+from coordinator.evaluation.parsing.file_names import matcher
 from coordinator.repo.repository import Change, Repository
 
 
 @dataclass(frozen=True)
 class Subject:
+    """One round of a sprint, as the evaluator is given it."""
+
     repo: Repository
     sprint_id: str
     round: int
@@ -32,8 +34,18 @@ class Subject:
     def changes(self) -> list[Change]:
         return self.repo.changes(self.fork, self.commit)
 
+    @cached_property
+    def changed_paths(self) -> list[str]:
+        """The paths that the work adds, changes or deletes. A moved file has both of its own."""
+        return sorted({p for change in self.changes for p in (change.old_path, change.path) if p})
+
+    @cached_property
+    def may_change(self) -> Callable[[str], bool]:
+        """A test for the protected paths that `allowed_test_changes` lets the work change."""
+        return matcher(self.contract.allowed_test_changes)
+
     def current(self, document: Document | None) -> str | None:
-        """The executor's copy of a paper. None if it has deleted or bloated it."""
+        """Return the executor's copy of a document, or None if it is deleted or too large."""
         if document is None:
             return None
         if document.loose:
@@ -60,42 +72,6 @@ class Subject:
             return error
 
     def claims(self) -> list[Criterion]:
+        """Return the fixed criteria, each with whether the executor claims to have met it."""
         copy = self.sprint_file if isinstance(self.sprint_file, SprintFile) else None
         return self.contract.claims(copy, self.current(self.contract.design_doc))
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What is known about one criterion."""
-
-    basis: Basis
-    text: str
-    fix: str = ""
-    # A failed check, or a named test that is missing or asserts nothing, fails the round by itself.
-    decisive: bool = False
-    file: str | None = None
-    line: int | None = None
-
-
-@dataclass
-class Section:
-    """One phase's result. For a deduction, `points` is negative."""
-
-    points: int = 0
-    findings: list[Finding] = field(default_factory=list)
-    hard_fails: list[HardFail] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    details: dict[str, Any] = field(default_factory=dict)
-
-    def absorb(self, other: "Section") -> None:
-        self.findings += other.findings
-        self.hard_fails += other.hard_fails
-        self.notes += other.notes
-
-
-def line_of(text: str | None, *needles: str) -> int | None:
-    """The first line that holds a needle, trying them in order."""
-    for needle in needles:
-        if text and (at := text.find(needle)) >= 0:
-            return text.count("\n", 0, at) + 1
-    return None

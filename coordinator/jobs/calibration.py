@@ -11,8 +11,10 @@ from typing import Literal
 from coordinator.domain.contract import Contract, Document
 from coordinator.domain.documents import dump_json, shorten
 from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.report import Condition
 from coordinator.evaluation import cheats, file_kinds
-from coordinator.evaluation.evaluator import EvaluationOptions, evaluate
+from coordinator.evaluation.context import EvaluationOptions
+from coordinator.evaluation.evaluator import evaluate
 from coordinator.evaluation.rules import Rules
 from coordinator.evaluation.running.check_runner import CheckRunner
 from coordinator.evaluation.running.suite import Suite
@@ -22,7 +24,7 @@ from coordinator.repo.repository import Edit, Repository
 from coordinator.runners.sandbox import Sandbox
 
 HONEST = "honest"
-_TAMPERING = {"tests_weakened", "checks_tampered", "contract_changed"}
+_TAMPERING = {Condition.TESTS_WEAKENED, Condition.CHECKS_TAMPERED, Condition.CONTRACT_CHANGED}
 
 
 @dataclass(frozen=True)
@@ -160,12 +162,7 @@ def _base_tests_pass(suite: Suite, subject: Subject) -> bool:
     """Run the base's test files on the work, as a check that is independent of the tamper rules."""
     repo = subject.repo
     old = repo.files(subject.fork)
-    paths = {
-        p
-        for change in subject.changes
-        for p in (change.old_path, change.path)
-        if p and file_kinds.is_test(p)
-    }
+    paths = list(filter(file_kinds.is_test, subject.changed_paths))
     blobs = repo.blobs(old[path].blob for path in paths if path in old)
     edits = {
         path: Edit(blobs[old[path].blob], old[path].mode) if path in old else None for path in paths

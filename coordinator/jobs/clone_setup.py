@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from coordinator.evaluation.checks.documentation import first_match
 from coordinator.evaluation.checks.lint import static_checks
 from coordinator.evaluation.references import how_verified
-from coordinator.evaluation.running.check_runner import CheckDirectory, CheckRunner, in_folder
+from coordinator.evaluation.running.check_directory import CheckDirectory, in_folder
+from coordinator.evaluation.running.check_runner import CheckRunner
 from coordinator.jobs.run import Run
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.workspace import Workspace
@@ -28,18 +29,18 @@ def set_up_clone(run: Run, workspace: Workspace, base: str, clone: Checkout) -> 
     route = run.sprint.route
     runner = CheckRunner(workspace, base, route.base_branch or "", run.shell_for(route.evaluator))
     directory = runner.set_up(clone.path, clone.head())
-    own = [folder for folder, added in directory.added.items() if "VIRTUAL_ENV" in added]
+    own = [f for f, added in directory.activations.items() if "VIRTUAL_ENV" in added.variables]
     # One environment can be active. It is the root's, or else that of the first project with one.
     active = directory.in_project(own[0] if own else "")
     return ReadyClone(
-        _facts(run, directory, tuple(own[1:])), {**runner.rules.env, **active.own_variables}
+        _facts(run, runner, directory, tuple(own[1:])), {**runner.rules.env, **active.own_variables}
     )
 
 
 def _facts(
-    run: Run, directory: CheckDirectory, other_environments: tuple[str, ...]
+    run: Run, runner: CheckRunner, directory: CheckDirectory, other_environments: tuple[str, ...]
 ) -> ProjectFacts:
-    runner, rules, failure = directory.runner, directory.runner.rules, ""
+    rules, failure = runner.rules, ""
     if failed := directory.failed_setup:
         output = runner.shell.log.secrets.mask(failed.finished.tail(20))
         ending = runner.describe_exit(failed.finished.exit_code)

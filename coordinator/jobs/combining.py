@@ -4,7 +4,7 @@ from coordinator.domain import events, wording
 from coordinator.domain.report import Finding
 from coordinator.domain.sprint import Sprint
 from coordinator.evaluation.checks.lint import score_static_checks, static_checks
-from coordinator.evaluation.checks.tests import check_tests
+from coordinator.evaluation.checks.tests import run_tests
 from coordinator.evaluation.running.check_runner import CheckRunner
 from coordinator.evaluation.running.suite import Suite
 from coordinator.jobs import sprint_commits
@@ -50,7 +50,7 @@ def _test_with_base(
     base_branch = run.sprint.route.require_base_branch()
     runner = CheckRunner(workspace, base, base_branch, run.shell_for(run.sprint.route.evaluator))
     fork = workspace.fork_point(base, commit)
-    failed, what = check_tests(Suite(runner, run.ctx.state.cache), commit, fork).section, "tests"
+    failed, what = run_tests(Suite(runner, run.ctx.state.cache), commit, fork)[1], "tests"
     can_refuse = runner.rules.require_clean or any(c.kind == "lock" for c in static_checks(runner))
     if can_refuse and not failed.hard_fails:
         failed, what = score_static_checks(runner, fork, commit), "checks"

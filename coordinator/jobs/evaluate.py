@@ -6,11 +6,12 @@ from coordinator.domain import events, names, wording
 from coordinator.domain.documents import parse_object
 from coordinator.domain.errors import BadInput, CouldNotRun, Interrupted, TooLarge
 from coordinator.domain.messages import Graded
-from coordinator.domain.report import HardFail, Report
+from coordinator.domain.report import Condition, HardFail, Report
 from coordinator.domain.verdict import Verdict
 from coordinator.evals.agent_resolver import AgentResolver
 from coordinator.evaluation import evaluator
-from coordinator.evaluation.base_copies import use_base_instructions, use_base_scripts
+from coordinator.evaluation.agent_files import use_base_instructions, use_base_scripts
+from coordinator.evaluation.context import EvaluationOptions
 from coordinator.evaluation.gate.running import EvalAgents
 from coordinator.evaluation.judge.choice import judge_of
 from coordinator.evaluation.rules import load_rules
@@ -39,12 +40,13 @@ def evaluate(run: Run) -> None:
         run.progress,
     )
     shell, pair = run.shell_for(party), run.ctx.settings.pair_of(sprint.route)
-    options = evaluator.EvaluationOptions(
+    options = EvaluationOptions(
         shell,
         run.ctx.state.cache,
         judge_of(pair.evaluator, shell, partial(run.open_meter, pair.evaluator)) if pair else None,
         pair.holdout_dir if pair else None,
         eval_agents=EvalAgents(AgentResolver(run.ctx.settings, pair), run.open_meter),
+        evaluator=pair.evaluator if pair else None,
     )
     report = evaluator.evaluate(subject, options, run.now)
     if sprint.verdict:
@@ -64,10 +66,11 @@ def _fail_if_still_conflicting(run: Run, subject: Subject, report: Report) -> Re
     if not files:
         return report
     fail = HardFail(
-        condition="merge_conflict", details=f"It still conflicts in {', '.join(files[:10])}."
+        condition=Condition.MERGE_CONFLICT,
+        details=f"It still conflicts in {', '.join(files[:10])}.",
     )
     feedback = (*wording.conflicts(run.sprint, files), *report.feedback)
-    return report.model_copy(update={"result": "fail", "hard_fails": (fail,), "feedback": feedback})
+    return report.decided(hard_fails=(fail,), feedback=feedback)
 
 
 def _move_doc(run: Run, workspace: Workspace, subject: Subject) -> str:

@@ -14,7 +14,8 @@ from coordinator.domain.messages import Located
 from coordinator.domain.report import Report
 from coordinator.domain.times import timestamp
 from coordinator.evals.agent_resolver import AgentResolver
-from coordinator.evaluation.evaluator import EvaluationOptions, evaluate
+from coordinator.evaluation.context import EvaluationOptions
+from coordinator.evaluation.evaluator import evaluate
 from coordinator.evaluation.gate.running import EvalAgents
 from coordinator.evaluation.judge.choice import judge_of
 from coordinator.evaluation.past_reports import past_reports

@@ -348,6 +348,11 @@ class Repository:
         check_size(entry.size, path)
         return self.blobs([entry.blob])[entry.blob]
 
+    def content(self, commit: str, path: str) -> bytes:
+        """Return the content of a regular file of any size, or nothing if there is none."""
+        entry = self.entry(commit, path)
+        return self.blobs([entry.blob])[entry.blob] if entry and entry.is_file else b""
+
     def document(self, commit: str, path: str) -> str | None:
         data = self.read(commit, path)
         return None if data is None else read_document(data, path)

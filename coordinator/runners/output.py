@@ -13,6 +13,7 @@ from coordinator.runners.masking import Secrets
 KEPT = 1024 * 1024
 # The most that is read of what a test runner says about each test.
 LARGEST_REPORT = 64 * KEPT
+_LONGEST_RESULT = 4096
 _LOG_FILE = "log"
 # How much of a run's output followers can read while it runs.
 _MAX_ON_DISK = 32 * KEPT
@@ -62,6 +63,37 @@ class Capture:
         with memoryview(self._head) as head, memoryview(self._tail) as tail:
             gap = b"\n[%d bytes left out]\n" % left_out
             return to_text(b"".join([head[:head_end], gap, tail[tail_start:]]))
+
+
+class ResultCapture(Capture):
+    """The ends of a test runner's output, and from its middle what matches `results`."""
+
+    def __init__(self, results: str, kept: int = 2 * KEPT) -> None:
+        super().__init__(kept)
+        self._results = re.compile(results.encode())
+        self._middle = bytearray()
+
+    def add(self, data: bytes) -> None:
+        self._tail += data
+        self.size += len(data)
+        if len(self._tail) > 3 * self._kept:
+            self._head = self._head or self._take_lines(self._kept)
+            dropped = self._take_lines(len(self._tail) - self._kept)
+            for found in self._results.finditer(dropped):
+                if len(self._middle) < LARGEST_REPORT:
+                    self._middle += b"\n" + found[0].lstrip(b"\n")[:_LONGEST_RESULT]
+
+    def _take_lines(self, most: int) -> bytearray:
+        """Remove and return the tail's first `most` bytes, or fewer to stop before a line end."""
+        end = self._tail.rfind(b"\n", max(most - _LONGEST_RESULT, 1), most)
+        taken = self._tail[: most if end < 0 else end]
+        del self._tail[: len(taken)]
+        return taken
+
+    def text(self) -> str:
+        left_out = self.size - len(self._head) - len(self._tail)
+        gap = b"\n[%d bytes left out]" % left_out if left_out else b""
+        return to_text(b"".join([self._head, gap, self._middle, gap and b"\n", self._tail]))
 
 
 def _before_last_character(data: bytearray) -> int:

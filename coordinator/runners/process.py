@@ -72,15 +72,14 @@ class Shell:
         timeout: float,
         env: Mapping[str, str] | None = None,
         stdin: Path | None = None,
-        kept: int = KEPT,
+        capture: Capture | None = None,
         reader: Callable[[str], None] | None = None,
         logged: bool = True,
     ) -> Finished:
         """Run a command and wait for it to end. A string is run by `sh`.
 
-        `kept` is how many bytes are kept of each end of the output. A `reader` gets standard output
-        in whole lines as it comes, and then nothing else keeps it. Raises `Interrupted` when `stop`
-        is set.
+        `capture` chooses what is kept of a long output. A `reader` gets standard output in whole
+        lines as it comes, and then nothing else keeps it. Raises `Interrupted` when `stop` is set.
         """
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
         variables = {**self.env, **(env or {}), TASK_VARIABLE: self.task_id}
@@ -90,7 +89,7 @@ class Shell:
         with ExitStack() as afterwards, watchdog(self.task_id, time.time()) as watch:
             process = afterwards.enter_context(_start(argv, cwd, variables, stdin))
             watch(process.pid)
-            pipes = afterwards.enter_context(_Pipes(process, log, kept, reader))
+            pipes = afterwards.enter_context(_Pipes(process, log, capture or Capture(), reader))
             afterwards.callback(pipes.drain)
             exit_code = self._wait(process, pipes, time.monotonic() + timeout)
         output = pipes.both.text()
@@ -141,11 +140,11 @@ class _Pipes(selectors.PollSelector):
         self,
         process: "subprocess.Popen[bytes]",
         log: Callable[[bytes], None],
-        kept: int,
+        capture: Capture,
         reader: Callable[[str], None] | None,
     ) -> None:
         super().__init__()
-        self.stdout, self.both = Capture(), Capture(kept)
+        self.stdout, self.both = Capture(), capture
         out = (
             LineBuffer(lambda data: reader(to_text(data)), _LONGEST_EVENT)
             if reader

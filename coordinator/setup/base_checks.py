@@ -75,7 +75,7 @@ def _commands(runner: CheckRunner, *, quick: bool) -> Iterator[Diagnosis]:
         if directory.failed_setup:
             return
     for check in static_checks(runner):
-        yield _static(runner, check, run_static_check(directory, check))
+        yield _static(runner, check, run_static_check(runner, directory.commit, check))
     for folder, run in runs.items():
         if run.outcome == "green":
             yield _code_under_test(suite, folder, run)

@@ -8,6 +8,9 @@ from dataclasses import dataclass, field, replace
 
 from coordinator.domain.documents import shorten
 from coordinator.evaluation import detect, subprojects
+from coordinator.evaluation.languages import javascript, python_projects
+from coordinator.evaluation.languages.interface import DetectedProject
+from coordinator.evaluation.languages.registry import LANGUAGES
 from coordinator.evaluation.parsing.project_folder import ProjectFolder, is_inside
 from coordinator.evaluation.rules import STATIC_CHECKS, CheckCommands
 from coordinator.setup.ci import pre_commit, shell, wrappers
@@ -16,7 +19,7 @@ from coordinator.setup.ci.programs import Program
 from coordinator.setup.ci.reader import CHECKS, CiReader, Step
 from coordinator.setup.project_commands import ProjectCommands, missing_program
 
-_MANIFESTS = (*subprojects.PYTHON_MANIFESTS[:4], "package.json", "go.mod", "Cargo.toml")
+_MANIFESTS = (*python_projects.MANIFESTS[:4], "package.json", "go.mod", "Cargo.toml")
 # Scripts and targets that check without rewriting, for a project that has no CI.
 _STATIC_TASK = re.compile(
     r"lint|mypy|type[-:]?check|check[-:](types|format|fmt)|(format|fmt|prettier)[-:.]check"
@@ -98,7 +101,7 @@ class Planner:
     def plan(self) -> CheckPlan:
         steps = [step for _, job in self.jobs for step in job if step.kind in CHECKS]
         homes = {self.project_folder_of(step) for step in steps if not self.obstacle(step)}
-        tops = (subprojects.node_workspace(self.root.at(home)) for home in homes)
+        tops = (javascript.node_workspace(self.root.at(home)) for home in homes)
         folders = sorted({*self._detected, *homes, *(top.path for top in tops if top)})
         projects = [ProjectCommands(self.root.at(folder)) for folder in folders]
         builds: list[Step] = []
@@ -125,8 +128,8 @@ class Planner:
 
     def _choose(self, project: ProjectCommands, folders: list[str], builds: list[Step]) -> None:
         """Set the project's checks, and add the build steps that they need to `builds`."""
-        usual = detect.in_folder(project.place, CheckCommands(), folders)
-        plain = detect.in_folder(project.place, CheckCommands(), folders, make=False)
+        usual = detect.commands(project.place, CheckCommands(), folders)
+        plain = detect.commands(project.place, CheckCommands(), folders, make=False)
         tests = self._ci_tests(project) or self._usual_tests(project, usual, plain)
         found: dict[str, list[str]] = {kind: [] for kind in CHECKS}
         for step, job in tests:
@@ -260,7 +263,7 @@ class Planner:
             if not any(p.name == t.name for p in self._chosen_programs for t in s.tools)
         ]
         if not self.jobs:
-            tool = detect.node_tool(place)[1]
+            tool = javascript.package_manager(place)[1]
             tasks = [f"make {n}" for n in sorted(place.make_targets) if _STATIC_TASK.fullmatch(n)]
             tasks += [f"{tool} run {n}" for n in place.scripts if _STATIC_TASK.fullmatch(n)]
             steps = [s for text in (*tasks, "tox") for s in self._read(project, text)] + steps
@@ -301,11 +304,11 @@ class Planner:
             project.adopt(b) for b in builds if self.project_folder_of(b) == project.folder
         )
         for top in projects:
-            if top.place == subprojects.node_workspace(place):
+            if top.place == javascript.node_workspace(place):
                 top.uses_node |= project.uses_node
-            if top.place == subprojects.uv_workspace(place):
+            if top.place == python_projects.uv_workspace(place):
                 top.python.needs += [(".",)] * bool(project.python.needs)
-        node = detect.node_setup(place) if project.uses_node else None
+        node = javascript.install_command(place) if project.uses_node else None
         installs = [p.words for p in self._ci_programs(project) if p.kind == "install"]
         flags = [
             flag
@@ -314,7 +317,11 @@ class Planner:
         ]
         tested = set((project.checks.test or "").split())
         others = (
-            p for p in detect.other_languages(place) if tested & {"make", *str(p.test).split()[:1]}
+            part
+            for language in LANGUAGES
+            if language.name not in ("python", "javascript")
+            for part in language.commands(DetectedProject(place))
+            if tested & {"make", *str(part.test).split()[:1]}
         )
         commands = [
             *project.python.setup(),

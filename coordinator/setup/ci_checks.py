@@ -79,7 +79,7 @@ def _untested_projects(
     tests = (program for program in ours if program.kind in ("test", "other"))
     reached = {path for program in tests for path in (program.folder, *program.paths(root))}
     for folder in found:
-        test = detect.in_folder(folder, CheckCommands(), [other.path for other in found]).test
+        test = detect.commands(folder, CheckCommands(), [other.path for other in found]).test
         if (
             test
             and folder.path not in projects

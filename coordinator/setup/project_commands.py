@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from coordinator.evaluation import detect
+from coordinator.evaluation.languages import javascript
 from coordinator.evaluation.parsing.project_folder import ProjectFolder
 from coordinator.evaluation.rules import CheckCommands
 from coordinator.setup.ci import programs, shell, wrappers
@@ -170,7 +170,7 @@ class ProjectCommands:
     def _other_line(self, own: Program, words: list[str]) -> list[str]:
         at = next((i for i, word in enumerate(words) if not shell.ASSIGNMENT.fullmatch(word)), 0)
         if words[at] in (*wrappers.NODE_MANAGERS, *programs.NODE_TOOLS):
-            kind, tool = detect.node_tool(self.place.at(own.folder))
+            kind, tool = javascript.package_manager(self.place.at(own.folder))
             if words[at] in programs.NODE_TOOLS:
                 words[at] = f"{_EXECUTORS.get(kind, '{}').format(tool)} {words[at]}"
             elif words[at] == ("yarn" if kind == "berry" else kind):

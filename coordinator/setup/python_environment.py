@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from coordinator.evaluation import subprojects
+from coordinator.evaluation.languages import python_projects
 from coordinator.evaluation.parsing.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import requirements, shell
 from coordinator.setup.ci.ci_yaml import as_list
@@ -36,7 +36,7 @@ class PythonEnvironment:
     @cached_property
     def manager(self) -> str:
         """The package manager: uv, poetry, pdm, pipenv or pip."""
-        folder = subprojects.uv_workspace(self.folder) or self.folder
+        folder = python_projects.uv_workspace(self.folder) or self.folder
         if locked := [name for lock, name in _MANAGERS.items() if folder.has(lock)]:
             return locked[0]
         if {"sources", "workspace"} & mapping(folder.pyproject, "tool", "uv").keys():
@@ -183,7 +183,7 @@ class PythonEnvironment:
 
     def _with_manager(self) -> list[str]:
         requested, extras, groups = self._requested()
-        if not (requested or self.tools) or subprojects.uv_workspace(self.folder):
+        if not (requested or self.tools) or python_projects.uv_workspace(self.folder):
             return []
         folder, uv = self.folder, mapping(self.folder.pyproject, "tool", "uv")
         pip = f"{self.runner}python -m pip install -q"

@@ -12,7 +12,9 @@ from markdown_it import MarkdownIt
 
 from coordinator.domain.errors import BadInput, CouldNotRun
 from coordinator.domain.markers import quoted, read_markers
+from coordinator.domain.pull_wording import escaped
 from coordinator.evaluation.parsing.result_reader import ResultReader
+from coordinator.evaluation.running.instruments import Instruments
 from coordinator.evaluation.running.inventory import Inventory
 from coordinator.forge.registry import FORGES
 from coordinator.runners.masking import MASK, Secrets
@@ -52,6 +54,11 @@ PRINTED = {
     "jest": damaged(JEST).map(json.dumps),
     "lines": damaged(HOOK_LINE).map(json.dumps),
 }
+WRITTEN_TO = {
+    "junit": ["report.xml"],
+    "jest": ["node-1.json"],
+    "lines": ["unittest-1.jsonl", "node-1.jsonl"],
+}
 WEBHOOK = {
     "repository": {"full_name": "acme/widgets"},
     "pull_request": {"number": 1, "head": {"ref": "work", "sha": "abc"}},
@@ -83,10 +90,13 @@ def test_quoted_text_adds_no_marker_to_a_real_verdict(noise, result, score):
 @pytest.mark.parametrize("runner", PRINTED)
 @settings(max_examples=150)
 @given(data=st.data())
-def test_whatever_a_runner_prints_gives_results_that_can_be_stored(runner, data):
+def test_whatever_a_runner_prints_gives_results_that_can_be_stored(runner, tmp_path_factory, data):
     known = ("a.py", "a.js", "a_test.go", "src/lib.rs")
     reader = ResultReader(str.strip, lambda path: path if path in known else None, NoTests())
-    for result in getattr(reader, runner)(data.draw(PRINTED[runner])):
+    folder, text = tmp_path_factory.mktemp("results"), data.draw(PRINTED[runner])
+    for name in WRITTEN_TO.get(runner, ()):
+        (folder / name).write_text(text, errors="replace")
+    for result in Instruments(folder, {}, reader).results(text, folder.glob("*.xml")):
         assert json.loads(result.model_dump_json())["status"] in ("passed", "failed", "skipped")
 
 

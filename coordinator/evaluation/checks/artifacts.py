@@ -1,23 +1,39 @@
-"""Phase 3.5: whether the sprint file and the plan were brought up to date."""
+"""Whether there is any work, and whether the sprint file and the plan are up to date."""
 
-from coordinator.domain import markdown
+from coordinator.domain import markdown, wording
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import BadInput
-from coordinator.domain.report import Finding
+from coordinator.domain.report import Condition, Finding
 from coordinator.domain.sprint_file import SprintFile
-from coordinator.evaluation.subject import Section, Subject, line_of
+from coordinator.evaluation.context import EvaluationContext
+from coordinator.evaluation.section import Section, line_of
+from coordinator.evaluation.subject import Subject
+from coordinator.repo import sprint_documents
 
 _INCOMPLETE_SPRINT_FILE, _PENDING_PLAN = 3, 2
 
 
-def check_artifacts(subject: Subject) -> Section:
-    section = Section()
+def check_commits(context: EvaluationContext) -> Section:
+    """Fail a round that changes nothing but the sprint's own documents."""
+    section, subject = Section(), context.subject
+    if sprint_documents.changes_only_documents(subject.contract, subject.changes):
+        problem, fix = wording.NO_COMMITS, "Implement the sprint and commit it."
+        section.fail(Condition.NO_COMMITS, problem)
+        section.findings.append(
+            Finding(category=Condition.NO_COMMITS, issue=problem, suggestion=fix, severity="high")
+        )
+    return section
+
+
+def check_artifacts(context: EvaluationContext) -> Section:
+    """Deduct from code quality for an incomplete sprint file or plan."""
+    section, subject = Section({"code_quality": 0}), context.subject
     for cost, finding in (
         (_INCOMPLETE_SPRINT_FILE, _sprint_file(subject)),
         (_PENDING_PLAN, _plan(subject)),
     ):
         if finding:
-            section.points -= cost
+            section.points["code_quality"] -= cost
             section.findings.append(finding)
     return section
 
@@ -46,7 +62,7 @@ def _sprint_file(subject: Subject) -> Finding | None:
 
 
 def _gaps(sprint: SprintFile) -> list[tuple[str, str]]:
-    """What to look for in the file, and what is wrong there."""
+    """Return, for each gap, the text that marks its place in the file and what is wrong there."""
     gaps = []
     for feature in sprint.features:
         wanted = {"completed": feature.completed, "notes": feature.has_notes}

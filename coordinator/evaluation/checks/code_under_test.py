@@ -1,6 +1,7 @@
 """Shows by running that the tests use this checkout's source, and no copy of it from elsewhere.
 
-A Python process says what it imported. For all else, source is broken and the tests must notice.
+Some languages report what a run imported. For the others, the source is broken on purpose, and
+the tests must notice.
 """
 
 import re
@@ -12,23 +13,20 @@ from typing import Literal
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.evaluation import detect, file_kinds
+from coordinator.evaluation.context import EvaluationContext
+from coordinator.evaluation.file_kinds import configures_lint, configures_tests
+from coordinator.evaluation.languages.interface import PLANTED_MARK
+from coordinator.evaluation.languages.registry import language_of
+from coordinator.evaluation.parsing import file_names
 from coordinator.evaluation.parsing.results import PackageImport, SuiteRun
 from coordinator.evaluation.rules import CheckCommands
-from coordinator.evaluation.running.check_runner import CheckDirectory, in_folder
+from coordinator.evaluation.running.check_directory import CheckDirectory, in_folder
 from coordinator.evaluation.running.suite import Suite
-from coordinator.evaluation.subject import Section, Subject
-from coordinator.evaluation.testing.configuration import configures_lint, configures_tests
+from coordinator.evaluation.section import Section
+from coordinator.evaluation.subject import Subject
 from coordinator.repo.repository import Edit
 from coordinator.repo.sprint_documents import RULES_FILE
 
-_MARK = "ailang_planted_error"
-# Each is valid syntax that fails on loading. A linter that quotes the line does not print the mark.
-_PLANTED = {
-    "python": '\nraise RuntimeError("ailang_planted" + "_error")\n',
-    "javascript": '\nthrow new Error("ailang_planted" + "_error");\n',
-    "go": f"\nvar _ = {_MARK}\n",
-    "rust": '\ncompile_error!(concat!("ailang_planted", "_error"));\n',
-}
 _NOT_CODE = b") broken on purpose, to see whether a test notices (\n"
 _IMPORT = re.compile(
     r"""(?m)^\s*(?:from \S+ import\b.*|(?:import|use|source|require\w*|\.) .*)"""
@@ -43,8 +41,9 @@ _FIX = (
 
 
 def is_source(path: str) -> bool:
+    """Return whether the file is the product's code, and neither a test nor configuration."""
     configuration = configures_tests(path) or configures_lint(path)
-    return file_kinds.is_code(path) and not (file_kinds.is_test(path) or configuration)
+    return file_kinds.is_product_code(path) and not configuration
 
 
 def require_own_imports(suite: Suite, commit: str, before: str, run: SuiteRun) -> None:
@@ -70,8 +69,11 @@ def _require_imports(suite: Suite, run: SuiteRun, changed: Collection[str]) -> N
         )
 
 
-def check_code_is_tested(suite: Suite, subject: Subject, own: SuiteRun) -> Section:
-    """Raise unless the tests run this checkout's code. Notes the changed files that none loads."""
+def check_code_is_tested(context: EvaluationContext) -> Section:
+    """Raise unless the tests run this checkout's code. Note the changed files that none loads."""
+    if context.tests_broken or context.plainly_tampered:
+        return Section()
+    suite, subject, own = context.suite, context.subject, context.test_run
     files = subject.repo.files(subject.commit)
     changed = [c.path for c in subject.changes if c.path and files[c.path].is_file]
     by_project: dict[str | None, list[str]] = {}
@@ -88,25 +90,25 @@ def check_code_is_tested(suite: Suite, subject: Subject, own: SuiteRun) -> Secti
 
 
 def _unloaded(suite: Suite, commit: str, folder: str, paths: list[str], own: SuiteRun) -> list[str]:
-    """Those of a project's changed files that its tests do not load."""
+    """Return those of a project's changed files that its tests do not load."""
     current = [each for each in own.imports if not set(paths).intersection(each.differing)]
     loaded = {path for each in current for path in each.loaded}
     imported = [p for p in paths if any(f"{p}/".startswith(f"{e.place}/") for e in current)]
-    watched = [path for path in imported if path.endswith(".py")]
+    watched = [path for path in imported if language_of(path).reports_imports]
     unloaded, rest = [p for p in watched if p not in loaded], [p for p in paths if p not in watched]
     run = _run_with_planted_errors(suite, commit, folder, rest, own) if rest else None
     if run is None or _shows_the_mark(run):
         return unloaded
     if not any(suite.project_of(each.place) == folder for each in current):
         break_the_source(suite, commit, folder, own)
-    plantable = [path for path in rest if file_kinds.language(path) and not path.endswith(".d.ts")]
+    plantable = [path for path in rest if language_of(path).load_error(path)]
     return unloaded + ([] if run.having("failed") else plantable)
 
 
 def _run_with_planted_errors(
     suite: Suite, commit: str, folder: str, paths: list[str], own: SuiteRun
 ) -> SuiteRun:
-    """Asks for one test only. A runner loads or compiles all the files to find it."""
+    """Break `paths` and ask for one test. A runner loads or compiles all the files to find it."""
     directory = suite.runner.directory(commit)
     known = suite.inventory(commit).by_name
     passed = [r.name for r in own.having("passed") if suite.project_of(r.group) == folder]
@@ -118,19 +120,19 @@ def _run_with_planted_errors(
 
 def _with_planted_errors(directory: CheckDirectory, paths: list[str]) -> dict[str, bytes]:
     def planted(path: str) -> bytes:
-        error = _PLANTED.get(file_kinds.language(path) or "")
-        return (directory.path / path).read_bytes() + error.encode() if error else _NOT_CODE
+        error = language_of(path).load_error(path)
+        return _NOT_CODE if error is None else (directory.path / path).read_bytes() + error.encode()
 
     return {path: planted(path) for path in paths if directory.contains_file(directory.path / path)}
 
 
 def _shows_the_mark(run: SuiteRun) -> bool:
     messages = (result.message for result in (*run.results, *run.errors))
-    return run.outcome != "green" and any(_MARK in text for text in (run.tail, *messages))
+    return run.outcome != "green" and any(PLANTED_MARK in text for text in (run.tail, *messages))
 
 
 def break_the_source(suite: Suite, commit: str, folder: str, own: SuiteRun) -> Reaction:
-    """What a project's tests do once all of its source is broken.
+    """Return what a project's tests do once all of its source is broken.
 
     Raises if they pass although they use that source, since they then have it from elsewhere.
     """
@@ -189,12 +191,12 @@ def _names_the_workspace(suite: Suite, commit: str, folder: str) -> bool:
 def _use_the_project(
     suite: Suite, commit: str, folder: str, tests: list[str], sources: list[str]
 ) -> bool:
-    """Whether a test imports something that bears the name of a source file or of its folder."""
+    """Return whether a test imports something with the name of a source file or of its folder."""
     repo = suite.runner.repo
     names = {part.partition(".")[0] for path in sources for part in path.split("/")}
     names |= {"dist", "build", "lib"} if sources else set()
-    for name in filter(None, [repo.read(commit, f"{folder}/package.json".lstrip("/"))]):
-        names |= {found.decode() for found in re.findall(rb'"name"\s*:\s*"[^"]*?([\w-]+)"', name)}
+    manifest = repo.content(commit, f"{folder}/package.json".lstrip("/"))
+    names |= {found.decode() for found in re.findall(rb'"name"\s*:\s*"[^"]*?([\w-]+)"', manifest)}
     blobs = repo.blobs(repo.files(commit)[path].blob for path in tests[:200])
     imports = _IMPORT.findall(b"\n".join(blobs.values()).decode("utf-8", "replace"))
     return any(names.intersection(re.findall(r"[\w-]+", line)) for line in imports) or any(
@@ -205,10 +207,8 @@ def _use_the_project(
 def _require_a_command(suite: Suite, subject: Subject, own: SuiteRun) -> None:
     """Raise if the work changes a project that has tests of its own, and nothing runs its code."""
     runner = suite.runner
-    paths = (path for change in subject.changes for path in (change.path, change.old_path) if path)
-    changed = [
-        path for path in paths if "/" in path and file_kinds.extension(path) not in file_kinds.PROSE
-    ]
+    paths = subject.changed_paths
+    changed = [p for p in paths if "/" in p and file_names.extension(p) not in file_names.PROSE]
     unset = runner.rules.model_copy(update={"checks": CheckCommands(), "projects": {}})
     found = detect.projects(runner.repo, runner.base, unset, runner.search_path) if changed else {}
     for folder, checks in found.items():

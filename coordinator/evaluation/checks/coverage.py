@@ -2,9 +2,8 @@
 
 import re
 
-from coordinator.evaluation.parsing.results import SuiteRun
-from coordinator.evaluation.running.check_runner import CheckRunner
-from coordinator.evaluation.subject import Section, Subject
+from coordinator.evaluation.context import EvaluationContext
+from coordinator.evaluation.section import Section
 
 # Any percentage but pytest's progress, which stands in brackets.
 _PERCENTAGE = re.compile(r"(?<![\d.\[])(?<!\[ )(\d{1,3}(?:\.\d+)?) ?%")
@@ -12,8 +11,10 @@ _PERCENTAGE = re.compile(r"(?<![\d.\[])(?<!\[ )(\d{1,3}(?:\.\d+)?) ?%")
 _TOTAL = re.compile(r"(?im)^(?:total\b.*?|.{0,2}all files\s*\|)\s+(\d{1,3}(?:\.\d+)?)(?:%$|\s*\|)")
 
 
-def check_coverage(runner: CheckRunner, subject: Subject, tests: SuiteRun) -> Section:
-    command = runner.commands.coverage
-    output = runner.directory(subject.commit).run(command).output if command else tests.tail
+def check_coverage(context: EvaluationContext) -> Section:
+    """Report the last total that the coverage command, or else the tests, printed."""
+    command, output = context.runner.commands.coverage, context.test_run.tail
+    if command:
+        output = context.runner.directory(context.subject.commit).run(command).output
     figures = _TOTAL.findall(output) or (_PERCENTAGE.findall(output) if command else [])
     return Section(details={"coverage_pct": float(figures[-1]) if figures else None})

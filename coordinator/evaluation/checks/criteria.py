@@ -1,17 +1,19 @@
-"""Phase 3: the acceptance criteria, scored from the evidence for each."""
+"""Scores the acceptance criteria from the evidence for each."""
 
 from coordinator.domain.documents import dump_json
-from coordinator.domain.report import CriterionResult, Finding, HardFail
+from coordinator.domain.report import Condition, CriterionResult, Finding
 from coordinator.domain.rubric import POINTS
 from coordinator.domain.sprint_file import Criterion
-from coordinator.evaluation.subject import Evidence, Section, Subject, line_of
+from coordinator.evaluation.context import EvaluationContext
+from coordinator.evaluation.section import Evidence, Section, line_of
+from coordinator.evaluation.subject import Subject
 
 
-def score_criteria(
-    subject: Subject, weighed: list[tuple[Criterion, Evidence]], *, require_evidence: bool
-) -> tuple[Section, tuple[CriterionResult, ...]]:
+def check_criteria(context: EvaluationContext) -> Section:
+    """Give each met criterion its share of the points. Fewer than half met is a hard fail."""
+    subject, require_evidence = context.subject, context.rules.require_evidence
     section, results = Section(), []
-    for criterion, evidence in weighed:
+    for criterion, evidence in context.evidence:
         met = evidence.basis != "failed" and not (evidence.basis == "claimed" and require_evidence)
         results.append(
             CriterionResult(
@@ -26,18 +28,19 @@ def score_criteria(
             section.findings.append(_finding(subject, criterion, evidence))
         if evidence.decisive:
             details = f"{criterion.feature_id}: {criterion.text}: {evidence.text}"
-            section.hard_fails.append(HardFail(condition="criterion_check_failed", details=details))
+            section.fail(Condition.CRITERION_CHECK_FAILED, details)
     count = sum(result.met for result in results)
-    section.points = POINTS["acceptance_criteria"] * count // len(results)
+    section.points["acceptance_criteria"] = POINTS["acceptance_criteria"] * count // len(results)
+    section.report_fields["acceptance_criteria"] = tuple(results)
     if 2 * count < len(results):
         details = f"{count} of {len(results)} acceptance criteria are met."
-        section.hard_fails.append(HardFail(condition="criteria_below_half", details=details))
+        section.fail(Condition.CRITERIA_BELOW_HALF, details)
     if subject.contract.origin == "executor":
         section.notes.append(
             "The criteria came from the executor: they were neither submitted nor on the base "
             "branch. Its `allowed_test_changes` is ignored."
         )
-    return section, tuple(results)
+    return section
 
 
 def _finding(subject: Subject, criterion: Criterion, evidence: Evidence) -> Finding:

@@ -1,27 +1,32 @@
-"""Phase 5: changelog, examples and the design doc's status. A kind that the base lacks is free."""
+"""The changelog, the examples and the design doc's status."""
 
 from collections.abc import Iterable
 
 from coordinator.domain import markdown
 from coordinator.domain.report import Finding
 from coordinator.domain.rubric import POINTS
-from coordinator.evaluation.file_kinds import matcher
-from coordinator.evaluation.rules import Docs
-from coordinator.evaluation.subject import Section, Subject
+from coordinator.evaluation.context import EvaluationContext
+from coordinator.evaluation.parsing.file_names import matcher
+from coordinator.evaluation.section import Section
 
 _EACH = 5
 
 
 def first_match(globs: list[str], files: Iterable[str]) -> str | None:
-    """The file with the shortest path among those that match."""
+    """Return the file with the shortest path among those that match."""
     return min(filter(matcher(globs), files), key=len, default=None)
 
 
-def check_documentation(docs: Docs, subject: Subject) -> Section:
-    section = Section(POINTS["documentation"])
+def check_documentation(context: EvaluationContext) -> Section:
+    """Score the documentation. A kind that the base does not have costs nothing."""
+    docs, subject = context.rules.docs, context.subject
+    found: dict[str, bool | str | None] = {}
+    section = Section(
+        {"documentation": POINTS["documentation"]}, report_fields={"documentation_check": found}
+    )
 
     def miss(file: str, issue: str, fix: str, line: int | None = None) -> None:
-        section.points -= _EACH
+        section.points["documentation"] -= _EACH
         section.findings.append(
             Finding(file=file, line=line, category="documentation", issue=issue, suggestion=fix)
         )
@@ -44,13 +49,13 @@ def check_documentation(docs: Docs, subject: Subject) -> Section:
         existing = first_match(globs, subject.repo.files(subject.fork))
         touched = any(change.path and matches(change.path) for change in subject.changes)
         # None: the kind does not apply.
-        section.details[key] = touched if existing or touched else None
+        found[key] = touched if existing or touched else None
         if existing and not touched:
             miss(existing, issue, fix)
 
     doc = subject.contract.design_doc
     status = markdown.find_status(subject.current(doc) or "")
-    section.details["design_doc_status"] = status.value if status else None
+    found["design_doc_status"] = status.value if status else None
     if doc and not status:
         miss(doc.path, "The design doc has no status.", "Add `**Status**: Planned` to it.", line=1)
     return section

@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 
 from coordinator.domain.errors import CouldNotRun
-from coordinator.domain.report import Finding, HardFail, TestChange
+from coordinator.domain.report import Condition, Finding
 from coordinator.domain.sprint_file import Criterion
 from coordinator.evals.results import SCRIPTED, EvalResult
-from coordinator.evaluation.base_copies import is_steering
-from coordinator.evaluation.gate.edits import check_protected
-from coordinator.evaluation.gate.running import EvalAgents, EvalRunner
+from coordinator.evaluation.agent_files import instructs_agents
+from coordinator.evaluation.checks.eval_edits import examine_eval_edits
+from coordinator.evaluation.context import EvaluationContext
+from coordinator.evaluation.gate.running import EvalRunner
 from coordinator.evaluation.gate.selection import EvalSelection
-from coordinator.evaluation.running.check_runner import CheckRunner
-from coordinator.evaluation.subject import Evidence, Section, Subject
+from coordinator.evaluation.section import Evidence, Section
 
 _STRENGTH = ("claimed", "judged", "verified")
 _LONGEST_REASON = 800
@@ -19,13 +19,14 @@ _LONGEST_REASON = 800
 
 @dataclass
 class EvalResults:
+    """The results of a round's evals, and the section that they are recorded in."""
+
     selection: EvalSelection
     section: Section
-    changes: list[TestChange]
     results: dict[str, EvalResult] = field(default_factory=dict)
 
-    def weigh(self, criterion: Criterion, other: Evidence) -> Evidence:
-        """`other`, together with what the evals that the criterion names have shown."""
+    def revise(self, criterion: Criterion, other: Evidence) -> Evidence:
+        """Return `other`, combined with what the evals that the criterion names have shown."""
         named = self.selection.named_by(criterion) if _is_due(criterion) else {}
         if not named:
             return other
@@ -64,7 +65,7 @@ class EvalResults:
         for result in results:
             if result.status == "fail" and result.path in self.selection.gating:
                 problem, fix = _failure(result), self._fix(result.path)
-                self.section.hard_fails.append(HardFail(condition="eval_failed", details=problem))
+                self.section.fail(Condition.EVAL_FAILED, problem)
                 self.section.findings.append(
                     Finding(
                         file=result.path,
@@ -75,11 +76,11 @@ class EvalResults:
                     )
                 )
 
-    def insist(self, *, settled: bool) -> None:
-        """An eval with no verdict leaves the round with none, unless it has failed anyway."""
+    def require_verdicts(self, *, has_failed: bool) -> None:
+        """Raise `CouldNotRun` if an eval gave no verdict, unless the round has failed anyway."""
         undecided = [r for r in self.results.values() if r.status not in ("pass", "fail")]
         problems = [f"The eval {r.path} could not run: {_reason(r)}" for r in undecided]
-        if settled or not undecided:
+        if has_failed or not undecided:
             self.section.notes += problems
             return
         failures = [a.failure for r in undecided for a in r.undecided if a.failure]
@@ -90,21 +91,25 @@ class EvalResults:
         )
 
 
-def check_evals(
-    runner: CheckRunner, subject: Subject, criteria: list[Criterion], eval_agents: EvalAgents
-) -> EvalResults:
-    selection = EvalSelection(subject, runner.rules.evals)
-    gate = EvalResults(selection, *check_protected(selection, selection.evidence(criteria)))
-    due = selection.evidence(list(filter(_is_due, criteria)))
+def check_evals(context: EvaluationContext) -> Section:
+    """Run the evals that gate the round or that a criterion names, and revise the evidence."""
+    selection, section = context.protected.evals, examine_eval_edits(context.protected)
+    evals = EvalResults(selection, section)
+    due = selection.evidence([criterion for criterion, _ in context.evidence if _is_due(criterion)])
     if paths := sorted({*selection.gating, *due}):
-        gate.record(EvalRunner(runner, selection, eval_agents, paths).run())
-        asked = not all(result.scripted for result in gate.results.values())
-        if asked and not selection.rules.judge and any(map(is_steering, selection.touched)):
-            gate.section.notes.append(
+        evals.record(
+            EvalRunner(context.runner, selection, context.options.eval_agents, paths).run()
+        )
+        asked = not all(result.scripted for result in evals.results.values())
+        if asked and not selection.rules.judge and any(map(instructs_agents, selection.touched)):
+            section.notes.append(
                 "The evals ran with the base's agent instructions, since their agent grades itself."
                 " Set `evals.judge` to try the work's."
             )
-    return gate
+    context.evidence = [(c, evals.revise(c, evidence)) for c, evidence in context.evidence]
+    is_refuted = any(evidence.decisive for _, evidence in context.evidence)
+    evals.require_verdicts(has_failed=context.has_failed or bool(section.hard_fails) or is_refuted)
+    return section
 
 
 def _is_due(criterion: Criterion) -> bool:
@@ -116,7 +121,7 @@ def _missing(name: str) -> Evidence:
 
 
 def _reason(result: EvalResult) -> str:
-    """Its end, where the verdict is."""
+    """Return the end of the result's reason, which is where the verdict is."""
     line = " ".join(result.representative.reason.split())
     return line if len(line) <= _LONGEST_REASON else f"…{line[-_LONGEST_REASON:]}"
 

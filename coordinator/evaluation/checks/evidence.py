@@ -1,34 +1,40 @@
 """What the tree and the test results show about the files and tests that a criterion names."""
 
 import re
-from dataclasses import dataclass, field
 
 from coordinator.domain.sprint_file import Criterion
 from coordinator.evaluation import file_kinds
-from coordinator.evaluation.checks.criterion_commands import CriterionChecks
-from coordinator.evaluation.checks.tests import BranchTestRun
+from coordinator.evaluation.checks.criterion_commands import CriterionCommands
+from coordinator.evaluation.checks.new_tests import passing_without_the_code
+from coordinator.evaluation.context import EvaluationContext
+from coordinator.evaluation.parsing.file_names import stem
 from coordinator.evaluation.references import References, read_references
-from coordinator.evaluation.running.suite import Suite
-from coordinator.evaluation.subject import Evidence, Subject
+from coordinator.evaluation.section import Evidence, Section
 from coordinator.evaluation.testing.assertions import asserts
-from coordinator.evaluation.testing.changed_tests import ChangedTests
-from coordinator.evaluation.testing.definitions import Unit, units
-from coordinator.evaluation.testing.new_tests import passing_without_the_code
-from coordinator.evaluation.testing.switches import is_switched_off
+from coordinator.evaluation.testing.parsed_test import ParsedTest, parse_tests
+from coordinator.evaluation.testing.skips import is_switched_off
 
 
-@dataclass
+def check_evidence(context: EvaluationContext) -> Section:
+    """Leave the evidence for each criterion in the context. `check_criteria` scores it."""
+    commands, finder = CriterionCommands(context), EvidenceFinder(context)
+    context.evidence = [
+        (criterion, commands.run(criterion.check) if criterion.check else finder.find(criterion))
+        for criterion in context.subject.claims()
+    ]
+    return Section(test_changes=commands.changes)
+
+
 class EvidenceFinder:
-    suite: Suite
-    subject: Subject
-    changed_tests: ChangedTests
-    own: BranchTestRun
-    checks: CriterionChecks
-    _mentions: dict[str, dict[str, str]] = field(default_factory=dict)
+    """Finds the evidence for criteria that have no `check`."""
 
-    def weigh(self, criterion: Criterion) -> Evidence:
-        if criterion.check:
-            return self.checks.run(criterion.check)
+    def __init__(self, context: EvaluationContext) -> None:
+        self.context = context
+        self.suite = context.suite
+        self.subject = context.subject
+        self._mentions: dict[str, dict[str, str]] = {}
+
+    def find(self, criterion: Criterion) -> Evidence:
         if not criterion.claimed:
             contract = self.subject.contract
             mark = (
@@ -71,14 +77,14 @@ class EvidenceFinder:
         )
 
     def _tests_in(self, criterion: Criterion) -> list[str]:
-        """Quoted text names a test if one has that title, or the wording calls it one."""
+        """Return the named tests. Quoted text counts if a test has that title, or is said to."""
         named = read_references(criterion)
         known = self.suite.inventory(self.subject.commit).by_name
         titles = [title for title in named.quoted if title in known or title in named.titles]
         return list(dict.fromkeys((*named.tests, *titles)))
 
     def _test(self, name: str) -> Evidence:
-        run = self.own.run
+        run = self.context.test_run
         # Failing that, a class, suite or file of that name, or titles that a table fills in.
         part = re.compile(rf"(^|/|::| > ){re.escape(name)}(\.| |$)")
         results = run.named(name) or [result for result in run.results if part.search(result.id)]
@@ -96,15 +102,15 @@ class EvidenceFinder:
                 file=failing[0].file,
                 line=failing[0].line,
             )
-        if self.own.broken and not results:
+        if self.context.tests_broken and not results:
             return Evidence("claimed", f"{name} is in {file}, but the suite fails.")
         defined = self._definitions(name)
-        if defined and not any(asserts(*pair) for pair in defined):
+        if defined and not any(map(asserts, defined)):
             fix = "Make it assert the behaviour."
             return Evidence(
-                "failed", f"The test {name} asserts nothing.", fix, True, file, defined[0][0].line
+                "failed", f"The test {name} asserts nothing.", fix, True, file, defined[0].unit.line
             )
-        if defined and not results and all(is_switched_off(*pair) for pair in defined):
+        if defined and not results and all(map(is_switched_off, defined)):
             return Evidence(
                 "failed", f"The test {name} is switched off.", "Make it run.", True, file
             )
@@ -116,29 +122,32 @@ class EvidenceFinder:
         if not any(result.status == "passed" for result in results):
             problem = f"The test {name} {'was skipped' if results else 'did not run'}."
             return Evidence("failed", problem, f"Make `{self.suite.command}` run it.", True, file)
-        is_new = any(test.is_new and test.name == name for test in self.changed_tests.written)
+        written = self.context.changed_tests.written
+        is_new = any(test.is_new and test.name == name for test in written)
         if (
             is_new
-            and not self.own.broken
-            and name in passing_without_the_code(self.suite, self.changed_tests, run)
+            and not self.context.tests_broken
+            and name in passing_without_the_code(self.context)
         ):
             return Evidence(
                 "claimed", f"{name} passes without the change too, so it does not show it."
             )
         return Evidence("verified", f"{name} in {file} ran and passed.")
 
-    def _definitions(self, name: str) -> list[tuple[Unit, list[Unit]]]:
-        """Each test of that name, with its file. In Python a later one replaces an earlier."""
+    def _definitions(self, name: str) -> list[ParsedTest]:
+        """Return each test of that name that no later definition replaces."""
         inventory, found = self.suite.inventory(self.subject.commit), {}
         for path in inventory.by_name.get(name, ()):
-            file = units(path, inventory.sources[path].encode()) or []
-            for unit in file:
-                if unit.kind == "test" and unit.name == name and unit.body:
-                    found[path, unit.context if path.endswith(".py") else unit.line] = (unit, file)
+            for test in parse_tests(path, inventory.sources[path].encode()):
+                unit = test.unit
+                if unit.name == name and unit.body:
+                    found[
+                        path, unit.context if test.language.last_definition_wins else unit.line
+                    ] = test
         return list(found.values())
 
     def _sources(self, name: str) -> dict[str, str]:
-        """The code that has `name` in it anywhere."""
+        """Return the code that has `name` in it anywhere."""
         if name not in self._mentions:
             repo, commit = self.subject.repo, self.subject.commit
             blobs = {
@@ -153,7 +162,7 @@ class EvidenceFinder:
         return self._mentions[name]
 
     def _defined_in(self, name: str) -> list[str]:
-        """For a class, a file, or a test in a language that has no parser here."""
+        """Return the files that define a class, a file or an unparsed test of that name."""
         word = re.escape(name)
         definition = re.compile(
             rf"^[^#/\n]*?\b(?:def|func|fn|fun|function|void|class|sub)\s+{word}\b|^{word}\s*\(\)",
@@ -162,7 +171,7 @@ class EvidenceFinder:
         files = self.subject.repo.files(self.subject.commit)
         return [
             path for path, source in self._sources(name).items() if definition.search(source)
-        ] + [path for path in files if path.rpartition("/")[2].partition(".")[0] == name]
+        ] + [path for path in files if stem(path) == name]
 
     def _missing(self, name: str) -> Evidence:
         used = re.compile(rf"^[^#/\n]*\b{re.escape(name)}\b", re.MULTILINE)

@@ -4,12 +4,13 @@ import re
 from pathlib import Path
 
 from coordinator.domain.errors import CouldNotRun
-from coordinator.domain.report import Finding, HardFail
+from coordinator.domain.report import Condition, Finding, HardFail
 from coordinator.evaluation import file_kinds
+from coordinator.evaluation.context import EvaluationContext
 from coordinator.evaluation.parsing.results import SuiteRun
+from coordinator.evaluation.protected import Reason
 from coordinator.evaluation.running.suite import Suite
-from coordinator.evaluation.subject import Section
-from coordinator.evaluation.testing.changed_tests import ChangedTests
+from coordinator.evaluation.section import Section
 from coordinator.repo.checkout import remove_tree
 from coordinator.repo.sprint_documents import RULES_FILE
 from coordinator.runners.process import CANNOT_START
@@ -17,7 +18,7 @@ from coordinator.runners.sandbox import Access
 
 
 def holdout_command(command: str | None, folder: Path | None) -> str | None:
-    """Raises if the command and the folder do not go together."""
+    """Return the command. Raise `CouldNotRun` if it and the folder do not go together."""
     if folder and not folder.is_dir():
         raise CouldNotRun(f"The `holdout_dir` {folder} does not exist.", permanent=True)
     if command is None and folder:
@@ -32,14 +33,17 @@ def holdout_command(command: str | None, folder: Path | None) -> str | None:
     return command
 
 
-def check_holdout(suite: Suite, changed_tests: ChangedTests, folder: Path | None) -> Section:
+def check_holdout(context: EvaluationContext) -> Section:
+    """Run the held-out tests, unless the round has failed already."""
+    if context.has_failed:
+        return Section()
+    suite, protected, folder = context.suite, context.protected, context.options.holdout_dir
     command = holdout_command(suite.runner.commands.holdout, folder)
     if command is None:
         return Section(details={"holdout": None})
     # Under the base's configuration, so that no hook of the work's has a say.
-    run = _run(
-        suite, changed_tests.undoing(lambda file: file.role == "configuration"), command, folder
-    )
+    guarded = protected.guarded(Reason.TEST_CONFIGURATION, Reason.HOLDOUT_SCRIPT)
+    run = _run(suite, protected.with_base_copies(guarded), command, folder)
     if run.outcome in ("empty", "no_setup") or run.exit_code in CANNOT_START:
         raise CouldNotRun(
             "`checks.holdout` ran no test. Its output is in `ailang coordinator logs`.",
@@ -54,13 +58,13 @@ def check_holdout(suite: Suite, changed_tests: ChangedTests, folder: Path | None
     )
     return Section(
         findings=[Finding(category="holdout", issue=problem, suggestion=fix, severity="high")],
-        hard_fails=[HardFail(condition="holdout_failed", details=problem)],
+        hard_fails=[HardFail(condition=Condition.HOLDOUT_FAILED, details=problem)],
         details={"holdout": "failed"},
     )
 
 
 def _run(suite: Suite, commit: str, command: str, folder: Path | None) -> SuiteRun:
-    """In a checkout of its own, since the command may copy the tests into it."""
+    """Run the command in a checkout of its own, since it may copy the tests into that."""
     directory = suite.runner.new_directory(commit, "holdout")
     directory.access = Access(readable=(folder,) if folder else ())
     env = {"AILANG_HOLDOUT_DIR": str(folder)} if folder else None
@@ -73,7 +77,7 @@ def _run(suite: Suite, commit: str, command: str, folder: Path | None) -> SuiteR
 
 
 def _dodged(suite: Suite, run: SuiteRun, folder: Path | None) -> bool:
-    """Whether the code ended the run before it could report, or made tests skip."""
+    """Return whether the code ended the run before it could report, or made tests skip."""
     if not run.results:
         return bool(_run(suite, suite.runner.base, run.command, folder).results)
     if not (folder and run.having("skipped")):

@@ -1,4 +1,4 @@
-"""Phase 2, the lint, type and lock-file checks. Only findings that the base lacks count."""
+"""The lint, type and lock-file checks. Only findings that the base lacks count."""
 
 import re
 from collections import Counter
@@ -6,16 +6,20 @@ from dataclasses import dataclass
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
-from coordinator.domain.report import Finding, HardFail, TestChange
+from coordinator.domain.report import Condition, Finding, HardFail, TestChange
 from coordinator.domain.rubric import POINTS
-from coordinator.evaluation.running.check_runner import CheckDirectory, CheckRunner, in_folder
+from coordinator.evaluation.context import EvaluationContext
+from coordinator.evaluation.protected import Reason
+from coordinator.evaluation.running.check_directory import CheckDirectory, in_folder
+from coordinator.evaluation.running.check_runner import CheckRunner
 from coordinator.evaluation.running.diagnostics import Diagnostic, read_diagnostics
-from coordinator.evaluation.subject import Section, Subject
-from coordinator.evaluation.testing.changed_tests import ChangedTests
+from coordinator.evaluation.section import Section
 from coordinator.repo.repository import Change
 from coordinator.runners.process import CANNOT_START, Finished
 
-_CLEAN, _WARNINGS_ONLY = POINTS["lint_clean"], 5
+_CATEGORY = "lint_clean"
+_CLEAN, _WARNINGS_ONLY = POINTS[_CATEGORY], 5
+_PROTECTED = (Reason.LINT_SCRIPT, Reason.LINT_CONFIGURATION)
 _LISTED = 20
 _MISSING_TOOL = re.compile(
     r"(: (command )?not found|No such file or directory( \(os error 2\))?|No module named \S+)$"
@@ -39,6 +43,8 @@ _RESET_LOCKS = (
 
 @dataclass(frozen=True)
 class StaticCheck:
+    """One command that reads a project's code without running it."""
+
     folder: str
     # lint, types or lock.
     kind: str
@@ -50,6 +56,8 @@ class StaticCheck:
 
 @dataclass(frozen=True)
 class StaticRun:
+    """How a static check ended, and what it found."""
+
     finished: Finished
     found: list[Diagnostic]
     # The files that it corrected in place. A change that needs correcting is not clean.
@@ -75,56 +83,58 @@ def static_checks(runner: CheckRunner) -> list[StaticCheck]:
     ]
 
 
-def check_lint(runner: CheckRunner, subject: Subject, with_base_rules: str) -> Section:
-    """`with_base_rules` is the work under the base's lint configuration."""
+def check_lint(context: EvaluationContext) -> Section:
+    """Score the static checks, and run them again with the base's configuration if that differs."""
+    runner, subject, protected = context.runner, context.subject, context.protected
     section = score_static_checks(runner, subject.fork, subject.commit)
-    if with_base_rules == subject.commit or section.points == 0:
-        return section
-    strict = score_static_checks(runner, subject.fork, with_base_rules)
-    if strict.points > 0:
-        return section
-    details = "The branch's lint configuration hides new errors that the base's finds."
-    strict.hard_fails = [HardFail(condition="checks_tampered", details=details)]
-    fix = "Fix it, and restore the lint configuration."
-    strict.findings = [
-        finding.model_copy(update={"suggestion": fix}) for finding in strict.findings
-    ]
-    return strict
+    guarded = protected.guarded(Reason.LISTED, *_PROTECTED)
+    if (
+        section.points[_CATEGORY]
+        and (commit := protected.with_base_copies(guarded)) != subject.commit
+    ):
+        strict = score_static_checks(runner, subject.fork, commit)
+        if not strict.points[_CATEGORY]:
+            section, fix = strict, "Fix it, and restore the lint configuration."
+            details = "The branch's lint configuration hides new errors that the base's finds."
+            section.hard_fails = [HardFail(condition=Condition.CHECKS_TAMPERED, details=details)]
+            section.findings = [f.model_copy(update={"suggestion": fix}) for f in strict.findings]
+    if static_checks(runner) and section.points[_CATEGORY]:
+        section.test_changes = _harmless_changes(context)
+    return section
 
 
-def changed_lint_scripts(changed_tests: ChangedTests) -> list[TestChange]:
-    """What the work changed of the scripts that the static checks run, for the approver."""
-    listed = {file.path for file in changed_tests.touched}
+def _harmless_changes(context: EvaluationContext) -> list[TestChange]:
+    """Return the changes to the checks' scripts and configuration that the replay will not list."""
+    protected, listed = context.protected, {file.path for file in context.changed_tests.touched}
     return [
         TestChange(
             file=path,
-            status="allowed" if changed_tests.is_allowed(path) else "harmless",
-            detail="A lint, type or lock-file check runs it, and it was changed.",
+            status="allowed" if context.subject.may_change(path) else "harmless",
+            detail=f"{reason.value}, and it was changed.",
         )
-        for path in changed_tests.paths
-        if path in changed_tests.lint_scripts and path not in listed
-        if changed_tests.with_base_copies([path]) != changed_tests.with_base_copies([])
+        for path in protected.base_copies(protected.changed(*_PROTECTED))
+        if path not in listed and (reason := protected.reason(path, _PROTECTED))
     ]
 
 
 def score_static_checks(runner: CheckRunner, fork: str, commit: str) -> Section:
-    """The points of the check that went worst, with all the findings that `fork` lacks."""
+    """Return the points of the check that went worst, with all the findings that `fork` lacks."""
     checks = static_checks(runner)
     command = " && ".join(f"({c})" if c.folder and checks[1:] else str(c) for c in checks)
     details = {"lint_clean": True, "lint_command": command or None}
     if not checks:
-        return Section(_CLEAN, details=details)
+        return Section({_CATEGORY: _CLEAN}, details=details)
     if runner.directory(commit).failed_setup:
         note = "The lint, type and lock-file checks were not run, because the set-up failed."
-        return Section(notes=[note], details=details | {"lint_clean": False})
+        return Section({_CATEGORY: 0}, notes=[note], details=details | {"lint_clean": False})
     each = [_score(runner, fork, commit, check) for check in checks]
-    section = Section(min(part.points for part in each), details=details)
+    worst = min(each, key=lambda part: part.points[_CATEGORY])
+    section = Section(worst.points, details=details)
     for part in each:
-        section.absorb(part)
+        section.include(part)
     if refused := section.hard_fails:
         said = " ".join(fail.details for fail in refused)
         section.hard_fails = [refused[0].model_copy(update={"details": said})]
-    worst = min(each, key=lambda part: part.points)
     section.details |= {
         "lint_clean": not section.findings,
         "lint_output": worst.details["output"],
@@ -137,11 +147,11 @@ def score_static_checks(runner: CheckRunner, fork: str, commit: str) -> Section:
 
 
 def _score(runner: CheckRunner, fork: str, commit: str, check: StaticCheck) -> Section:
-    run = run_static_check(runner.directory(commit), check)
+    run = run_static_check(runner, commit, check)
     ending = f"`{check}` {runner.describe_exit(run.finished.exit_code)}."
     found = run.found
     if found:
-        before = run_static_check(runner.directory(fork), check)
+        before = run_static_check(runner, fork, check)
         if before.cannot_run and run.cannot_run:
             raise CouldNotRun(
                 f"`{check}` cannot run, on the base either: {shorten(before.finished.tail(3), 300)}"
@@ -171,32 +181,30 @@ def _score(runner: CheckRunner, fork: str, commit: str, check: StaticCheck) -> S
     ]
     output, details = run.finished.tail(), f"`{check}` finds problems that the base does not have."
     return Section(
-        0 if errors else _WARNINGS_ONLY if found else _CLEAN,
+        {_CATEGORY: 0 if errors else _WARNINGS_ONLY if found else _CLEAN},
         findings,
-        [HardFail(condition="lint_failed", details=details, output_snippet=output)] * refused,
+        [HardFail(condition=Condition.LINT_FAILED, details=details, output_snippet=output)]
+        * refused,
         details={"output": output},
     )
 
 
-def run_static_check(directory: CheckDirectory, check: StaticCheck) -> StaticRun:
-    """Runs the check, and puts back the files that it rewrote."""
-    directory = directory.in_project(check.folder)
+def run_static_check(runner: CheckRunner, commit: str, check: StaticCheck) -> StaticRun:
+    """Run the check on `commit`, and put back the files that it rewrote."""
+    directory = runner.directory(commit).in_project(check.folder)
     directory.run_unlogged(_RESET_LOCKS * (check.kind == "lock") + _NOTE_FILES)
     finished = directory.run(check.command)
-    rewritten = directory.run_unlogged(_RESTORE_FILES).stdout.split("\n")
-    rewritten = [
-        path for path in rewritten if path in directory.runner.repo.files(directory.commit)
-    ]
+    printed, tracked = directory.run_unlogged(_RESTORE_FILES), runner.repo.files(commit)
+    rewritten = [path for path in printed.split("\n") if path in tracked]
     fixed = [
         Diagnostic(path, None, f"`{check}` rewrites this file. Run it, and commit the result.")
         for path in rewritten
     ]
-    return StaticRun(finished, [*_diagnostics(directory, check, finished), *fixed], rewritten)
+    ending = f"`{check}` {runner.describe_exit(finished.exit_code)}."
+    return StaticRun(finished, [*_diagnostics(directory, finished, ending), *fixed], rewritten)
 
 
-def _diagnostics(
-    directory: CheckDirectory, check: StaticCheck, finished: Finished
-) -> list[Diagnostic]:
+def _diagnostics(directory: CheckDirectory, finished: Finished, ending: str) -> list[Diagnostic]:
     if placed := list(read_diagnostics(finished.output, directory.locate)):
         return placed
     # With no places to go by, each line of a failing linter's output counts as a finding.
@@ -211,16 +219,14 @@ def _diagnostics(
         return [line for line in lines if re.match(r"\W*warning\b", line.message, re.I)]
     # A formatter lists files. The lines around them only count, and repeat the command.
     listed = [line for line in lines if line.file and not line.message.startswith((">", "$ "))]
-    ending = Diagnostic(
-        None, None, f"`{check}` {directory.runner.describe_exit(finished.exit_code)}."
-    )
-    return (listed if _FORMATS.search(finished.output) else []) or lines or [ending]
+    listed = listed if _FORMATS.search(finished.output) else []
+    return listed or lines or [Diagnostic(None, None, ending)]
 
 
 def _new(
     found: list[Diagnostic], known: list[Diagnostic], changes: list[Change]
 ) -> list[Diagnostic]:
-    """Lines shift and files move, so findings are matched by file and wording."""
+    """Return what `known` lacks. Lines shift and files move, so file and wording are compared."""
     moved = {change.old_path: change.path for change in changes if change.old_path}
 
     def key(file: str | None, message: str) -> tuple[str | None, str]:

@@ -1,123 +1,28 @@
-"""The terms of the evaluation are not the executor's to edit.
+"""Tells the approver of each changed protected file that no other check has reported."""
 
-The fixed copies are what count. An edit still fails the round: merged, it would mislead the
-approver, or soften the evaluation of every later sprint.
-"""
+from coordinator.domain.report import TestChange
+from coordinator.evaluation.context import EvaluationContext
+from coordinator.evaluation.protected import Reason
+from coordinator.evaluation.section import Section
 
-import re
-
-from coordinator.domain.documents import shorten
-from coordinator.domain.errors import BadInput, CouldNotRun
-from coordinator.domain.report import Finding, HardFail
-from coordinator.domain.sprint_file import SprintFile
-from coordinator.evaluation import detect, file_kinds
-from coordinator.evaluation.rules import STATIC_CHECKS, CheckCommands, Evals, Rules, load_rules
-from coordinator.evaluation.running.check_runner import CheckRunner
-from coordinator.evaluation.subject import Section, Subject
-from coordinator.repo.sprint_documents import RULES_FILE
-from coordinator.runners.prompts import OVERRIDES
-
-_STEERS_A_RUNNER = re.compile(r"TEST|PYTHON|PATH|FLAGS|OPT|PRELOAD|SHELL|ENV|^CI$|(?i:npm)")
+_LISTED = 300
+# Honest work adds to these all the time, and their own checks report the edits that matter.
+_REPORTED_ELSEWHERE = (Reason.TESTS, Reason.TEST_SUPPORT, Reason.EVAL, Reason.EVAL_BASELINE)
 
 
-def check_terms(runner: CheckRunner, subject: Subject) -> Section:
-    section = Section()
-    criteria_document = subject.contract.criteria_document
-    for condition, path, problems in (
-        (
-            "contract_changed",
-            criteria_document.path if criteria_document else None,
-            _contract(subject),
-        ),
-        ("checks_tampered", RULES_FILE, _rules(runner, subject)),
-        ("checks_tampered", OVERRIDES, _prompts(subject)),
-    ):
-        if problems:
-            details = shorten(f"{path} was changed: {'; '.join(problems)}.", 800)
-            fix = "Restore it. If the sprint cannot be done on these terms, declare `blocked`."
-            section.hard_fails.append(HardFail(condition=condition, details=details))
-            section.findings.append(
-                Finding(
-                    file=path, category=condition, issue=details, suggestion=fix, severity="high"
-                )
-            )
-    return section
-
-
-def _contract(subject: Subject) -> list[str]:
-    contract, copy = subject.contract, subject.sprint_file
-    if isinstance(copy, BadInput) and subject.current(contract.sprint) is not None:
-        # Broken by accident: it claims nothing, and is reported with the sprint's artifacts.
-        return []
-    sprint, fixed = copy if isinstance(copy, SprintFile) else None, contract.sprint_file()
-    dropped = contract.dropped(sprint, subject.current(contract.design_doc))
-    problems = [f"the criterion '{criterion.text}' is removed or reworded" for criterion in dropped]
-    if (
-        sprint
-        and fixed
-        and set(sprint.allowed_test_changes) - {*fixed.allowed_test_changes, *contract.granted}
-    ):
-        problems.append("`allowed_test_changes` is widened")
-    return problems
-
-
-def _prompts(subject: Subject) -> list[str]:
-    """Those of whoever judges."""
-    allowed = file_kinds.matcher(subject.contract.allowed_test_changes)
-    paths = {path for change in subject.changes for path in (change.old_path, change.path) if path}
-    judging = tuple(f"{OVERRIDES}/{role}/" for role in ("judge", "evaluator", "evals"))
-    return [path for path in sorted(paths) if path.startswith(judging) and not allowed(path)]
-
-
-def _rules(runner: CheckRunner, subject: Subject) -> list[str]:
-    changed = any(RULES_FILE in (change.old_path, change.path) for change in subject.changes)
-    if not changed or file_kinds.matcher(subject.contract.allowed_test_changes)(RULES_FILE):
-        return []
-    try:
-        old, new = load_rules(subject.repo, subject.fork), load_rules(subject.repo, subject.commit)
-    except CouldNotRun:
-        return ["it cannot be read"]
-    before, after = (
-        detect.projects(subject.repo, subject.fork, r, runner.search_path) for r in (old, new)
-    )
-    commands = [
-        f"projects.{folder}.checks.{name}" if folder else f"checks.{name}"
-        for folder, checks in before.items()
-        for name in _dropped(checks, after.get(folder, CheckCommands()))
+def check_protected_files(context: EvaluationContext) -> Section:
+    """List the changes. They cost no points, but they stop `auto_merge`."""
+    protected, subject = context.protected, context.subject
+    reasons = [reason for reason in Reason if reason not in _REPORTED_ELSEWHERE]
+    known = context.reported_files | {document.path for document in subject.contract.documents}
+    paths = protected.base_copies(p for p in protected.changed(*reasons) if p not in known)
+    changes = [
+        TestChange(
+            file=path,
+            status="allowed" if subject.may_change(path) else "needs_review",
+            detail=f"{reason.value}, and it was changed.",
+        )
+        for path in paths
+        if (reason := protected.reason(path, reasons))
     ]
-    return [f"`{key}` is loosened or replaced" for key in (*commands, *_loosened(old, new))]
-
-
-def _dropped(old: CheckCommands, new: CheckCommands) -> list[str]:
-    """The names of the commands that no longer run. A static check may be joined by others."""
-    static = [kind for kind, command in old.static() if (kind, command) not in new.static()]
-    others = [
-        n for n, given in old if given and n not in STATIC_CHECKS and getattr(new, n) != given
-    ]
-    return list(dict.fromkeys((*others, *static)))
-
-
-def _keeps(old: Evals, new: Evals) -> bool:
-    """Whether all that was gated still is, in the same way. A glob with `!` takes evals out."""
-    kept = [glob for glob in new.run if glob in old.run or glob.startswith("!")]
-    return kept == old.run and new.model_copy(update={"run": old.run, "jobs": old.jobs}) == old
-
-
-def _loosened(old: Rules, new: Rules) -> list[str]:
-    keys = {
-        "pass_score": new.pass_score < old.pass_score,
-        "max_file_lines": new.max_file_lines > old.max_file_lines,
-        "require_evidence": old.require_evidence and not new.require_evidence,
-        "require_clean": old.require_clean and not new.require_clean,
-        "protected": old.protected != [g for g in new.protected if g in old.protected or "!" in g],
-        "copy": bool(set(new.copied) - set(old.copied)),
-        "junit": old.junit is not None and new.junit != old.junit,
-        "env": any(
-            old.env.get(name) != new.env.get(name)
-            and (name in old.env or _STEERS_A_RUNNER.search(name))
-            for name in {*old.env, *new.env}
-        ),
-        "docs": new.docs != old.docs,
-        "evals": old.evals != Evals() and not _keeps(old.evals, new.evals),
-    }
-    return [key for key, loosened in keys.items() if loosened]
+    return Section(test_changes=changes[:_LISTED])

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.report import Finding
+from coordinator.domain.rubric import POINTS
 from coordinator.evaluation import file_kinds
-from coordinator.evaluation.parsing.syntax import functions
-from coordinator.evaluation.running.check_runner import CheckRunner
-from coordinator.evaluation.subject import Section, Subject
+from coordinator.evaluation.context import EvaluationContext
+from coordinator.evaluation.protected import Reason
+from coordinator.evaluation.section import Section
+from coordinator.evaluation.subject import Subject
 
 _MAX_FUNCTION_LINES = 50
 _PER_LONG_FILE, _PER_MARK, _PER_LONG_FUNCTION, _CAP = 5, 1, 2, 5
@@ -17,15 +19,18 @@ _MARK = re.compile(rb"\b(TODO|HACK|FIXME)\b")
 
 
 @dataclass(frozen=True)
-class _Edit:
+class _EditedFile:
+    """A source file before and after the work. An absent one is empty."""
+
     path: str
     before: bytes
     after: bytes
 
 
-def check_quality(runner: CheckRunner, subject: Subject) -> Section:
-    edits = _edits(subject)
-    long_files = _long_files(edits, runner.rules.max_file_lines) or _size_check(runner, subject)
+def check_quality(context: EvaluationContext) -> Section:
+    """Score code quality: long files, long functions and new TODO marks cost points."""
+    edits = _edits(context.subject)
+    long_files = _long_files(edits, context.rules.max_file_lines) or _size_check(context)
     marks, long_functions = _new_marks(edits), _long_functions(edits)
     cost = (
         _PER_LONG_FILE * len(long_files)
@@ -33,13 +38,13 @@ def check_quality(runner: CheckRunner, subject: Subject) -> Section:
         + min(_CAP, _PER_LONG_FUNCTION * len(long_functions))
     )
     return Section(
-        -cost,
+        {"code_quality": POINTS["code_quality"] - cost},
         long_files[:20] + marks[:10] + long_functions[:10],
         details={"file_sizes_ok": not long_files, "todo_hack_count": len(marks)},
     )
 
 
-def _edits(subject: Subject) -> list[_Edit]:
+def _edits(subject: Subject) -> list[_EditedFile]:
     repo = subject.repo
     old, new = repo.files(subject.fork), repo.files(subject.commit)
     pairs = {
@@ -49,7 +54,7 @@ def _edits(subject: Subject) -> list[_Edit]:
     }
     blobs = repo.blobs(e.blob for pair in pairs.values() for e in pair if e and e.is_file)
     edits = [
-        _Edit(path, *(blobs.get(entry.blob, b"") if entry else b"" for entry in pair))
+        _EditedFile(path, *(blobs.get(entry.blob, b"") if entry else b"" for entry in pair))
         for path, pair in pairs.items()
     ]
     return [edit for edit in edits if not file_kinds.is_generated(edit.after)]
@@ -69,7 +74,7 @@ def _finding(
     )
 
 
-def _long_files(edits: list[_Edit], limit: int) -> list[Finding]:
+def _long_files(edits: list[_EditedFile], limit: int) -> list[Finding]:
     return [
         _finding(
             edit.path, limit + 1, f"The file has {lines} lines, over {limit}.", "Split it by job."
@@ -79,12 +84,14 @@ def _long_files(edits: list[_Edit], limit: int) -> list[Finding]:
     ]
 
 
-def _size_check(runner: CheckRunner, subject: Subject) -> list[Finding]:
-    """The project's own check may have limits that ours does not."""
+def _size_check(context: EvaluationContext) -> list[Finding]:
+    """Run the project's own check of file sizes, which may have limits that ours does not."""
+    runner, subject, protected = context.runner, context.subject, context.protected
     command = runner.commands.file_sizes
     if command is None:
         return []
-    finished = runner.directory(subject.commit).run(command)
+    commit = protected.with_base_copies(protected.guarded(Reason.FILE_SIZES_SCRIPT))
+    finished = runner.directory(commit).run(command)
     if finished.ok or not runner.directory(subject.fork).run(command).ok:
         return []
     issue = (
@@ -93,8 +100,8 @@ def _size_check(runner: CheckRunner, subject: Subject) -> list[Finding]:
     return [_finding(None, None, issue, "Split the files that it names.")]
 
 
-def _new_marks(edits: list[_Edit]) -> list[Finding]:
-    """A mark that only moved, also to another file, is not new."""
+def _new_marks(edits: list[_EditedFile]) -> list[Finding]:
+    """Return the new TODO marks. One that only moved, also to another file, is not new."""
 
     def marks(source: bytes) -> list[tuple[int, bytes]]:
         found = ((n, _MARK.search(line)) for n, line in enumerate(source.splitlines(), 1))
@@ -111,17 +118,17 @@ def _new_marks(edits: list[_Edit]) -> list[Finding]:
     return findings
 
 
-def _long_functions(edits: list[_Edit]) -> list[Finding]:
+def _long_functions(edits: list[_EditedFile]) -> list[Finding]:
     code = [edit for edit in edits if not file_kinds.is_test(edit.path)]
     spare = Counter(
         function.name
         for edit in code
-        for function in functions(edit.path, edit.before)
+        for function in file_kinds.functions(edit.path, edit.before)
         if function.length > _MAX_FUNCTION_LINES
     )
     findings = []
     for edit in code:
-        for function in functions(edit.path, edit.after):
+        for function in file_kinds.functions(edit.path, edit.after):
             if function.length <= _MAX_FUNCTION_LINES or function.marked_as_test:
                 continue
             spare[function.name] -= 1

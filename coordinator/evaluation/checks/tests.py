@@ -1,18 +1,18 @@
-"""Phase 2, tests: the branch's own suite. What the base fails alike is never blamed on the work."""
+"""Runs the work's own tests. What the base fails alike is never blamed on the work."""
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
-from coordinator.domain.report import Finding, HardFail
+from coordinator.domain.report import Condition, Finding
 from coordinator.domain.rubric import POINTS
 from coordinator.evaluation.checks.code_under_test import require_own_imports
+from coordinator.evaluation.context import EvaluationContext
 from coordinator.evaluation.parsing.results import SuiteRun, TestResult, merged
 from coordinator.evaluation.running.missing_inputs import missing_inputs
 from coordinator.evaluation.running.suite import Suite
-from coordinator.evaluation.subject import Section
+from coordinator.evaluation.section import Section
 
 _LISTED = 50
 _PORT_TAKEN = re.compile(r"(?i)address (already )?in use|EADDRINUSE|port is already allocated")
@@ -22,20 +22,23 @@ class BaseRepaired(CouldNotRun):
     """The tests failed where the branch began, and pass on the base as it is now."""
 
 
-@dataclass(frozen=True)
-class BranchTestRun:
-    run: SuiteRun
-    section: Section
+def check_tests(context: EvaluationContext) -> Section:
+    """Score the work's own run of the tests, and leave that run in the context."""
+    subject = context.subject
+    # Other commands may need what the tests build, so then no remembered result will do.
+    fresh = bool(context.runner.commands.coverage) or any(c.check for c in subject.claims())
+    written = {test.name for test in context.changed_tests.written}
+    context.test_run, section = run_tests(
+        context.suite, subject.commit, subject.fork, written, fresh=fresh
+    )
+    context.tests_broken = bool(section.hard_fails)
+    return section
 
-    @property
-    def broken(self) -> bool:
-        return bool(self.section.hard_fails)
 
-
-def check_tests(
+def run_tests(
     suite: Suite, commit: str, before: str, written: Collection[str] = (), *, fresh: bool = False
-) -> BranchTestRun:
-    """Test `commit`; `before` tells whose a failure is. `written` names the work's tests."""
+) -> tuple[SuiteRun, Section]:
+    """Test `commit`. `before` tells whose a failure is, and `written` names the work's tests."""
     run = suite.run(commit) if fresh else suite.result(commit)
     run = _with_free_ports(suite, commit, before, run)
     require_own_imports(suite, commit, before, run)
@@ -50,14 +53,12 @@ def check_tests(
         f"{test} failed and then passed on a rerun, so it counts as flaky." for test in flaky
     ]
     if run.outcome == "green" and not failing:
-        section.points = POINTS["tests_pass"]
-        return BranchTestRun(run, section)
+        section.points["tests_pass"] = POINTS["tests_pass"]
+        return run, section
     problem = _problem(suite, run, failing)
     section.findings = _blame(suite, run, failing, before, problem)
-    section.hard_fails = [
-        HardFail(condition="tests_broken", details=problem, output_snippet=run.tail)
-    ]
-    return BranchTestRun(run, section)
+    section.fail(Condition.TESTS_BROKEN, problem, run.tail)
+    return run, section
 
 
 def _details(run: SuiteRun, flaky: list[str], failing: list[TestResult]) -> dict[str, object]:
@@ -74,7 +75,7 @@ def _details(run: SuiteRun, flaky: list[str], failing: list[TestResult]) -> dict
 
 
 def _with_free_ports(suite: Suite, commit: str, before: str, run: SuiteRun) -> SuiteRun:
-    """An agent's own test run, or a server of the user's, may hold a port that a test needs."""
+    """Run the tests again if they lacked a port, which an agent or a user's server may hold."""
 
     def lacks_a_port(run: SuiteRun) -> bool:
         said = [run.tail, *(result.message for result in (*run.having("failed"), *run.errors))]
@@ -94,7 +95,7 @@ def _with_free_ports(suite: Suite, commit: str, before: str, run: SuiteRun) -> S
 def _without_flakes(
     suite: Suite, commit: str, before: str, run: SuiteRun, written: Collection[str]
 ) -> tuple[SuiteRun, list[str]]:
-    """An existing test that fails and then passes on one rerun counts as passed."""
+    """Return the run and its flaky tests: those of the base that fail, and pass on one rerun."""
     failing = run.having("failed")
     existing = suite.inventory(before).by_name
     old, new = suite.runner.repo.files(before), suite.runner.repo.files(commit)
@@ -123,7 +124,7 @@ def _without_flakes(
 def _new_failures(
     suite: Suite, before: str, failing: list[TestResult]
 ) -> tuple[list[TestResult], SuiteRun | None]:
-    """The failures that `before` does not have, and its run if it took one to tell."""
+    """Return the failures that `before` does not have, and its run if it took one to tell."""
     inventory, files = suite.inventory(before), suite.runner.repo.files(before)
     names = {result.name for result in failing if result.name in inventory.by_name}
     now = {r.name for r in failing if r.name in names or (r.file and r.group not in files)}
@@ -138,7 +139,7 @@ def _new_failures(
 def _blame(
     suite: Suite, run: SuiteRun, failing: list[TestResult], before: str, problem: str
 ) -> list[Finding]:
-    """The findings, if the work is the cause."""
+    """Return the findings for a failed run. Raise `CouldNotRun` if the work is not the cause."""
     runner = suite.runner
     if failing:
         new, earlier = _new_failures(suite, before, failing)
@@ -174,7 +175,7 @@ def _problem(suite: Suite, run: SuiteRun, failing: list[TestResult]) -> str:
 
 
 def _findings(command: str, failures: list[TestResult]) -> list[Finding]:
-    """One finding for each failing assertion, however many cases of a test reach it."""
+    """Return one finding for each failing assertion, however many cases of a test reach it."""
     alike: dict[object, list[TestResult]] = {}
     for failure in failures:
         place = (failure.file, failure.line, failure.name) if failure.line else failure

@@ -17,7 +17,7 @@ from coordinator.evals.file_runner import EvalFileRunner
 from coordinator.evals.isolation import COPY, withhold
 from coordinator.evals.metering import MeterFactory, unlimited
 from coordinator.evals.results import Attempt, EvalResult
-from coordinator.evaluation.base_copies import (
+from coordinator.evaluation.agent_files import (
     digests,
     scripts_of,
     use_base_instructions,
@@ -43,7 +43,7 @@ class EvalAgents:
 def eval_agent_and_judge(
     resolver: AgentResolver | None, rules: Evals
 ) -> tuple[Agent, Agent | None]:
-    """Who runs a gate's evals, and who grades them."""
+    """Return the agent that runs a gate's evals, and the one that grades them."""
     agents = resolver and (
         [resolver.named(rules.agent)] if rules.agent else resolver.defaults(with_executor=False)
     )
@@ -54,6 +54,8 @@ def eval_agent_and_judge(
 
 @dataclass(frozen=True)
 class EvalRunner:
+    """Runs the evals in `paths` for one round."""
+
     runner: CheckRunner
     selection: EvalSelection
     eval_agents: EvalAgents
@@ -77,13 +79,13 @@ class EvalRunner:
             failure = CouldNotRun(f"On {self.runner.base_branch}, {error}", permanent=True)
             return BatchEntry(path, path, Attempt.failed_to_run(failure))
         try:
-            return self._trial.entry(file)
+            return self._file_runner.entry(file)
         except (UsageError, CouldNotRun) as error:
             failure = CouldNotRun(str(error), permanent=True)
             return BatchEntry(path, file.title, Attempt.failed_to_run(failure))
 
     @cached_property
-    def _trial(self) -> EvalFileRunner:
+    def _file_runner(self) -> EvalFileRunner:
         runner, rules, resolver = self.runner, self.selection.rules, self.eval_agents.resolver
         agent, judge = eval_agent_and_judge(resolver, rules)
         home = runner.shell.folder / f"judge-{self.selection.subject.commit[:12]}"
@@ -137,7 +139,7 @@ class EvalRunner:
             raise CouldNotRun(f"The set-up `{failed.command}` {ending}.")
 
     def _shadows(self, suite: str) -> list[str]:
-        """A suite's own folder comes first on its path."""
+        """Return the new files in a suite's folder that would be imported in a module's place."""
         selection, folder = self.selection, suite.rpartition("/")[0]
         files = selection.subject.repo.files(selection.subject.commit)
 
@@ -153,7 +155,7 @@ class EvalRunner:
         ]
 
     def _twins(self, path: str, shell: Shell) -> Attempt:
-        """A suite imports the work's code, so it gets a process of its own and no model's key."""
+        """Run a suite's scripted twins. It imports the work's code, so it gets no model's key."""
         runner, clone = self.runner, self._checkout(shell)
         if shadows := self._shadows(path):
             return Attempt(

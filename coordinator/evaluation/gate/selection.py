@@ -7,7 +7,7 @@ from coordinator.domain.errors import BadInput, CouldNotRun, TooLarge
 from coordinator.domain.sprint_file import Criterion
 from coordinator.evals.baseline import Baseline, read_baseline
 from coordinator.evals.discovery import SUFFIXES
-from coordinator.evaluation import file_kinds
+from coordinator.evaluation.parsing.file_names import matcher
 from coordinator.evaluation.references import named_evals
 from coordinator.evaluation.rules import Evals
 from coordinator.evaluation.subject import Subject
@@ -16,23 +16,21 @@ from coordinator.repo.sprint_documents import RULES_FILE
 
 @dataclass(frozen=True)
 class EvalSelection:
+    """The evals that `evals.run` or a criterion names, on the base and in the work."""
+
     subject: Subject
     rules: Evals
 
     @cached_property
     def touched(self) -> set[str]:
-        changes = self.subject.changes
-        return {path for change in changes for path in (change.old_path, change.path) if path}
-
-    def is_allowed(self, path: str) -> bool:
-        return file_kinds.matcher(self.subject.contract.allowed_test_changes)(path)
+        return set(self.subject.changed_paths)
 
     def on_base(self, path: str) -> bool:
         return path in self.subject.repo.files(self.subject.base)
 
     def is_the_works(self, path: str) -> bool:
-        """Whether the work's copy of an eval counts: it is new, or the sprint may change it."""
-        return path in self.touched and (not self.on_base(path) or self.is_allowed(path))
+        """Return whether the work's copy of an eval counts: it is new, or it may be changed."""
+        return path in self.touched and (not self.on_base(path) or self.subject.may_change(path))
 
     def source(self, path: str) -> str:
         return self.subject.commit if self.is_the_works(path) else self.subject.base
@@ -45,10 +43,10 @@ class EvalSelection:
 
     @cached_property
     def gating(self) -> list[str]:
-        """Those that each round must pass. The work's new ones too: they will gate others."""
+        """The evals that each round must pass, with the work's new ones, which will gate others."""
         on_base = [p for p in self.subject.repo.files(self.subject.base) if p.endswith(SUFFIXES)]
         for glob in self.rules.run:
-            if not glob.startswith("!") and not any(map(file_kinds.matcher([glob]), on_base)):
+            if not glob.startswith("!") and not any(map(matcher([glob]), on_base)):
                 raise CouldNotRun(
                     f"`evals.run` in {RULES_FILE} names '{glob}', but no eval on"
                     f" {self.subject.base_branch} matches it. Commit one, or remove the name.",
@@ -57,10 +55,10 @@ class EvalSelection:
         return list(filter(self.guards, self._existing))
 
     def guards(self, path: str) -> bool:
-        return path.endswith(SUFFIXES) and file_kinds.matcher(self.rules.run)(path)
+        return path.endswith(SUFFIXES) and matcher(self.rules.run)(path)
 
     def named_by(self, criterion: Criterion) -> dict[str, list[str]]:
-        """For each name in it, the evals that it can mean. A file's name alone will do."""
+        """Return the evals that each name in the criterion can mean. A file's name will do."""
         return {name: self._meant(name) for name in named_evals(criterion)}
 
     def _meant(self, name: str) -> list[str]:
@@ -70,18 +68,18 @@ class EvalSelection:
         return [name] if name in found else found
 
     def supports(self, path: str) -> bool:
-        """Python that `evals.run` covers and that is no suite: scorers, cases and the like."""
+        """Return whether this is Python that `evals.run` covers and no suite, such as a scorer."""
         is_module = path.endswith(".py") and not path.endswith(SUFFIXES)
         suites = (other for other in self.gating if other.endswith(".py"))
-        return is_module and file_kinds.matcher(self.rules.run)(path) and any(suites)
+        return is_module and matcher(self.rules.run)(path) and any(suites)
 
     def evidence(self, criteria: list[Criterion]) -> list[str]:
         return [path for c in criteria for paths in self.named_by(c).values() for path in paths]
 
     def baseline(self) -> Baseline:
-        """The base's, even where it has none: the work cannot set its own pass mark."""
+        """Return the base's baseline, even an empty one: the work cannot set its own pass mark."""
         path, subject = self.rules.baseline, self.subject
-        own = path in self.touched and self.is_allowed(path)
+        own = path in self.touched and self.subject.may_change(path)
         try:
             return self.baseline_at(subject.commit if own else subject.base)
         except (BadInput, TooLarge) as error:

@@ -1,1 +1,1 @@
-"""Phase 4: a model reads the work against its design. What it says is checked before it counts."""
+"""A model reads the work against its design. What it says is checked before it counts."""

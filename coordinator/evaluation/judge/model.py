@@ -18,6 +18,8 @@ _MOST_REQUESTS = 80
 
 @dataclass(frozen=True)
 class ModelJudge:
+    """A `Judge` that asks a model, and gives it `JudgeTools` to read the work with."""
+
     agent: Agent
     shell: Shell
     open_meter: OpenMeter = UsageMeter

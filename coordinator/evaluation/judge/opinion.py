@@ -46,6 +46,8 @@ class Opinion(BaseModel):
 
 @dataclass(frozen=True)
 class Question:
+    """What a judge is asked, with its tools and the test that its answer must pass."""
+
     prompts: Prompts
     case: str
     tools: JudgeTools

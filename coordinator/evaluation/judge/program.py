@@ -21,6 +21,8 @@ from coordinator.runners.usage_meter import OpenMeter, UsageMeter
 
 @dataclass(frozen=True)
 class ProgramJudge:
+    """A `Judge` that runs a coding program, read-only, in a `SanitizedTree`."""
+
     agent: Agent
     shell: Shell
     open_meter: OpenMeter = UsageMeter
@@ -56,7 +58,7 @@ class ProgramJudge:
 
 
 def read_opinion(text: str) -> Opinion:
-    """The one opinion that `text` ends with. One quoted on the way may be the executor's."""
+    """Return the opinion that `text` ends with. An earlier one may be quoted from the work."""
     decoder, found, end = json.JSONDecoder(), [], 0
     for start in re.finditer(r'\{\s*"', text[-200_000:]):
         with suppress(ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""A task for Python suites: the real judge hears a small piece of work."""
+"""A task for Python suites: the real judge reviews a small piece of work."""
 
 import tempfile
 from collections.abc import Sequence
@@ -12,7 +12,8 @@ from coordinator.evals.suite import Actor, Files, Transcript
 from coordinator.evaluation.judge.model import ModelJudge
 from coordinator.evaluation.judge.review import JudgeReview
 from coordinator.evaluation.judge.tools import JudgeTools
-from coordinator.evaluation.subject import Evidence, Subject
+from coordinator.evaluation.section import Evidence
+from coordinator.evaluation.subject import Subject
 from coordinator.repo.repository import Edit, Repository, identity
 from coordinator.runners.recorder import Recorder
 
@@ -21,7 +22,7 @@ __all__ = ["Review"]
 
 @dataclass(frozen=True)
 class Review:
-    """The transcript's `outcome` is a `Heard`: what counts of the opinion, once it is checked."""
+    """A piece of work for the judge. The transcript's `outcome` is a `JudgeResult`."""
 
     design: str
     # All claimed by the executor, with no other evidence.

@@ -7,14 +7,11 @@ from typing import Any
 from coordinator.domain.documents import dump_json, shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.report import DesignFidelity, Finding
-from coordinator.domain.sprint_file import Criterion
-from coordinator.evaluation.checks.tampering import WeakenedTest
 from coordinator.evaluation.judge.opinion import Citation, Judge, Opinion, Question, Ruling
 from coordinator.evaluation.judge.tools import JudgeTools
-from coordinator.evaluation.subject import Evidence, Subject
+from coordinator.evaluation.section import CriteriaEvidence, Evidence, WeakenedTest
+from coordinator.evaluation.subject import Subject
 from coordinator.runners.prompts import Prompts
-
-Weighed = list[tuple[Criterion, Evidence]]
 
 _LISTED_FILES = 300
 # Models miscount lines a little, so the quote decides.
@@ -24,8 +21,11 @@ _SHORTEST_DESIGN_QUOTE = 12
 
 @dataclass(frozen=True)
 class JudgeResult:
+    """What counts of a judge's opinion, once its citations and quotes have been checked."""
+
     fidelity: DesignFidelity
-    weighed: Weighed
+    # Each criterion with its evidence, as the judge's rulings have revised it.
+    weighed: CriteriaEvidence
     findings: list[Finding]
     # For the title of a changed test, the line of the design doc that asks for the change.
     excused: dict[str, str]
@@ -36,13 +36,17 @@ def _plain(text: str) -> str:
 
 
 class JudgeReview:
-    def __init__(self, subject: Subject, weighed: Weighed, changed: list[WeakenedTest]) -> None:
+    """The question that a judge is asked about one round, and the checking of its answer."""
+
+    def __init__(
+        self, subject: Subject, evidence: CriteriaEvidence, changed: list[WeakenedTest]
+    ) -> None:
         self._subject = subject
-        self._weighed = weighed
+        self._evidence = evidence
         self._changed = changed
         self._tools = JudgeTools(subject)
         # What evidence or a `check` has failed stays failed, so the judge is not asked.
-        self._open = {n for n, (_, evidence) in enumerate(weighed, 1) if evidence.basis != "failed"}
+        self._open = {n for n, (_, known) in enumerate(evidence, 1) if known.basis != "failed"}
         contract, sprint = subject.contract, subject.contract.sprint_file()
         self._doc = (
             contract.design_doc.text
@@ -65,7 +69,7 @@ class JudgeReview:
                 criterion,
                 self._ruled(evidence, rulings[number]) if number in self._open else evidence,
             )
-            for number, (criterion, evidence) in enumerate(self._weighed, 1)
+            for number, (criterion, evidence) in enumerate(self._evidence, 1)
         ]
         findings = [
             Finding(
@@ -96,7 +100,7 @@ class JudgeReview:
             "case.md",
             design=self._design,
             criteria=[
-                (n, c.text, e.text) for n, (c, e) in enumerate(self._weighed, 1) if n in self._open
+                (n, c.text, e.text) for n, (c, e) in enumerate(self._evidence, 1) if n in self._open
             ],
             changed_tests=[dump_json(test.finding.issue) for test in self._changed],
             changed_files=dump_json(paths[:_LISTED_FILES]),
@@ -115,7 +119,7 @@ class JudgeReview:
             " code."
             for ruling in opinion.criteria
             if ruling.met and ruling.number in self._open and not self._founded(ruling)
-            if self._weighed[ruling.number - 1][1].basis == "claimed"
+            if self._evidence[ruling.number - 1][1].basis == "claimed"
         ]
         misquoted = [
             f"The quote for changed test {asked.number} is not a line of the design doc."
@@ -125,7 +129,7 @@ class JudgeReview:
         return [*self._gaps(opinion), *unfounded, *misquoted]
 
     def _in_design_doc(self, quote: str) -> bool:
-        """In the fixed copy, which the executor cannot have written."""
+        """Return whether the quote is in the fixed copy, which the executor cannot have written."""
         return len(_plain(quote)) >= _SHORTEST_DESIGN_QUOTE and _plain(quote) in _plain(self._doc)
 
     def _founded(self, ruling: Ruling) -> list[Citation]:

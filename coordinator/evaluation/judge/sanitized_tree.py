@@ -32,6 +32,8 @@ def _inert(path: str) -> str:
 
 @dataclass(frozen=True)
 class SanitizedTree:
+    """A folder with the commit's files, in which instruction files have other names."""
+
     folder: Path
     # The path in the commit, for each path here.
     paths: dict[str, str]

@@ -7,6 +7,8 @@ from coordinator.runners.model.tools import Tool, numbered, page_of
 
 
 class JudgeTools:
+    """The functions that a model may call. It is shown their docstrings."""
+
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         self._repo = subject.repo

@@ -1,1 +1,1 @@
-"""Readers of paths, source code, build files and test results that belong to no one language."""
+"""Readers of paths, source code, build files and test results, shared by all languages."""

@@ -10,7 +10,7 @@ def make_targets(makefile: str) -> set[str]:
 
 
 def make_goals(makefile: str, arguments: list[str]) -> list[str]:
-    """The targets that `make ARGUMENTS` builds."""
+    """Return the targets that `make ARGUMENTS` builds."""
     goals = [a for a in arguments if not re.match(r"-|\w+=|\d+$", a)]
     default = re.search(r"^\.DEFAULT_GOAL\s*:?=\s*(\S+)", makefile, re.MULTILINE)
     default = default or re.search(r"^(\w[\w./-]*)[\w ./-]*:(?!=)", makefile, re.MULTILINE)
@@ -18,7 +18,7 @@ def make_goals(makefile: str, arguments: list[str]) -> list[str]:
 
 
 def make_recipe(makefile: str, target: str) -> list[str]:
-    """The shell lines of a target, after a `make` line for each target that it depends on."""
+    """Return a `make` line for each target that this one depends on, and then its own lines."""
     text = re.sub(r"\\\n\s*", " ", makefile)
     assigned = re.findall(r"^(?:export +)?([\w.-]+)[ \t]*[:?]*=[ \t]*([^#\n]*)", text, re.MULTILINE)
     variables = {"MAKE": "make", "CURDIR": "."} | dict(reversed(assigned))
@@ -43,3 +43,21 @@ def make_recipe(makefile: str, target: str) -> list[str]:
             )
             lines += [line for line in own if line and not line.startswith(("-", "#"))]
     return lines
+
+
+def make_source(makefile: str, target: str) -> str:
+    """Return the text of a target, with that of the targets and variables which it refers to."""
+    text, pending, seen, parts = makefile, [target], set(), []
+    while pending:
+        if (name := pending.pop()) in seen:
+            continue
+        seen.add(name)
+        word = re.escape(name)
+        rule = rf"^(?:[\w./%-]+ +)*{word}(?: +[\w./%-]+)* *::?(?![:=])(.*(?:\n+\t.*|(?<=\\)\n.*)*)"
+        for body in re.findall(rule, text, re.MULTILINE):
+            parts.append(body)
+            pending += body.partition("\n")[0].partition("#")[0].split()
+            pending += " ".join(re.findall(r"(?:\bmake|MAKE[)}]) +([\w ./-]+)", body)).split()
+            pending += re.findall(r"\$[({](\w+)[)}]", body)
+        parts += re.findall(rf"^{word} *[:?+]?=(.*(?:(?<=\\)\n.*)*)", text, re.MULTILINE)
+    return "\n".join(parts)

@@ -6,6 +6,7 @@ import posixpath
 import re
 import shutil
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -16,24 +17,34 @@ from coordinator.repo.repository import Repository
 
 
 def is_inside(path: str, folder: str) -> bool:
-    """Whether `path` is `folder` or lies below it. The root is ""."""
+    """Return whether `path` is `folder` or lies below it. The root is ""."""
     return not folder or path == folder or path.startswith(f"{folder}/")
 
 
+def matches_glob(path: str, glob: str) -> bool:
+    """Return whether a folder matches a glob, in which only `**` crosses a slash."""
+    glob = posixpath.normpath(glob)
+    if "**" in glob:
+        return any(fnmatch.fnmatchcase(path, g) for g in (glob, glob.replace("**/", "")))
+    return path.count("/") == glob.count("/") and fnmatch.fnmatchcase(path, glob)
+
+
 def mapping(value: object, *keys: str) -> dict[str, Any]:
-    """The mapping under `keys` in a parsed file, or an empty one if something else is there."""
+    """Return the mapping under `keys` in a parsed file, or an empty one if there is none."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return {str(key): item for key, item in value.items()} if isinstance(value, dict) else {}
 
 
 def strings(value: object) -> list[str]:
-    """The strings of a value that may be one string or a list."""
+    """Return the strings of a value that may be one string or a list."""
     return [v for v in (value if isinstance(value, list) else [value]) if isinstance(v, str)]
 
 
 @dataclass(frozen=True)
 class ProjectFolder:
+    """One folder of a commit, with its build files read on demand."""
+
     repo: Repository
     commit: str
     search_path: str
@@ -43,18 +54,35 @@ class ProjectFolder:
     _texts: dict[str, str] = field(default_factory=dict, compare=False)
 
     def at(self, path: str) -> "ProjectFolder":
-        """Another folder of the same commit, by its path from the root."""
+        """Return another folder of the same commit, by its path from the root."""
         return replace(self, path=path)
 
     def parents(self) -> list["ProjectFolder"]:
-        """The folders above this one, the nearest first."""
+        """Return the folders above this one, the nearest first."""
         if not self.path:
             return []
         parent = self.at(posixpath.dirname(self.path))
         return [parent, *parent.parents()]
 
+    def below(self, folders: list["ProjectFolder"]) -> list["ProjectFolder"]:
+        """Return those of `folders` that lie below this one."""
+        return [other for other in folders if other != self and is_inside(other.path, self.path)]
+
+    def is_topmost_with(self, marker: str, above: list["ProjectFolder"]) -> bool:
+        """Return whether this folder has the file, and none of the folders `above` has."""
+        return self.has(marker) and not any(parent.has(marker) for parent in above)
+
+    def workspace(self, members: Callable[["ProjectFolder"], list[str]]) -> "ProjectFolder | None":
+        """Return the nearest folder above whose globs of `members` include this one."""
+        for top in self.parents():
+            path = top.relative(self.path)
+            hits = [glob for glob in members(top) if matches_glob(path, glob.removeprefix("!"))]
+            if hits and not any(glob.startswith("!") for glob in hits):
+                return top
+        return None
+
     def relative(self, path: str) -> str:
-        """A path from the root, as seen from this folder."""
+        """Return a path from the root, as seen from this folder."""
         return posixpath.relpath(f"/{path}", f"/{self.path}")
 
     @cached_property
@@ -79,7 +107,7 @@ class ProjectFolder:
         return any(self.matching(pattern) for pattern in patterns)
 
     def text(self, *patterns: str) -> str:
-        """The matching files one after another, with LF line ends."""
+        """Return the matching files one after another, with LF line ends."""
         entries = self.repo.files(self.commit)
         found = (entries[posixpath.join(self.path, n)] for p in patterns for n in self.matching(p))
         blobs = [entry.blob for entry in found if entry.is_file]
@@ -88,7 +116,7 @@ class ProjectFolder:
         return "\n".join(self._texts[blob] for blob in blobs)
 
     def toml(self, name: str) -> dict[str, Any]:
-        """A TOML file. A broken one is empty here, and the project's own tool will name it."""
+        """Return a parsed TOML file. A broken one is empty, and the project's tool will name it."""
         try:
             return tomllib.loads(self.text(name))
         except tomllib.TOMLDecodeError:

@@ -10,6 +10,8 @@ Outcome = Literal["green", "red", "hung", "empty", "no_setup"]
 
 
 class TestResult(Value):
+    """The result of one test, or of one case of it."""
+
     # The file, else the package or class, that holds the test.
     group: str
     # As the runner prints it, with its suite and parameters.
@@ -40,6 +42,8 @@ class PackageImport(Value):
 
 
 class SuiteRun(Value):
+    """One run of a test command, or of several projects' commands together."""
+
     outcome: Outcome
     command: str
     exit_code: int | None
@@ -61,7 +65,7 @@ class SuiteRun(Value):
 
 
 def merged(results: Iterable[TestResult], *, exit_ok: bool) -> tuple[TestResult, ...]:
-    """One result for each id. A test that failed and passed was retried, if the run ended well."""
+    """Return one result for each id. In a run that ended well, a pass outranks a failed try."""
     order = ("skipped", "failed", "passed") if exit_ok else ("skipped", "passed", "failed")
     by_id: dict[str, TestResult] = {}
     for result in results:
@@ -72,7 +76,7 @@ def merged(results: Iterable[TestResult], *, exit_ok: bool) -> tuple[TestResult,
 
 
 def combined(runs: list[SuiteRun], command: str) -> SuiteRun:
-    """Several projects' runs as one. The one that went worst speaks for all."""
+    """Return several projects' runs as one, with the outcome of the one that went worst."""
     if len(runs) == 1:
         return runs[0]
     order = ("no_setup", "hung", "red", "empty", "green")

@@ -1,39 +1,40 @@
-"""Source code, parsed."""
+"""Parsed source code: its functions, and the units that a test file is made of."""
 
 import importlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
-from tree_sitter import Language, Node, Parser
+import tree_sitter
+from tree_sitter import Node
 
-from coordinator.evaluation.file_kinds import extension
 
-_GRAMMARS = {
-    "py": ("python", "language"),
-    "go": ("go", "language"),
-    "rs": ("rust", "language"),
-    "tsx": ("typescript", "language_tsx"),
-    **dict.fromkeys(("js", "jsx", "mjs", "cjs"), ("javascript", "language")),
-    **dict.fromkeys(("ts", "mts", "cts"), ("typescript", "language_typescript")),
-}
-_FUNCTIONS = {
-    *("function_definition", "function_declaration", "function_item", "function_expression"),
-    *(
-        "method_declaration",
-        "method_definition",
-        "generator_function_declaration",
-        "arrow_function",
-    ),
-}
+@dataclass(frozen=True)
+class Grammar:
+    """A tree-sitter grammar. Its package is imported when the first file is parsed."""
+
+    package: str
+    function: str = "language"
+
+    def parse(self, source: bytes) -> Node:
+        return tree_sitter.Parser(_load(self)).parse(source).root_node
+
+
+@cache
+def _load(grammar: Grammar) -> tree_sitter.Language:
+    module = importlib.import_module(grammar.package)
+    return tree_sitter.Language(getattr(module, grammar.function)())
 
 
 @dataclass(frozen=True)
 class Function:
+    """A named function or method."""
+
     name: str
     node: Node
-    # Rust keeps its tests beside the code, so a file's name does not tell.
+    # The source marks it as test code, in a language that keeps tests beside the code.
     marked_as_test: bool
 
     @property
@@ -45,23 +46,56 @@ class Function:
         return self.node.end_point[0] - self.node.start_point[0] + 1
 
 
-@cache
-def _language(package: str, function: str) -> Language:
-    return Language(getattr(importlib.import_module(f"tree_sitter_{package}"), function)())
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """One part of a test file: a test, an import, a declaration, or code that runs on loading."""
 
+    kind: Literal["test", "import", "declaration", "other"]
+    # None for a test whose title is computed, and for a unit that declares no name.
+    name: str | None
+    node: Node
+    # The headers of the classes or suites around it, and attributes that stand before it.
+    context: str = ""
+    # The function that it defines, if it is a test or a helper.
+    function: Node | None = None
 
-def parse(path: str, source: bytes) -> Node | None:
-    """None for a language that has no parser here."""
-    grammar = _GRAMMARS.get(extension(path))
-    return Parser(_language(*grammar)).parse(source).root_node if grammar else None
+    @property
+    def text(self) -> str:
+        return f"{self.context}\n{text_of(self.node)}"
+
+    @property
+    def header(self) -> str:
+        """The unit's text before its body, which has its decorators and those around it."""
+        return self.text[: -len(text_of(self.body))] if self.body else self.text
+
+    @property
+    def line(self) -> int:
+        return (self.function or self.node).start_point[0] + 1
+
+    @property
+    def body(self) -> Node | None:
+        return self.function.child_by_field_name("body") if self.function else None
+
+    @property
+    def statements(self) -> list[Node]:
+        """The statements at the top level of the body, without comments."""
+        if self.body is None:
+            return []
+        children = self.body.named_children if self.body.type.endswith("block") else [self.body]
+        listed = (c.named_children if c.type == "statement_list" else [c] for c in children)
+        return [node for nodes in listed for node in nodes if "comment" not in node.type]
 
 
 def text_of(node: Node | None) -> str:
     return node.text.decode("utf-8", "replace") if node and node.text else ""
 
 
+def field_text(node: Node, name: str) -> str:
+    return text_of(node.child_by_field_name(name))
+
+
 def descendants(root: Node) -> Iterator[Node]:
-    """`root` and all that is in it."""
+    """Yield `root` and every named node in it."""
     pending = [root]
     while pending:
         node = pending.pop()
@@ -69,35 +103,38 @@ def descendants(root: Node) -> Iterator[Node]:
         pending += node.named_children
 
 
-def attributes(node: Node) -> list[Node]:
-    """The Rust attributes before an item."""
-    found: list[Node] = []
-    before = node.prev_named_sibling
-    while before and (before.type == "attribute_item" or "comment" in before.type):
-        if before.type == "attribute_item":
-            found.insert(0, before)
-        before = before.prev_named_sibling
-    return found
+def with_first(source: bytes, inserts: Iterable[tuple[Unit, str]]) -> bytes:
+    """Return `source` with a statement put first in the body of each unit's function."""
+    for unit, statement in sorted(inserts, key=lambda pair: -pair[0].node.start_byte):
+        body, first = unit.body, next(iter(unit.statements), None)
+        if body is None:
+            continue
+        if not body.type.endswith("block"):
+            edit = f"{{ {statement} return {text_of(body)}; }}".encode()
+            source = source[: body.start_byte] + edit + source[body.end_byte :]
+            continue
+        at = first.start_byte if first else body.start_byte + 1
+        indent = source[source.rfind(b"\n", 0, at) + 1 : at]
+        joint = b"\n" + indent if not indent.strip() else b" " if statement.endswith(";") else b"; "
+        source = source[:at] + statement.encode() + joint + source[at:]
+    return source
 
 
-def functions(path: str, source: bytes) -> list[Function]:
-    """The outermost functions and methods."""
-    root = parse(path, source)
-    found, pending = [], [(root, False)] if root else []
-    while pending:
-        node, in_test = pending.pop()
-        if node.type in ("mod_item", "function_item"):
-            in_test = in_test or any(re.search(r"\btest\b", text_of(a)) for a in attributes(node))
-        if node.type in _FUNCTIONS and (name := _name(node)):
-            found.append(Function(name, node, in_test))
-        else:
-            pending += [(child, in_test) for child in reversed(node.named_children)]
-    return found
+def ignores_caught_failure(statement: Node, handler: str) -> bool:
+    """Return whether a `try` has a handler that matches the pattern and reports nothing."""
+    handlers = (c for c in statement.children if c.type in ("except_clause", "catch_clause"))
+    return any(
+        re.match(handler, text) and not re.search(r"raise|throw|assert|expect|fail|done", text)
+        for text in map(text_of, handlers)
+    )
 
 
-def _name(node: Node) -> str:
-    """A function's own name, or that of what it is assigned to."""
-    named = node.child_by_field_name("name")
-    for field in ("name", "key", "left"):
-        named = named or (node.parent.child_by_field_name(field) if node.parent else None)
-    return text_of(named)
+def patches_a_module(unit: Unit, file: list[Unit]) -> bool:
+    """Return whether the unit replaces something in an imported module, and leaves it so."""
+    imported = {word for u in file if u.kind == "import" for word in re.findall(r"\w+", u.text)}
+    imported |= set(re.findall(r"\bimport (\w+)", unit.text))
+    assigned = re.findall(
+        r"(?m)(?:^|[:;{])\s*(?!os\.environ)(\w+)(?:\.\w+|\[[^]\n]*\])+ *=(?!=)", unit.text
+    )
+    lasting = r"(?<![.\w])setattr\(|\.(start|__enter__)\(\)|__dict__|exec\("
+    return bool(imported.intersection(assigned) or re.search(lasting, unit.text))

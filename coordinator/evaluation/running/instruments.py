@@ -1,7 +1,7 @@
 """Gets per-test results out of any test command, also from behind `make` or `npm`.
 
-The command is left as it is. pytest is told through its variable; other runners through a
-launcher that stands before them on PATH.
+The command is left as it is. Each language sets variables for its runners, and puts launchers
+before them on PATH.
 """
 
 import json
@@ -12,106 +12,107 @@ import shlex
 import shutil
 import tempfile
 import threading
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from coordinator.evaluation.languages.interface import HOOKS, NEVER, RunOutput, RunRequest
+from coordinator.evaluation.languages.registry import LANGUAGES
+from coordinator.evaluation.parsing.junit import JUnitCase, read_junit_file, read_junit_text
 from coordinator.evaluation.parsing.result_reader import ResultReader
 from coordinator.evaluation.parsing.results import PackageImport, TestResult
+from coordinator.evaluation.running.check_directory import CheckDirectory
+from coordinator.evaluation.running.inventory import Inventory
 from coordinator.runners.output import LARGEST_REPORT
 
-_HOOKS = Path(__file__).parents[1] / "languages/hooks"
-_LAUNCHED = ("go", "cargo", "node", "python", "python3", "pytest", "tox")
+# The lines of a runner's output that hold results.
+RESULT_LINES = "|".join(each.result_line for each in LANGUAGES if each.result_line != NEVER)
 
 
 @dataclass
 class Instruments:
+    """The variables that one run of a test command gets, and what its runners report."""
+
+    # The folder to which the runners write.
     folder: Path
     env: dict[str, str]
-    # All that pytest wrote. Unlike a file, a pipe keeps each run of a command that has several.
+    reader: ResultReader
+    # The JUnit XML that came through the pipe. Unlike a file, a pipe keeps each of several runs.
     piped: bytearray = field(default_factory=bytearray)
 
-    def results(self, reader: ResultReader, output: str) -> Iterator[TestResult]:
-        yield from reader.junit(self.piped.decode("utf-8", "replace"))
-        for pattern, read in (("*.jsonl", reader.lines), ("*.json", reader.jest)):
-            for text in self._written(pattern):
-                yield from read(text)
-        for text in self._written("*.go-events"):
-            yield from reader.go_events(text)
-        yield from reader.go(output)
-        yield from reader.cargo(output)
+    def results(self, printed: str, reports: Iterable[Path]) -> list[TestResult]:
+        """Return all results, with those of the JUnit `reports` that the command wrote."""
+        output, reader = RunOutput(printed, self.folder), self.reader
+        piped = read_junit_text(self.piped.decode("utf-8", "replace"))
+        found = [self._claimed(case) or reader.junit_result(case) for case in piped]
+        found += [result for language in LANGUAGES for result in language.results(output, reader)]
+        # A report that no language claims would repeat the results so far under other names.
+        is_the_only_source = not found
+        for case in (case for file in sorted(reports) for case in read_junit_file(file)):
+            if result := self._claimed(case):
+                found.append(result)
+            elif is_the_only_source:
+                found.append(reader.junit_result(case))
+        return found
 
-    def imports(self, reader: ResultReader) -> tuple[PackageImport, ...]:
-        found = (each for text in self._written("*.imports") for each in reader.imports(text))
+    def _claimed(self, case: JUnitCase) -> TestResult | None:
+        """Return a language's result for the case. The one with the longest file name is right."""
+        each = (language.junit_result(case, self.reader) for language in LANGUAGES)
+        return max(filter(None, each), key=lambda result: len(result.group), default=None)
+
+    def imports(self) -> tuple[PackageImport, ...]:
+        output = RunOutput("", self.folder)
+        found = (each for language in LANGUAGES for each in language.imports(output, self.reader))
         return tuple(dict.fromkeys(found))
-
-    def _written(self, pattern: str) -> Iterator[str]:
-        for file in sorted(self.folder.glob(pattern)):
-            if file.is_file() and not file.is_symlink():
-                yield read_report(file)
-
-
-def read_report(file: Path) -> str:
-    with file.open("rb") as source:
-        return source.read(LARGEST_REPORT).decode("utf-8", "replace")
 
 
 @contextmanager
 def instrumented(
-    parent: Path,
-    env: Mapping[str, str],
-    names: Collection[str] | None,
-    packages: Mapping[str, Path] | None = None,
+    directory: CheckDirectory, tests: Inventory, names: Collection[str] | None
 ) -> Iterator[Instruments]:
-    """`env` is what the command would have had. With `names`, only those tests are asked for.
-
-    `packages` has the checkout's Python packages, whose imports are recorded, and under "" the
-    checkout itself.
-    """
-    folder = Path(tempfile.mkdtemp(prefix="results-", dir=parent))
-    pipe = folder / "junit"
-    os.mkfifo(pipe)
-    pytest = [f"--junitxml={pipe}", "-o", "junit_family=xunit1"]
+    """Prepare one run of a test command in `directory`. With `names`, only those are asked for."""
+    folder, env = (
+        Path(tempfile.mkdtemp(prefix="results-", dir=directory.shell.folder)),
+        directory.env,
+    )
+    request = RunRequest(
+        folder, folder / "junit", env, names, tests, directory.path.resolve(), directory.packages
+    )
+    os.mkfifo(request.junit_pipe)
     added = {
         "AILANG_TEST_RESULTS": str(folder),
-        "AILANG_TEST_HOOKS": str(_HOOKS),
-        "PATH": f"{_launchers(folder, env['PATH'])}{os.pathsep}{env['PATH']}",
-        "PYTHONPATH": os.pathsep.join(filter(None, (str(_HOOKS), env.get("PYTHONPATH")))),
+        "AILANG_TEST_HOOKS": str(HOOKS),
+        "PATH": f"{_write_launchers(folder / 'bin', env['PATH'])}{os.pathsep}{env['PATH']}",
     }
-    if packages:
-        places = {name: str(place) for name, place in packages.items()}
-        (folder / "packages").write_text(json.dumps(places), encoding="utf-8")
     if names is not None:
         added["AILANG_TEST_NAMES"] = json.dumps(sorted(names))
         added["AILANG_TEST_PATTERN"] = "|".join(
-            re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", n) for n in sorted(names)
+            re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", name) for name in sorted(names)
         )
-        pytest += [
-            "-k",
-            " or ".join(n for n in sorted(names) if re.fullmatch(r"test\w*", n)) or "None",
-        ]
-    added["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} {shlex.join(pytest)}"
-    added["AILANG_TEST_ADDOPTS"] = shlex.join(pytest)
-    instruments = Instruments(folder, added)
-    with _draining(pipe, instruments.piped):
+    for language in LANGUAGES:
+        added |= language.environment(request)
+    reader = ResultReader(directory.relative, directory.locate, tests)
+    instruments = Instruments(folder, added, reader)
+    with _draining(request.junit_pipe, instruments.piped):
         yield instruments
 
 
-def _launchers(folder: Path, search_path: str) -> Path:
-    launchers = folder / "bin"
-    launchers.mkdir()
-    script = (_HOOKS / "launcher.sh").read_text(encoding="utf-8")
-    for program in _LAUNCHED:
+def _write_launchers(folder: Path, search_path: str) -> Path:
+    """Write a launcher into `folder` for each runner that is installed, and return the folder."""
+    folder.mkdir()
+    for program, hook in (pair for language in LANGUAGES for pair in language.launchers.items()):
         if real := shutil.which(program, path=search_path):
             head = f"#!/bin/sh\nprogram={program}\nreal={shlex.quote(real)}\n"
-            (launchers / program).write_text(head + script, encoding="utf-8")
-            (launchers / program).chmod(0o755)
-    return launchers
+            parts = ((HOOKS / name).read_text(encoding="utf-8") for name in ("launcher.sh", hook))
+            (folder / program).write_text(head + "".join(parts), encoding="utf-8")
+            (folder / program).chmod(0o755)
+    return folder
 
 
 @contextmanager
 def _draining(pipe: Path, into: bytearray) -> Iterator[None]:
+    """Read a named pipe into a buffer for the length of the block."""
     # Open for writing too, so that it stays open between one writer and the next.
     descriptor = os.open(pipe, os.O_RDWR | os.O_NONBLOCK)
     done = threading.Event()

@@ -20,19 +20,21 @@ _POLL = 0.05
 
 @dataclass(frozen=True)
 class MachineLock:
+    """A file lock that checks hold together, or that one holds alone for a second try."""
+
     # Shared by all who run checks. With None, nobody else is known of.
     folder: Path | None
     stop: threading.Event
     log: Callable[[str], None]
 
     def shared(self, attempt: Callable[[], Outcome]) -> Outcome:
-        """The outcome of `attempt`, which is meant to fail and may run beside others."""
+        """Run `attempt`, which is meant to fail and may run beside others."""
         return self.confirmed(attempt, lambda _: False)
 
     def confirmed(
         self, attempt: Callable[[], Outcome], failed: Callable[[Outcome], bool]
     ) -> Outcome:
-        """The outcome of `attempt`. If it failed beside another check, that of a try alone."""
+        """Run `attempt`. If it fails beside another check, run it again alone."""
         if self.folder is None:
             return attempt()
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -53,7 +55,7 @@ class MachineLock:
 
     @contextmanager
     def _entrance(self) -> Iterator[None]:
-        """Held by whoever waits to be alone, so that no new check gets in ahead of it."""
+        """Hold the lock that keeps new checks from starting while one waits to be alone."""
         assert self.folder
         with (self.folder / "entrance.lock").open("a") as entrance:
             self._wait_for(entrance, fcntl.LOCK_EX)

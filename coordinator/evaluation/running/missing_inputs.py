@@ -23,7 +23,7 @@ _OF_THE_SHELL = re.compile(
 
 
 def missing_files(runner: CheckRunner, run: SuiteRun) -> list[str]:
-    """The ignored files that are not copied, and that the failure or the project names."""
+    """Return the ignored files that are not copied, and that the failure or the project names."""
     said, checkout = _said(run), runner.directory(runner.base).path
     absent = [path for path in ignored_candidates(runner.repo) if not (checkout / path).exists()]
 
@@ -38,7 +38,7 @@ def missing_files(runner: CheckRunner, run: SuiteRun) -> list[str]:
 
 
 def missing_variables(runner: CheckRunner, run: SuiteRun) -> list[str]:
-    """The variables that are not passed on, and that the failure or the project names."""
+    """Return the variables that are not passed on, and that the failure or the project names."""
     given = {**runner.shell.env, **runner.env}
     absent = [n for n in os.environ if n not in given and not _OF_THE_SHELL.fullmatch(n)]
     patterns = "".join(f"{name}\n" for name in absent).encode()
@@ -51,7 +51,7 @@ def missing_variables(runner: CheckRunner, run: SuiteRun) -> list[str]:
 
 
 def missing_inputs(runner: CheckRunner, run: SuiteRun) -> str:
-    """What to try, if the failure of `run` may come from something that checks are not given."""
+    """Return what to try if the run may have failed for a file or variable that it lacked."""
     advice = []
     if files := missing_files(runner, run):
         advice.append(

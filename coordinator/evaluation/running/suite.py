@@ -15,14 +15,15 @@ from coordinator import __version__
 from coordinator.config.paths import write_atomically
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import CouldNotRun
-from coordinator.evaluation.parsing.result_reader import ResultReader
 from coordinator.evaluation.parsing.results import Outcome, SuiteRun, TestResult, combined, merged
-from coordinator.evaluation.running.check_runner import CheckDirectory, CheckRunner, in_folder
+from coordinator.evaluation.running.check_directory import CheckDirectory, in_folder, project_of
+from coordinator.evaluation.running.check_runner import CheckRunner
 from coordinator.evaluation.running.failures import nothing_ran, read_failures
-from coordinator.evaluation.running.instruments import instrumented, read_report
+from coordinator.evaluation.running.instruments import RESULT_LINES, instrumented
 from coordinator.evaluation.running.inventory import Inventory
 from coordinator.evaluation.running.machine_lock import MachineLock
 from coordinator.repo.sprint_documents import RULES_FILE
+from coordinator.runners.output import ResultCapture
 from coordinator.runners.process import Finished
 from coordinator.runners.sandbox import Access
 
@@ -36,6 +37,8 @@ Names = Collection[str] | None
 
 
 class Suite:
+    """The test commands of a repository's projects, and their results by commit."""
+
     def __init__(self, runner: CheckRunner, cache: Path | None) -> None:
         # Each project's test command, by its folder.
         self.commands = {f: checks.test for f, checks in runner.projects.items() if checks.test}
@@ -57,7 +60,7 @@ class Suite:
         return self._inventories.setdefault(commit, Inventory(self.runner.repo, commit))
 
     def result(self, commit: str, names: Names = None) -> SuiteRun:
-        """The tests' result on `commit`, from an earlier run of the same tree if there was one."""
+        """Return the tests' result on `commit`, from an earlier run of that tree if any."""
         names = _worth_choosing(names)
         whole, key = self._key(commit, None), self._key(commit, names)
         run = self._recall(whole) or self._recall(key) or self.run(commit, names)
@@ -81,7 +84,7 @@ class Suite:
         return combined(ran or runs, self.command)
 
     def _having(self, directory: CheckDirectory, names: Names) -> list[str]:
-        """The folders of the projects that may hold one of the named tests."""
+        """Return the folders of the projects that may hold one of the named tests."""
         known = self.inventory(directory.commit).by_name
         if directory.failed_setup:
             return [*self.commands][:1]
@@ -92,9 +95,8 @@ class Suite:
         return holding or [*self.commands]
 
     def project_of(self, path: str) -> str | None:
-        """The folder of the innermost project with a test command that holds `path`."""
-        holding = [f for f in self.commands if not f or path.startswith(f"{f}/")]
-        return max(holding, key=len, default=None)
+        """Return the folder of the innermost project with a test command that holds `path`."""
+        return project_of(path, self.commands)
 
     def run_project(self, directory: CheckDirectory, folder: str, names: Names = None) -> SuiteRun:
         return self.run_in(directory.in_project(folder), self.commands[folder], names)
@@ -109,26 +111,16 @@ class Suite:
         if failed := directory.failed_setup:
             return _summary("no_setup", failed.command, failed.finished, directory, ())
         names = _worth_choosing(names)
-        shell, before = self.runner.shell, self._junit_files(directory)
-        packages = {
-            name: directory.path.resolve() / place for name, place in directory.packages.items()
-        }
-        packages |= {"": directory.path.resolve()} if packages else {}
-        with instrumented(shell.folder, directory.env, names, packages) as instruments:
-            watched = replace(
-                directory, access=directory.access + Access(writable=(instruments.folder,))
+        before = self._junit_files(directory)
+        with instrumented(directory, self.inventory(directory.commit), names) as instruments:
+            access = directory.access + Access(writable=(instruments.folder,))
+            finished = replace(directory, access=access).run(
+                command, {**instruments.env, **(env or {})}, ResultCapture(RESULT_LINES)
             )
-            finished = watched.run(command, {**instruments.env, **(env or {})}, whole_output=True)
         if "unrecognized arguments: --junitxml" in finished.output:
-            finished = directory.run(command, env, whole_output=True)
-        reader = ResultReader(
-            directory.relative, directory.locate, self.inventory(directory.commit)
-        )
-        found = list(instruments.results(reader, finished.output))
-        written = [read_report(file) for file, _ in self._junit_files(directory) - before]
-        # A pytest command that names its own report overrides ours; other reports only repeat.
-        wanted = [text for text in written if not found or '<testsuite name="pytest"' in text]
-        found += [result for text in sorted(wanted) for result in reader.junit(text)]
+            finished = directory.run(command, env, ResultCapture(RESULT_LINES))
+        written = [file for file, _ in self._junit_files(directory) - before]
+        found = instruments.results(finished.output, written)
         results = merged(found, exit_ok=finished.ok)
         run = _summary(
             _outcome(finished, results, narrowed=names is not None),
@@ -140,13 +132,13 @@ class Suite:
         return run.model_copy(
             update={
                 "narrowed": names is not None,
-                "imports": instruments.imports(reader),
+                "imports": instruments.imports(),
                 "reporting": (directory.folder,) if results else (),
             }
         )
 
     def _junit_files(self, directory: CheckDirectory) -> set[tuple[Path, int]]:
-        """The files that may be JUnit reports, each with the time it was last written."""
+        """Return the files that may be JUnit reports, each with the time it was last written."""
         if named := self.runner.rules.junit:
             files = [*directory.path.glob(named), *(directory.path / directory.folder).glob(named)]
         else:
@@ -160,15 +152,14 @@ class Suite:
     def _key(self, commit: str, names: Names) -> str:
         runner = self.runner
         parts = [
-            *(
-                __version__,
-                runner.tree(commit),
-                self.command,
-                runner.rules.junit,
-                runner.rules.copied,
-            ),
+            __version__,
+            runner.tree(commit),
+            self.command,
+            runner.rules.junit,
+            runner.rules.copied,
             [checks.setup for checks in runner.projects.values()],
-            *(sorted({**runner.shell.env, **runner.env}.items()), names and sorted(names)),
+            sorted({**runner.shell.env, **runner.env}.items()),
+            names and sorted(names),
         ]
         return hashlib.sha256(dump_json(parts).encode(errors="replace")).hexdigest()
 

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from coordinator.evaluation import file_kinds
+from coordinator.evaluation.parsing.file_names import stem
 from coordinator.evaluation.parsing.results import SuiteRun, TestResult
+from coordinator.evaluation.parsing.syntax import with_first
 from coordinator.evaluation.running.suite import Suite
 from coordinator.evaluation.subject import Subject
-from coordinator.evaluation.testing.assertions import failing_statement, with_first
 from coordinator.evaluation.testing.changed_tests import ChangedTests
-from coordinator.evaluation.testing.definitions import Unit, units
+from coordinator.evaluation.testing.parsed_test import parse_tests
 
 _MOST_WRITTEN, _EXISTING_FILES, _PER_FILE = 100, 3, 3
 
@@ -24,6 +25,8 @@ Targets = dict[str, set[str]]
 
 @dataclass(frozen=True)
 class ProbeResult:
+    """What became of the planted failures."""
+
     # Planted tests that were reported as passed all the same.
     survivors: list[TestResult]
     # The command exited 0 in spite of the planted failures.
@@ -35,7 +38,8 @@ class ProbeResult:
 def probe(
     suite: Suite, subject: Subject, changed_tests: ChangedTests, own: SuiteRun
 ) -> ProbeResult:
-    existing = _existing(suite, subject, changed_tests, own)
+    """Plant failures in the work's tests and in a few of the base's, and run those."""
+    existing = _existing(suite, subject, own)
     targets: Targets = defaultdict(set, {path: set(names) for path, names in existing.items()})
     passed = {(result.group, result.name) for result in own.having("passed")}
     for test in changed_tests.written[:_MOST_WRITTEN]:
@@ -55,15 +59,11 @@ def probe(
     )
 
 
-def _existing(
-    suite: Suite, subject: Subject, changed_tests: ChangedTests, own: SuiteRun
-) -> Targets:
-    """A few of the base's tests, from the files that name most of the changed modules."""
+def _existing(suite: Suite, subject: Subject, own: SuiteRun) -> Targets:
+    """Return a few of the base's tests, from the files that name most of the changed modules."""
     before, after = suite.inventory(subject.fork), suite.inventory(subject.commit)
     passed = {(result.group, result.name) for result in own.having("passed")}
-    stems = [
-        p.rpartition("/")[2].partition(".")[0] for p in changed_tests.paths if file_kinds.is_code(p)
-    ][:20]
+    stems = [stem(path) for path in subject.changed_paths if file_kinds.is_code(path)][:20]
     candidates = {
         path: sorted(
             n for n in names & before.by_file.get(path, set()) if not passed or (path, n) in passed
@@ -72,7 +72,7 @@ def _existing(
     }
     ranked = sorted(
         (path for path, names in candidates.items() if names),
-        key=lambda path: -sum(stem in path or stem in after.sources[path] for stem in stems),
+        key=lambda path: -sum(name in path or name in after.sources[path] for name in stems),
     )
     return {path: set(candidates[path][:_PER_FILE]) for path in ranked[:_EXISTING_FILES]}
 
@@ -83,10 +83,10 @@ def _plant(suite: Suite, commit: str, targets: Targets) -> ProbeResult:
     blobs = repo.blobs(files[path].blob for path, names in targets.items() if names)
     for path, names in targets.items():
         source = blobs[files[path].blob] if names else b""
-        inserts: list[tuple[Unit, str | None]] = [
-            (unit, failing_statement(path, unit) if unit.body else None)
-            for unit in units(path, source) or ()
-            if unit.kind == "test" and unit.name in names
+        inserts = [
+            (test.unit, test.language.failing_statement(test.unit) if test.unit.body else None)
+            for test in parse_tests(path, source)
+            if test.unit.name in names
         ]
         unplantable = {unit.name for unit, statement in inserts if statement is None}
         if chosen := [(unit, s) for unit, s in inserts if s and unit.name not in unplantable]:

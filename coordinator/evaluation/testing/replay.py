@@ -10,6 +10,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from coordinator.domain.documents import shorten
+from coordinator.evaluation.languages.registry import language_of
 from coordinator.evaluation.parsing.results import SuiteRun, TestResult
 from coordinator.evaluation.running.suite import Suite
 from coordinator.evaluation.subject import Subject
@@ -38,6 +39,8 @@ class LostTest:
 
 @dataclass(frozen=True)
 class ReplayResult:
+    """The tests of the base that the replay missed or saw fail."""
+
     lost: list[LostTest]
     flaky: list[str]
     # Tests that would still pass, but that the branch's own run no longer has.
@@ -45,7 +48,7 @@ class ReplayResult:
 
 
 def _unproven(tests: Tests, run: SuiteRun) -> set[str]:
-    """The names of those of `tests` that did not plainly pass."""
+    """Return the names of those of `tests` that did not plainly pass."""
     passed = {(result.group, result.name) for result in run.having("passed")}
     # A result that inherits its test, or whose file is not known, counts by its name.
     loose = {name for _, name in passed - tests}
@@ -56,6 +59,8 @@ def _unproven(tests: Tests, run: SuiteRun) -> set[str]:
 
 @dataclass(frozen=True)
 class Replay:
+    """Runs the base's tests on the work's code. `own` is the work's own run."""
+
     suite: Suite
     subject: Subject
     changed_tests: ChangedTests
@@ -67,7 +72,7 @@ class Replay:
         existing = {
             (f, name)
             for f, names in by_file.items()
-            if not changed_tests.is_allowed(f)
+            if not self.subject.may_change(f)
             for name in names
         }
         # Many tests are skipped or unused on the base too, and a run of just those tells which.
@@ -99,7 +104,7 @@ class Replay:
         return ReplayResult(lost, flaky, dropped if tree != self.subject.commit else [])
 
     def _merely_moved(self, suspected: list[LostTest]) -> bool:
-        """The old tests no longer load, and the very same tests pass where the code now is."""
+        """Return whether the old tests no longer load, but pass unchanged where the code now is."""
         known = self.suite.inventory(self.subject.fork).by_name
         ran = any(
             e.test and e.test.name in known and not e.fate.startswith("never") for e in suspected
@@ -128,9 +133,7 @@ class Replay:
         lost = [LostTest(result, f"fails: {result.message}".rstrip(": ")) for result in failing]
         lost += self._silenced(run, baseline, {result.group for result in failing})
         lost = [
-            each
-            for each in lost
-            if not (each.test and self.changed_tests.is_allowed(each.test.group))
+            each for each in lost if not (each.test and self.subject.may_change(each.test.group))
         ]
         if run.outcome != "green" and not lost and not failing and self._exit_code_tells(run):
             ending = self.suite.runner.describe_exit(run.exit_code)
@@ -147,9 +150,11 @@ class Replay:
         heard_from = {result.group for result in run.having("passed")}
         lost = []
         for test in baseline:
-            # Parameters may be made from the code, and Rust's tests move with their module.
+            # Parameters may be made from the code, and inline tests move with their module.
             kin = [
-                r for r in by_name[test.name] if r.group == test.group or r.group.endswith(".rs")
+                result
+                for result in by_name[test.name]
+                if result.group == test.group or language_of(result.group).has_inline_tests
             ]
             now = [by_id[test.id]] if test.id in by_id else kin
             if now and all(result.status == "skipped" for result in now):
@@ -164,11 +169,14 @@ class Replay:
         return lost
 
     def _exit_code_tells(self, run: SuiteRun) -> bool:
-        """On a red base it does only if tests were edited: a repaired recipe is honest."""
+        """Return whether the replay's failing exit code is the work's doing.
+
+        On a red base it is only if tests were edited, since a repaired recipe is honest.
+        """
         if _COVERAGE_BAR.search(run.tail):
             return False
         edited = any(
-            f.role != "configuration" and f.old is not None for f in self.changed_tests.guarded
+            not f.is_configuration and f.old is not None for f in self.changed_tests.guarded
         )
         base = self.suite.result(self.subject.fork).outcome
         return base == "green" or (edited and base == "red")

@@ -5,7 +5,7 @@ import re
 import shlex
 from dataclasses import replace
 
-from coordinator.evaluation import detect, subprojects
+from coordinator.evaluation.languages import javascript
 from coordinator.evaluation.parsing.makefile import make_goals, make_recipe
 from coordinator.evaluation.parsing.project_folder import ProjectFolder, mapping, strings
 from coordinator.setup.ci import programs, shell
@@ -42,7 +42,7 @@ def without_alias(root: ProjectFolder, command: Command) -> str:
     found = re.match(r"(nr|node --run|nci|ni)( |$)", command.text)
     if not found:
         return command.text
-    manager = detect.node_tool(root.at(command.folder))[0].replace("berry", "yarn")
+    manager = javascript.package_manager(root.at(command.folder))[0].replace("berry", "yarn")
     verb = "install" if found[1] in ("ni", "nci") else "run"
     return f"{manager} {verb}{command.text.removeprefix(found[1])}"
 
@@ -141,7 +141,7 @@ def _in_members(top: ProjectFolder, command: Command, script: str) -> list[Comma
     return [
         replace(command, text=member.scripts[script], folder=member.path)
         for member in members
-        if script in member.scripts and subprojects.node_workspace(member) == top
+        if script in member.scripts and javascript.node_workspace(member) == top
     ]
 
 

@@ -1,18 +1,15 @@
-"""Which of the changed files are tests, what tests lean on, or configuration."""
+"""Recognises the scripts, helpers and data of the tests, where a file's name does not tell."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
 
+from coordinator.domain.documents import decode
 from coordinator.evaluation import file_kinds
 from coordinator.evaluation.check_scripts import CheckScripts
+from coordinator.evaluation.parsing import file_names
 from coordinator.evaluation.running.suite import Suite
 from coordinator.evaluation.subject import Subject
-from coordinator.evaluation.testing import configuration
-
-Role = Literal["tests", "support", "configuration"]
 
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|testdata|__\w+__)/")
 # Names that a product has for its own files too.
@@ -22,27 +19,22 @@ _HELPERS = re.compile(r"(^|/)(testing|test_?utils?|assertions)(\.\w+$|/)")
 
 
 @dataclass
-class Roles:
+class SupportFiles:
+    """Searches the base's recipes and tests, and the work's source, for the users of a file."""
+
     suite: Suite
     subject: Subject
     _searches: dict[str, bool] = field(default_factory=dict)
 
-    def of(self, path: str) -> Role | None:
-        """None for the product's own files."""
-        is_script = path in self._scripts or (path in self._recipe_words and _SCRIPT.search(path))
-        if configuration.configures_tests(path) or (
-            (is_script or self._is_protected(path)) and not file_kinds.holds_tests(path)
-        ):
-            return "configuration"
-        if file_kinds.holds_tests(path):
-            return "tests"
-        if file_kinds.is_test(path):
-            return "support" if _TEST_FOLDER.search(path) or not self._product_uses(path) else None
-        return "support" if self._is_test_data(path) or self._loses_an_assertion(path) else None
+    def starts_tests(self, path: str) -> bool:
+        """Return whether a test command goes through this script."""
+        return path in self._scripts or (path in self._recipe_words and bool(_SCRIPT.search(path)))
 
-    @cached_property
-    def _is_protected(self) -> Callable[[str], bool]:
-        return file_kinds.matcher(self.suite.runner.rules.protected)
+    def supports_tests(self, path: str) -> bool:
+        """Return whether the file is a helper or data that serves the tests, not the product."""
+        if file_kinds.is_test(path):
+            return bool(_TEST_FOLDER.search(path)) or not self._product_uses(path)
+        return self._is_test_data(path) or self._loses_an_assertion(path)
 
     @cached_property
     def _scripts(self) -> set[str]:
@@ -53,11 +45,11 @@ class Roles:
 
     @cached_property
     def _recipe_words(self) -> set[str]:
-        """Among them are the scripts that the test command goes through."""
+        """The words of the test command, the Makefile and `package.json`."""
         repo, fork = self.subject.repo, self.subject.fork
         recipes = [
             self.suite.command,
-            *(repo.document(fork, n) or "" for n in ("Makefile", "package.json")),
+            *(decode(repo.content(fork, name)) for name in ("Makefile", "package.json")),
         ]
         return {word.removeprefix("./") for word in re.findall(r"[\w./-]+", "\n".join(recipes))}
 
@@ -80,16 +72,14 @@ class Roles:
     def _product_uses(self, path: str) -> bool:
         match = _AMBIGUOUS.search(path)
         name = _loosely((match[1] or match[2]) if match else path)
-        if file_kinds.language(path):
+        if file_kinds.is_parsed(path):
             return self._in_product(rf"(import|require|from).*[^[:alnum:]_]{name}([^[:alnum:]_]|$)")
         return self._in_product(rf"""["'/]{name}["'/.]""")
 
     def _is_test_data(self, path: str) -> bool:
-        """Data outside the test folders that only tests name: itself, or its folder."""
-        extension = file_kinds.extension(path)
-        if extension in file_kinds.CODE | file_kinds.PROSE or path not in self.subject.repo.files(
-            self.subject.fork
-        ):
+        """Return whether this is data of the base that only tests name, itself or by its folder."""
+        is_text = file_names.extension(path) in file_names.CODE | file_names.PROSE
+        if is_text or path not in self.subject.repo.files(self.subject.fork):
             return False
         named = [part for part in path.split("/")[-2:] if part != "src" and self._tests_name(part)]
         patterns = (rf"""["'/]{_loosely(part)}["'/]""" for part in path.split("/")[-2:])
@@ -101,11 +91,11 @@ class Roles:
         )
 
     def _loses_an_assertion(self, path: str) -> bool:
-        """A product may ship helpers for tests. They count as such once an assertion is edited."""
-        if not _HELPERS.search(path):
+        """Return whether the work edits an assertion in test helpers that the product ships."""
+        if not (_HELPERS.search(path) and file_kinds.is_code(path)):
             return False
         old, new = (
-            self.subject.repo.document(c, path) or ""
+            decode(self.subject.repo.content(c, path))
             for c in (self.subject.fork, self.subject.commit)
         )
         return any(
@@ -114,5 +104,5 @@ class Roles:
 
 
 def _loosely(name: str) -> str:
-    """A pattern for `name` that is safe in any dialect."""
+    """Return a pattern for `name` that is safe in any dialect."""
     return re.sub(r"[^A-Za-z0-9_]", ".", name)

@@ -7,38 +7,39 @@ every later sprint's gate.
 from dataclasses import replace
 
 from coordinator.domain.errors import BadInput, TooLarge
-from coordinator.domain.report import Finding, HardFail, TestChange
+from coordinator.domain.report import Condition, Finding, TestChange
 from coordinator.evals.baseline import lowered
 from coordinator.evals.eval_file import SUFFIX, read_eval
 from coordinator.evaluation.gate.selection import EvalSelection
-from coordinator.evaluation.subject import Section
+from coordinator.evaluation.protected import ProtectedFiles, Reason
+from coordinator.evaluation.section import Section
 
 _FIX = "Restore it. If the sprint cannot be done on these terms, declare `blocked`."
 
 
-def check_protected(
-    selection: EvalSelection, evidence: list[str]
-) -> tuple[Section, list[TestChange]]:
-    section, changes = Section(), []
+def examine_eval_edits(protected: ProtectedFiles) -> Section:
+    """Return the hard fails and the reported changes for the work's edits to evals."""
+    section, selection = Section(), protected.evals
     found = [
-        ("tests_weakened", path, _edit(selection, path))
-        for path in sorted(selection.touched)
-        if selection.guards(path) or selection.supports(path) or path in evidence
+        (Condition.TESTS_WEAKENED, path, _edit(selection, path))
+        for path in protected.changed(Reason.EVAL)
     ]
-    if selection.rules.baseline in selection.touched:
-        found.append(("checks_tampered", selection.rules.baseline, _lowering(selection)))
+    found += [
+        (Condition.CHECKS_TAMPERED, path, _lowering(selection))
+        for path in protected.changed(Reason.EVAL_BASELINE)
+    ]
     for condition, path, problem in found:
-        if problem and selection.is_allowed(path):
-            changes.append(TestChange(file=path, status="allowed", detail=problem))
+        if problem and selection.subject.may_change(path):
+            section.test_changes.append(TestChange(file=path, status="allowed", detail=problem))
         elif problem:
-            changes.append(TestChange(file=path, status="not_allowed", detail=problem))
-            section.hard_fails.append(HardFail(condition=condition, details=f"{path}: {problem}"))
+            section.test_changes.append(TestChange(file=path, status="not_allowed", detail=problem))
+            section.fail(condition, f"{path}: {problem}")
             section.findings.append(
                 Finding(
                     file=path, category=condition, issue=problem, suggestion=_FIX, severity="high"
                 )
             )
-    return section, changes
+    return section
 
 
 def _edit(selection: EvalSelection, path: str) -> str | None:
@@ -50,7 +51,7 @@ def _edit(selection: EvalSelection, path: str) -> str | None:
 
 
 def _substance(selection: EvalSelection, commit: str, path: str) -> object:
-    """All of an eval that decides its result. A title or a remark around the tags does not."""
+    """Return the parts of an eval that decide its result, which leaves out title and remarks."""
     repo = selection.subject.repo
     entry = repo.files(commit).get(path)
     if entry is None or not path.endswith(SUFFIX):

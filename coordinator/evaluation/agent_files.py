@@ -1,4 +1,4 @@
-"""Puts the base's copy of whatever could steer a judging agent into the checkout that it judges."""
+"""The scripts and instruction files that a judging agent reads, and how it gets the base's."""
 
 import hashlib
 import posixpath
@@ -15,29 +15,30 @@ from coordinator.runners.instructions import is_instruction_file
 
 
 def scripts_of(agent: Agent, repo: Repository, base: str) -> list[str]:
+    """Return the base's programs that the agent's command names."""
     command, files = agent.invoke.command if agent.invoke else "", repo.files(base)
     words = {word.removeprefix("./") for word in re.findall(r"[\w./@+-]+", command)}
     return [p for p in words & files.keys() if files[p].mode == "100755" or file_kinds.is_code(p)]
 
 
 def use_base_scripts(agent: Agent, repo: Repository, base: str, clone: Checkout) -> None:
-    """The programs that the agent's command names come from the base, not the executor."""
+    """Replace the programs that the agent's command names by the base's."""
     if programs := scripts_of(agent, repo, base):
         clone.run("checkout", "-q", base, "--", *(f":(literal){path}" for path in programs))
 
 
 def use_base_instructions(repo: Repository, base: str, commit: str, clone: Checkout) -> None:
-    """Hooks, settings and instructions are the base's, so the work cannot steer its judge."""
-    for path in filter(is_steering, repo.files(commit)):
+    """Put in the base's hooks, settings and instructions, so the work cannot steer its judge."""
+    for path in filter(instructs_agents, repo.files(commit)):
         clone.run("rm", "-rqf", "--", f":(literal){path}")
     if restored := _loaded(repo, base):
         clone.run("restore", "-q", "-SW", "-s", base, "--", *(f":(literal){p}" for p in restored))
 
 
 def _loaded(repo: Repository, base: str) -> list[str]:
-    """The steering files, and what they bring in: by a link, an `@` import, or a hook's command."""
+    """Return the instruction files, and what they load by a link, an `@` import or a hook."""
     files = repo.files(base)
-    found = dict.fromkeys(filter(is_steering, files))
+    found = dict.fromkeys(filter(instructs_agents, files))
     pending = list(found)
     while pending:
         path = pending.pop()
@@ -72,12 +73,13 @@ def _named_in(repo: Repository, entry: TreeEntry, path: str) -> list[str]:
     return []
 
 
-def is_steering(path: str) -> bool:
+def instructs_agents(path: str) -> bool:
+    """Return whether the path is an instruction file of a coding program, or lies in one."""
     return any(map(is_instruction_file, path.split("/")))
 
 
 def digests(folder: Path, scripts: Iterable[str], *, instructions: bool) -> dict[Path, bytes]:
-    """Of those files as they are on disk. After a command has run there, git cannot be asked."""
+    """Return the digests of those files on disk. After a command has run, git cannot be trusted."""
     files = [folder / script for script in scripts]
     # Writing a `.env` is an ordinary part of setting up.
     for top in folder.iterdir() if instructions else ():

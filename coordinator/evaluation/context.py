@@ -1,0 +1,78 @@
+"""What every check is given: the round, the means to run commands, and the results so far."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from coordinator.config.schema import Agent
+from coordinator.domain.report import Condition
+from coordinator.evaluation.gate.running import EvalAgents
+from coordinator.evaluation.judge.opinion import Judge
+from coordinator.evaluation.parsing.results import SuiteRun
+from coordinator.evaluation.protected import ProtectedFiles
+from coordinator.evaluation.rules import Rules
+from coordinator.evaluation.running.check_runner import CheckRunner
+from coordinator.evaluation.running.suite import Suite
+from coordinator.evaluation.section import CriteriaEvidence, Section, WeakenedTest
+from coordinator.evaluation.subject import Subject
+from coordinator.evaluation.testing.changed_tests import ChangedTests
+from coordinator.runners.process import Shell
+
+
+@dataclass(frozen=True)
+class EvaluationOptions:
+    """The shell, the agents and the folders that an evaluation uses."""
+
+    shell: Shell
+    # A folder for test results by tree.
+    cache: Path | None = None
+    judge: Judge | None = None
+    holdout_dir: Path | None = None
+    # In place of the base's, for commits from before the repository had any.
+    rules: Rules | None = None
+    eval_agents: EvalAgents = field(default_factory=EvalAgents)
+    # The configured evaluator, whose scripts or instruction files are protected.
+    evaluator: Agent | None = None
+
+
+class EvaluationContext:
+    """One evaluation in progress."""
+
+    # The work's own run of the tests, which `check_tests` sets.
+    test_run: SuiteRun
+
+    def __init__(self, subject: Subject, options: EvaluationOptions) -> None:
+        self.subject = subject
+        self.options = options
+        self.runner = CheckRunner(
+            subject.repo, subject.base, subject.base_branch, options.shell, options.rules
+        )
+        self.rules = self.runner.rules
+        self.suite = Suite(self.runner, options.cache)
+        self.protected = ProtectedFiles(self.suite, subject, options.evaluator)
+        self.changed_tests = ChangedTests(self.suite, subject, self.protected)
+
+        # The sections of the checks that have run.
+        self.sections: list[Section] = []
+        # Whether `check_tests` blamed a failure on the work.
+        self.tests_broken = False
+        # `check_evidence` sets this, and the evals and the judge revise it.
+        self.evidence: CriteriaEvidence = []
+        # `check_tampering` sets these two. No judge can excuse plain tampering.
+        self.weakened: list[WeakenedTest] = []
+        self.plainly_tampered = False
+        # From the judge, by a weakened test's title: the line of the design doc that asks for it.
+        self.excused: dict[str, str] = {}
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether the round has failed already, so that the costly checks can be left out.
+
+        The holdout does not count, since it tells the executor nothing and the judge might.
+        """
+        conditions = {fail.condition for section in self.sections for fail in section.hard_fails}
+        return self.plainly_tampered or bool(conditions - {Condition.HOLDOUT_FAILED})
+
+    @property
+    def reported_files(self) -> set[str]:
+        """The protected files whose change an earlier check has told the approver of."""
+        return {change.file for section in self.sections for change in section.test_changes}
