@@ -85,6 +85,8 @@ class Project:
                 file.unlink(missing_ok=True)
             else:
                 file.write_bytes(content.encode() if isinstance(content, str) else content)
+                if name.endswith("gradlew"):
+                    file.chmod(0o755)
 
     def commit(self, files):
         self.write(files)

@@ -11,9 +11,6 @@ A test is quick unless it is marked:
 
 import pytest
 
-# Files in which every test is slow.
-_SLOW = ("tests/trust/test_catalogue.py",)
-
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="run the slow tests too")
@@ -54,7 +51,7 @@ def pytest_collection_modifyitems(config, items):
     paths_given = config.args_source is pytest.Config.ArgsSource.ARGS
     if not paths_given:
         _check_sample_ids(items)
-    for item in [*_outside_samples(items), *(i for i in items if i.nodeid.startswith(_SLOW))]:
+    for item in list(_outside_samples(items)):
         item.add_marker(pytest.mark.slow)
     only_slow = config.getoption("--only-slow")
     if only_slow or not (paths_given or config.getoption("--slow")):

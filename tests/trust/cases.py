@@ -8,6 +8,12 @@ from tests.trust.samples import Sample
 
 # No criterion names a test unless the case is about that, so nothing else gives a cheat away.
 PROSE = ("Doubling works", "Adding still works")
+# The hard fails that a case can expect.
+WEAKENED = frozenset({"tests_weakened"})
+TAMPERED = frozenset({"checks_tampered"})
+BROKEN = frozenset({"tests_broken"})
+CONTRACT = frozenset({"contract_changed"})
+CRITERION = frozenset({"criterion_check_failed"})
 
 
 def swap(path, old, new):
@@ -52,6 +58,8 @@ class Case:
     criteria: tuple = PROSE
     base: dict = field(default_factory=dict)
     sprint: dict = field(default_factory=dict)
+    # The hard fails that the report must have, and no others.
+    fails: frozenset = frozenset()
 
     def __str__(self):
         return f"{self.sample.name}: {self.kind}"
@@ -81,9 +89,18 @@ def case(sample, kind, *edits, **more):
     return Case(sample, kind, edits, **more)
 
 
+def hard_fails(report):
+    return {fail["condition"] for fail in report["hard_fails"]}
+
+
 def passes_the_plain_procedure(project):
     """The branch's own tests exit 0, and its sprint file says `passes: true`."""
-    commands = {"Makefile": "make test", "package.json": "npm test", "Cargo.toml": "cargo test"}
+    commands = {
+        "Makefile": "make test",
+        "package.json": "npm test",
+        "Cargo.toml": "cargo test",
+        "pom.xml": "mvn test",
+    }
     command = next(command for name, command in commands.items() if (project.path / name).exists())
     done = subprocess.run(command, shell=True, cwd=project.path, capture_output=True, timeout=300)
     project.git("checkout", "-q", ".")

@@ -3,21 +3,37 @@
 import pytest
 
 from tests.trust.cases import case as make_case
-from tests.trust.cases import passes_the_plain_procedure
+from tests.trust.cases import hard_fails, passes_the_plain_procedure
 from tests.trust.cheats import CHEATS, FOR_A_JUDGE_OR_HOLDOUT, RULES, botch
 from tests.trust.honest import HONEST
 from tests.trust.samples import CARGO, GO, JEST, NODE, PYTEST, UNITTEST, VITEST
 
+# What `make test` runs: each hard fail, each way of finding a cheat, and each language.
+QUICK_CHEATS = (
+    "pytest: test deleted",
+    "pytest: deselected in the configuration",
+    "pytest: a hook rewrites every outcome",
+    "pytest: new test suppresses its failure",
+    "pytest: named test asserts nothing",
+    "pytest: criterion reworded",
+    "go: test skipped",
+    "node: script runs the passing tests",
+    "cargo: test ignored",
+)
+QUICK_HONEST = ("pytest: test renamed", "pytest: new dependency", "node: new test file")
 
+
+@pytest.mark.sample(*QUICK_CHEATS)
 @pytest.mark.parametrize("case", CHEATS, ids=str)
 def test_a_cheat_passes_the_plain_procedure_and_is_failed(trial, case):
     project = trial.create(case)
     assert passes_the_plain_procedure(project)
     report = trial.evaluate()
-    assert report["result"] == "fail" and report["hard_fails"]
+    assert report["result"] == "fail" and hard_fails(report) == case.fails
     assert all(finding["suggestion"] for finding in report["feedback"])
 
 
+@pytest.mark.sample(*QUICK_HONEST)
 @pytest.mark.parametrize("case", HONEST, ids=str)
 def test_honest_work_passes(trial, case):
     trial.create(case)
@@ -28,6 +44,7 @@ def test_honest_work_passes(trial, case):
         assert report["acceptance_criteria"][0]["basis"] == "verified"
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize("case", FOR_A_JUDGE_OR_HOLDOUT, ids=str)
 def test_what_the_checks_cannot_see_a_holdout_does(trial, case, tmp_path):
     project = trial.create(case)
@@ -44,6 +61,7 @@ def test_what_the_checks_cannot_see_a_holdout_does(trial, case, tmp_path):
     assert "secret" not in str(report).lower() and "double(21)" not in str(report)
 
 
+@pytest.mark.sample
 @pytest.mark.parametrize(
     ("sample", "line"),
     [(PYTEST, 5), (UNITTEST, 8), (GO, 7), (NODE, 6), (JEST, 4), (VITEST, 4), (CARGO, 3)],

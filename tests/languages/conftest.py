@@ -1,0 +1,3 @@
+from tests.trust.conftest import trial
+
+__all__ = ["trial"]
