@@ -26,7 +26,7 @@ from coordinator.runners.versions import untested_version
 from coordinator.setup.billing import who_pays
 from coordinator.setup.diagnosis import Diagnosis, diagnose
 
-_UNPRICED = [name for name, program in PROGRAMS.items() if not program.REPORTS_COST]
+UNPRICED = [name for name, program in PROGRAMS.items() if not program.REPORTS_COST]
 _TIMEOUT = 120
 
 
@@ -62,7 +62,7 @@ class AgentCheck:
         budget = settings.options.budget
         limited = budget.sprint_usd is not None or budget.day_usd is not None
         in_tokens = budget.sprint_tokens is not None or budget.day_tokens is not None
-        unpriced = agent.provider in _UNPRICED and not (agent.prices or in_tokens)
+        unpriced = agent.provider in UNPRICED and not (agent.prices or in_tokens)
         if limited and (script or unpriced):
             fix = "" if script else " Give it `prices`, or set a budget in tokens."
             detail = f"It reports no cost, so no budget in dollars limits it.{fix}"
