@@ -14,8 +14,8 @@ from tests.crash.traffic import INBOX
 
 
 class Audit:
-    def __init__(self, stage, traffic):
-        self._stage, self._api, self._ledger = stage, traffic.api, traffic.ledger
+    def __init__(self, deployment, traffic):
+        self._deployment, self._api, self._ledger = deployment, traffic.api, traffic.ledger
         self.sprints = {name: self._api.sprint(name) for name in self._ledger.sprints}
         self.histories = {
             name: [
@@ -87,8 +87,11 @@ class Audit:
         )
 
     def wrong_reports(self):
-        stage = self._stage
-        folders = (stage.project.path / REPORTS_FOLDER, stage.state(stage.nodes[0]).reports)
+        deployment = self._deployment
+        folders = (
+            deployment.project.path / REPORTS_FOLDER,
+            deployment.state(deployment.nodes[0]).reports,
+        )
         files = {file for folder in folders for file in folder.glob("[!.]*")}
         rounds = (each for sprint in self.sprints.values() for each in sprint["rounds"])
         wanted = {Path(each["report_path"]) for each in rounds}
@@ -96,7 +99,7 @@ class Audit:
         yield from (f"{file.name} is one too many" for file in files - wanted)
 
     def wrong_pull_requests(self):
-        pulls = self._stage.forge.pulls() if self._stage.forge else None
+        pulls = self._deployment.forge.pulls() if self._deployment.forge else None
         for name, sprint in self.sprints.items() if pulls is not None else ():
             states = [pull.state for pull in pulls if pull.branch == sprint["branch"]]
             # One that is cancelled while the forge is away never gets a pull request.
@@ -104,13 +107,13 @@ class Audit:
                 yield f"{name}: {states}"
 
     def doubled_comments(self):
-        forge = self._stage.forge
+        forge = self._deployment.forge
         for pull in forge.pulls() if forge else ():
             marks = Counter(c.body.partition("\n")[0] for c in forge.comments(pull.number))
             yield from (f"{pull.branch}: {mark}, {n} times" for mark, n in marks.items() if n > 1)
 
     def wrong_merges(self):
-        origin = self._stage.origin
+        origin = self._deployment.origin
         held = set(origin.git("rev-list", "main").split())
         subjects = origin.git("log", "--format=%s", "main")
         merges = Counter(re.findall(r"^Merge sprint (\S+)", subjects, re.MULTILINE))
@@ -122,7 +125,7 @@ class Audit:
                 yield f"{name}: in main and recorded {found}, with {merges[name]} merge commits"
 
     def lost_commits(self):
-        held = set(self._stage.origin.git("rev-list", "--all").split())
+        held = set(self._deployment.origin.git("rev-list", "--all").split())
         for (name, number), seen in self._ledger.rounds.items():
             yield from (f"{name}, round {number}" for _, commit in seen if commit not in held)
 
@@ -135,10 +138,10 @@ class Audit:
             yield f"Jobs are left: {jobs}"
 
 
-def left_clones(stage):
+def left_clones(deployment):
     """A clone whose work could not be committed is kept on purpose, as `unsaved-…`."""
-    for node in stage.nodes:
-        yield from map(str, stage.state(node).runs.glob("task-*"))
+    for node in deployment.nodes:
+        yield from map(str, deployment.state(node).runs.glob("task-*"))
         yield from map(str, Path(node.env["TMPDIR"]).glob("**/.git"))
 
 
@@ -148,8 +151,8 @@ def left_processes(launcher):
             yield f"{process.pid}: {' '.join(process.cmdline())[:200]}"
 
 
-def tracebacks(stage):
-    for node in stage.nodes:
+def tracebacks(deployment):
+    for node in deployment.nodes:
         pattern = r"^Traceback .*\n(?: .*\n)+(.*)"
         found = Counter(re.findall(pattern, node.log.read_text(), re.MULTILINE))
         yield from (f"{node.name}, {n} times: {error[:200]}" for error, n in found.items())

@@ -16,7 +16,7 @@ def call(function, *arguments):
 
 
 def enter_namespace():
-    """Before any thread starts."""
+    """Call this before any thread starts."""
     user, group = os.getuid(), os.getgid()
     try:
         call("unshare", _NEW_MOUNTS)

@@ -1,4 +1,4 @@
-"""Imports the product once, and forks a victim on request. Orphans become its children."""
+"""Imports the product once, and forks a node on request. Orphans become its children."""
 
 import gc
 import importlib
@@ -28,7 +28,7 @@ _LOADED_LATE = (
 
 class Launcher:
     def __init__(self):
-        """Before any thread starts."""
+        """Call this before any thread starts."""
         self._pipe, theirs = multiprocessing.Pipe()
         self._pid = os.fork()
         if not self._pid:
@@ -45,9 +45,9 @@ class Launcher:
         self._pipe.send(request)
         return self._pipe.recv()
 
-    def start(self, argv, env, out, log, fate):
+    def start(self, argv, env, out, log, plan):
         """Runs `ailang` with `argv`. Its id stays its own until `ended` has returned it."""
-        return self._ask((argv, env, out, log, fate))
+        return self._ask((argv, env, out, log, plan))
 
     def ended(self):
         """The exit codes of the processes that have ended since the last call, by id."""
@@ -91,7 +91,7 @@ def _reap():
     return codes
 
 
-def _fork(pipe, argv, env, out, log, fate):
+def _fork(pipe, argv, env, out, log, plan):
     if pid := os.fork():
         return pid
     code = 70
@@ -100,7 +100,7 @@ def _fork(pipe, argv, env, out, log, fate):
         for descriptor, path in ((1, out), (2, log)):
             os.dup2(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT), descriptor)
         os.environ.update(env)
-        points.install(fate)
+        points.install(plan)
         sys.argv = ["ailang", *argv]
         main()
     except SystemExit as ending:

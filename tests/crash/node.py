@@ -1,4 +1,4 @@
-"""A daemon or a worker, through its many lives."""
+"""A daemon or a worker, which is started again after each kill."""
 
 import json
 import os
@@ -12,18 +12,18 @@ class Node:
         self._out = logs / f"{name}.out"
         self._out.touch()
         self._read = 0
-        self.pid = self.url = self.ready_at = self.struck = None
+        self.pid = self.url = self.ready_at = self.stopped_at = None
         self.jobs = 0
         self.passed = set()
 
-    def start(self, launcher, fate):
-        self.listen()
-        self.url = self.ready_at = self.struck = None
+    def start(self, launcher, plan):
+        self.read_output()
+        self.url = self.ready_at = self.stopped_at = None
         self.jobs = 0
-        self.pid = launcher.start(self.argv, self.env, self._out, self.log, fate)
+        self.pid = launcher.start(self.argv, self.env, self._out, self.log, plan)
 
-    def listen(self):
-        """Take in what it has said: that it is ready, its jobs, and the points that it passed."""
+    def read_output(self):
+        """Read its new output: whether it is ready, its jobs, and the points that it passed."""
         with self._out.open("rb") as out:
             out.seek(self._read)
             said, end, _ = out.read().rpartition(b"\n")
@@ -34,12 +34,12 @@ class Node:
             if "passed" in entry:
                 self.passed.add(entry["passed"])
             self.jobs += entry.get("jobs", 0)
-            self.struck = entry.get("struck", self.struck)
+            self.stopped_at = entry.get("stopped_at", self.stopped_at)
 
     def signal(self, number):
         os.kill(self.pid, number)
 
-    def remark(self, text):
+    def append_to_log(self, text):
         with self.log.open("a") as log:
             log.write(f"{time.strftime('%H:%M:%S')} [harness] {text}\n")
 

@@ -1,4 +1,4 @@
-"""Inside a victim: the named points at which it dies or freezes, put around the product's calls."""
+"""Puts named points around the product's calls, at which a node kills or freezes itself."""
 
 import json
 import os
@@ -27,7 +27,7 @@ _SLOWEST_TICK = 3
 
 
 @dataclass(frozen=True)
-class Fate:
+class KillPlan:
     seed: float = 0
     # What it does to itself at a point, and how likely that is at each.
     signal: int | None = None
@@ -56,28 +56,28 @@ def _caller():
 
 
 class _Points:
-    def __init__(self, fate):
-        self._fate = fate
-        self._random = random.Random(fate.seed)
+    def __init__(self, plan):
+        self._plan = plan
+        self._random = random.Random(plan.seed)
         self._seen = set()
         self._once = threading.Lock()
-        self._grace = fate.grace
+        self._grace = plan.grace
         self.threads_in_jobs = set()
 
     def reach(self, name):
-        fate = self._fate
+        plan = self._plan
         if name not in self._seen:
             self._seen.add(name)
             _note(passed=name)
         self._grace -= threading.get_ident() in self.threads_in_jobs
-        chosen = name not in fate.spared and self._random.random() < fate.chance
+        chosen = name not in plan.spared and self._random.random() < plan.chance
         if self._grace > 0 or not chosen or not self._once.acquire(blocking=False):
             return
-        if fate.delay is not None:
-            threading.Timer(fate.delay, signal.raise_signal, [fate.signal]).start()
+        if plan.delay is not None:
+            threading.Timer(plan.delay, signal.raise_signal, [plan.signal]).start()
         else:
-            _note(struck=name)
-            signal.raise_signal(fate.signal)
+            _note(stopped_at=name)
+            signal.raise_signal(plan.signal)
 
     @contextmanager
     def around(self, name):
@@ -86,8 +86,8 @@ class _Points:
         self.reach(f"after {name}")
 
 
-def install(fate):
-    points = _Points(fate)
+def install(plan):
+    points = _Points(plan)
     write, attempt, send = Database.write, Repository.attempt, httpx.Client.send
     run_job, every = Worker._run_job, Scheduler.every
 
@@ -124,7 +124,7 @@ def install(fate):
     Database.write, Repository.attempt, httpx.Client.send = committing, moving, sending
     Worker._run_job = running_job
     Scheduler.every = lambda self, seconds, *task: every(self, min(seconds, _SLOWEST_TICK), *task)
-    if fate.far:
+    if plan.far:
         worker_id._pid_namespace = lambda: f"far-{os.getpid()}"
     # The harness's own choice was remembered before the fork.
     tempfile.tempdir = None

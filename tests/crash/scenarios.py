@@ -17,7 +17,7 @@ LEASE = 3
 
 
 @dataclass
-class Stage:
+class Deployment:
     folder: Path
     disk: SmallDisk
     project: Project
@@ -52,43 +52,44 @@ class Stage:
         return StateFolder(self.disk.path / node.name / "state/sprint-coordinator")
 
 
-def _stage(folder, stack):
+def _deployment(folder, stack):
     disk = stack.enter_context(closing(SmallDisk(folder / "disk")))
     project = plans.create_project(folder / "project")
-    return Stage(folder, disk, project, project)
+    return Deployment(folder, disk, project, project)
 
 
 def local(folder, stack):
-    stage = _stage(folder, stack)
-    stage.configure(str(stage.project.path))
-    stage.add("daemon", "start", "--port", "0")
-    return stage
+    deployment = _deployment(folder, stack)
+    deployment.configure(str(deployment.project.path))
+    deployment.add("daemon", "start", "--port", "0")
+    return deployment
 
 
 def github(folder, stack):
-    stage = _stage(folder, stack)
-    forge = stage.forge = stack.enter_context(closing(GitHubRig(folder / "github")))
+    deployment = _deployment(folder, stack)
+    forge = deployment.forge = stack.enter_context(closing(GitHubRig(folder / "github")))
     forge.server.limit = 10**9
-    forge.seed(stage.project)
-    stage.origin = Project(forge.repository.bare.path)
+    forge.seed(deployment.project)
+    deployment.origin = Project(forge.repository.bare.path)
     place = {"type": "github", "url": forge.url, "repo": forge.repo}
-    stage.configure(
-        str(stage.project.path), forge=place | {"approvers": ["maintainer"], "poll_interval": 1}
+    deployment.configure(
+        str(deployment.project.path),
+        forge=place | {"approvers": ["maintainer"], "poll_interval": 1},
     )
-    stage.add("daemon", "start", "--port", "0", GITHUB_TOKEN=forge.token)
-    return stage
+    deployment.add("daemon", "start", "--port", "0", GITHUB_TOKEN=forge.token)
+    return deployment
 
 
 def postgres(folder, stack):
-    stage = _stage(folder, stack)
-    stage.postgres = stack.enter_context(closing(PostgresServer()))
-    stage.origin, url = plans.as_remote(stage.project)
-    stage.configure(url)
-    database = {"AILANG_DATABASE_URL": stage.postgres.create()}
-    stage.add("daemon", "start", "--port", "0", "--workers", "0", **database)
+    deployment = _deployment(folder, stack)
+    deployment.postgres = stack.enter_context(closing(PostgresServer()))
+    deployment.origin, url = plans.as_remote(deployment.project)
+    deployment.configure(url)
+    database = {"AILANG_DATABASE_URL": deployment.postgres.create()}
+    deployment.add("daemon", "start", "--port", "0", "--workers", "0", **database)
     for name in ("worker-1", "worker-2"):
-        stage.add(name, "worker", **database)
-    return stage
+        deployment.add(name, "worker", **database)
+    return deployment
 
 
 SCENARIOS = {"postgres": postgres, "github": github, "local": local}

@@ -1,4 +1,4 @@
-"""The people and agents who go on using the coordinator, and their ledger of what it promised."""
+"""Simulated people and agents, and their record of what the coordinator acknowledged."""
 
 import random
 import threading
@@ -28,11 +28,11 @@ class Ledger:
 
 
 class Api(ApiClient):
-    def __init__(self, stage, ledger):
-        self._stage, self._ledger = stage, ledger
+    def __init__(self, deployment, ledger):
+        self._deployment, self._ledger = deployment, ledger
 
     def transport(self, *request):
-        if not (url := self._stage.nodes[0].url):
+        if not (url := self._deployment.nodes[0].url):
             raise CouldNotRun("It is starting.")
         status, body = over_http(url)(*request)
         if status == 503:
@@ -43,16 +43,16 @@ class Api(ApiClient):
         return status, body
 
     def request(self, method, path, body=None, token=None, headers=None, **query):
-        return super().request(method, path, body, self._stage.token, headers, **query)
+        return super().request(method, path, body, self._deployment.token, headers, **query)
 
 
 class Traffic:
-    def __init__(self, stage, seed):
+    def __init__(self, deployment, seed):
         self.ledger = Ledger()
-        self.api = Api(stage, self.ledger)
+        self.api = Api(deployment, self.ledger)
         # Unless set, what has been begun is seen through and nothing is added.
         self.growing = True
-        self._forge = stage.forge
+        self._forge = deployment.forge
         self._random = random.Random(seed)
         self._open = []
         self._tried = set()
@@ -97,7 +97,7 @@ class Traffic:
         for sprint_id in self._random.sample(self._open, len(self._open)):
             if sprint_id not in self.ledger.sprints:
                 self._submit(sprint_id)
-            self._attend(self.api.sprint(sprint_id))
+            self._advance(self.api.sprint(sprint_id))
         return self.growing or self._open
 
     def _submit(self, sprint_id):
@@ -108,7 +108,7 @@ class Traffic:
         assert (repeat and reply.status == 409) or reply["sprint_id"] == sprint_id
         self.ledger.sprints[sprint_id] = Counter()
 
-    def _attend(self, sprint):
+    def _advance(self, sprint):
         sprint_id, state = sprint["sprint_id"], sprint["state"]
         for each in sprint["rounds"]:
             self.ledger.rounds[sprint_id, each["round"]].add((each["result"], each["commit"]))

@@ -1,4 +1,4 @@
-"""One scenario from start to end: havoc, calm, and the audit."""
+"""Runs one scenario: the kills and outages, a time without any, and the audit."""
 
 import re
 import shutil
@@ -8,14 +8,14 @@ from collections import Counter
 from contextlib import ExitStack, closing
 
 from tests.crash import audit
-from tests.crash.havoc import Havoc
+from tests.crash.injector import FaultInjector
 from tests.crash.sabotage import sabotage
 from tests.crash.scenarios import SCENARIOS
 from tests.crash.traffic import Traffic
 
 
 def _wait(condition, seconds, meanwhile):
-    """What has not come about by then is the audit's to report."""
+    """Wait for `condition`, for at most `seconds`. The audit reports what has not happened."""
     until = time.monotonic() + seconds
     while not condition() and time.monotonic() < until:
         meanwhile()
@@ -24,62 +24,66 @@ def _wait(condition, seconds, meanwhile):
 def run_trial(name, folder, launcher, kills, seed, sabotaged):
     began = time.monotonic()
     with ExitStack() as stack:
-        stage = SCENARIOS[name](folder, stack)
-        havoc = Havoc(stage, launcher, f"{seed} {name}")
-        traffic = stack.enter_context(closing(Traffic(stage, seed)))
-        havoc.rage(kills)
-        _wait(lambda: traffic.ledger.sprints and traffic.ledger.messages, 60, havoc.tend)
+        deployment = SCENARIOS[name](folder, stack)
+        injector = FaultInjector(deployment, launcher, f"{seed} {name}")
+        traffic = stack.enter_context(closing(Traffic(deployment, seed)))
+        injector.inject(kills)
+        _wait(lambda: traffic.ledger.sprints and traffic.ledger.messages, 60, injector.supervise)
         traffic.growing = False
-        _wait(lambda: traffic.done, 120, havoc.tend)
+        _wait(lambda: traffic.done, 120, injector.supervise)
         traffic.close()
-        _wait(lambda: _is_quiet(stage, traffic), 20, havoc.tend)
+        _wait(lambda: _is_quiet(deployment, traffic), 20, injector.supervise)
         if sabotaged:
-            sabotage(stage, traffic, launcher)
-        books = audit.Audit(stage, traffic)
-        findings = books.findings() | {"left_clones": list(audit.left_clones(stage))}
-        errors = [*_stop(stage, launcher), *havoc.exits, *traffic.ledger.errors]
+            sabotage(deployment, traffic, launcher)
+        audited = audit.Audit(deployment, traffic)
+        findings = audited.findings() | {"left_clones": list(audit.left_clones(deployment))}
+        errors = [*_stop(deployment, launcher), *injector.exits, *traffic.ledger.errors]
         _wait(lambda: not launcher.descendants(), 3, lambda: time.sleep(0.05))
         findings["left_processes"] = list(audit.left_processes(launcher))
-        findings["internal_errors"] = [*errors, *audit.tracebacks(stage)]
+        findings["internal_errors"] = [*errors, *audit.tracebacks(deployment)]
         if any(findings.values()):
-            shutil.copytree(stage.disk.path, folder / "disk-at-the-end", symlinks=True)
+            shutil.copytree(deployment.disk.path, folder / "disk-at-the-end", symlinks=True)
         return {
             "scenario": name,
             "seconds": round(time.monotonic() - began),
-            "kills": havoc.kills,
-            "kills_in_jobs": havoc.in_jobs,
-            "points": {point: havoc.points[point] for point in sorted(havoc.passed, key=_by_call)},
-            "faults": havoc.faults,
+            "kills": injector.kills,
+            "kills_in_jobs": injector.in_jobs,
+            "points": {
+                point: injector.points[point] for point in sorted(injector.passed, key=_by_call)
+            },
+            "faults": injector.faults,
             "messages": len(traffic.ledger.messages),
-            "sprints": Counter(sprint["state"] for sprint in books.sprints.values()),
-            "rounds": sum(len(sprint["rounds"]) for sprint in books.sprints.values()),
-            "failed_attempts": _failed_attempts(books),
-            "unsaved_clones": len(list(stage.disk.path.glob("*/state/*/runs/unsaved-*"))),
+            "sprints": Counter(sprint["state"] for sprint in audited.sprints.values()),
+            "rounds": sum(len(sprint["rounds"]) for sprint in audited.sprints.values()),
+            "failed_attempts": _failed_attempts(audited),
+            "unsaved_clones": len(list(deployment.disk.path.glob("*/state/*/runs/unsaved-*"))),
             "findings": findings,
         }
 
 
-def _is_quiet(stage, traffic):
-    ready = all(node.ready_at for node in stage.nodes)
+def _is_quiet(deployment, traffic):
+    ready = all(node.ready_at for node in deployment.nodes)
     return (
         ready
-        and not any(audit.left_clones(stage))
+        and not any(audit.left_clones(deployment))
         and not any(traffic.api.get("/status")["jobs"].values())
     )
 
 
-def _stop(stage, launcher):
+def _stop(deployment, launcher):
     codes = {}
-    for node in stage.nodes:
+    for node in deployment.nodes:
         node.signal(signal.SIGTERM)
     _wait(
-        lambda: codes.update(launcher.ended()) or all(node.pid in codes for node in stage.nodes),
+        lambda: (
+            codes.update(launcher.ended()) or all(node.pid in codes for node in deployment.nodes)
+        ),
         30,
         lambda: time.sleep(0.02),
     )
     return [
         f"{node.name} answered SIGTERM with {codes.get(node.pid, 'nothing')}"
-        for node in stage.nodes
+        for node in deployment.nodes
         if codes.get(node.pid) != 0
     ]
 
@@ -88,8 +92,8 @@ def _by_call(point):
     return point.partition(" ")[::-1]
 
 
-def _failed_attempts(books):
-    events = (event for history in books.histories.values() for event in history)
+def _failed_attempts(audited):
+    events = (event for history in audited.histories.values() for event in history)
     reasons = (event["detail"] for event in events if event["event"] == "could_not_run")
     return Counter(re.sub(r"\S*[/\d]\S*", "…", reason)[:160] for reason in reasons)
 
