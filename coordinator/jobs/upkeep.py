@@ -1,5 +1,6 @@
 """Periodic housekeeping: deadlines, lost jobs, moved branches, leftover files and retention."""
 
+import gc
 import logging
 from functools import partial
 from typing import NamedTuple
@@ -21,6 +22,16 @@ logger = logging.getLogger(__name__)
 
 # A git query that fails can look like the answer "no", so each change is compared once more.
 _COMPARISONS = 2
+
+
+def collect_garbage() -> None:
+    """Free the reference cycles of ended jobs, which hold their file lists and test results.
+
+    Python starts a full collection by the number of objects, so these would stay for hundreds of
+    jobs. An idle daemon has moved nothing to the oldest generation, and is spared the work.
+    """
+    if gc.get_count()[2]:
+        gc.collect()
 
 
 class _BranchState(NamedTuple):
@@ -49,6 +60,7 @@ class Upkeep:
             (2, partial(self.follow_branches, remote=False)),
             (20, partial(self.follow_branches, remote=True)),
             (30, self.leftovers),
+            (30, collect_garbage),
             (3600, self.retention),
         ):
             scheduler.every(seconds, "Upkeep", function)
