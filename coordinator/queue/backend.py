@@ -36,13 +36,13 @@ class TableBackend:
     """The back end for SQLite, where the `jobs` table is the whole queue."""
 
     def prepare(self, db: Database) -> None:
-        """The migrations have made the table."""
+        """Do nothing, since the migrations create the `jobs` table."""
 
     def schedule(self, tx: Transaction, job: Job) -> None:
-        """A row with no worker is a waiting job."""
+        """Do nothing, since a job waits as soon as its row has no worker."""
 
     def remove(self, tx: Transaction, job: Job) -> None:
-        """Nothing is stored beside the row."""
+        """Do nothing, since this back end stores only the job's row."""
 
     def claim(self, tx: Transaction, job_filter: JobFilter) -> Job | None:
         return job_table.next_due(tx, job_filter)
