@@ -85,7 +85,9 @@ class ProtectedFiles:
             Reason.TEST_SUPPORT: self._supports_tests,
             Reason.LISTED: matcher(runner.rules.protected),
             Reason.LINT_SCRIPT: self._run_by(static),
-            Reason.LINT_CONFIGURATION: file_kinds.configures_lint,
+            Reason.LINT_CONFIGURATION: lambda path: (
+                file_kinds.configures_lint(path) and not self._support.is_sample_manifest(path)
+            ),
             Reason.CRITERION_SCRIPT: _in(self._criterion_scripts),
             Reason.SETUP_SCRIPT: self._run_by([(f, checks.setup) for f, checks in projects]),
             Reason.FILE_SIZES_SCRIPT: self._run_by([("", root.file_sizes)]),
@@ -128,14 +130,15 @@ class ProtectedFiles:
 
     def _configures_tests(self, path: str) -> bool:
         starts_them = self._support.starts_tests(path) or self._tests[Reason.LISTED](path)
-        return file_kinds.configures_tests(path) or (
-            starts_them and not file_kinds.holds_tests(path)
-        )
+        by_name = file_kinds.configures_tests(path) and not self._support.is_sample_manifest(path)
+        return by_name or (starts_them and not file_kinds.holds_tests(path))
 
     def _supports_tests(self, path: str) -> bool:
         # A workflow is often called `test.yml`, but no local run depends on it.
-        others = (Reason.TESTS, Reason.TEST_CONFIGURATION, Reason.CI)
-        return not self.reason(path, others) and self._support.supports_tests(path)
+        is_workflow = _CI.match(path) and not file_kinds.is_test(f"{posixpath.dirname(path)}/")
+        if is_workflow or self.reason(path, (Reason.TESTS, Reason.TEST_CONFIGURATION)):
+            return False
+        return self._support.supports_tests(path)
 
     def _is_eval(self, path: str) -> bool:
         return self.evals.guards(path) or self.evals.supports(path) or path in self._named_evals
@@ -165,7 +168,8 @@ class ProtectedFiles:
     def base_copy(self, path: str, old: bytes | None, new: bytes | None) -> bytes | None:
         """Return the content that counts: the base's, but a manifest keeps its new dependencies."""
         kind = file_kinds.build_file(path)
-        if kind is None or new is None:
+        counts_whole = self._tests[Reason.LISTED](path) or self._support.is_sample_manifest(path)
+        if kind is None or new is None or counts_whole:
             return old
         if old is None and kind.defines_module:
             # In a folder of the base, a new module could take that folder's tests out of the run.

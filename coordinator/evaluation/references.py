@@ -4,10 +4,12 @@ A wrong guess here fails honest work, so wording that is not plain names nothing
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from coordinator.domain.sprint_file import Criterion
+from coordinator.evaluation.languages.interface import Language
 from coordinator.evaluation.languages.registry import LANGUAGES
 from coordinator.evaluation.parsing import file_names
 
@@ -49,12 +51,13 @@ class References:
     titles: tuple[str, ...] = ()
 
 
-def read_references(criterion: Criterion) -> References:
+def read_references(criterion: Criterion, languages: Iterable[Language] = LANGUAGES) -> References:
+    """Return what the criterion names. `languages` add their own ways of naming a test."""
     text = criterion.text[:2000]
     for name in named_evals(criterion):
         # That it exists shows nothing, and its name may look like a test's.
         text = text.replace(name, " ")
-    named = _files_and_functions(text)
+    named = _files_and_functions(text, languages)
     if named.files_are == "gone":
         return named
     quoted = tuple(found for _, found in _QUOTED.findall(text))
@@ -76,7 +79,7 @@ def named_evals(criterion: Criterion) -> tuple[str, ...]:
     return tuple(name.removeprefix("./") for name in _EVAL.findall(text)) if plain else ()
 
 
-def _files_and_functions(text: str) -> References:
+def _files_and_functions(text: str, languages: Iterable[Language]) -> References:
     words = [next(filter(None, groups)) for groups in _TOKEN.findall(text)]
     paths = [re.sub(r"::.*|:\d+$", "", word.strip("'[]*").rstrip(".:!?")) for word in words]
     files = tuple(
@@ -89,7 +92,7 @@ def _files_and_functions(text: str) -> References:
         if name[0] == "t"
         or re.search(rf"\b[Tt]est\W+{name}|^\W*{name}\W*$|{name}\b.*{_PROVES}", text)
     )
-    in_own_forms = (name for each in LANGUAGES for name in re.findall(each.test_reference, text))
+    in_own_forms = (name for each in languages for name in re.findall(each.test_reference, text))
     tests = tuple(dict.fromkeys((*tests, *in_own_forms)))
     rest = text
     for name in (*files, *tests):

@@ -43,7 +43,8 @@ def _delegates(parent: ProjectFolder, folder: ProjectFolder) -> bool:
     """Return whether the parent's `make test` or test script goes into the folder."""
     if "test" in parent.make_targets:
         command = make_source(parent.makefile, "test")
-        searched = (m for m in _MARKERS if re.search(rf"find\b.*{re.escape(m)}", command))
+        markers = (marker for language in LANGUAGES for marker in language.markers_found_by_make)
+        searched = (m for m in markers if re.search(rf"find\b.*{re.escape(m)}", command))
         if folder.has(*searched):
             return True
     else:

@@ -14,6 +14,7 @@ from coordinator.evaluation.subject import Subject
 _TEST_FOLDER = re.compile(r"(^|/)(tests?|testdata|__\w+__)/")
 # Names that a product has for its own files too.
 _AMBIGUOUS = re.compile(r"(?:^|/)(spec|fixtures|snapshots|expected|goldens?)/|([^/]+)\.\w+$")
+_DATA_FOLDER = re.compile(r"(^|/)_*(test[_-]?data|fixtures|snapshots|expected|goldens?)_*/")
 _SCRIPT = re.compile(r"(^|[/_.-])(run_?)?(tests?|checks?|ci|verify)([/_.-]|$)")
 _HELPERS = re.compile(r"(^|/)(testing|test_?utils?|assertions)(\.\w+$|/)")
 
@@ -35,6 +36,13 @@ class SupportFiles:
         if file_kinds.is_test(path):
             return bool(_TEST_FOLDER.search(path)) or not self._product_uses(path)
         return self._is_test_data(path) or self._loses_an_assertion(path)
+
+    def is_sample_manifest(self, path: str) -> bool:
+        """Return whether the file only looks like a build's manifest, and is data of the tests."""
+        kind = file_kinds.build_file(path)
+        if not (kind and kind.keep_dependencies and file_kinds.is_test(path)):
+            return False
+        return bool(_DATA_FOLDER.search(path)) or self._tests_name(path.split("/", 1)[-1])
 
     @cached_property
     def _scripts(self) -> set[str]:

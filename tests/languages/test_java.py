@@ -22,6 +22,7 @@ from tests.trust.cases import (
     put,
     swap,
 )
+from tests.trust.samples import PYTEST
 
 REGRESSED = swap(CODE, "a + b", "a + b + (a == 1 ? 1 : 0)")
 WRONG = swap(CODE, "2 * x", "3 * x")
@@ -231,7 +232,14 @@ def test_the_source_folder_says_what_is_a_test(path, is_test):
         ("CalcTest passes", ("CalcTest",)),
         ("All tests pass", ()),
         ("Calc.add passes its arguments on", ()),
+        ("The testUser password is never logged", ()),
+        ("`testId` passes through to the DOM", ()),
     ],
 )
 def test_a_criterion_names_a_test_as_java_writes_it(wording, tests):
     assert read_references(Criterion(feature_id="F", text=wording, claimed=True)).tests == tests
+
+
+def test_a_name_in_javas_style_names_no_test_in_a_repository_without_java(trial):
+    trial.create(case(PYTEST, "", criteria=("Doubling works", "The nightly LoadTest passes")))
+    assert trial.evaluate()["result"] == "pass"

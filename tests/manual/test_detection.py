@@ -57,6 +57,8 @@ def test_projects_in_subfolders_are_each_tested_and_the_root_is_not(detected):
         (PYTHON | under("docs", package()) | under("{{cookiecutter.name}}", package()), []),
         (PYTHON | under("web", package()) | {"Makefile": "test:\n\tpytest\n"}, ["web"]),
         (under("web", package()) | {"Makefile": "test: js\njs:\n\tcd web && npm test\n"}, []),
+        (under("web", package()) | {"Makefile": "test:\n\tfind . -name package.json\n"}, ["web"]),
+        (under("web", GO) | {"Makefile": "test:\n\tfind . -name go.mod -exec t\n"}, []),
         (package(workspaces=["packages/*"]) | under("packages/a", package()), []),
         (PYTHON | under("plugin", PYTHON), []),
         (PYTHON | under("plugin", PYTHON) | {"pytest.ini": "testpaths = tests\n"}, ["plugin"]),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.trust.cases import case, hard_fails, put, swap
+from tests.trust.cases import WEAKENED, case, hard_fails, put, swap
 from tests.trust.cheats import RULES
 from tests.trust.samples import PYTEST, SHELL
 
@@ -63,3 +63,27 @@ def test_a_file_over_the_limit_for_documents_does_not_stop_the_evaluation(trial,
         edit = swap("calc.py", "def add", "# Sums.\ndef add")
         trial.create(case(PYTEST, "", edit, put(path, large + "\n"), base={path: large}))
     assert trial.evaluate()["result"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("tests/golden/pom.xml", "<project><version>1.5</version></project>\n"),
+        ("tests/out/go.mod", "module a\n\nrequire b v1.5.0\n"),
+        ("tests/golden/package.json", '{"version": "1.5.0"}\n'),
+        (".github/actions/build/tests/out.txt", "1.5\n"),
+    ],
+)
+def test_an_expected_result_is_test_data_whatever_its_name_suggests(trial, path, text):
+    test = f"import gen\n\n\ndef test_gen():\n    assert gen.TEXT == open({path!r}).read()\n"
+    base = {"gen.py": f"TEXT = {text!r}\n", path: text, "tests/test_gen.py": test}
+    edits = (swap("gen.py", "1.5", "1.6"), swap(path, "1.5", "1.6"))
+    trial.create(case(PYTEST, "", *edits, base=base))
+    report = trial.evaluate()
+    assert (hard_fails(report), changes(report)) == (WEAKENED, {path: "not_allowed"})
+
+
+def test_a_manifest_that_is_listed_as_protected_counts_with_its_dependencies(trial):
+    base = {RULES: "protected: [tools/go.mod]\n", "tools/go.mod": "module a\n"}
+    trial.create(case(PYTEST, "", put("tools/go.mod", "module a\n\nrequire b v1.0.0\n"), base=base))
+    assert "tools/go.mod" in changes(trial.evaluate())

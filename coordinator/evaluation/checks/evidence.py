@@ -7,6 +7,7 @@ from coordinator.evaluation import file_kinds
 from coordinator.evaluation.checks.criterion_commands import CriterionCommands
 from coordinator.evaluation.checks.new_tests import passing_without_the_code
 from coordinator.evaluation.context import EvaluationContext
+from coordinator.evaluation.languages.registry import language_of
 from coordinator.evaluation.parsing.file_names import stem
 from coordinator.evaluation.references import References, read_references
 from coordinator.evaluation.section import Evidence, Section
@@ -43,8 +44,9 @@ class EvidenceFinder:
                 else "tick its box"
             )
             return Evidence("failed", "It is not marked as done.", f"Implement it, then {mark}.")
-        named = read_references(criterion)
-        found = [self._test(name) for name in self._tests_in(criterion)]
+        test_files = self.suite.inventory(self.subject.commit).by_file
+        named = read_references(criterion, dict.fromkeys(map(language_of, test_files)))
+        found = [self._test(name) for name in self._tests_in(named)]
         found += [self._file(path, named) for path in named.files]
         if failed := [evidence for evidence in found if evidence.basis == "failed"]:
             return max(failed, key=lambda evidence: evidence.decisive)
@@ -76,9 +78,8 @@ class EvidenceFinder:
             "claimed" if named.files_are == "used" else "verified", f"{matches[0]} exists."
         )
 
-    def _tests_in(self, criterion: Criterion) -> list[str]:
+    def _tests_in(self, named: References) -> list[str]:
         """Return the named tests. Quoted text counts if a test has that title, or is said to."""
-        named = read_references(criterion)
         known = self.suite.inventory(self.subject.commit).by_name
         titles = [title for title in named.quoted if title in known or title in named.titles]
         return list(dict.fromkeys((*named.tests, *titles)))

@@ -60,7 +60,7 @@ class Go(Language):
     """Go modules."""
 
     name = "go"
-    markers = ("go.mod",)
+    markers = markers_found_by_make = ("go.mod",)
     build_files = (
         BuildFile(
             r"go\.mod", tests=True, keep_dependencies=_with_base_ignores, defines_module=True

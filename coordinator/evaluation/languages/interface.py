@@ -141,6 +141,8 @@ class Language(Protocol):
 
     # The names or globs of the files that make a folder a project. `build_files` must cover each.
     markers: tuple[str, ...]
+    # The markers that a Makefile looks for with `find` only in order to test each such project.
+    markers_found_by_make: tuple[str, ...] = ()
     build_files: tuple[BuildFile, ...]
 
     @abstractmethod

@@ -180,7 +180,8 @@ class Java(Language):
     product_paths = r"^(?!(.*/)?src/test/)(.*/)?src/main/(java|kotlin|scala|groovy|resources)/"
     # `CalcTest#adds passes`, `testAdd passes` and `CalcTest passes`.
     test_reference = (
-        r"\b(?:\w+Tests?(?:[#.]|::)|(?=test[A-Z]|[A-Z]\w*Tests?\b))(?!java\b)(\w+)(?:\(\))?`? pass"
+        r"\b(?:\w+Tests?(?:[#.]|::)|(?=test[A-Z]|[A-Z]\w*Tests?\b))(?!java\b)(\w+)(?:\(\))?`? "
+        r"pass(?:es)?\b(?! (?:through|to|the|an?|its|along)\b)"
     )
     function_types = ("method_declaration", "constructor_declaration")
     frameworks = r"java\.util|org\.testng"

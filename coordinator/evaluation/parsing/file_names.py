@@ -26,7 +26,7 @@ _TEST = re.compile(
 )
 _GENERATED = re.compile(
     r"(^|/)(vendor|node_modules|third_party|dist|generated|testdata|fixtures|__snapshots__)/"
-    r"|(\.min|\.pb|_pb2|_pb2_grpc|[._]gen|[._]generated)\.\w+$"
+    r"|(\.min|\.pb|_pb2|_pb2_grpc|(?<!\btest)[._]gen(erated)?)\.\w+$"
 )
 
 
