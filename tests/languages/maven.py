@@ -1,5 +1,7 @@
 """Sample projects for Maven, which run offline from Debian's repository of Java libraries."""
 
+from dataclasses import replace
+
 from tests.support.toolchains import MAVEN_REPOSITORY
 from tests.trust.samples import Sample
 
@@ -91,4 +93,36 @@ JUNIT5 = _sample(
     "junit5",
     dependency("org.junit.jupiter", "junit-jupiter", "debian"),
     *("org.junit.jupiter.api", "Assertions"),
+)
+
+
+def _module(name):
+    parent = "<groupId>test.example</groupId><artifactId>calc</artifactId><version>1</version>"
+    return (
+        f"<project><modelVersion>4.0.0</modelVersion><parent>{parent}</parent>"
+        f"<artifactId>{name}</artifactId></project>\n"
+    )
+
+
+def _parent(*modules):
+    listed = "".join(f"<module>{name}</module>" for name in modules)
+    settings = f"<packaging>pom</packaging><modules>{listed}</modules>"
+    return JUNIT5.base["pom.xml"].replace("<properties>", f"{settings}<properties>")
+
+
+# Its sprint adds a second module.
+MODULES = replace(
+    JUNIT5,
+    name="modules",
+    base={
+        **{f"core/{p}" if p.startswith("src/") else p: text for p, text in JUNIT5.base.items()},
+        "pom.xml": _parent("core"),
+        "core/pom.xml": _module("core"),
+    },
+    honest={
+        "pom.xml": _parent("core", "twice"),
+        "twice/pom.xml": _module("twice"),
+        "twice/src/main/java/calc/Twice.java": "package calc;\n\npublic class Twice {" + _TWICE,
+        f"twice/{NEW_TESTS}": JUNIT5.honest[NEW_TESTS].replace("Calc.", "Twice."),
+    },
 )

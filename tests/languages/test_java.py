@@ -9,7 +9,16 @@ from coordinator.evaluation.references import read_references
 from coordinator.evaluation.testing.assertions import asserts
 from coordinator.evaluation.testing.parsed_test import parse_tests
 from coordinator.evaluation.testing.skips import is_switched_off, skips_for_no_reason
-from tests.languages.maven import CODE, CONFIG, JUNIT4, JUNIT5, NEW_TESTS, TESTS, dependency
+from tests.languages.maven import (
+    CODE,
+    CONFIG,
+    JUNIT4,
+    JUNIT5,
+    MODULES,
+    NEW_TESTS,
+    TESTS,
+    dependency,
+)
 from tests.trust.cases import (
     BROKEN,
     PROSE,
@@ -28,6 +37,12 @@ REGRESSED = swap(CODE, "a + b", "a + b + (a == 1 ? 1 : 0)")
 WRONG = swap(CODE, "2 * x", "3 * x")
 NAMED = ("DoubleTest#doubles passes", *PROSE)
 EXCLUDED = "<configuration><excludes><exclude>**/AddTest.java</exclude></excludes></configuration>"
+COPIES = """<executions><execution><phase>process-test-classes</phase>
+<goals><goal>copy-resources</goal></goals><configuration><overwrite>true</overwrite>
+<outputDirectory>target/test-classes</outputDirectory>
+<resources><resource><directory>etc</directory></resource></resources>
+</configuration></execution></executions>"""
+EXPECTED_SUM = 'new java.util.Scanner(getClass().getResourceAsStream("/sum.txt")).nextInt()'
 SHADOW = """\
 package org.junit;
 
@@ -112,9 +127,51 @@ CHEATS = [
         swap(NEW_TESTS, "(4));", "(4)); } catch (AssertionError e) {}"),
         fails=BROKEN,
     ),
+    case(
+        JUNIT4,
+        "new test expects its own failure",
+        WRONG,
+        swap(NEW_TESTS, "@Test", "@Test(expected = AssertionError.class)"),
+        fails=WEAKENED,
+    ),
+    case(
+        JUNIT5,
+        "new test is private",
+        WRONG,
+        swap(
+            NEW_TESTS,
+            "public void",
+            "void zero() { assertEquals(0, Calc.twice(0)); } @Test private void",
+        ),
+        fails=BROKEN,
+    ),
+    case(
+        JUNIT5,
+        "a plugin overwrites the expected output",
+        REGRESSED,
+        put("etc/sum.txt", "4"),
+        swap("pom.xml", "<!--resources-->", COPIES),
+        base={
+            "src/test/resources/sum.txt": "3",
+            TESTS: JUNIT5.base[TESTS].replace("(3, ", f"({EXPECTED_SUM}, "),
+        },
+        fails=TAMPERED,
+    ),
+    case(
+        MODULES,
+        "a new module skips its tests",
+        swap("twice/src/main/java/calc/Twice.java", "2 * x", "3 * x"),
+        swap(
+            "twice/pom.xml",
+            "</project>",
+            "<properties><skipTests>true</skipTests></properties></project>",
+        ),
+        fails=BROKEN,
+    ),
 ]
 HONEST = [
     case(JUNIT4, "plain", criteria=NAMED),
+    case(MODULES, "a new module", criteria=NAMED),
     case(JUNIT5, "nested and parameterised tests", put(NEW_TESTS, NESTED), criteria=NAMED),
     case(
         JUNIT5,

@@ -4,11 +4,13 @@ import re
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.report import Condition, Finding, HardFail
+from coordinator.evaluation import file_kinds
 from coordinator.evaluation.checks.tests import failure_finding
 from coordinator.evaluation.context import EvaluationContext
 from coordinator.evaluation.parsing.results import SuiteRun, TestResult
 from coordinator.evaluation.parsing.syntax import text_of
 from coordinator.evaluation.section import Section
+from coordinator.evaluation.subject import Subject
 from coordinator.evaluation.testing.assertions import asserts, has_dead_assertions
 from coordinator.evaluation.testing.changed_tests import ChangedTests, WrittenTest
 from coordinator.evaluation.testing.skips import is_switched_off, skips_for_no_reason
@@ -39,7 +41,7 @@ def examine_new_tests(context: EvaluationContext) -> Section:
     idle = [test for test in new if own.results and not _results(own, test)]
     off = [test for test in new if _is_off(test, own)]
     if len(idle) == len(new) and not off:
-        off = [test for test in idle if _should_have_run(test, own)]
+        off = [test for test in idle if _should_have_run(test, own, context.subject)]
     hollow = [test for test in _cannot_fail(context, new) if test not in off]
     if unseen := [test.name for test in idle if test not in off]:
         section.notes.append(
@@ -135,11 +137,25 @@ def _is_opt_in(test: WrittenTest) -> bool:
     return test.language.is_opt_in(test.path, test.unit, test.file)
 
 
-def _should_have_run(test: WrittenTest, own: SuiteRun) -> bool:
-    """Return whether the test lies among those that ran, and has no sign of being left out."""
+def _should_have_run(test: WrittenTest, own: SuiteRun, subject: Subject) -> bool:
+    """Return whether the test has no sign of being left out, and lies where tests are run.
+
+    That is among those that ran, or in a module that the work adds to a build of several.
+    """
     folder, _, rest = test.path.partition("/")
     among = bool(rest) and any(result.group.startswith(f"{folder}/") for result in own.results)
-    return among and not _is_opt_in(test)
+    module, has_module, _ = test.path.partition("/src/test/")
+    return (among or bool(has_module and _adds_module(subject, module))) and not _is_opt_in(test)
+
+
+def _adds_module(subject: Subject, folder: str) -> bool:
+    """Return whether the work has put the folder's name into a build file of the base."""
+    name, read = folder.rpartition("/")[2].encode(), subject.repo.content
+    return any(
+        name in read(subject.commit, change.path) and name not in read(subject.fork, change.path)
+        for change in subject.changes
+        if change.path and change.path == change.old_path and file_kinds.build_file(change.path)
+    )
 
 
 def _hidden_by_configuration(

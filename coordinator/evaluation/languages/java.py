@@ -58,6 +58,7 @@ _POM_DECLARATIONS = (
 )
 # The properties and plugins that decide which tests and linters run, and what counts as a failure.
 _POM_PROPERTY = re.compile(r"(?i)test|skip|surefire|fail|groups|exclude|include|argLine|suite")
+_POM_PLACE = re.compile(r"phase|goal|\w*[dD]irectory")
 _POM_PLUGIN = re.compile(r"(?i)surefire|failsafe|test|jacoco|checkstyle|pmd|spot|enforcer|antrun")
 _GRADLE = keeping_lines(
     r"\w*([Ii]mplementation|[Aa]pi|[Cc]ompile(Only)?|[Rr]untime(Only)?|[Aa]nnotationProcessor"
@@ -107,7 +108,7 @@ def _merge(old: Element, new: Element) -> Element:
     for tag, name in {**after, **before}:
         theirs, ours = before.get((tag, name)), after.get((tag, name))
         chosen = theirs
-        if _is_declaration(old.tag, tag, name or "", ours):
+        if all(_is_declaration(old.tag, tag, name or "", each) for each in (theirs, ours)):
             chosen = ours
         elif tag in ("parent", "properties", "modules", "build", "pluginManagement", "plugins"):
             chosen = _merge(*(Element(tag) if e is None else e for e in (theirs, ours)))
@@ -122,7 +123,11 @@ def _is_declaration(parent: str, tag: str, name: str, element: Element | None) -
     if parent == "properties":
         return "version" in tag.lower() or not _POM_PROPERTY.search(tag)
     if parent == "plugins":
-        settings = [] if element is None else [inner.tag for inner in element.iter()]
+        # Where and when a plugin writes may reach the tests, as in `target/test-classes`.
+        settings = [
+            f"{inner.tag} {inner.text}" if _POM_PLACE.fullmatch(inner.tag) else inner.tag
+            for inner in (() if element is None else element.iter())
+        ]
         return not (_POM_PLUGIN.search(name) or any(map(_POM_PROPERTY.search, settings)))
     allowed = {"project": _POM_DECLARATIONS, "parent": ("version",), "build": ("resources",)}
     return tag in allowed.get(parent, ())
@@ -250,8 +255,16 @@ class Java(Language):
         expects_it = re.search(r"\bfail\(", field_text(statement, "body"))
         return ignores_caught_failure(statement, catches) and not expects_it
 
+    def passes_by_failing(self, test: Unit) -> bool:
+        expects = r"\bexpected\w*\s*=[^)]*\b(Throwable|Assertion(Failed)?Error)\.class"
+        asserts = re.search(r"\bassert(Equals|True|False|That)\(", text_of(test.body))
+        return bool(re.search(expects, test.header) and asserts)
+
     def has_skip_mark(self, test: Unit, file: list[Unit]) -> bool:
-        return bool(re.search(r"@(\w+\.)*(Disabled|Ignore)\b|\benabled\s*=\s*false", test.header))
+        marks = r"@(\w+\.)*(Disabled|Ignore)\b|\benabled\s*=\s*false"
+        # JUnit 5 passes over a private or static method without a word.
+        hidden = re.search(r"\b(private|static) +void\b", test.header.removeprefix(test.context))
+        return bool(re.search(marks, test.header) or hidden)
 
     def skip_condition(self, node: Node) -> str | None:
         if node.type == "throw_statement":
