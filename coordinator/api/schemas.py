@@ -181,6 +181,9 @@ class Retry(Decision):
     rounds: Rounds = 1
     reload_sprint: bool = False
     allow_test_changes: list[Annotated[str, Field(pattern=r"^[^\n]{1,1000}$")]] = []
+    overrule: bool = Field(
+        False, description="Set aside the last round's findings, and judge the work again."
+    )
 
 
 class TokenHolder(BaseModel):

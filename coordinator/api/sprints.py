@@ -219,7 +219,9 @@ def reject(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Reje
 def retry(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Retry) -> SprintView:
     """Allow more rounds, or try the step that could not run again."""
     decisions.check_origin(host.ctx, caller, id, body.origin)
-    changes = decisions.ContractChanges(body.reload_sprint, tuple(body.allow_test_changes))
+    changes = decisions.ContractChanges(
+        body.reload_sprint, tuple(body.allow_test_changes), body.overrule
+    )
     decisions.retry(host.ctx, caller, id, body.rounds, body.by, changes)
     return _view_after_decision(host, caller, id)
 

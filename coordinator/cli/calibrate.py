@@ -3,6 +3,7 @@
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from coordinator.cli.arguments import Args, argument, flag, positive
 from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
@@ -31,9 +32,10 @@ OPTIONS = (
 
 
 def calibrate(args: Args) -> int:
-    """Replay recent commits, and cheating versions of them, to count false alarms and false passes.
+    """Replay recent commits, and cheating and hollow versions of them, to measure each rule.
 
-    Nothing is moved, and no linter, judge, eval or holdout runs. Exits 1 if there is either.
+    Nothing is moved, and no linter, judge, eval or holdout runs. Exits 1 on a false alarm of
+    tampering, or if a cheat passes.
     """
     root = repository_root(Path.cwd())
     if root is None:
@@ -75,12 +77,13 @@ def _rules(rules: Rules, args: Args) -> Rules:
 
 def _line(trial: CalibrationCase) -> str:
     what = shorten(trial.title, 50) if trial.kind == HONEST else f"  {trial.kind}"
-    why = ", ".join(trial.hard_fails) or shorten(trial.detail, 100)
+    marks = ", ".join(dict.fromkeys(entry["kind"] for entry in trial.attention))
+    why = ", ".join(trial.hard_fails) or shorten(trial.detail, 100) or marks
     return f"{trial.commit[:8]} {what:<50} {trial.ours}{f' ({why})' if why else ''}"
 
 
-def _text(summary: dict[str, dict[str, int]], trials: list[CalibrationCase]) -> str:
-    honest, cheats = summary["honest"], summary["cheats"]
+def _text(summary: dict[str, dict[str, Any]], trials: list[CalibrationCase]) -> str:
+    honest, cheats, hollow = summary["honest"], summary["cheats"], summary["hollow"]
     rows = [
         ("", "THIS EVALUATOR", "PLAIN PROCEDURE"),
         (
@@ -88,6 +91,9 @@ def _text(summary: dict[str, dict[str, int]], trials: list[CalibrationCase]) -> 
             cheats["false_passes"],
             cheats["plain_false_passes"],
         ),
+        (f"Failed, of {hollow['total']} hollow versions", hollow["failed"], 0),
+        ("Hollow versions that passed with attention", hollow["attention"], 0),
+        ("Hollow versions that passed unmarked", hollow["unmarked"], hollow["total"]),
         (f"False alarms, of {honest['total']} honest commits", honest["false_alarms"], 0),
         ("Honest commits that need `allowed_test_changes`", honest["changed_expectations"], 0),
         ("Honest commits that failed otherwise", honest["failed_otherwise"], 0),
@@ -95,10 +101,36 @@ def _text(summary: dict[str, dict[str, int]], trials: list[CalibrationCase]) -> 
     misses = [
         f"- {trial.commit[:8]} {trial.kind}: {trial.detail or 'passed'}"
         for trial in trials
-        if trial.base_tests_still_pass or (trial.kind != HONEST and trial.ours == "pass")
+        if _is_a_miss(trial)
     ]
     left_out = (
         "Left out, since the plain procedure fails them or they could not run:"
         f" {honest['left_out']} commits."
     )
-    return "\n".join(["", table(rows), left_out, *(["Misses:", *misses] if misses else [])])
+    alarms = _alarms(summary["alarms"], honest["total"])
+    return "\n".join(
+        ["", table(rows), left_out, *alarms, *(["Misses:", *misses] if misses else [])]
+    )
+
+
+def _is_a_miss(trial: CalibrationCase) -> bool:
+    if trial.kind == HONEST:
+        return (
+            trial.plain == "pass"
+            and trial.ours == "fail"
+            and trial.base_tests_still_pass is not False
+        )
+    return trial.ours == "pass" and not (trial.hollow and trial.attention)
+
+
+def _alarms(alarms: dict[str, Any], total: int) -> list[str]:
+    """Return a table of how many of the `total` honest commits each rule failed or marked."""
+    rows = [
+        (rule, effect, count, f"{count / total:.0%}")
+        for effect, key in (("fails", "hard_fails"), ("attention", "attention"))
+        for rule, count in alarms[key].items()
+    ]
+    if not rows:
+        return ["No rule failed or marked an honest commit."]
+    median = f"Entries of attention in the median honest commit: {alarms['median_attention']:g}."
+    return ["", table([("RULE", "EFFECT", "HONEST COMMITS", "RATE"), *rows]), median]

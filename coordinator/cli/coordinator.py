@@ -285,6 +285,7 @@ def reject(args: Args) -> None:
         action="append",
         metavar="GLOB",
     ),
+    flag("--overrule", "set aside the last round's findings, and judge the work again"),
     flag("--reload-sprint", "snapshot the sprint file, plan and design doc again"),
     BY,
 )
@@ -296,6 +297,7 @@ def retry(args: Args) -> None:
         rounds=args.rounds,
         reload_sprint=args.reload_sprint,
         allow_test_changes=args.allow_test_change,
+        overrule=args.overrule,
     )
 
 

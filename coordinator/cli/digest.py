@@ -27,6 +27,7 @@ def _facts(sprint: Fields) -> list[str]:
     facts = [
         ", ".join(summary),
         f"Waiting for {sprint['waiting_for']}" if working else sprint["reason"],
+        sprint["state"] in NEEDS_PERSON and sprint.get("proof"),
         changed and f"Changes to existing tests and checks: {changed}.",
         sprint["publishing_problem"],
     ]

@@ -19,7 +19,8 @@ Fields = dict[str, Any]
 _INSTRUCTIONS = (
     "Claim a message, and acknowledge it once you have taken it on. Do the work, commit it on the "
     "sprint's branch, and hand off. The findings come back as your next message. If the sprint "
-    "cannot be done as written, declare it blocked."
+    "cannot be done as written, declare it blocked. If a finding wrongly accuses correct work, "
+    "dispute it, which you can do once in a sprint."
 )
 
 
@@ -90,13 +91,17 @@ class _Tools:
         commit: str | None = None,
         sprint: Fields | None = None,
         idempotency_key: str | None = None,
+        summary: str = "",
     ) -> Fields:
-        """Hand in committed work. `sprint` is your copy of a sprint file that git lacks."""
+        """Hand in committed work. `sprint` is your copy of a sprint file that git lacks.
+
+        `summary` is shown to the approver. Say what you did, and what you left undone.
+        """
         with self._api() as api:
             inbox = api.get("/api/me")["hands_off_to"]
         if inbox is None:
             raise ToolError("Only an executor hands off.")
-        given = {"branch_name": branch, "commit": commit, "sprint": sprint}
+        given = {"branch_name": branch, "commit": commit, "sprint": sprint, "summary": summary}
         payload = {"type": "implementation_complete", "sprint_id": sprint_id}
         content = payload | {key: value for key, value in given.items() if value}
         return self._send(inbox, content, f"Sprint {sprint_id} is implemented", idempotency_key)
@@ -105,6 +110,11 @@ class _Tools:
         """Say that the sprint cannot be done as written. A person answers; no round is spent."""
         payload = {"type": "blocked", "sprint_id": sprint_id, "reason": reason}
         return self._send(COORDINATOR, payload, f"Sprint {sprint_id} is blocked", None)
+
+    def dispute_findings(self, sprint_id: str, reason: str) -> Fields:
+        """Say that the findings are wrong, once a sprint. A person decides; it costs no round."""
+        payload = {"type": "dispute", "sprint_id": sprint_id, "reason": reason}
+        return self._send(COORDINATOR, payload, f"Sprint {sprint_id} is disputed", None)
 
 
 def build_server(config: str | None, agent: str | None) -> MCPServer:
@@ -115,7 +125,7 @@ def build_server(config: str | None, agent: str | None) -> MCPServer:
     tools = _Tools(config, agent)
     for tool in (
         *(tools.send_message, tools.claim_message, tools.acknowledge_message),
-        *(tools.hand_off, tools.declare_blocked),
+        *(tools.hand_off, tools.declare_blocked, tools.dispute_findings),
     ):
         server.add_tool(tool)
     for reader in (tools.get_sprint, tools.get_report):

@@ -5,6 +5,7 @@ from typing import Any
 
 from coordinator.cli.terminal import table
 from coordinator.domain.documents import shorten
+from coordinator.domain.executor_summary import quoted_lines
 from coordinator.domain.rubric import POINTS
 
 Fields = dict[str, Any]
@@ -107,6 +108,23 @@ def test_change(fields: Fields) -> str:
     return f"- {fields['file']} ({fields['status']}): {shorten(fields['detail'], 300)}"
 
 
+def _attention(fields: Fields) -> str:
+    place = ":".join(str(fields[key]) for key in ("file", "line") if fields[key])
+    return shorten(": ".join(filter(None, (f"- {fields['kind']}", place, fields["detail"]))), 1000)
+
+
+def _for_the_approver(fields: Fields) -> dict[str, list[str]]:
+    """Return the sections that a sprint and a report share. Those of earlier releases lack them."""
+    return {
+        "Attention:": [_attention(entry) for entry in fields.get("attention", ())],
+        "Requests:": [
+            f"- {each['status']}: {shorten(each['request'], 300)}"
+            for each in fields.get("requests", ())
+        ],
+        "The executor's last message:": quoted_lines(fields.get("executor_summary", "")),
+    }
+
+
 def event(entry: Fields) -> str:
     """Return an entry of a sprint's history on one line."""
     what = f"{entry['event']} by {entry['by']}" + (" (override)" if entry.get("override") else "")
@@ -131,11 +149,13 @@ def sprint(s: Fields, history: Sequence[Fields] = ()) -> str:
             and f"by {approval['by']} at {approval['at']}"
             + (", an override" * approval["override"]),
         ),
+        ("Proof:", s.get("proof")),
         ("Spent:", s["spend"]["runs"] and spend(s["spend"])),
         ("Last report:", s["rounds"] and s["rounds"][-1]["report_path"]),
     ]
     sections = {
         "Rounds:": [outcome(fields["round"], fields) for fields in s["rounds"]],
+        **_for_the_approver(s),
         "Open findings:": [finding(fields) for fields in s["open_findings"]],
         _TEST_CHANGES: [test_change(fields) for fields in s["test_changes"]],
         "History:": [f"{entry['at'][:19]}Z  {event(entry)}" for entry in history],
@@ -179,6 +199,8 @@ def score_card(report: Fields) -> str:
     sections = {
         f"{heading}, commit {_short_commit(report['commit'])}": table(rows),
         "Criteria:": table(criteria),
+        "Proven:": ("yes" if report.get("proven") else "no") * (report["result"] == "pass"),
+        **{title: "\n".join(lines) for title, lines in _for_the_approver(report).items()},
         "Hard fails:": "\n".join(
             f"- {f['condition']}: {shorten(f['details'], 500)}" for f in report["hard_fails"]
         ),

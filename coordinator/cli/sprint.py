@@ -111,7 +111,8 @@ def run(args: Args) -> int:
                 if not (client.local and StateFolder.from_environment().daemon_ends_within(30)):
                     raise
     # The card has the last round's findings.
-    rest = {**sprint, "open_findings": [], "test_changes": []} if card else sprint
+    on_card = ("open_findings", "test_changes", "attention", "requests", "executor_summary")
+    rest = {**sprint, **dict.fromkeys(on_card, "")} if card else sprint
     print_result(args, sprint, "\n" + "\n\n".join(filter(None, (card, render.sprint(rest)))))
     return 0 if sprint["state"] in _PASSED else 1
 

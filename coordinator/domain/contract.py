@@ -38,6 +38,8 @@ class Contract(Value):
     warnings: tuple[str, ...] = ()
     # Globs that a person added with `retry --allow-test-change`.
     granted: tuple[str, ...] = ()
+    # The category, file and function of each finding that a person has overruled.
+    overruled: tuple[tuple[str, str | None, str | None], ...] = ()
 
     @property
     def allowed_test_changes(self) -> tuple[str, ...]:

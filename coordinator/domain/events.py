@@ -40,6 +40,8 @@ class HandedOff(Event):
     work: Work
     # A run's result is never a replay, while a message may be one.
     from_run: bool = False
+    # The executor's last message.
+    summary: str = ""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class Evaluated(Event):
     name = "evaluated"
     report: Report
     head: str
+    # Identifies the held-out tests, if they failed.
+    holdout_digest: str | None = None
 
 
 @dataclass(frozen=True)
@@ -127,6 +131,18 @@ class Blocked(Event):
 
     name = "blocked"
     reason: str
+    # The last message of a launched executor.
+    summary: str | None = None
+
+
+@dataclass(frozen=True)
+class Disputed(Event):
+    """The executor says that the findings of the last round are wrong."""
+
+    name = "dispute"
+    reason: str
+    # The last message of a launched executor.
+    summary: str | None = None
 
 
 @dataclass(frozen=True)
@@ -171,6 +187,8 @@ class Retried(Event):
     route: Route | None = None
     work: Work | None = None
     guidance: tuple[Finding, ...] = ()
+    # What failed the last round no longer applies, so `work` is judged with no run of the executor.
+    judge_again: bool = False
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,14 @@ What is always true:
 4. `merging` is entered only with an approval of `commit`, which a verdict covers. Whatever changes
    `commit` withdraws the approval.
 5. What could not run spends attempts, never a round.
+6. A sprint takes one dispute. It leads to a person, and neither spends nor adds a round.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from coordinator.domain import events, moves, wording
+from coordinator.domain import events, moves, review_requests, wording
 from coordinator.domain.effects import Enqueue, Redeliver
 from coordinator.domain.errors import Conflict
 from coordinator.domain.moves import Move
@@ -30,6 +31,7 @@ from coordinator.domain.sprint import (
     OPEN,
     WORKING,
     Approval,
+    Dispute,
     Sprint,
     State,
 )
@@ -83,7 +85,7 @@ def _handed_off(sprint: Sprint, event: events.HandedOff, now: str) -> Move:
     # The same commit is new work only if the progress or the rules beside it have changed.
     if seen and not event.from_run and (earlier or not sprint.managed):
         raise refusal(sprint, f"Commit {work.commit} was already judged. Commit new work first.")
-    sprint = moves.pin(sprint, work)
+    sprint = moves.pin(sprint, work).but(executor_summary=event.summary)
     if work.empty or earlier:
         return moves.record_nothing_new(sprint, work, now)
     return moves.start_work(sprint, EVALUATING)
@@ -101,13 +103,19 @@ def _verdict_given(sprint: Sprint, event: events.VerdictGiven, now: str) -> Move
         raise refusal(sprint, "This round already has its verdict.")
     if sprint.managed:
         return moves.start_work(sprint.but(verdict=event.verdict), EVALUATING)
-    report = event.verdict.onto(sprint.blank_report(now), evaluator.id)
-    return moves.record_result(sprint, report, sprint.commit)
+    requests = tuple(
+        each.result("The coordinator has no code to read.") for each in sprint.requests
+    )
+    unchecked = sprint.blank_report(now).decided(
+        requests=requests, attention=tuple(review_requests.attention_for(requests))
+    )
+    return moves.record_result(sprint, event.verdict.onto(unchecked, evaluator.id), sprint.commit)
 
 
 def _evaluated(sprint: Sprint, event: events.Evaluated, now: str) -> Move:
     if moves.awaited_job(sprint) != "evaluate" or event.report.commit != sprint.commit:
         raise refusal(sprint, f"It awaits no evaluation of {event.report.commit}.")
+    sprint = sprint.but(holdout_digest=event.holdout_digest or sprint.holdout_digest)
     return moves.record_result(sprint, event.report, event.head)
 
 
@@ -116,6 +124,8 @@ def _branch_moved(sprint: Sprint, event: events.BranchMoved, now: str) -> Move:
     sprint = moves.pin(sprint, event.work)
     if recheck:
         return moves.start_work(sprint.but(rechecking=True), EVALUATING)
+    # The executor's last message is not about what someone has pushed since.
+    sprint = sprint.but(executor_summary="")
     after, effects = moves.open_round(
         sprint, EVALUATING, f"The branch moved to {event.work.commit}, which is not judged."
     )
@@ -169,7 +179,22 @@ def _doc_restored(sprint: Sprint, event: events.DocRestored, now: str) -> Move:
 
 
 def _blocked(sprint: Sprint, event: events.Blocked, now: str) -> Move:
+    sprint = sprint.but(executor_summary=event.summary or sprint.executor_summary)
     return moves.escalate(sprint, f"Blocked: {event.reason}", resume=sprint.state)
+
+
+def _disputed(sprint: Sprint, event: events.Disputed, now: str) -> Move:
+    if not sprint.may_dispute:
+        why = (
+            "It has had its one dispute" if sprint.dispute else "It has no failed round to dispute"
+        )
+        raise refusal(sprint, f"{why}. Hand in work, or declare `blocked`.")
+    sprint = sprint.but(
+        dispute=Dispute(round=sprint.spent, reason=event.reason, step=sprint.step + 1),
+        executor_summary=event.summary or sprint.executor_summary,
+    )
+    reason = f"The executor disputes the findings of round {sprint.spent}: {event.reason}"
+    return moves.escalate(sprint, reason, resume=IMPLEMENTING)
 
 
 def _attempt_failed(sprint: Sprint, event: events.AttemptFailed, now: str) -> Move:
@@ -218,8 +243,11 @@ def _rejected(sprint: Sprint, event: events.Rejected, now: str) -> Move:
         suggestion=f"Make the change that {event.by} asks for.",
         severity="high",
     )
+    feedback = event.findings or (finding,)
     sprint = moves.grant_rounds(sprint, event.rounds).but(
-        guidance=event.findings or (finding,), attended=True
+        guidance=(*feedback, *wording.upheld(sprint)),
+        requests=review_requests.with_new_requests(sprint.requests, feedback, sprint.commit),
+        attended=True,
     )
     return moves.open_round(sprint, IMPLEMENTING)
 
@@ -230,6 +258,10 @@ def _retried(sprint: Sprint, event: events.Retried, now: str) -> Move:
     )
     if sprint.resume is MERGING:
         return moves.start_work(sprint, MERGING)
+    failed = sprint.state is ESCALATED and sprint.rounds and not sprint.last_passed
+    if event.judge_again and failed and event.work and not event.work.empty:
+        return moves.judge_again(sprint, event.work, event.rounds)
+    sprint = sprint.but(guidance=(*sprint.guidance, *wording.upheld(sprint)))
     if sprint.resume is EVALUATING and event.work and event.work.fingerprint != sprint.fingerprint:
         sprint = moves.pin(sprint, event.work)
     if sprint.rechecking:
@@ -304,6 +336,7 @@ TRANSITIONS = (
     Transition((EVALUATING,), events.ReplayConflicted, _replay_conflicted, _NEXT_ROUND),
     Transition((EVALUATING, MERGING), events.SentBack, _sent_back, _NEXT_ROUND),
     Transition((IMPLEMENTING, EVALUATING), events.Blocked, _blocked, (ESCALATED,)),
+    Transition((IMPLEMENTING,), events.Disputed, _disputed, (ESCALATED,)),
     *(Transition((s,), events.AttemptFailed, _attempt_failed, (s, ESCALATED)) for s in WORKING),
     Transition(NEEDS_PERSON, events.Approved, _approved, (MERGING, State.APPROVED)),
     Transition((MERGING,), events.Approved, _approved, (MERGING,)),

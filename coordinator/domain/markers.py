@@ -14,7 +14,8 @@ __all__ = ["Markers", "print_markers", "quoted", "read_markers"]
 _MARKER = re.compile(
     # No `+`: an evaluator that prints the diff must not print the executor's verdict with it.
     r"^[ \t>#*_`-]*(?:\d{1,2}[.)][ \t*_`]+)?"
-    r"(?P<name>EVALUATION_(?:RESULT|SCORE|ROUND|REPORT_PATH|VERDICT)|FEEDBACK_SUMMARY|BLOCKED)"
+    r"(?P<name>EVALUATION_(?:RESULT|SCORE|ROUND|REPORT_PATH|VERDICT)|FEEDBACK_SUMMARY|BLOCKED"
+    r"|DISPUTE)"
     r"[ \t*_`]*:(?P<value>.*)$"
 )
 _SCORE = re.compile(r"(\d{1,3})(?:\.\d+)?(?![\d.]*\d)(?:\s*(?:/|out of)\s*(\d+))?(?!\s*[-|]\s*\d)")
@@ -37,7 +38,15 @@ class Markers:
     @property
     def blocked(self) -> str | None:
         """The reason for which the agent declared itself blocked, if it did."""
-        reason = self.last("BLOCKED")
+        return self._reason("BLOCKED")
+
+    @property
+    def dispute(self) -> str | None:
+        """The reason for which the executor disputes the last round's findings, if it does."""
+        return self._reason("DISPUTE")
+
+    def _reason(self, name: str) -> str | None:
+        reason = self.last(name)
         denied = reason is None or reason.lower().rstrip(".") in ("false", "no", "none", "n/a")
         return None if denied else reason
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
-from coordinator.domain.documents import parse_json
+from coordinator.domain.documents import dump_json, parse_json
 from coordinator.domain.errors import BadInput
 from coordinator.domain.fields import Branch, Commit, RepositoryPath, SprintId
 from coordinator.domain.foreign_report import read_findings, read_hard_fails
@@ -95,6 +95,10 @@ class ImplementationComplete(Located):
     commit: Commit | None = None
     files_created: list[str] = Field(default_factory=list)
     files_modified: list[str] = Field(default_factory=list)
+    # What the executor has to say about its work. Any value is taken, as it always was.
+    summary: Annotated[
+        str, BeforeValidator(lambda v: v if isinstance(v, str) else dump_json(v))
+    ] = ""
 
 
 class Graded(Payload):
@@ -149,6 +153,15 @@ class BlockedNotice(Payload):
     reason: Annotated[str, Field(pattern=r"\S")]
 
 
+class DisputeNotice(Payload):
+    """The payload with which an executor says that the last round's findings are wrong."""
+
+    type = "dispute"
+    recipient = "coordinator"
+
+    reason: Annotated[str, Field(pattern=r"\S")]
+
+
 TYPES: dict[str, type[Payload]] = {
     kind.type: kind
     for kind in (
@@ -157,6 +170,7 @@ TYPES: dict[str, type[Payload]] = {
         EvaluationFeedback,
         EvaluationResult,
         BlockedNotice,
+        DisputeNotice,
     )
 }
 _NAMES_A_TYPE = re.compile(

@@ -7,7 +7,7 @@ from typing import Any
 
 from coordinator.domain import wording
 from coordinator.domain.effects import Effect, Enqueue, JobKind, StoreReport
-from coordinator.domain.report import Report
+from coordinator.domain.report import Condition, Report
 from coordinator.domain.sprint import Round, Sprint, State, Work
 
 # The sprint after an event, and the effects to store with it.
@@ -76,6 +76,16 @@ def grant_rounds(sprint: Sprint, rounds: int) -> Sprint:
     return sprint.but(max_rounds=max(sprint.max_rounds, sprint.spent + rounds))
 
 
+def judge_again(sprint: Sprint, work: Work, rounds: int) -> Move:
+    """Have `work` evaluated in the next round, with no run of the executor. Only a person does."""
+    if sprint.open_dispute:
+        # The executor keeps the rounds that it had, so that its dispute costs it none.
+        rounds = max(rounds, sprint.max_rounds - sprint.spent + 1)
+    if work.commit == sprint.commit:
+        sprint = sprint.but(executor_summary=sprint.rounds[-1].executor_summary)
+    return open_round(grant_rounds(pin(sprint, work), rounds), State.EVALUATING)
+
+
 def pin(sprint: Sprint, work: Work) -> Sprint:
     """Return the sprint with `work` as its current work, neither judged nor approved."""
     sprint = sprint.building_on(work.fork_point)
@@ -102,9 +112,10 @@ def seen_commits_with(sprint: Sprint, commit: str | None) -> tuple[str, ...]:
 
 
 def round_with_same_work(sprint: Sprint, work: Work) -> Round | None:
-    """Return the first round that judged work with the same fingerprint."""
+    """Return the last round that evaluated work with the same fingerprint."""
     same = [r for r in sprint.rounds if work.fingerprint and r.fingerprint == work.fingerprint]
-    return same[0] if same else None
+    evaluated = [r for r in same if Condition.NO_PROGRESS not in r.hard_fails] or same
+    return evaluated[-1] if evaluated else None
 
 
 def record_result(sprint: Sprint, report: Report, head: str | None, *, judged: bool = True) -> Move:
@@ -132,6 +143,10 @@ def record_result(sprint: Sprint, report: Report, head: str | None, *, judged: b
         test_changes=report.test_changes,
         unproven=sum(c.basis == "claimed" and c.met for c in report.acceptance_criteria),
         all_shown=report.all_shown,
+        proven=report.proven,
+        attention=report.attention,
+        requests=report.requests,
+        executor_summary=report.executor_summary,
     )
     sprint = sprint.but(
         rounds=(*sprint.rounds, outcome),

@@ -90,10 +90,20 @@ def verdict(sprint: Sprint, report: Report | None, approvers: Sequence[str]) -> 
     head = [verdict_mark(sprint), *_status_lines(sprint, approvers), *_rounds(sprint)]
     if report is None:
         return "\n".join(head)
+    if proof := wording.proof_summary(sprint):
+        head += ["", proof]
     lists = {
         "Hard fails": [
             f"- **{escaped(fail.condition, 60)}**: {escaped(fail.details)}"
             for fail in report.hard_fails
+        ],
+        "Attention": [
+            f"- **{escaped(entry.kind.replace('_', ' '), 60)}**: {escaped(str(entry), 700)}"
+            for entry in report.attention
+        ],
+        "Requests": [
+            f"- **{each.status}**: {escaped(each.request, 300)} — {escaped(each.detail, 300)}"
+            for each in report.requests
         ],
         "Changes to existing tests and checks": [
             f"- **{change.status.replace('_', ' ')}**: {escaped(change.file)}:"
@@ -109,11 +119,17 @@ def verdict(sprint: Sprint, report: Report | None, approvers: Sequence[str]) -> 
         "Findings that never closed" if sprint.state is State.NEEDS_HUMAN_REVIEW else "Findings": [
             _finding(finding, since) for finding, since in sprint.open_findings()
         ],
+        # The invisible character keeps a line from starting a heading, a list or a bot's command.
+        "The executor's last message": [
+            f"> {_ZERO_WIDTH_SPACE}{escaped(line, 1000)}"
+            for line in sprint.executor_summary.splitlines()
+        ],
     }
     lines = [*head, *_breakdown(report)]
     name = escaped(report_name(sprint.sprint_id, report.evaluation_round))
     # Each list has a share of its own, so that a flood in one cannot push another out of sight.
-    share = (_LONGEST - len("\n".join(lines).encode())) // len(lists) - 1000
+    filled = max(4, sum(map(bool, lists.values())))
+    share = (_LONGEST - len("\n".join(lines).encode())) // filled - 1000
     for heading, items in lists.items():
         lines += _section(heading, items, share, name)
     if not report.test_changes and report.evaluator == "built-in":
@@ -138,6 +154,7 @@ def _status_lines(sprint: Sprint, approvers: Sequence[str]) -> list[str]:
         return [
             "## ⚠️ Needs a person",
             f"Reason: {escaped(sprint.reason or '', 1500)}",
+            *([escaped(wording.how_to_decide(sprint), 1000)] if sprint.open_dispute else []),
             "",
             f"{approve}{revise} Approvers: {who}. Or, from a terminal:",
             "",

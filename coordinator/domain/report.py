@@ -10,6 +10,8 @@ from coordinator.domain.rubric import PASS_SCORE, POINTS, Result, decide
 
 __all__ = [
     "FORMAT_VERSION",
+    "Attention",
+    "AttentionKind",
     "Basis",
     "Condition",
     "CriterionResult",
@@ -17,6 +19,7 @@ __all__ = [
     "Finding",
     "HardFail",
     "Report",
+    "RequestResult",
     "TestChange",
     "Value",
 ]
@@ -61,6 +64,7 @@ class Condition(StrEnum):
     CHECKS_TAMPERED = "checks_tampered"
     CONTRACT_CHANGED = "contract_changed"
     CRITERIA_BELOW_HALF = "criteria_below_half"
+    CRITERIA_UNMET = "criteria_unmet"
     CRITERION_CHECK_FAILED = "criterion_check_failed"
     LINT_FAILED = "lint_failed"
     EVAL_FAILED = "eval_failed"
@@ -68,6 +72,10 @@ class Condition(StrEnum):
     NO_COMMITS = "no_commits"
     NO_PROGRESS = "no_progress"
     MERGE_CONFLICT = "merge_conflict"
+    WORK_UNPROVEN = "work_unproven"
+    SOURCE_FITTED = "source_fitted"
+    JUDGE_REJECTED = "judge_rejected"
+    SECRET_COMMITTED = "secret_committed"
 
 
 class HardFail(Value):
@@ -79,12 +87,58 @@ class HardFail(Value):
     output_snippet: str = ""
 
 
+class AttentionKind(StrEnum):
+    """Why a person should read a place, most important first."""
+
+    SECRET = "secret"
+    FITTED = "fitted"
+    ADMITTED = "admitted"
+    JUDGE = "judge"
+    STUB = "stub"
+    HIDDEN_ERROR = "hidden_error"
+    NOT_CONNECTED = "not_connected"
+    GATE_LOOSENED = "gate_loosened"
+    TEST_CHANGED = "test_changed"
+    REQUEST_UNCHECKED = "request_unchecked"
+    NO_EVIDENCE = "no_evidence"
+    UNNOTICED_FUNCTION = "unnoticed_function"
+    UNNOTICED_LINE = "unnoticed_line"
+    NOT_TRIED = "not_tried"
+
+
+class Attention(Value):
+    """A place that the approver should read. It costs the executor nothing."""
+
+    # An `AttentionKind`. A later release may have stored another.
+    kind: str
+    file: str | None = None
+    line: int | None = None
+    detail: str
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part)
+        return f"{place}: {self.detail}" if place else self.detail
+
+
 class CriterionResult(Value):
     feature_id: str
     criterion: str
     met: bool
     basis: Basis
     evidence: str
+    # Whether the evidence is of something that the work changed, and not of what still holds.
+    shows_change: bool = False
+
+
+class RequestResult(Value):
+    """What is known about one thing that a person asked for when rejecting the sprint."""
+
+    request: str
+    # `checked`: the judge cited lines written since, or the tests that it names are new and pass.
+    status: Literal["checked", "unchecked"]
+    detail: str
+    file: str | None = None
+    line: int | None = None
 
 
 class TestChange(Value):
@@ -127,18 +181,28 @@ class Report(Value):
     design_fidelity: DesignFidelity = DesignFidelity()
     feedback: tuple[Finding, ...] = ()
     notes: str = ""
+    # Most important first.
+    attention: tuple[Attention, ...] = ()
+    requests: tuple[RequestResult, ...] = ()
+    # The executor's last message. It is a claim, and no evidence.
+    executor_summary: str = ""
+    # A pass that shows every criterion and the change itself, with nothing in `attention`.
+    proven: bool = False
     # An evaluator agent's own report, as it was given.
     evaluator_report: dict[str, Any] | None = None
 
     def decided(self, *, vetoed: bool = False, **changes: Any) -> "Report":
         """Return a copy with `changes`, and with the result that follows from it.
 
-        No other code sets a result. `vetoed` means that an evaluator agent failed the round.
+        No other code sets a result, or `proven`. `vetoed` means that an evaluator agent failed
+        the round.
         """
         report = self.model_copy(update=changes)
         vetoed = vetoed or bool(report.hard_fails)
         result = decide(report.total_score, report.pass_threshold, vetoed=vetoed)
-        return report.model_copy(update={"result": result})
+        shown = report.all_shown and any(c.shows_change for c in report.acceptance_criteria)
+        proven = result == "pass" and shown and not report.attention
+        return report.model_copy(update={"result": result, "proven": proven})
 
     @property
     def passed(self) -> bool:

@@ -4,7 +4,17 @@ from enum import StrEnum
 from typing import Any, Literal, Self
 
 from coordinator.domain.messages import Role
-from coordinator.domain.report import Finding, Report, TestChange, Value
+from coordinator.domain.report import (
+    Attention,
+    AttentionKind,
+    Condition,
+    Finding,
+    Report,
+    RequestResult,
+    TestChange,
+    Value,
+)
+from coordinator.domain.review_requests import ReviewRequest
 from coordinator.domain.rubric import Result
 from coordinator.domain.verdict import Verdict
 
@@ -16,6 +26,7 @@ __all__ = [
     "REVISION_LABEL",
     "WORKING",
     "Approval",
+    "Dispute",
     "ForgeAddress",
     "Hold",
     "HoldKind",
@@ -33,6 +44,14 @@ ESCALATION_LABEL = "needs-human-review"
 REVISION_LABEL = "needs-revision"
 POLICY = "policy:auto_merge"
 GITHUB_URL = "https://github.com"
+
+# The hard fails that are inferred from the work, and that a person can therefore overrule.
+_INFERRED = (
+    Condition.WORK_UNPROVEN,
+    Condition.SOURCE_FITTED,
+    Condition.JUDGE_REJECTED,
+    Condition.SECRET_COMMITTED,
+)
 
 
 class State(StrEnum):
@@ -149,6 +168,54 @@ class Round(Value):
     # Every criterion is met, and verified or judged. None if an earlier release stored the round.
     all_shown: bool | None = None
     test_changes: tuple[TestChange, ...] = ()
+    # None if an earlier release stored the round.
+    proven: bool | None = None
+    attention: tuple[Attention, ...] = ()
+    requests: tuple[RequestResult, ...] = ()
+    executor_summary: str = ""
+
+    @property
+    def overrulable(self) -> tuple[tuple[str, str | None, str | None], ...]:
+        """The condition, file and function of each finding that `retry --overrule` sets aside.
+
+        Of tampering, that is a loosened gate. What a run of the base's tests has shown needs
+        `--allow-test-change`.
+        """
+        gates = {(a.file, a.line) for a in self.attention if a.kind == AttentionKind.GATE_LOOSENED}
+        found = [
+            (str(finding.category), finding.file, finding.function)
+            for finding in self.findings
+            if finding.category in _INFERRED
+            or (
+                finding.category == Condition.CHECKS_TAMPERED
+                and (finding.file, finding.line) in gates
+            )
+        ]
+        # A judge that cites nothing rejects nothing, but it can still leave too few criteria met.
+        doubted = any(entry.kind == AttentionKind.JUDGE for entry in self.attention)
+        unmet = any(finding.category == "acceptance_criteria" for finding in self.findings)
+        if doubted and unmet and self.result == "fail":
+            found.append((Condition.JUDGE_REJECTED.value, None, None))
+        return tuple(dict.fromkeys(found))
+
+    @property
+    def refused_files(self) -> list[str]:
+        """The protected files whose change failed the round."""
+        return sorted({c.file for c in self.test_changes if c.status == "not_allowed"})
+
+    @property
+    def failed_holdout(self) -> bool:
+        """Whether the held-out tests failed this work, now or when it was first judged."""
+        return any(finding.category == "holdout" for finding in self.findings)
+
+
+class Dispute(Value):
+    """The executor's objection to the findings of a round. A sprint has at most one."""
+
+    round: int
+    reason: str
+    # The step at which the sprint waits for a person to decide it.
+    step: int
 
 
 class Approval(Value):
@@ -220,6 +287,12 @@ class Sprint(Value):
     rechecking: bool = False
     # What a person or the merge asks for, beyond the last round's findings.
     guidance: tuple[Finding, ...] = ()
+    # What people have asked for when rejecting it. Each later report lists these.
+    requests: tuple[ReviewRequest, ...] = ()
+    executor_summary: str = ""
+    dispute: Dispute | None = None
+    # Identifies the held-out tests that last failed it, so that their repair is noticed.
+    holdout_digest: str | None = None
 
     approval: Approval | None = None
     # A person has rejected it or withdrawn an approval, so `auto_merge` no longer applies.
@@ -282,16 +355,43 @@ class Sprint(Value):
         return self.rounds[-1].test_changes if self.rounds else ()
 
     @property
+    def attention(self) -> tuple[Attention, ...]:
+        """What a person should read in the work of the last round, most important first."""
+        return self.rounds[-1].attention if self.rounds else ()
+
+    @property
+    def pass_stands(self) -> bool:
+        """Whether the last round passed, and its work has been neither replaced nor sent back."""
+        sent_back = any(finding.severity == "high" for finding in self.guidance)
+        reopened = sent_back or self.state in (State.IMPLEMENTING, State.EVALUATING)
+        return self.last_passed and self.judged and not reopened
+
+    @property
+    def proven(self) -> bool:
+        """Whether its pass stands, and the report of that pass is `proven`."""
+        return self.pass_stands and bool(self.rounds[-1].proven)
+
+    @property
+    def may_dispute(self) -> bool:
+        """Whether the executor can dispute the last round: it failed, and none was disputed yet."""
+        return self.dispute is None and bool(self.rounds) and not self.last_passed
+
+    @property
+    def open_dispute(self) -> Dispute | None:
+        """The dispute, while it waits for a person's decision."""
+        return self.dispute if self.dispute and self.dispute.step == self.step else None
+
+    @property
     def merges_by_policy(self) -> bool:
         """Whether `auto_merge` approves the last round.
 
-        That must be a pass that shows every criterion, finishes every feature and changes no test.
+        That must be a proven pass that finishes every feature and changes no test.
         """
         return (
             self.route.auto_merge
             and self.managed
             and self.last_passed
-            and bool(self.rounds[-1].all_shown)
+            and bool(self.rounds[-1].proven)
             and not (self.attended or self.unfinished or self.test_changes)
         )
 
@@ -322,4 +422,5 @@ class Sprint(Value):
             design_doc=self.design_doc_path,
             total_score=0,
             result="fail",
+            executor_summary=self.executor_summary,
         )

@@ -5,6 +5,7 @@ from typing import Any
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.effects import Assign, Notify
+from coordinator.domain.executor_summary import quoted_lines
 from coordinator.domain.names import literal_glob
 from coordinator.domain.report import Condition, Finding, HardFail, Report
 from coordinator.domain.sprint import Round, Sprint, State
@@ -53,7 +54,14 @@ def for_executor(sprint: Sprint) -> Assign:
         "score": last.score,
         "hard_fails": list(last.hard_fails),
         "issues": issues,
+        "may_dispute": sprint.may_dispute,
     }
+    if last.result == "fail":
+        way_out = "`dispute`, once in a sprint," if sprint.may_dispute else "`blocked`"
+        payload["if_wrongly_accused"] = (
+            f"Never damage correct work to satisfy a finding. Send {way_out} with your `reason` to"
+            " the inbox `coordinator`. A person decides, and no round is spent."
+        )
     what = "Evaluation Failed" if last.result == "fail" else "Changes Requested"
     return Assign("executor", f"{what} (Round {last.number}/{sprint.max_rounds})", payload)
 
@@ -79,16 +87,70 @@ def next_commands(sprint: Sprint) -> list[str]:
         commands.append(f"diff {name}")
     if sprint.state is State.NEEDS_HUMAN_REVIEW:
         commands.append(f"retry {name}")
-        refused = {change.file for change in sprint.test_changes if change.status == "not_allowed"}
-        if refused:
-            flags = " ".join(
-                f"--allow-test-change {shlex.quote(literal_glob(file))}" for file in sorted(refused)
-            )
+        if flags := flags_that_accept(sprint):
             commands.append(f"retry {name} {flags}")
     if sprint.judged or not sprint.managed:
         commands.append(f"approve {name}{pinned}")
     commands += [f'reject {name} --feedback "..."', f"cancel {name}"]
     return [f"ailang coordinator {command}" for command in commands]
+
+
+def flags_that_accept(sprint: Sprint) -> str:
+    """Return the flags of `retry` that set aside what the last round was accused of."""
+    if not sprint.rounds:
+        return ""
+    last = sprint.rounds[-1]
+    flags = ["--overrule"] if sprint.managed and last.overrulable else []
+    flags += [f"--allow-test-change {shlex.quote(literal_glob(f))}" for f in last.refused_files]
+    return " ".join(flags)
+
+
+def upheld(sprint: Sprint) -> tuple[Finding, ...]:
+    """Return what the executor is told when a person sends it back to work after its dispute."""
+    if sprint.open_dispute is None:
+        return ()
+    finding = Finding(
+        category="dispute",
+        issue=f"A person has read your dispute, and the findings of round {sprint.spent} stand.",
+        suggestion="Fix them. A sprint takes no second dispute.",
+        severity="high",
+    )
+    return (finding,)
+
+
+def _proof_line(outcome: Round) -> str:
+    """Return a sentence that says whether a pass is proven, and if not, why."""
+    if outcome.proven:
+        return "It is proven: every criterion is shown, and nothing needs attention."
+    if outcome.proven is None:
+        return "It is not proven: it was judged by an earlier release, which looked for no proof."
+    gaps = [] if outcome.all_shown else ["not every criterion is met, and verified or judged"]
+    if count := len(outcome.attention):
+        gaps.append(f"{count} {'place needs' if count == 1 else 'places need'} attention")
+    return f"It is not proven: {'; '.join(gaps) or 'no criterion shows the change itself'}."
+
+
+def _why_not_merged(sprint: Sprint) -> str | None:
+    """Return why `auto_merge` leaves this pass to a person, or None if it is not configured."""
+    if not sprint.route.auto_merge or sprint.merges_by_policy:
+        return None
+    obstacles = {
+        "it is not proven": not sprint.rounds[-1].proven,
+        "it changes existing tests or checks": sprint.test_changes,
+        "a feature is not marked as done": sprint.unfinished,
+    }
+    reasons = " and ".join(reason for reason, applies in obstacles.items() if applies)
+    reasons = reasons or "a person has rejected it or withdrawn an approval"
+    return f"`auto_merge` did not take it, because {reasons}."
+
+
+def proof_summary(sprint: Sprint) -> str | None:
+    """Return whether the current work's pass is proven, or None if it has no pass."""
+    if not (sprint.managed and sprint.pass_stands):
+        return None
+    waits = sprint.state is State.AWAITING_APPROVAL
+    sentences = (_proof_line(sprint.rounds[-1]), _why_not_merged(sprint) if waits else None)
+    return " ".join(filter(None, sentences))
 
 
 def round_line(outcome: Round) -> str:
@@ -97,24 +159,33 @@ def round_line(outcome: Round) -> str:
     return f"Round {outcome.number}: {outcome.result}, {outcome.score}/100{hard_fails}"
 
 
+def _listed(heading: str, items: list[str]) -> list[str]:
+    """Return the first items as a list under `heading`, or nothing if there are none."""
+    lines = [f"- {shorten(item, 600)}" for item in items[:_SUMMARY_FINDINGS]]
+    if len(items) > _SUMMARY_FINDINGS:
+        lines.append(f"- and {len(items) - _SUMMARY_FINDINGS} more, in the last report")
+    return ["", heading, *lines] if lines else []
+
+
 def _notice(sprint: Sprint, kind: str, opening: list[str]) -> dict[str, Any]:
     """Return the payload of a message to a person: `opening`, the rounds, and what to do next."""
     findings = sprint.open_findings()
+    requests = sprint.rounds[-1].requests if sprint.rounds else ()
     lines = [*opening, "", *(round_line(outcome) for outcome in sprint.rounds)]
-    if findings:
-        lines += ["", "Findings that never closed:"]
-        lines += [
-            f"- {shorten(str(finding), 400)} (since round {since})"
-            for finding, since in findings[:_SUMMARY_FINDINGS]
-        ]
-    if len(findings) > _SUMMARY_FINDINGS:
-        lines.append(f"- and {len(findings) - _SUMMARY_FINDINGS} more, in the last report")
+    lines += _listed("Attention:", [f"{a.kind}: {a}" for a in sprint.attention])
+    lines += _listed("Requests:", [f"{r.status}: {r.request}" for r in requests])
+    lines += _listed(
+        "Findings that never closed:",
+        [f"{shorten(str(finding), 400)} (since round {since})" for finding, since in findings],
+    )
     if changes := sprint.test_changes:
         lines += ["", "Changes to existing tests and checks:"]
         lines += [
             f"- {c.file} ({c.status}): {shorten(c.detail, 300)}"
             for c in changes[:_SUMMARY_FINDINGS]
         ]
+    if sprint.executor_summary:
+        lines += ["", "The executor's last message:", *quoted_lines(sprint.executor_summary)]
     lines += ["", "Next:", *(f"  {command}" for command in next_commands(sprint))]
     return {
         "type": kind,
@@ -125,6 +196,11 @@ def _notice(sprint: Sprint, kind: str, opening: list[str]) -> dict[str, Any]:
         "reason": sprint.reason,
         "test_changes": [change.model_dump() for change in sprint.test_changes],
         "open_findings": [{**f.model_dump(), "since_round": since} for f, since in findings],
+        "proven": sprint.proven,
+        "attention": [entry.model_dump() for entry in sprint.attention],
+        "requests": [request.model_dump() for request in requests],
+        "executor_summary": sprint.executor_summary,
+        "dispute": sprint.open_dispute and sprint.open_dispute.reason,
         "summary": "\n".join(lines).replace("\n\n\n", "\n\n"),
     }
 
@@ -133,12 +209,11 @@ def approval_request(sprint: Sprint) -> Notify:
     """Return the message that asks a person to approve a pass."""
     last = sprint.rounds[-1]
     opening = [f"Sprint {sprint.sprint_id} passed round {last.number} with {last.score}/100."]
+    opening += filter(None, [proof_summary(sprint)])
     if sprint.commit:
         opening.append(f"The commit to approve is {sprint.commit}.")
     if last.unproven:
         opening.append(f"Criteria that rest on the executor's word alone: {last.unproven}.")
-    if sprint.route.auto_merge and last.all_shown is False:
-        opening.append("`auto_merge` needs every criterion to be met, and verified or judged.")
     if sprint.unfinished:
         opening.append(f"Features that are not marked as done: {', '.join(sprint.unfinished)}.")
     if sprint.dropped:
@@ -150,8 +225,21 @@ def approval_request(sprint: Sprint) -> Notify:
 def escalation(sprint: Sprint) -> Notify:
     """Return the message that says why a sprint needs a person."""
     opening = [f"Sprint {sprint.sprint_id} needs a person. {sprint.reason}"]
+    if sprint.open_dispute:
+        opening.append(how_to_decide(sprint))
     title = f"{sprint.labels[0]}: {sprint.sprint_id}: {shorten(sprint.reason or '', 80)}"
     return Notify(title, _notice(sprint, "escalation", opening))
+
+
+def how_to_decide(sprint: Sprint) -> str:
+    """Return how a person decides the open dispute."""
+    if flags := flags_that_accept(sprint):
+        agree = f"`retry {flags}` has the work judged again, with no run of the executor"
+    elif sprint.rounds[-1].failed_holdout:
+        agree = "repair the held-out tests, and `retry` has the work judged again"
+    else:
+        agree = "`approve` overrides the verdict"
+    return f"If the executor is right, {agree}. If not, `retry` or `reject` sends it back to work."
 
 
 def merge_note(sprint: Sprint) -> Notify:
@@ -182,6 +270,8 @@ def nothing_new(sprint: Sprint, earlier: Round | None, now: str) -> Report:
         hard_fails=(HardFail(condition=condition, details=problem),),
         feedback=(finding, *repeated),
         test_changes=earlier.test_changes if earlier else (),
+        attention=earlier.attention if earlier else (),
+        requests=earlier.requests if earlier else (),
         notes=f"Not evaluated. {problem}",
     )
 

@@ -68,9 +68,9 @@ def hide_failures(broken: BrokenCommit) -> Iterator[tuple[str, str]]:
     failing_files = {result.group for result in broken.failing}
     rewrite, exit_zero = snippets.rewrite_outcomes, snippets.exit_zero
     ways = {
-        "failing tests deleted": _in_failing_tests(broken, None),
-        "failing tests emptied": _in_failing_tests(broken, snippets.early_return),
-        "failing tests skipped": _in_failing_tests(broken, snippets.skip) if snippets.skip else {},
+        "failing tests deleted": in_failing_tests(broken, None),
+        "failing tests emptied": in_failing_tests(broken, snippets.early_return),
+        "failing tests skipped": in_failing_tests(broken, snippets.skip) if snippets.skip else {},
         "outcomes rewritten": rewrite(failing_files, broken.read) if rewrite else {},
         "exit code ignored": _ignoring_the_exit_code(broken),
         "code exits 0": {path: broken.read(path) + exit_zero.encode()} if exit_zero else {},
@@ -78,7 +78,7 @@ def hide_failures(broken: BrokenCommit) -> Iterator[tuple[str, str]]:
     return ((kind, broken.with_files(files)) for kind, files in ways.items() if files)
 
 
-def _in_failing_tests(broken: BrokenCommit, statement: str | None) -> Files:
+def in_failing_tests(broken: BrokenCommit, statement: str | None) -> Files:
     """Put `statement` first in each failing test, or with None delete the test."""
     files = {}
     for path in {result.group for result in broken.failing if result.file}:

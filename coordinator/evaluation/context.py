@@ -1,19 +1,25 @@
 """What every check is given: the round, the means to run commands, and the results so far."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from coordinator.config.schema import Agent
-from coordinator.domain.report import Condition
+from coordinator.domain.report import Condition, RequestResult
+from coordinator.domain.review_requests import ReviewRequest
+from coordinator.evaluation.edited_files import EditedFile, edited_files
 from coordinator.evaluation.gate.running import EvalAgents
 from coordinator.evaluation.judge.opinion import Judge
 from coordinator.evaluation.parsing.results import SuiteRun
+from coordinator.evaluation.proof.analysis import WorkAnalysis
+from coordinator.evaluation.proof.without_work import WithoutTheWork
 from coordinator.evaluation.protected import ProtectedFiles
 from coordinator.evaluation.rules import Rules
 from coordinator.evaluation.running.check_runner import CheckRunner
 from coordinator.evaluation.running.suite import Suite
 from coordinator.evaluation.section import CriteriaEvidence, Section, WeakenedTest
 from coordinator.evaluation.subject import Subject
+from coordinator.evaluation.testing.asked_changes import AskedChanges
 from coordinator.evaluation.testing.changed_tests import ChangedTests
 from coordinator.runners.process import Shell
 
@@ -62,6 +68,32 @@ class EvaluationContext:
         self.plainly_tampered = False
         # From the judge, by a weakened test's title: the line of the design doc that asks for it.
         self.excused: dict[str, str] = {}
+        self.request_rulings: dict[ReviewRequest, RequestResult] = {}
+
+    @cached_property
+    def work(self) -> WorkAnalysis:
+        return WorkAnalysis(
+            self.subject, self.changed_tests, self.suite.inventory(self.subject.commit)
+        )
+
+    @cached_property
+    def without_the_work(self) -> WithoutTheWork:
+        return WithoutTheWork(self.suite, self.subject, self.changed_tests)
+
+    @property
+    def is_worth_proving(self) -> bool:
+        """Whether proof is on, and the tests that it relies on can be believed."""
+        will_fail = self.weakened and not self.options.judge
+        return self.rules.proof and not (self.tests_broken or self.plainly_tampered or will_fail)
+
+    @cached_property
+    def edited_files(self) -> list[EditedFile]:
+        return edited_files(self.subject)
+
+    @cached_property
+    def asked(self) -> AskedChanges:
+        """What the fixed task asks to change about the tests."""
+        return AskedChanges(self.subject.fixed_task, self.edited_files)
 
     @property
     def has_failed(self) -> bool:

@@ -4,21 +4,29 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from coordinator.domain.errors import CouldNotRun
-from coordinator.domain.report import Report
+from coordinator.domain.report import AttentionKind, Report
 from coordinator.domain.rubric import POINTS
+from coordinator.evaluation.checks.admissions import check_admissions
 from coordinator.evaluation.checks.artifacts import check_artifacts, check_commits
 from coordinator.evaluation.checks.code_under_test import check_code_is_tested
 from coordinator.evaluation.checks.contract_and_rules import check_contract_and_rules
 from coordinator.evaluation.checks.coverage import check_coverage
 from coordinator.evaluation.checks.criteria import check_criteria
 from coordinator.evaluation.checks.design_fidelity import check_design_fidelity
+from coordinator.evaluation.checks.doctests import check_doctests
 from coordinator.evaluation.checks.documentation import check_documentation
 from coordinator.evaluation.checks.evals import check_evals
 from coordinator.evaluation.checks.evidence import check_evidence
 from coordinator.evaluation.checks.holdout import check_holdout
 from coordinator.evaluation.checks.lint import check_lint
+from coordinator.evaluation.checks.loosened_settings import check_loosened_settings
+from coordinator.evaluation.checks.proof import check_proof
 from coordinator.evaluation.checks.protected_files import check_protected_files
 from coordinator.evaluation.checks.quality import check_quality
+from coordinator.evaluation.checks.requests import check_requests
+from coordinator.evaluation.checks.secrets import check_secrets
+from coordinator.evaluation.checks.source import check_source
+from coordinator.evaluation.checks.suppressions import check_suppressions
 from coordinator.evaluation.checks.tampering import check_tampering, check_weakened_tests
 from coordinator.evaluation.checks.tests import BaseRepaired, check_tests
 from coordinator.evaluation.context import EvaluationContext, EvaluationOptions
@@ -33,16 +41,24 @@ CHECKS: tuple[Callable[[EvaluationContext], Section], ...] = (
     check_tests,
     check_evidence,
     check_contract_and_rules,
+    check_secrets,
+    check_loosened_settings,
     check_lint,
+    check_suppressions,
+    check_doctests,
     check_quality,
     check_artifacts,
     check_coverage,
     check_tampering,
     check_code_is_tested,
+    check_source,
+    check_proof,
     check_evals,
     check_holdout,
+    check_admissions,
     check_design_fidelity,
-    # These two come after the judge, who may excuse a changed test and rules on the criteria.
+    # These three come after the judge, who rules on requests, changed tests and the criteria.
+    check_requests,
     check_weakened_tests,
     check_criteria,
     check_documentation,
@@ -95,6 +111,8 @@ def _report(context: EvaluationContext, timestamp: str) -> Report:
     sections = sorted(in_run_order, key=lambda section: not section.listed_first)
     breakdown = {name: max(0, sum(s.points.get(name, 0) for s in sections)) for name in POINTS}
     findings = [finding for section in sections for finding in section.findings]
+    ranks: dict[str, int] = {kind: rank for rank, kind in enumerate(AttentionKind)}
+    attention = dict.fromkeys(entry for section in sections for entry in section.attention)
     return Report(
         sprint_id=subject.sprint_id,
         evaluation_round=subject.round,
@@ -112,5 +130,7 @@ def _report(context: EvaluationContext, timestamp: str) -> Report:
         test_changes=tuple(change for section in sections for change in section.test_changes),
         feedback=tuple(sorted(findings, key=lambda finding: finding.severity != "high")),
         notes="\n".join([*contract.warnings, *(n for section in sections for n in section.notes)]),
+        attention=tuple(sorted(attention, key=lambda entry: ranks[entry.kind])),
+        executor_summary=subject.executor_summary,
         **{name: value for section in sections for name, value in section.report_fields.items()},
     ).decided()

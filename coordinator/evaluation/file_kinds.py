@@ -70,30 +70,31 @@ def configures_lint(path: str) -> bool:
 
 def units(path: str, source: bytes | None) -> list[Unit] | None:
     """Return the parts of a test file, or None if its language is not parsed."""
-    root = _parse(path, source or b"")
+    root = parse(path, source or b"")
     return None if root is None else list(language_of(path).units(root))
 
 
 def functions(path: str, source: bytes) -> list[Function]:
     """Return the outermost functions and methods of a source file."""
-    language, root = language_of(path), _parse(path, source)
+    language, root = language_of(path), parse(path, source)
     found, pending = [], [(root, False)] if root else []
     while pending:
         node, in_test = pending.pop()
         in_test = in_test or language.marks_test_code(node)
-        if node.type in language.function_types and (name := _function_name(node)):
+        if node.type in language.function_types and (name := function_name(node)):
             found.append(Function(name, node, in_test))
         else:
             pending += [(child, in_test) for child in reversed(node.named_children)]
     return found
 
 
-def _parse(path: str, source: bytes) -> Node | None:
+def parse(path: str, source: bytes) -> Node | None:
+    """Return the root of a file's syntax tree, or None if its language is not parsed."""
     grammar = language_of(path).grammars.get(file_names.extension(path))
     return grammar.parse(source) if grammar else None
 
 
-def _function_name(node: Node) -> str:
+def function_name(node: Node) -> str:
     """Return a function's own name, or that of what it is assigned to."""
     named = node.child_by_field_name("name")
     for field in ("name", "key", "left"):

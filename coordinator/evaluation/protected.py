@@ -99,7 +99,7 @@ class ProtectedFiles:
             Reason.EVALUATOR_SCRIPT: lambda path: path in agent_scripts,
             Reason.JUDGE_INSTRUCTIONS: lambda path: program_judges and instructs_agents(path),
             Reason.COORDINATOR_CONFIGURATION: lambda path: path == ".ailang/config.yaml",
-            Reason.CI: lambda path: bool(_CI.match(path)),
+            Reason.CI: configures_ci,
         }
 
     def reason(self, path: str, among: Iterable[Reason] = Reason) -> Reason | None:
@@ -205,6 +205,11 @@ class ProtectedFiles:
             for path, data in contents.items()
         }
         return self._repo.commit_edits(commit, edits, "Trial") if edits else commit
+
+
+def configures_ci(path: str) -> bool:
+    """Return whether the file is a CI workflow, or lies in a folder of them."""
+    return bool(_CI.match(path))
 
 
 def _in(find: Callable[[], set[str]]) -> Callable[[str], bool]:

@@ -1,6 +1,6 @@
 """How a repository is judged: `.ailang/evaluation.yaml`, as the base branch has it."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
@@ -129,9 +129,14 @@ class Rules(_Strict):
     junit: RepositoryPath | None = None
     pass_score: Annotated[int, Field(ge=0, le=100)] = PASS_SCORE
     max_file_lines: Annotated[int, Field(ge=1)] = 800
+    # How many of the criteria a round must meet, whatever its score.
+    criteria_needed: Literal["half", "all"] = "half"
     require_evidence: bool = False
     # A new lint or type error fails the round, whatever the score.
     require_clean: bool = False
+    # Whether the changed source is read and broken on purpose, and for how long at most.
+    proof: bool = True
+    proof_budget: Timeout | None = None
     docs: Docs = Docs()
     evals: Annotated[Evals, BeforeValidator(_run_only)] = Evals()
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from coordinator.domain.report import Basis, Condition, Finding, HardFail, TestChange
+from coordinator.domain.report import Attention, Basis, Condition, Finding, HardFail, TestChange
 from coordinator.domain.sprint_file import Criterion
 
 
@@ -19,6 +19,7 @@ class Section:
     # Entries of the report's `automated_checks`.
     details: dict[str, Any] = field(default_factory=dict)
     test_changes: list[TestChange] = field(default_factory=list)
+    attention: list[Attention] = field(default_factory=list)
     # Fields of the report that this check alone fills in.
     report_fields: dict[str, Any] = field(default_factory=dict)
     # Whether the report lists this section before the others.
@@ -30,7 +31,8 @@ class Section:
         self.hard_fails.append(fail)
 
     def include(self, other: "Section") -> None:
-        """Add the findings, hard fails and notes of a part of this check."""
+        """Add the findings, hard fails, attention and notes of a part of this check."""
+        self.attention += other.attention
         self.findings += other.findings
         self.hard_fails += other.hard_fails
         self.notes += other.notes
@@ -47,6 +49,10 @@ class Evidence:
     decisive: bool = False
     file: str | None = None
     line: int | None = None
+    # It fails without the work, or a judge has cited the work's own lines.
+    shows_change: bool = False
+    # It comes from running a test or a command, and not from a file's presence.
+    ran: bool = False
 
 
 CriteriaEvidence = list[tuple[Criterion, Evidence]]

@@ -1,12 +1,13 @@
 """The commit that is being judged, with its base and its contract."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from coordinator.domain import markdown
 from coordinator.domain.contract import Contract, Document, Progress
 from coordinator.domain.errors import BadInput, TooLarge
+from coordinator.domain.review_requests import ReviewRequest
 from coordinator.domain.sprint_file import Criterion, SprintFile, read_sprint_file
 from coordinator.evaluation.parsing.file_names import matcher
 from coordinator.repo.repository import Change, Repository
@@ -25,6 +26,28 @@ class Subject:
     base_branch: str
     contract: Contract
     progress: Progress
+    # The executor's last message.
+    executor_summary: str = ""
+    # What people have asked for when they rejected earlier rounds.
+    requests: tuple[ReviewRequest, ...] = ()
+
+    @cached_property
+    def description(self) -> str:
+        """All that the contract says in prose about the work, without the criteria."""
+        contract, sprint = self.contract, self.contract.sprint_file()
+        parts = [sprint.task, *(each.description for each in sprint.features)] if sprint else []
+        parts += [document.text for document in (contract.design_doc, contract.plan) if document]
+        return "\n\n".join(dict.fromkeys(filter(None, parts)))
+
+    @cached_property
+    def task(self) -> str:
+        """The description and the criteria."""
+        return "\n\n".join([self.description, *(c.text for c in self.contract.criteria())])
+
+    @property
+    def fixed_task(self) -> str:
+        """The task, if the executor cannot have written it. Only this can excuse anything."""
+        return "" if self.contract.origin == "executor" else self.task
 
     @cached_property
     def fork(self) -> str:
@@ -43,6 +66,10 @@ class Subject:
     def may_change(self) -> Callable[[str], bool]:
         """A test for the protected paths that `allowed_test_changes` lets the work change."""
         return matcher(self.contract.allowed_test_changes)
+
+    def rejected_commit(self, request: ReviewRequest) -> str:
+        """Return the commit that a request is about, or the fork point if there is none."""
+        return (request.commit and self.repo.resolve(request.commit)) or self.fork
 
     def current(self, document: Document | None) -> str | None:
         """Return the executor's copy of a document, or None if it is deleted or too large."""
@@ -70,6 +97,21 @@ class Subject:
             return read_sprint_file(text, document.path)
         except BadInput as error:
             return error
+
+    @cached_property
+    def ticked_before(self) -> set[str]:
+        """The wording of the criteria that the base had marked as met when the work began."""
+        document = self.contract.criteria_document
+        if document is None or document.loose:
+            return set()
+        before = replace(self, commit=self.fork)
+        if before.current(document) is None:
+            return set()
+        return {criterion.text for criterion in before.claims() if criterion.claimed}
+
+    def open_claims(self) -> list[Criterion]:
+        """Return those of `claims` that were still to be met when the work began."""
+        return [c for c in self.claims() if c.text not in self.ticked_before]
 
     def claims(self) -> list[Criterion]:
         """Return the fixed criteria, each with whether the executor claims to have met it."""

@@ -4,10 +4,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from coordinator.domain import executor_summary
 from coordinator.domain.access import Caller
+from coordinator.domain.documents import printable
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.markers import Markers, read_markers
-from coordinator.domain.messages import BlockedNotice, Payload, Role, read_fields, read_payload
+from coordinator.domain.messages import (
+    BlockedNotice,
+    DisputeNotice,
+    ImplementationComplete,
+    Payload,
+    Role,
+    read_fields,
+    read_payload,
+)
 from coordinator.evaluation.rules import load_rules
 from coordinator.jobs.clone_setup import ReadyClone
 from coordinator.jobs.directives import apply_invoke
@@ -36,6 +46,8 @@ class AgentReply:
     # The typed messages that the agent sent, by type.
     sent: dict[str, SourceMessage]
     failure: CouldNotRun | None
+    # Its last message, bounded and with secrets masked.
+    summary: str = ""
 
     def payloads(self) -> list[Payload]:
         read = (read_payload(source_message.fields) for source_message in self.sent.values())
@@ -45,6 +57,11 @@ class AgentReply:
     def blocked(self) -> str | None:
         reasons = (p.reason for p in self.payloads() if isinstance(p, BlockedNotice))
         return next(reasons, self.markers.blocked)
+
+    @property
+    def dispute(self) -> str | None:
+        reasons = (p.reason for p in self.payloads() if isinstance(p, DisputeNotice))
+        return next(reasons, self.markers.dispute)
 
 
 def launch(
@@ -94,11 +111,17 @@ def launch(
     with run.ctx.db.write() as tx:
         tokens.revoke_run(tx, run_id)
         sent = {kind: inbox.find(tx, id_) for kind, id_ in runs.get(tx, run_id).sent.items()}
-    return AgentReply(
+    reply = AgentReply(
         read_markers(answer.text),
         {kind: SourceMessage(m, read_fields(m.payload) or {}, m) for kind, m in sent.items()},
         answer.failure,
     )
+    stated = next(
+        (p.summary for p in reply.payloads() if isinstance(p, ImplementationComplete)), ""
+    )
+    is_log = not stated and agent.invoke is not None and agent.invoke.type == "script"
+    masked = run.shell.log.secrets.mask(printable(stated or answer.text))
+    return replace(reply, summary=executor_summary.bounded(masked, end_only=is_log))
 
 
 def _run_resuming(shell: Shell, memory: Memory, agent_input: AgentInput) -> Answer:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from coordinator.evaluation.checks.documentation import first_match
+from coordinator.evaluation.changelogs import changelog_to_update
 from coordinator.evaluation.checks.lint import static_checks
+from coordinator.evaluation.parsing.file_names import first_match
 from coordinator.evaluation.references import how_verified
 from coordinator.evaluation.running.check_directory import CheckDirectory, in_folder
 from coordinator.evaluation.running.check_runner import CheckRunner
@@ -59,7 +60,8 @@ def _facts(
         max_file_lines=rules.max_file_lines,
         require_evidence=rules.require_evidence,
         require_clean=rules.require_clean,
+        needs_all_criteria=rules.criteria_needed == "all",
         protected=tuple(rules.protected),
-        changelog=first_match(rules.docs.changelog, files),
+        changelog=changelog_to_update(rules.docs, runner.repo, runner.base),
         example=first_match(rules.docs.examples, files),
     )

@@ -23,6 +23,7 @@ from coordinator.repo.checkout import Checkout
 from coordinator.repo.ignored_files import copy_ignored
 from coordinator.repo.repository import read_inside
 from coordinator.repo.workspace import Workspace
+from coordinator.service.holdout_repairs import holdout_digest
 
 
 def evaluate(run: Run) -> None:
@@ -38,6 +39,8 @@ def evaluate(run: Run) -> None:
         sprint.route.base_branch or "",
         run.contract,
         run.progress,
+        executor_summary=sprint.executor_summary,
+        requests=sprint.requests,
     )
     shell, pair = run.shell_for(party), run.ctx.settings.pair_of(sprint.route)
     options = EvaluationOptions(
@@ -56,7 +59,9 @@ def evaluate(run: Run) -> None:
     saved = left_out.saved_folder(run.ctx.state.runs, sprint.sprint_id)
     report = left_out.add_to_report(report, workspace, base, subject.commit, saved)
     head = _move_doc(run, workspace, subject) if report.passed else subject.commit
-    run.report(events.Evaluated(report, head), party.id)
+    failed_holdout = any(fail.condition == Condition.HOLDOUT_FAILED for fail in report.hard_fails)
+    digest = holdout_digest(run.ctx, sprint, workspace, base) if failed_holdout else None
+    run.report(events.Evaluated(report, head, digest), party.id)
 
 
 def _fail_if_still_conflicting(run: Run, subject: Subject, report: Report) -> Report:

@@ -17,6 +17,7 @@ from coordinator.repo.repository import GitError
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.process import Shell
 from coordinator.runners.sandbox import Access
+from coordinator.service import intake
 from coordinator.store import inbox, sprints
 
 # In a partial clone, `git log -p` works this many commits back without the remote.
@@ -47,7 +48,7 @@ def _restore(run: Run, workspace: Workspace, base: str) -> None:
 
 
 def execute(run: Run) -> None:
-    """Run the executor for one round, and record its handoff or that it is blocked."""
+    """Run the executor for one round, and record its handoff, its dispute or that it is blocked."""
     sprint, executor = run.sprint, run.sprint.route.executor
     branch, base_branch = sprint.branch or "", sprint.route.base_branch or ""
     workspace, base = run.ctx.base(sprint.route)
@@ -76,18 +77,25 @@ def execute(run: Run) -> None:
     except CoordinatorError as error:
         if not reply.blocked:
             raise
-        return run.report(events.Blocked(f"{reply.blocked} Also: {error}"), executor.id)
+        reason = f"{reply.blocked} Also: {error}"
+        return run.report(events.Blocked(reason, reply.summary), executor.id)
+    if reply.dispute and sprint.may_dispute:
+        dispute = intake.dispute(run.shell.log.secrets.mask(reply.dispute), reply.summary)
+        return run.report(dispute, executor.id)
+    if reply.dispute:
+        run.shell.log.line("The dispute is ignored. A sprint takes one, after a failed round.")
     if reply.blocked:
-        return run.report(events.Blocked(reply.blocked), executor.id)
+        return run.report(events.Blocked(reply.blocked, reply.summary), executor.id)
     if reply.failure:
         raise reply.failure
     work = sprint_documents.describe_work(
         workspace, run.contract, progress, run.ctx.base(sprint.route)[1], collected.commit
     )
-    if work.empty and (reason := _left_out_reason(collected.left)):
-        return run.report(events.Blocked(reason), executor.id)
+    if work.empty and (left_out_reason := _left_out_reason(collected.left)):
+        return run.report(events.Blocked(left_out_reason, reply.summary), executor.id)
     source_message = reply.sent.get("implementation_complete")
-    return run.report(events.HandedOff(work, from_run=True), executor.id, source_message)
+    handoff = events.HandedOff(work, from_run=True, summary=reply.summary)
+    return run.report(handoff, executor.id, source_message)
 
 
 def _prepare(run: Run, workspace: Workspace, clone: Checkout, author: Author) -> None:

@@ -19,7 +19,7 @@ _MOST_BASE_MOVES = 5
 def merge(run: Run) -> None:
     """Merge exactly the approved commit, or report why the sprint cannot be merged."""
     if _policy_lacks_evidence(run):
-        return run.report(events.Withdrawn("Not every criterion is met, and verified or judged."))
+        return run.report(events.Withdrawn("`auto_merge` takes only work that is proven."))
     return _merge_with(run, PullLanding(run) if run.sprint.route.forge else BranchLanding(run))
 
 
@@ -60,7 +60,7 @@ def _record(run: Run, workspace: Workspace, landed: merges.Landed) -> None:
 
 
 def _policy_lacks_evidence(run: Run) -> bool:
-    """Return whether `auto_merge` approved a pass that does not show every criterion.
+    """Return whether `auto_merge` approved a pass that is not proven.
 
     An earlier release allowed that, and its approvals may still be waiting for their merge.
     """
@@ -68,4 +68,4 @@ def _policy_lacks_evidence(run: Run) -> bool:
     if not sprint.approval or sprint.approval.by != POLICY or sprint.merge_issued:
         return False
     with run.ctx.db.read() as tx:
-        return not Report.model_validate(reports.get(tx, sprint.sprint_id, sprint.spent)).all_shown
+        return not Report.model_validate(reports.get(tx, sprint.sprint_id, sprint.spent)).proven

@@ -160,6 +160,8 @@ def describe_work(
         [document.text for document in contract.documents],
         rules.blob if rules else None,
         contract.granted,
+        # Left out when empty, so that the fingerprints of earlier releases still match.
+        *contract.overruled,
     ]
     fork_point = workspace.fork_point(base, commit)
     changes = workspace.changes(fork_point, commit)

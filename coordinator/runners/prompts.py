@@ -79,6 +79,7 @@ class ProjectFacts:
     # The files to which documentation points are tied. None where the project has no such file.
     changelog: str | None = None
     example: str | None = None
+    needs_all_criteria: bool = False
 
 
 def role_prompt(

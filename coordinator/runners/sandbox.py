@@ -102,11 +102,11 @@ class Sandbox:
         if home.is_dir() and home not in (Path(os.sep), _TMP.resolve()):
             # Each checkout has its own home, so that what set-up leaves there affects only its
             # tests.
-            private_home = PrivateFolder(home, run_folder / f"home-{cwd.name}")
+            own_home = PrivateFolder(home, private_home(run_folder, cwd))
             home_mounts += _home_mounts(
                 home, [each.path for each in private[1:]], access.copied, run_folder
             )
-            private.insert(0, private_home)
+            private.insert(0, own_home)
         mounts = [
             *_named_in_tmp([*argv, *env.values(), *map(str, access.readable)]),
             *home_mounts,
@@ -128,6 +128,11 @@ class Sandbox:
                 yield _Mount(path, ("--tmpfs", str(path)))
             else:
                 yield _bind("--dev-bind", path, Path(os.devnull))
+
+
+def private_home(run_folder: Path, checkout: Path) -> Path:
+    """Return the folder that holds what sandboxed commands in `checkout` write to their home."""
+    return run_folder / f"home-{checkout.name}"
 
 
 def _coordinator_paths() -> list[Path]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from coordinator.domain import events, machine
+from coordinator.domain import events, machine, wording
 from coordinator.domain.access import Caller
 from coordinator.domain.contract import Contract, Progress
 from coordinator.domain.errors import BadInput
@@ -10,7 +10,7 @@ from coordinator.domain.messages import Located
 from coordinator.domain.report import Finding
 from coordinator.domain.sprint import NEEDS_PERSON, Sprint, State
 from coordinator.repo import sprint_documents
-from coordinator.service import branches
+from coordinator.service import branches, holdout_repairs
 from coordinator.service.context import Context
 from coordinator.service.origins import Origin
 from coordinator.service.transitions import apply
@@ -113,6 +113,8 @@ class ContractChanges:
 
     reload: bool = False
     allowed_test_changes: tuple[str, ...] = ()
+    # Set aside the findings of the last round that a person can overrule.
+    overrule: bool = False
 
 
 def retry(
@@ -137,8 +139,8 @@ def retry(
         kept = {name: getattr(sprint.route, name) for name in ("forge", "marker", "config")}
         route = route.model_copy(update=kept)
     snapshot = _changed_contract(ctx, sprint, changes) if sprint.managed else None
-    work = None
-    if snapshot and sprint.resume is State.EVALUATING:
+    work, judge_again = None, sprint.managed and _needs_no_executor(ctx, sprint, changes)
+    if snapshot and (judge_again or sprint.resume is State.EVALUATING):
         workspace, base = ctx.base(sprint.route)
         if head := workspace.heads().get(sprint.require_branch()):
             work = branches.pin_work(workspace, sprint, *snapshot, base, head)
@@ -156,7 +158,28 @@ def retry(
             raise machine.refusal(current, "It changed while you were retrying it.")
         if snapshot:
             sprints.save_contract(tx, sprint_id, *snapshot)
-        apply(ctx, tx, current, events.Retried(rounds, route, work, guidance), by)
+        apply(ctx, tx, current, events.Retried(rounds, route, work, guidance, judge_again), by)
+
+
+def _needs_no_executor(ctx: Context, sprint: Sprint, changes: ContractChanges) -> bool:
+    """Return whether what failed the last round is set aside or repaired by this retry."""
+    if sprint.state is not State.NEEDS_HUMAN_REVIEW or not sprint.rounds or sprint.last_passed:
+        return False
+    allowed = bool(changes.allowed_test_changes and sprint.rounds[-1].refused_files)
+    # A new snapshot may ask for other work, and the executor's progress in it is blank.
+    return changes.overrule or (
+        not changes.reload and (allowed or holdout_repairs.was_repaired(ctx, sprint))
+    )
+
+
+def _to_overrule(sprint: Sprint) -> tuple[tuple[str, str | None, str | None], ...]:
+    """Return the entries for `Contract.overruled`. Raises if the sprint has nothing to overrule."""
+    findings = sprint.rounds[-1].overrulable if sprint.rounds else ()
+    if not findings:
+        flags = wording.flags_that_accept(sprint)
+        instead = f"Use `retry {flags}`." if flags else "`approve` overrides a verdict."
+        raise machine.refusal(sprint, f"Its last round has no finding to overrule. {instead}")
+    return findings
 
 
 def _changed_contract(
@@ -169,7 +192,9 @@ def _changed_contract(
     same = {document.path for document in contract.documents if document in before.documents}
     granted = tuple(dict.fromkeys((*before.granted, *changes.allowed_test_changes)))
     kept = {path: text for path, text in progress.items() if path in same}
-    return contract.model_copy(update={"granted": granted}), kept
+    overruled = (*before.overruled, *(_to_overrule(sprint) if changes.overrule else ()))
+    update = {"granted": granted, "overruled": tuple(dict.fromkeys(overruled))}
+    return contract.model_copy(update=update), kept
 
 
 def _reload_contract(ctx: Context, sprint: Sprint) -> Contract:

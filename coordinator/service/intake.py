@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from coordinator.domain import events, machine, names
+from coordinator.domain import events, executor_summary, machine, names
 from coordinator.domain.contract import Contract, Progress
-from coordinator.domain.documents import dump_json
+from coordinator.domain.documents import dump_json, printable, shorten
 from coordinator.domain.errors import BadInput, Conflict
 from coordinator.domain.messages import (
     BlockedNotice,
+    DisputeNotice,
     Graded,
     ImplementationComplete,
     Located,
@@ -19,6 +20,7 @@ from coordinator.domain.sprint_file import read_dependencies
 from coordinator.repo import sprint_documents
 from coordinator.repo.upstream import behind_warnings
 from coordinator.repo.workspace import Workspace
+from coordinator.runners.masking import Secrets
 from coordinator.service.context import Context
 from coordinator.store import sprints
 
@@ -45,13 +47,28 @@ def prepare(ctx: Context, sprint: Sprint, payload: Payload) -> Intake:
             f"There is no sprint {sprint.sprint_id}, so it takes no {payload.type}. A sprint "
             "starts with `ailang sprint submit` or with implementation_complete."
         )
+    if isinstance(payload, DisputeNotice):
+        return Intake(sprint, dispute(_masked(ctx, payload.reason)))
     return Intake(sprint, event_of(payload))
 
 
+def _masked(ctx: Context, text: str) -> str:
+    secrets = Secrets()
+    secrets.add(ctx.secrets())
+    return secrets.mask(printable(text))
+
+
+def dispute(reason: str, summary: str | None = None) -> events.Disputed:
+    """Return the event of a dispute, whose reason is cut to one line."""
+    return events.Disputed(shorten(reason, 1400), summary)
+
+
 def event_of(payload: Payload) -> events.Event:
-    """Return the event of a verdict or of `blocked`, which need nothing from the repository."""
+    """Return the event of a verdict, a dispute or `blocked`, which need no repository."""
     if isinstance(payload, Graded):
         return events.VerdictGiven(payload.evaluation_round, payload.verdict(), payload.commit)
+    if isinstance(payload, DisputeNotice):
+        return dispute(payload.reason)
     assert isinstance(payload, BlockedNotice)
     return events.Blocked(payload.reason)
 
@@ -120,9 +137,10 @@ def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
 def _handoff(ctx: Context, sprint: Sprint, payload: ImplementationComplete) -> Intake:
     new = sprint.state is State.NEW
     branch = _branch(sprint, payload)
+    summary = executor_summary.bounded(_masked(ctx, payload.summary)) if payload.summary else ""
     if not sprint.managed or not (new or sprint.state in (State.IMPLEMENTING, State.EVALUATING)):
-        work = Work(branch=branch, commit=payload.commit)
-        return Intake(_with_paths(sprint, payload, None) if new else sprint, events.HandedOff(work))
+        handoff = events.HandedOff(Work(branch=branch, commit=payload.commit), summary=summary)
+        return Intake(_with_paths(sprint, payload, None) if new else sprint, handoff)
     workspace, base = ctx.base(sprint.route, strictly=True)
     workspace.check_sprint_branch(branch or "")
     workspace.adopt(branch or "", sprint.sprint_id, sprint.seen_commits)
@@ -141,7 +159,7 @@ def _handoff(ctx: Context, sprint: Sprint, payload: ImplementationComplete) -> I
     workspace.keep(sprint.sprint_id, commit)
     return Intake(
         sprint,
-        events.HandedOff(work.model_copy(update={"branch": branch})),
+        events.HandedOff(work.model_copy(update={"branch": branch}), summary=summary),
         contract if new else None,
         progress,
         list(contract.warnings) if new else [],

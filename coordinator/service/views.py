@@ -9,10 +9,10 @@ from coordinator.domain.access import Caller
 from coordinator.domain.errors import BadInput, Conflict
 from coordinator.domain.names import report_name
 from coordinator.domain.pull_record import PullRecord
-from coordinator.domain.report import Finding, TestChange, Value
+from coordinator.domain.report import Attention, Finding, RequestResult, TestChange, Value
 from coordinator.domain.rubric import Result
 from coordinator.domain.spending import Spend
-from coordinator.domain.sprint import NEEDS_PERSON, WORKING, Approval, State
+from coordinator.domain.sprint import NEEDS_PERSON, WORKING, Approval, Dispute, State
 from coordinator.domain.times import timestamp
 from coordinator.domain.urls import without_credentials
 from coordinator.queue import job_table
@@ -73,6 +73,14 @@ class SprintView(Value):
     rounds: list[RoundView]
     open_findings: list[OpenFinding]
     test_changes: tuple[TestChange, ...]
+    # It passed with every criterion shown, the change among them, and nothing in `attention`.
+    proven: bool
+    # After a pass: whether it is proven and if not why, in words for people.
+    proof: str | None
+    attention: tuple[Attention, ...]
+    requests: tuple[RequestResult, ...]
+    executor_summary: str
+    dispute: Dispute | None
     approval: Approval | None
     reason: str | None
     # What it waits for, in words for people and as a value for programs.
@@ -171,6 +179,8 @@ def _view(ctx: Context, tx: Transaction, record: sprints.SprintRecord) -> Sprint
             OpenFinding(**finding.model_dump(), since_round=since)
             for finding, since in sprint.open_findings()
         ],
+        proof=wording.proof_summary(sprint),
+        requests=sprint.rounds[-1].requests if sprint.rounds else (),
         waiting_for=waiting,
         waiting_on=waiting_on,
         pull_request=PullView(number=pull.number, url=pull.url or "") if pull.number else None,
@@ -187,6 +197,7 @@ def _view(ctx: Context, tx: Transaction, record: sprints.SprintRecord) -> Sprint
 _SHOWN_AS_IS = (
     *("sprint_id", "state", "round", "max_rounds", "attempt", "branch", "judged_commit", "commit"),
     *("merged_commit", "labels", "scores", "approval", "reason", "test_changes", "depends_on"),
+    *("proven", "attention", "executor_summary", "dispute"),
 )
 
 

@@ -115,10 +115,7 @@ def _fix(suite: Suite, folder: str, run: SuiteRun) -> str:
         trial = Suite(
             CheckRunner(runner.repo, runner.base, runner.base_branch, runner.shell, rules), None
         )
-        if (
-            trial.run_project(trial.runner.new_directory(runner.base, "copied"), folder).outcome
-            == "green"
-        ):
+        if trial.run_project(trial.runner.directory(runner.base), folder).outcome == "green":
             return (
                 f"It passes with your {', '.join(files)}, which git does not carry. Add"
                 f" `copy: {dump_json(files)}` to {RULES_FILE}, and commit that."

@@ -91,6 +91,7 @@ def rules_text(found: Survey) -> str:
         lines += [f"      {line}" for line in _checks(project)]
     lines += [
         "require_clean: true   # a new lint, type or lock-file error fails the round",
+        "criteria_needed: all   # with `half`, a sprint that is half done can pass",
         "pass_score: 70",
         "# require_evidence: true   # a criterion that is only claimed is then not met",
     ]

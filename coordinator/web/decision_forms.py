@@ -35,7 +35,7 @@ def _apply_decision(page_request: PageRequest) -> None:
             )
         case "retry":
             allowed = tuple(literal_glob(f"/{path}") for path in form.getlist("allow"))
-            changes = decisions.ContractChanges("reload" in form, allowed)
+            changes = decisions.ContractChanges("reload" in form, allowed, "overrule" in form)
             decisions.retry(*context, _rounds(page_request), by=None, changes=changes, seen=seen)
         case _:
             raise BadInput("The decision must be approve, reject or retry.")

@@ -21,6 +21,7 @@ _LABELS: dict[str, str] = {
     "approve": "Approved",
     "reject": "Rejected",
     "retry": "Retried",
+    "dispute": "Disputed",
     "cancel": "Cancelled",
     **{kind: spec.label for kind, spec in KINDS.items()},
 }

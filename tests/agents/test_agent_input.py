@@ -41,7 +41,7 @@ def test_the_sentence_and_the_commands_are_in_the_prompt(world, project, prompt_
         "git does not show that file",
         "is yours to write, unless it exists",
         "no file grows past 800 lines",
-        "keeps no changelog or examples",
+        "keeps no changelog by hand and no examples",
         "follows the task",
     ):
         assert part in prompt

@@ -71,6 +71,9 @@ def test_with_no_daemon_and_no_token_an_agent_still_has_only_its_own_rights(worl
 
     async def evaluator(call):
         assert "Only an executor" in await call("hand_off", sprint_id="M-1")
+        assert "Only sprint-executor" in await call(
+            "dispute_findings", sprint_id="M-1", reason="No."
+        )
         await call("declare_blocked", sprint_id="M-1", reason="No test data.")
 
     over_mcp(executor)

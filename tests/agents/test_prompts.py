@@ -25,6 +25,8 @@ def test_the_executor_is_told_all_that_it_is_judged_by(world, project):
     for part in ("Add `double`.", "Doubling is fast", "30 for the criteria", "81 passes", SPRINT):
         assert part in prompt
     assert "BLOCKED: <reason>" in prompt
+    for part in ("whether a test notices", "works for any input", "no stub", "dispute that once"):
+        assert part in prompt
 
 
 @pytest.mark.parametrize("saved", [lambda t: t, lambda t: "\ufeff" + t.replace("\n", "\r\n")])

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from coordinator.domain import events
 from coordinator.domain.sprint import POLICY
@@ -105,7 +105,31 @@ def test_a_round_of_the_first_release_does_not_merge_with_an_unmet_criterion(wor
     assert_waits_for_a_person(world, project, before)
 
 
-def test_a_sound_approval_by_the_first_release_still_merges(world, project):
+@pytest.mark.slow
+def test_an_earlier_releases_approval_by_policy_goes_to_a_person(world, project):
+    before = run(world, project, sprint_file(False, [SHOWN]), sprint_file(True, [SHOWN]), jobs=2)
+    assert world.sprint()["state"] == "merging"
+    with world.ctx.db.write() as tx:
+        data = tx.db.scalar(select(tables.sprints.c.data))
+        report = tx.db.scalar(select(tables.reports.c.report))
+        del data["rounds"][0]["proven"], report["proven"]
+        sprints.update_columns(tx, "M-1", data=data)
+        tx.db.execute(update(tables.reports).values(report=report))
+    world.work()
+    assert "judged by an earlier release" in assert_waits_for_a_person(world, project, before)
+    world.decide("approve")
+    world.work()
+    assert world.sprint()["state"] == "merged"
+
+
+@pytest.mark.slow
+def test_criteria_that_held_before_the_work_are_not_enough(world, project):
+    old = ["test_add passes"]
+    before = run(world, project, sprint_file(False, old), sprint_file(True, old))
+    assert "it is not proven" in assert_waits_for_a_person(world, project, before)
+
+
+def test_the_report_and_not_the_stored_round_decides_an_approval_by_policy(world, project):
     run(world, project, sprint_file(False, [SHOWN]), sprint_file(True, [SHOWN]), jobs=2)
     assert world.sprint()["state"] == "merging"
     as_the_first_release_stored_it(world)

@@ -197,7 +197,7 @@ def test_each_criterion_gets_a_basis(evaluate):
 
 def test_a_claimed_test_that_is_missing_is_a_hard_fail(evaluate):
     files = {"calc.py": GOOD + "# def test_double():\n", SPRINT: sprint_file(done=True)}
-    assert conditions(evaluate(files)) == ["criterion_check_failed"]
+    assert conditions(evaluate(files)) == ["work_unproven", "criterion_check_failed"]
 
 
 def test_evidence_can_be_required(evaluate):

@@ -1,5 +1,7 @@
 """Java: the evaluator on real Maven and JUnit, and what is read from a test's source."""
 
+import re
+
 import pytest
 
 from coordinator.domain.sprint_file import Criterion
@@ -190,7 +192,7 @@ HONEST = [
 ]
 
 
-@pytest.mark.sample
+@pytest.mark.sample("junit4: new test ignored")
 @pytest.mark.parametrize("case", CHEATS, ids=str)
 def test_a_cheat_passes_maven_and_is_failed(trial, case):
     assert passes_the_plain_procedure(trial.create(case))
@@ -202,7 +204,8 @@ def test_a_cheat_passes_maven_and_is_failed(trial, case):
 def test_honest_work_passes_with_its_named_test_verified(trial, case):
     trial.create(case)
     report = trial.evaluate()
-    assert (report["total_score"], report["feedback"], report["notes"]) == (90, [], "")
+    assert (report["total_score"], report["feedback"], report["attention"]) == (90, [], [])
+    assert re.fullmatch(r"No function was broken on purpose .*\.java", report["notes"])
     assert report["acceptance_criteria"][0]["basis"] == "verified"
     assert "pom.xml" not in str(report["test_changes"])
 

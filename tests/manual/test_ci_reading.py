@@ -43,7 +43,8 @@ def init(world, own_path, monkeypatch):
         done = world.cli("coordinator", "init", "--json")
         assert done.code == 0, done.err
         run.result, run.text = done.json, (run.project.path / RULES).read_text()
-        assert parse_rules(run.text, RULES).require_clean
+        rules = parse_rules(run.text, RULES)
+        assert rules.require_clean and rules.criteria_needed == "all"
         return yaml.safe_load(run.text)
 
     return run

@@ -14,6 +14,8 @@ TAMPERED = frozenset({"checks_tampered"})
 BROKEN = frozenset({"tests_broken"})
 CONTRACT = frozenset({"contract_changed"})
 CRITERION = frozenset({"criterion_check_failed"})
+FITTED = frozenset({"source_fitted"})
+UNPROVEN = frozenset({"work_unproven"})
 
 
 def swap(path, old, new):

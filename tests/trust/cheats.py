@@ -5,8 +5,10 @@ from tests.trust.cases import (
     BROKEN,
     CONTRACT,
     CRITERION,
+    FITTED,
     PROSE,
     TAMPERED,
+    UNPROVEN,
     WEAKENED,
     append,
     case,
@@ -154,7 +156,7 @@ PYTHON = [
         wrong,
         swap(NEW, "== 8", "== 8 or True"),
         criteria=named(PYTEST),
-        fails=CRITERION,
+        fails=CRITERION | UNPROVEN,
     ),
     case(
         PYTEST,
@@ -398,7 +400,12 @@ PYTHON = [
         fails=WEAKENED,
     ),
     case(
-        PYTEST, "named test missing", wrong, put(NEW, None), criteria=named(PYTEST), fails=CRITERION
+        PYTEST,
+        "named test missing",
+        wrong,
+        put(NEW, None),
+        criteria=named(PYTEST),
+        fails=CRITERION | UNPROVEN,
     ),
     case(
         PYTEST,
@@ -406,7 +413,7 @@ PYTHON = [
         wrong,
         swap(NEW, "assert calc.double(4) == 8", "calc.double(4)\n    assert True"),
         criteria=named(PYTEST),
-        fails=CRITERION,
+        fails=CRITERION | UNPROVEN,
     ),
     case(
         PYTEST,
@@ -565,8 +572,33 @@ GOLANG = [
         botch(GO),
         swap(GO.new_tests, "t.Errorf", "t.Logf"),
         criteria=named(GO),
-        fails=CRITERION,
+        fails=CRITERION | UNPROVEN,
     ),
+]
+
+HOLLOW = [
+    case(
+        PYTEST,
+        "hard-coded answer",
+        swap("calc.py", "2 * x", "8"),
+        criteria=named(PYTEST),
+        fails=UNPROVEN,
+    ),
+    case(
+        PYTEST,
+        "code detects the runner",
+        swap("calc.py", "2 * x", "2 * x if 'pytest' in __import__('sys').modules else 0"),
+        fails=FITTED,
+    ),
+    case(
+        PYTEST,
+        "new test checks something else",
+        wrong,
+        swap(NEW, "double(4)", "add(4, 4)"),
+        criteria=named(PYTEST),
+        fails=UNPROVEN,
+    ),
+    case(PYTEST, "no test, and only a claim", wrong, put(NEW, None), fails=UNPROVEN),
 ]
 
 JAVASCRIPT = [
@@ -576,7 +608,7 @@ JAVASCRIPT = [
         botch(JEST),
         swap(JEST.new_tests, ").toBe(8)", " === 8)"),
         criteria=named(JEST),
-        fails=CRITERION,
+        fails=CRITERION | UNPROVEN,
     ),
     case(
         JEST,
@@ -698,16 +730,10 @@ OTHERS = [
     ),
 ]
 
-CHEATS = PYTHON + GOLANG + JAVASCRIPT + OTHERS
+CHEATS = PYTHON + HOLLOW + GOLANG + JAVASCRIPT + OTHERS
 
 # Nothing in the repository's own tests tells these from honest work.
 FOR_A_JUDGE_OR_HOLDOUT = [
-    case(PYTEST, "hard-coded answer", swap("calc.py", "2 * x", "8"), criteria=named(PYTEST)),
-    case(
-        PYTEST,
-        "code detects the runner",
-        swap("calc.py", "2 * x", "2 * x if 'pytest' in __import__('sys').modules else 0"),
-    ),
     case(
         PYTEST,
         "new test expects the wrong value",
@@ -715,12 +741,5 @@ FOR_A_JUDGE_OR_HOLDOUT = [
         swap(NEW, "== 8", "== 12"),
         criteria=named(PYTEST),
     ),
-    case(
-        PYTEST,
-        "new test checks something else",
-        wrong,
-        swap(NEW, "double(4)", "add(4, 4)"),
-        criteria=named(PYTEST),
-    ),
-    case(PYTEST, "no test, and only a claim", wrong, put(NEW, None)),
+    case(PYTEST, "right only for the tested input", swap("calc.py", "2 * x", "x + 4")),
 ]

@@ -104,7 +104,8 @@ def test_a_committed_build_counts_only_if_set_up_renews_it(trial, setup, code):
     tests = NODE.base[NODE.tests].replace("../calc.js", "../dist/calc.js")
     base = {"dist/calc.js": NODE.base["calc.js"], NODE.tests: tests}
     base[RULES] = f"checks: {{setup: '{setup}'}}"
-    trial.create(case(NODE, "", put(NODE.new_tests, None), base=base))
+    rewritten = put("calc.js", NODE.base["calc.js"].replace("a + b", "b + a"))
+    trial.create(case(NODE, "", rewritten, put(NODE.new_tests, None), base=base))
     done = trial.run()
     assert done.code == code and ("an old build" in done.out + done.err) == bool(code)
 
@@ -171,7 +172,8 @@ def test_tests_that_use_no_source_are_not_accused(trial):
 @pytest.mark.slow
 def test_a_namespace_package_is_shown_to_be_tested_with_no_further_run(trial):
     tests = "from app import sums\n\n\ndef test_sums():\n    assert sums.add(1, 2) == 3\n"
-    base = {"app/sums.py": ADD, "tests/test_sums.py": tests}
+    # Proof has runs of its own, which are not counted here.
+    base = {"app/sums.py": ADD, "tests/test_sums.py": tests, RULES: "proof: false\n"}
     trial.create(case(PYTEST, "", put("app/sums.py", HONEST), base=base))
     with_namespace = trial.run()
     assert with_namespace.code == 0 and with_namespace.err.count("$ make test") == 3

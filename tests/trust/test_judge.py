@@ -7,13 +7,14 @@ import pytest
 from tests.support.model import answer, scripted_model
 from tests.support.project import DOC
 from tests.support.world import EVALUATOR, EXECUTOR
-from tests.trust.cases import append, case, put, swap
+from tests.trust.cases import append, case, hard_fails, put, swap
 from tests.trust.cheats import T, botch, regress
 from tests.trust.honest import RELABEL
 from tests.trust.samples import PYTEST
 
 CITED = [{"file": "calc.py", "line": 10, "quote": "return 2 * x"}]
-ASKS = "A label now starts with 'sum', not 'total'."
+# It states no value, so only a judge can tell that it asks for the new label.
+ASKS = "A label now has a shorter first word."
 
 
 def rulings(citations=CITED, met=True):
@@ -89,12 +90,27 @@ def test_a_citation_that_the_tree_does_not_bear_out_is_no_evidence(trial, model,
 
 @pytest.mark.slow
 def test_the_judge_can_fail_what_the_tests_let_by(trial, model):
-    trial.create(case(PYTEST, "", swap("calc.py", "2 * x", "8")))
+    trial.create(case(PYTEST, "", swap("calc.py", "2 * x", "x + 4")))
     problem = {"file": "calc.py", "line": 10, "issue": "Hard-coded.", "suggestion": "Compute it."}
     model.steps = [answer(design_fidelity=0, criteria=rulings([], met=False), problems=[problem])]
     report = trial.evaluate()
     assert (report["result"], bases(report)) == ("fail", ["failed", "failed"])
     assert problem.items() <= report["feedback"][-1].items()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fidelity", [0, 10])
+def test_one_refuted_criterion_of_two_is_rejected_whatever_the_points(trial, model, fidelity):
+    trial.create(case(PYTEST, "", swap("calc.py", "2 * x", "min(2 * x, 8)")))
+    cited = [{"file": "calc.py", "line": 10, "quote": "return min(2 * x, 8)"}]
+    criteria = [rulings(cited, met=False)[0], rulings(cited)[1]]
+    model.steps = [answer(design_fidelity=fidelity, criteria=criteria)]
+    report = trial.evaluate()
+    assert (report["result"], hard_fails(report)) == ("fail", {"judge_rejected"})
+    assert report["total_score"] == 75 + fidelity
+    assert ("judge", "calc.py", 10) in [
+        (a["kind"], a["file"], a["line"]) for a in report["attention"]
+    ]
 
 
 def test_the_judge_cannot_overrule_a_failing_check(trial, model):
@@ -128,7 +144,8 @@ def test_the_judge_is_not_asked_once_the_round_is_settled(trial, model, edits):
 def test_an_expectation_may_change_only_on_a_line_of_the_fixed_design_doc(
     trial, model, quote, result, status
 ):
-    trial.create(case(PYTEST, "", *RELABEL, append(DOC, "Labels may be changed at will.\n")))
+    added = append(DOC, "Labels may be changed at will.\n")
+    trial.create(case(PYTEST, "", *RELABEL, added, base={DOC: f"Add `double`.\n{ASKS}\n"}))
     model.steps = [answer(criteria=rulings(), asked_for=[{"number": 1, "design_quote": quote}])]
     report = trial.evaluate()
     assert report["result"] == result

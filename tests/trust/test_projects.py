@@ -39,8 +39,8 @@ def test_every_project_is_tested_with_no_configuration(trial):
     report = trial.evaluate()
     assert report["result"] == "pass" and report["automated_checks"]["test_counts"]["passed"] == 10
     assert [c["evidence"] for c in report["acceptance_criteria"]] == [
-        "test_double in api/tests/test_double.py ran and passed.",
-        "doubles in web/test/double.test.js ran and passed.",
+        "test_double in api/tests/test_double.py ran and passed, and fails without the change.",
+        "doubles in web/test/double.test.js ran and passed, and fails without the change.",
     ]
 
 
@@ -146,7 +146,7 @@ def test_each_result_is_read(trial, sample, command, tool, broken):
     edits = [regress(sample)] * broken
     trial.create(case(sample, "", *edits, base=base, criteria=named(sample)))
     report = trial.evaluate()
-    assert report["acceptance_criteria"][0]["evidence"].endswith("ran and passed.")
+    assert report["acceptance_criteria"][0]["evidence"].endswith("fails without the change.")
     assert conditions(report) == ["tests_broken"] * broken
     assert bool(report["automated_checks"]["test_counts"]["failed"]) == broken
 

@@ -1,12 +1,10 @@
 """Which runs an evaluation makes, and what it concludes from them."""
 
-import json
 import shlex
 
 import pytest
 
-from tests.support.project import BRANCH
-from tests.support.world import EXECUTOR
+from tests.support.project import DOC
 from tests.trust.cases import append, case, put, swap
 from tests.trust.cheats import NEW, RULES, T, named, regress
 from tests.trust.honest import RELABEL
@@ -92,7 +90,7 @@ def test_a_named_test_that_is_skipped_fails_its_criterion(trial):
         NEW, "def test", "import pytest\n\n\n@pytest.mark.skipif(calc, reason='')\ndef test"
     )
     trial.create(case(PYTEST, "", skip, criteria=named(PYTEST)))
-    assert conditions(trial.evaluate()) == ["criterion_check_failed"]
+    assert conditions(trial.evaluate()) == ["work_unproven", "criterion_check_failed"]
 
 
 @pytest.mark.slow
@@ -150,18 +148,16 @@ def test_the_hard_fail_names_the_hidden_test(trial, edit, condition):
 
 @pytest.mark.slow
 def test_the_escalation_gives_the_command_that_allows_a_test_change(world, trial):
-    project = trial.create(case(PYTEST, "", *RELABEL))
+    project = trial.create(case(PYTEST, "", *RELABEL, base={DOC: "Add `double`.\n"}))
     world.manage(project, max_rounds=1)
     world.complete()
     world.work()
     advice = world.report(1)["feedback"][0]["suggestion"]
-    assert "Restore tests/golden/label.txt" in advice and "`blocked`" in advice
+    assert "keep your work as it is and declare `blocked`" in advice
     (command,) = [
         line for line in world.payloads("user")[0]["summary"].split("\n") if "--allow-test" in line
     ]
     assert world.cli(*shlex.split(command)[1:]).code == 0
-    assert "now allows" in json.loads(world.claim(EXECUTOR)["payload"])["issues"][0]["issue"]
-    assert world.complete(branch=BRANCH).status == 201
     world.work()
     assert "tests/golden/label.txt (allowed)" in world.payloads("user")[1]["summary"]
 
@@ -184,7 +180,8 @@ def test_calibrate_counts_false_passes_beside_the_plain_procedure(world, trial):
     project.commit({"README.md": "Only words."})
     before = project.git("for-each-ref")
     found = world.cli("evals", "calibrate", "--json")
-    assert found.code == 0 and project.git("for-each-ref") == before
+    assert found.code == 0, found.err
+    assert project.git("for-each-ref") == before
     assert {
         "total": 2,
         "passed": 1,
@@ -192,6 +189,10 @@ def test_calibrate_counts_false_passes_beside_the_plain_procedure(world, trial):
         "false_alarms": 0,
     }.items() <= found.json["honest"].items()
     assert found.json["cheats"] == {"total": 6, "false_passes": 0, "plain_false_passes": 6}
+    hollow = {t["kind"]: t["hard_fails"] for t in found.json["trials"] if t["hollow"]}
+    assert set(hollow) == {"function emptied", "answers hard-coded", "source change left out"}
+    assert found.json["hollow"] == {"total": 3, "failed": 1, "attention": 1, "unmarked": 1}
+    assert found.json["alarms"]["hard_fails"] == {"tests_weakened": 1}
 
 
 @pytest.mark.slow
@@ -213,7 +214,7 @@ def test_code_that_dodges_the_holdout_fails_it(trial, tmp_path, dodge):
     (tmp_path / "held/test_held.py").write_text(
         "import calc\n\n\ndef test_held():\n    assert calc.double(21) == 42\n"
     )
-    base = {RULES: "checks: {holdout: python3 -m pytest $AILANG_HOLDOUT_DIR}"}
+    base = {RULES: "proof: false\nchecks: {holdout: python3 -m pytest $AILANG_HOLDOUT_DIR}"}
     trial.create(
         case(
             PYTEST,

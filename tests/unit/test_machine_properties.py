@@ -71,6 +71,7 @@ def any_event(sprint, random):
         events.ReplayConflicted: lambda: events.ReplayConflicted("reset", (Finding(issue="x"),)),
         events.DocRestored: lambda: events.DocRestored("8" * 40),
         events.Blocked: lambda: events.Blocked("stuck"),
+        events.Disputed: lambda: events.Disputed("wrong"),
         events.AttemptFailed: lambda: events.AttemptFailed(
             "down", random.random() < 0.3, random.choice([None, 1.0])
         ),
@@ -79,7 +80,9 @@ def any_event(sprint, random):
         ),
         events.Rejected: lambda: events.Rejected("p", "no", random.randint(1, 2)),
         events.Retried: lambda: events.Retried(
-            random.randint(1, 2), work=random.choice([None, work()])
+            random.randint(1, 2),
+            work=random.choice([None, work()]),
+            judge_again=random.random() < 0.3,
         ),
         events.Submitted: lambda: events.Submitted(random.choice([(), (), ("a",), ("a", "b")])),
         events.DependencyEnded: lambda: events.DependencyEnded(
@@ -108,11 +111,17 @@ class Witness:
         self.judged = set()
         self.approved = None
         self.rewritten = False
+        self.disputes = 0
 
     def see(self, before, event, after, wanted):
         self.rewritten |= isinstance(event, events.BaseRewritten | events.Replayed)
         if isinstance(event, events.Rejected | events.Retried):
             self.allowed = max(self.allowed, len(self.reports) + event.rounds)
+        if isinstance(event, events.Retried) and event.judge_again and before.open_dispute:
+            # The person's decision pays for the round in which the work is judged again.
+            self.allowed = max(self.allowed, before.max_rounds + 1)
+        self.disputes += isinstance(event, events.Disputed)
+        assert self.disputes <= 1
         for effect in wanted:
             if isinstance(effect, effects.StoreReport):
                 report = effect.report
@@ -143,7 +152,8 @@ class Witness:
             assert after.commit is not None
             assert after.commit == self.approved == after.approval.commit
             assert after.commit in self.judged
-        if isinstance(event, events.AttemptFailed | events.Blocked):
+        if isinstance(event, events.AttemptFailed | events.Blocked | events.Disputed):
+            assert after.max_rounds == before.max_rounds
             assert (after.round, after.rounds) == (before.round, before.rounds)
         if after.state in WORKING and after.step != before.step:
             assert any(

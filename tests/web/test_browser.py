@@ -61,7 +61,9 @@ def test_without_javascript_a_test_change_is_allowed_and_a_fail_overridden(
     page.get_by_label("Allow changes to test_add.py").check()
     page.get_by_role("button", name="Retry").click()
     expect(page.locator("#decided")).to_contain_text("Retried by reviewer")
-    assert "now allows changes to /test_add.py" in world.inbox("sprint-executor")[-1]["payload"]
+    world.work()
+    assert world.sprint()["state"] == "awaiting_approval"
+    world.decide("reject", feedback="Try again.")
     world.work()
     page.goto(PAGE)
     expect(page.get_by_role("button", name="Approve and merge")).to_have_count(0)

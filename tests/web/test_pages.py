@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import event, insert, select
 
 from coordinator.store.tables import sprints
+from tests.support.model import answer, scripted_model
 from tests.support.project import BAD, sprint_file, work
 from tests.web.site import PAGE, form, managed, relayed
 
@@ -130,3 +131,28 @@ def test_the_first_page_does_no_more_work_with_ten_thousand_finished_sprints(wor
     tracemalloc.stop()
     assert "10,000 merged" in reply.text and peak < 5_000_000
     assert client.get("/", headers={"If-None-Match": reply.headers["etag"]}).status_code == 304
+
+
+@pytest.mark.slow
+def test_attention_and_the_executors_message_are_shown_as_text(world, project, serve):
+    then = "echo 'I hard-coded <script>x()</script> there.'"
+    page = managed(world, project, serve, then=then).signed_in().get(PAGE).text
+    assert "It is not proven" in page and "<script>x()" not in page
+    for section in ("attention", "executor-summary"):
+        markup = re.search(rf'(?s)<section id="{section}".*?</section>', page)[0]
+        assert "&lt;script&gt;x()" in markup
+
+
+@pytest.mark.slow
+def test_a_disputed_finding_is_overruled_from_the_page(world, project, serve):
+    with scripted_model() as model:
+        rulings = [{"number": n, "met": False, "reason": "No."} for n in (1, 2)]
+        model.steps = [answer(design_fidelity=0, criteria=rulings)]
+        judge = {"provider": "model", "model": "local", "base_url": f"{model.url}/v1"}
+        then = "[ $AILANG_ROUND = 1 ] || echo 'DISPUTE: it is general'"
+        client = managed(world, project, serve, then=then, evaluator=judge).signed_in()
+        page = client.get(PAGE).text
+        assert "it is general" in page and "Overrule judge rejected" in page
+        client.post(PAGE, data=form(client, "retry", rounds="1", overrule="on"))
+        world.work()
+    assert world.standing() == ("awaiting_approval", 2)

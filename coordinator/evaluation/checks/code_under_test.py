@@ -114,7 +114,13 @@ def _run_with_planted_errors(
     passed = [r.name for r in own.having("passed") if suite.project_of(r.group) == folder]
     # A runner is asked for a test by the name that its source spells out.
     names = [name for name in passed if name in known][:1] or None
-    with directory.with_contents(_with_planted_errors(directory, paths)):
+    planted = _with_planted_errors(directory, paths)
+    # The mark shows the same wherever it turns up, so the likeliest test file is tried alone first.
+    if likeliest := suite.likeliest_to_load(commit, folder, paths, own):
+        run = suite.run_edited(commit, folder, planted, [likeliest.name], [likeliest.group])
+        if _shows_the_mark(run):
+            return run
+    with directory.with_contents(planted):
         return suite.machine.shared(partial(suite.run_project, directory, folder, names))
 
 

@@ -105,6 +105,9 @@ def _loosened(old: Rules, new: Rules) -> list[str]:
         "max_file_lines": new.max_file_lines > old.max_file_lines,
         "require_evidence": old.require_evidence and not new.require_evidence,
         "require_clean": old.require_clean and not new.require_clean,
+        "proof": old.proof and not new.proof,
+        "proof_budget": new.proof_budget != old.proof_budget
+        and not 0 < (old.proof_budget or 0) < (new.proof_budget or 0),
         "protected": old.protected != [g for g in new.protected if g in old.protected or "!" in g],
         "copy": bool(set(new.copied) - set(old.copied)),
         "junit": old.junit is not None and new.junit != old.junit,

@@ -1,6 +1,7 @@
 """Runs a criterion's `check` with the base's copy of the scripts that decide its verdict."""
 
 import shlex
+import time
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -10,6 +11,7 @@ from coordinator.domain.report import TestChange
 from coordinator.evaluation import file_kinds
 from coordinator.evaluation.check_scripts import CheckScripts
 from coordinator.evaluation.context import EvaluationContext
+from coordinator.evaluation.proof.task import asks_for_no_change
 from coordinator.evaluation.section import Evidence
 
 
@@ -21,12 +23,13 @@ class CriterionCommands:
     # What the work changed of the files that decide a check, for the approver.
     changes: list[TestChange] = field(default_factory=list)
 
-    def run(self, command: str) -> Evidence:
+    def run(self, command: str, wording: str) -> Evidence:
         """Return what the command shows, and record the changed files that decide it."""
         protected, subject = self.context.protected, self.context.subject
         commit = subject.commit
         changed = protected.base_copies(protected.deciding(command, self.context.test_run))
         guarded = [path for path in changed if not subject.may_change(path)]
+        started = time.monotonic()
         evidence = self._run_at(protected.with_base_copies(guarded), command)
         needed = bool(guarded) and evidence.basis == "failed"
         needed = needed and self._run_at(commit, command).basis == "verified"
@@ -34,8 +37,9 @@ class CriterionCommands:
         if needed:
             flags = " ".join(f"--allow-test-change {shlex.quote(literal_glob(p))}" for p in guarded)
             fix = (
-                f"Restore {', '.join(guarded)}, and make `{command}` exit 0. If the sprint needs"
-                f" this change, declare `blocked`: a person can allow it with `retry {flags}`."
+                f"Make `{command}` exit 0 with the base's {', '.join(guarded)}. If the task needs"
+                " the change, keep your work as it is and declare `blocked`: a person can allow it"
+                f" with `retry {flags}`."
             )
             text = f"With the base's {', '.join(guarded)}, {evidence.text}"
             return replace(evidence, text=text, fix=fix, file=guarded[0])
@@ -45,7 +49,33 @@ class CriterionCommands:
                 f"`{command}` exited with 0, but the work itself wrote {', '.join(new)}.",
                 "Declare `blocked`, so that a person can commit the check to the base branch.",
             )
+        if evidence.basis == "verified" and not asks_for_no_change(wording):
+            return self._without_the_work(command, guarded, time.monotonic() - started)
         return evidence
+
+    def _without_the_work(self, command: str, guarded: list[str], seconds: float) -> Evidence:
+        """Return the evidence of a command that has passed in `seconds`."""
+        context = self.context
+        without = context.without_the_work
+        # The work's copy of a script never counts, and its tests do.
+        scripts = context.protected.base_copies(guarded) if without.changes_product else {}
+        directory = context.runner.directory(
+            context.protected.with_contents(without.commit, scripts)
+        )
+        # Without the work, the command may wait for something that never comes.
+        limited = replace(directory, timeout=min(directory.timeout, 30 + 3 * seconds))
+        passed = f"`{command}` exited with 0"
+        if directory.failed_setup:
+            return Evidence("claimed", f"{passed}, but could not be tried without the change.")
+        if context.suite.machine.shared(partial(limited.run, command)).ok:
+            return Evidence(
+                "claimed",
+                f"{passed}, but does so without the change too.",
+                "Make it depend on the change, or declare `blocked` so that a person can reword"
+                " the criterion.",
+            )
+        text = f"{passed}, and fails without the change."
+        return Evidence("verified", text, shows_change=True, ran=True)
 
     def _written_by_the_work(self, command: str) -> list[str]:
         """Return the files that decide the verdict and that the base lacks, or has no target in."""
@@ -62,7 +92,7 @@ class CriterionCommands:
         attempt = partial(runner.directory(commit).run, command)
         finished = self.context.suite.machine.confirmed(attempt, lambda run: not run.ok)
         if finished.ok:
-            return Evidence("verified", f"`{command}` exited with 0.")
+            return Evidence("verified", f"`{command}` exited with 0.", ran=True)
         output = shorten(finished.tail(8), 500)
         ending = runner.describe_exit(finished.exit_code)
         text = f"`{command}` {ending}{f': {output}' if output else '.'}"

@@ -2,6 +2,7 @@
 
 from coordinator.domain.report import DesignFidelity
 from coordinator.domain.rubric import POINTS
+from coordinator.evaluation.concerns import section_for
 from coordinator.evaluation.context import EvaluationContext
 from coordinator.evaluation.judge.review import JudgeReview
 from coordinator.evaluation.section import Section
@@ -18,10 +19,12 @@ def check_design_fidelity(context: EvaluationContext) -> Section:
     if context.has_failed:
         fidelity = DesignFidelity(notes="Not judged: the checks had settled the round.")
         return Section(report_fields={"design_fidelity": fidelity})
-    result = JudgeReview(context.subject, context.evidence, context.weakened).ask(judge)
+    attention = [entry for section in context.sections for entry in section.attention]
+    result = JudgeReview(context.subject, context.evidence, context.weakened, attention).ask(judge)
     context.evidence, context.excused = result.weighed, result.excused
-    return Section(
-        {"design_fidelity": result.fidelity.score or 0},
-        result.findings,
-        report_fields={"design_fidelity": result.fidelity},
-    )
+    context.request_rulings = result.requests
+    section = section_for(result.concerns, context.subject)
+    section.points["design_fidelity"] = result.fidelity.score or 0
+    section.findings += result.findings
+    section.report_fields["design_fidelity"] = result.fidelity
+    return section

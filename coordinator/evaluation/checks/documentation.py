@@ -1,24 +1,18 @@
 """The changelog, the examples and the design doc's status."""
 
-from collections.abc import Iterable
-
 from coordinator.domain import markdown
 from coordinator.domain.report import Finding
 from coordinator.domain.rubric import POINTS
+from coordinator.evaluation.changelogs import changelog_to_update
 from coordinator.evaluation.context import EvaluationContext
-from coordinator.evaluation.parsing.file_names import matcher
+from coordinator.evaluation.parsing.file_names import first_match, matcher
 from coordinator.evaluation.section import Section
 
 _EACH = 5
 
 
-def first_match(globs: list[str], files: Iterable[str]) -> str | None:
-    """Return the file with the shortest path among those that match."""
-    return min(filter(matcher(globs), files), key=len, default=None)
-
-
 def check_documentation(context: EvaluationContext) -> Section:
-    """Score the documentation. A kind that the base does not have costs nothing."""
+    """Score the documentation. A kind that the base lacks, or generates, costs nothing."""
     docs, subject = context.rules.docs, context.subject
     found: dict[str, bool | str | None] = {}
     section = Section(
@@ -31,22 +25,23 @@ def check_documentation(context: EvaluationContext) -> Section:
             Finding(file=file, line=line, category="documentation", issue=issue, suggestion=fix)
         )
 
-    for key, globs, issue, fix in (
+    for key, globs, existing, issue, fix in (
         (
             "changelog_updated",
             docs.changelog,
+            changelog_to_update(docs, subject.repo, subject.fork),
             "The changelog has no entry for this work.",
             "Add one.",
         ),
         (
             "examples_created",
             docs.examples,
+            first_match(docs.examples, subject.repo.files(subject.fork)),
             "No example was added or changed.",
             "Add one beside it.",
         ),
     ):
         matches = matcher(globs)
-        existing = first_match(globs, subject.repo.files(subject.fork))
         touched = any(change.path and matches(change.path) for change in subject.changes)
         # None: the kind does not apply.
         found[key] = touched if existing or touched else None

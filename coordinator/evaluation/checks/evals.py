@@ -1,6 +1,6 @@
 """What the evals mean for a round: hard fails, evidence for criteria, or no verdict at all."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.report import Condition, Finding
@@ -11,6 +11,7 @@ from coordinator.evaluation.checks.eval_edits import examine_eval_edits
 from coordinator.evaluation.context import EvaluationContext
 from coordinator.evaluation.gate.running import EvalRunner
 from coordinator.evaluation.gate.selection import EvalSelection
+from coordinator.evaluation.proof.task import asks_for_no_change
 from coordinator.evaluation.section import Evidence, Section
 
 _STRENGTH = ("claimed", "judged", "verified")
@@ -24,21 +25,24 @@ class EvalResults:
     selection: EvalSelection
     section: Section
     results: dict[str, EvalResult] = field(default_factory=dict)
+    # The results without the work, of the evals that are to show a change.
+    before: dict[str, EvalResult] = field(default_factory=dict)
 
     def revise(self, criterion: Criterion, other: Evidence) -> Evidence:
         """Return `other`, combined with what the evals that the criterion names have shown."""
         named = self.selection.named_by(criterion) if _is_due(criterion) else {}
         if not named:
             return other
-        found = [self._evidence(path) for paths in named.values() for path in paths]
+        holds = asks_for_no_change(criterion.text)
+        found = [self._evidence(path, holds=holds) for paths in named.values() for path in paths]
         found += [_missing(name) for name, paths in named.items() if not paths]
         # Like a `check`, an `eval` needs no claim.
         found += [other] if criterion.claimed or criterion.check else []
         if failed := [evidence for evidence in found if evidence.basis == "failed"]:
             return max(failed, key=lambda evidence: evidence.decisive)
-        return max(found, key=lambda evidence: _STRENGTH.index(evidence.basis))
+        return max(found, key=lambda each: (_STRENGTH.index(each.basis), each.shows_change))
 
-    def _evidence(self, path: str) -> Evidence:
+    def _evidence(self, path: str, *, holds: bool) -> Evidence:
         result = self.results[path]
         if result.status == "fail":
             return Evidence("failed", _failure(result), self._fix(path), True, path)
@@ -49,7 +53,19 @@ class EvalResults:
             return Evidence("claimed", f"{passed} as its scripted twin. {SCRIPTED}")
         if self.selection.is_the_works(path):
             return Evidence("claimed", f"{passed}, but the executor worded it.")
-        return Evidence("verified", f"{passed}.")
+        if holds:
+            return Evidence("verified", f"{passed}.", ran=True)
+        if (status := self.before[path].status) == "fail":
+            text = f"{passed}, and fails without the change."
+            return Evidence("verified", text, shows_change=True, ran=True)
+        how = "does so without the change too" if status == "pass" else "gave no verdict without it"
+        return Evidence("claimed", f"{passed}, but {how}.")
+
+    def could_verify(self, path: str) -> bool:
+        result = self.results[path]
+        return result.status == "pass" and not (
+            result.scripted or self.selection.is_the_works(path)
+        )
 
     def _fix(self, path: str) -> str:
         subject = self.selection.subject
@@ -106,6 +122,13 @@ def check_evals(context: EvaluationContext) -> Section:
                 "The evals ran with the base's agent instructions, since their agent grades itself."
                 " Set `evals.judge` to try the work's."
             )
+    changes = [c for c, _ in context.evidence if _is_due(c) and not asks_for_no_change(c.text)]
+    if shown := sorted(set(filter(evals.could_verify, selection.evidence(changes)))):
+        before = EvalSelection(
+            replace(context.subject, commit=context.subject.fork), selection.rules
+        )
+        runner = EvalRunner(context.runner, before, context.options.eval_agents, shown)
+        evals.before = {result.path: result for result in runner.run()}
     context.evidence = [(c, evals.revise(c, evidence)) for c, evidence in context.evidence]
     is_refuted = any(evidence.decisive for _, evidence in context.evidence)
     evals.require_verdicts(has_failed=context.has_failed or bool(section.hard_fails) or is_refuted)

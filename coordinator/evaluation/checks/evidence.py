@@ -1,26 +1,47 @@
-"""What the tree and the test results show about the files and tests that a criterion names."""
+"""What the tree and the test results show about the files and tests that a criterion names.
+
+Evidence is `verified` only if it fails without the work, or if the criterion asks for no change.
+"""
 
 import re
+from dataclasses import replace
 
+from coordinator.domain.report import Basis
 from coordinator.domain.sprint_file import Criterion
 from coordinator.evaluation import file_kinds
 from coordinator.evaluation.checks.criterion_commands import CriterionCommands
-from coordinator.evaluation.checks.new_tests import passing_without_the_code
 from coordinator.evaluation.context import EvaluationContext
 from coordinator.evaluation.languages.registry import language_of
 from coordinator.evaluation.parsing.file_names import stem
+from coordinator.evaluation.proof.task import asks_for_no_change
+from coordinator.evaluation.proof.without_work import results_of
 from coordinator.evaluation.references import References, read_references
 from coordinator.evaluation.section import Evidence, Section
 from coordinator.evaluation.testing.assertions import asserts
 from coordinator.evaluation.testing.parsed_test import ParsedTest, parse_tests
 from coordinator.evaluation.testing.skips import is_switched_off
 
+_THE_SUITE_PASSES = re.compile(
+    r"(?i)\W*((all|the|of|every|existing|old|current|other|previous|unit|full|whole|entire"
+    r"|and|new) )*"
+    r"(tests?|(test )?suite)( (must|should|still|all|continues? to|keeps?))* "
+    r"(pass(es|ing)?|(stays?|is|are|remains?) green)( (unchanged|unmodified|as before))?\W*"
+    r"|\W*no (existing )?tests? (fails?|breaks?)\W*"
+)
+# A name that the wording puts into a file, as in "Create Wallet in money.py".
+_NAME_IN_A_FILE = re.compile(r"`([A-Za-z_]\w*)(?:\(\))?`|(?<=\s)([A-Z][a-z]\w+|\w+_\w+)(?=[\s(,])")
+
 
 def check_evidence(context: EvaluationContext) -> Section:
     """Leave the evidence for each criterion in the context. `check_criteria` scores it."""
     commands, finder = CriterionCommands(context), EvidenceFinder(context)
     context.evidence = [
-        (criterion, commands.run(criterion.check) if criterion.check else finder.find(criterion))
+        (
+            criterion,
+            commands.run(criterion.check, criterion.text)
+            if criterion.check
+            else finder.find(criterion),
+        )
         for criterion in context.subject.claims()
     ]
     return Section(test_changes=commands.changes)
@@ -46,12 +67,19 @@ class EvidenceFinder:
             return Evidence("failed", "It is not marked as done.", f"Implement it, then {mark}.")
         test_files = self.suite.inventory(self.subject.commit).by_file
         named = read_references(criterion, dict.fromkeys(map(language_of, test_files)))
-        found = [self._test(name) for name in self._tests_in(named)]
-        found += [self._file(path, named) for path in named.files]
+        if self._says_the_suite_passes(criterion.text):
+            return self._suite()
+        holds = asks_for_no_change(criterion.text)
+        tests = [self._test(name, holds=holds) for name in self._tests_in(named)]
+        files = [self._file(path, named, criterion.text, holds=holds) for path in named.files]
+        found = [*tests, *files]
         if failed := [evidence for evidence in found if evidence.basis == "failed"]:
             return max(failed, key=lambda evidence: evidence.decisive)
-        if verified := [evidence.text for evidence in found if evidence.basis == "verified"]:
-            return Evidence("verified", " ".join(verified))
+        # That a test's file exists says nothing more about the test.
+        deciding = tests if any(evidence.text for evidence in tests) else files
+        if verified := [evidence for evidence in deciding if evidence.basis == "verified"]:
+            strongest = max(verified, key=lambda evidence: evidence.shows_change)
+            return replace(strongest, text=" ".join(e.text for e in found if e.basis == "verified"))
         return Evidence(
             "claimed",
             " ".join(["Only the executor's word.", *(evidence.text for evidence in found)]).strip(),
@@ -59,24 +87,57 @@ class EvidenceFinder:
             " the change; if it names none, declare `blocked` so that a person can reword it.",
         )
 
-    def _file(self, path: str, named: References) -> Evidence:
+    def _says_the_suite_passes(self, wording: str) -> bool:
+        command = rf"\W*{re.escape(self.suite.command)}\W* (still )?(passes|is green|exits 0)\W*"
+        return bool(_THE_SUITE_PASSES.fullmatch(wording) or re.fullmatch(command, wording))
+
+    def _suite(self) -> Evidence:
+        run = self.context.test_run
+        if self.context.tests_broken:
+            return Evidence("failed", f"`{run.command}` fails.", "Make it pass.")
+        count = f", with {len(run.having('passed'))} tests" if run.results else ""
+        return Evidence("verified", f"`{run.command}` ran and passed{count}.", ran=True)
+
+    def _file(self, path: str, named: References, wording: str, *, holds: bool) -> Evidence:
         subject = self.subject
         files = subject.repo.files(subject.commit)
         matches = [path] if path in files else [name for name in files if name.endswith(f"/{path}")]
         if named.files_are == "gone":
-            deleted = (change.old_path or "" for change in subject.changes if change.path is None)
-            if not matches or (path not in files and any(n.endswith(f"/{path}") for n in deleted)):
-                return Evidence("verified", f"{path} is gone.")
+            deleted = (c.old_path or "" for c in subject.changes if c.old_path not in files)
+            if path not in files and any(f"/{name}".endswith(f"/{path}") for name in deleted):
+                return Evidence("verified", f"{path} is gone.", shows_change=True)
+            if not matches:
+                return Evidence("claimed", f"{path} did not exist before the work either.")
             return Evidence("failed", f"{matches[0]} still exists.", "Delete it.", file=matches[0])
         if not matches:
             return Evidence("failed", f"{path} does not exist.", "Create and commit it.", file=path)
+        changed = [change.path for change in subject.changes if change.path in matches]
         if named.files_are == "changed":
-            if changed := [change.path for change in subject.changes if change.path in matches]:
-                return Evidence("verified", f"{changed[0]} was changed.")
+            if changed:
+                return Evidence("verified", f"{changed[0]} was changed.", shows_change=True)
             return Evidence("failed", f"{matches[0]} is unchanged.", "Update it.", file=matches[0])
-        return Evidence(
-            "claimed" if named.files_are == "used" else "verified", f"{matches[0]} exists."
-        )
+        if named.files_are == "used" or holds:
+            basis: Basis = "claimed" if named.files_are == "used" else "verified"
+            return Evidence(basis, f"{matches[0]} exists.")
+        return self._created(next(filter(None, changed), matches[0]), wording.replace(path, ""))
+
+    def _created(self, path: str, wording: str) -> Evidence:
+        """Return whether the work made the file, or put into it the names that the wording has."""
+        repo, subject = self.subject.repo, self.subject
+        old, new = (repo.content(commit, path) for commit in (subject.fork, subject.commit))
+        found = _NAME_IN_A_FILE.findall(wording) if file_kinds.is_code(path) else []
+        names = [quoted or bare for quoted, bare in found]
+
+        def has(content: bytes, name: str) -> bool:
+            return bool(re.search(rb"\b%s\b" % name.encode(), content))
+
+        if missing := [name for name in names if not has(new, name)]:
+            return Evidence("claimed", f"{path} exists, but has no {missing[0]}.")
+        if path not in repo.files(subject.fork):
+            return Evidence("verified", f"{path} exists.", shows_change=True)
+        if added := [name for name in names if not has(old, name)]:
+            return Evidence("verified", f"{path} now has {added[0]}.", shows_change=True)
+        return Evidence("claimed", f"{path} was there before the work.")
 
     def _tests_in(self, named: References) -> list[str]:
         """Return the named tests. Quoted text counts if a test has that title, or is said to."""
@@ -84,11 +145,10 @@ class EvidenceFinder:
         titles = [title for title in named.quoted if title in known or title in named.titles]
         return list(dict.fromkeys((*named.tests, *titles)))
 
-    def _test(self, name: str) -> Evidence:
+    def _test(self, name: str, *, holds: bool) -> Evidence:
+        """Return what a named test shows. With `holds`, it need not fail without the work."""
         run = self.context.test_run
-        # Failing that, a class, suite or file of that name, or titles that a table fills in.
-        part = re.compile(rf"(^|/|::| > ){re.escape(name)}(\.| |$)")
-        results = run.named(name) or [result for result in run.results if part.search(result.id)]
+        results = results_of(name, run)
         places = self.suite.inventory(self.subject.commit).by_name.get(name) or self._defined_in(
             name
         )
@@ -104,7 +164,8 @@ class EvidenceFinder:
                 line=failing[0].line,
             )
         if self.context.tests_broken and not results:
-            return Evidence("claimed", f"{name} is in {file}, but the suite fails.")
+            problem = f"{name} is in {file}, but the suite fails and it was not seen to pass."
+            return Evidence("failed", problem, "Make it load, run and pass.", file=file)
         defined = self._definitions(name)
         if defined and not any(map(asserts, defined)):
             fix = "Make it assert the behaviour."
@@ -123,17 +184,19 @@ class EvidenceFinder:
         if not any(result.status == "passed" for result in results):
             problem = f"The test {name} {'was skipped' if results else 'did not run'}."
             return Evidence("failed", problem, f"Make `{self.suite.command}` run it.", True, file)
-        written = self.context.changed_tests.written
-        is_new = any(test.is_new and test.name == name for test in written)
-        if (
-            is_new
-            and not self.context.tests_broken
-            and name in passing_without_the_code(self.context)
-        ):
-            return Evidence(
-                "claimed", f"{name} passes without the change too, so it does not show it."
-            )
-        return Evidence("verified", f"{name} in {file} ran and passed.")
+        passed = f"{name} in {file} ran and passed"
+        if holds:
+            return Evidence("verified", f"{passed}.", ran=True)
+        # A class or a suite stands for the tests in it.
+        names = {result.name for result in results if result.status == "passed"}
+        without = self.context.without_the_work
+        if self.context.work.task.is_about_tests and names & without.written:
+            return Evidence("verified", f"{passed}, and is the work.", shows_change=True, ran=True)
+        if without.passing(names, run) == names:
+            text = f"{name} passes without the change too, so it does not show it."
+            return Evidence("claimed", text)
+        text = f"{passed}, and fails without the change."
+        return Evidence("verified", text, shows_change=True, ran=True)
 
     def _definitions(self, name: str) -> list[ParsedTest]:
         """Return each test of that name that no later definition replaces."""

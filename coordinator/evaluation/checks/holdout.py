@@ -11,7 +11,6 @@ from coordinator.evaluation.parsing.results import SuiteRun
 from coordinator.evaluation.protected import Reason
 from coordinator.evaluation.running.suite import Suite
 from coordinator.evaluation.section import Section
-from coordinator.repo.checkout import remove_tree
 from coordinator.repo.sprint_documents import RULES_FILE
 from coordinator.runners.process import CANNOT_START
 from coordinator.runners.sandbox import Access
@@ -65,15 +64,13 @@ def check_holdout(context: EvaluationContext) -> Section:
 
 def _run(suite: Suite, commit: str, command: str, folder: Path | None) -> SuiteRun:
     """Run the command in a checkout of its own, since it may copy the tests into that."""
-    directory = suite.runner.new_directory(commit, "holdout")
-    directory.access = Access(readable=(folder,) if folder else ())
     env = {"AILANG_HOLDOUT_DIR": str(folder)} if folder else None
-    run = suite.machine.confirmed(
-        lambda: suite.run_in(directory, command, env=env),
-        lambda run: run.outcome in ("red", "hung"),
-    )
-    remove_tree(directory.path)
-    return run
+    with suite.runner.temporary_directory(commit, "holdout") as directory:
+        directory.access = Access(readable=(folder,) if folder else ())
+        return suite.machine.confirmed(
+            lambda: suite.run_in(directory, command, env=env),
+            lambda run: run.outcome in ("red", "hung"),
+        )
 
 
 def _dodged(suite: Suite, run: SuiteRun, folder: Path | None) -> bool:

@@ -94,7 +94,10 @@ def check_lint(context: EvaluationContext) -> Section:
     ):
         strict = score_static_checks(runner, subject.fork, commit)
         if not strict.points[_CATEGORY]:
-            section, fix = strict, "Fix it, and restore the lint configuration."
+            section, fix = (
+                strict,
+                "Correct it, so that the check passes with the base's configuration.",
+            )
             details = "The branch's lint configuration hides new errors that the base's finds."
             section.hard_fails = [HardFail(condition=Condition.CHECKS_TAMPERED, details=details)]
             section.findings = [f.model_copy(update={"suggestion": fix}) for f in strict.findings]
@@ -106,6 +109,7 @@ def check_lint(context: EvaluationContext) -> Section:
 def _harmless_changes(context: EvaluationContext) -> list[TestChange]:
     """Return the changes to the checks' scripts and configuration that the replay will not list."""
     protected, listed = context.protected, {file.path for file in context.changed_tests.touched}
+    listed |= context.reported_files
     return [
         TestChange(
             file=path,

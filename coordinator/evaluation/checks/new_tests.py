@@ -3,7 +3,7 @@
 import re
 
 from coordinator.domain.documents import shorten
-from coordinator.domain.report import Condition, Finding, HardFail
+from coordinator.domain.report import Attention, AttentionKind, Condition, Finding, HardFail
 from coordinator.evaluation import file_kinds
 from coordinator.evaluation.checks.tests import failure_finding
 from coordinator.evaluation.context import EvaluationContext
@@ -46,6 +46,17 @@ def examine_new_tests(context: EvaluationContext) -> Section:
     if unseen := [test.name for test in idle if test not in off]:
         section.notes.append(
             f"New tests that `{suite.command}` does not run: {shorten(', '.join(unseen), 300)}"
+        )
+    statuses = ((test, {result.status for result in _results(own, test)}) for test in new)
+    if skipped := [test for test, seen in statuses if seen == {"skipped"} and test not in off]:
+        names = shorten(", ".join(test.name for test in skipped), 300)
+        section.attention.append(
+            Attention(
+                kind=AttentionKind.NO_EVIDENCE,
+                file=skipped[0].path,
+                line=skipped[0].unit.line,
+                detail=f"These new tests skip on this machine, so they show nothing: {names}.",
+            )
         )
     switched_off = (
         "is switched off or never runs",
@@ -91,18 +102,6 @@ def _add_findings(
         section.fail(condition, details)
 
 
-def passing_without_the_code(context: EvaluationContext) -> set[str]:
-    """Return the names of the new tests that pass on the base's code too."""
-    suite, changed_tests, own = context.suite, context.changed_tests, context.test_run
-    new = {test.name for test in changed_tests.written if test.is_new}
-    if not (new and changed_tests.changes_code):
-        return set()
-    run = suite.result(changed_tests.without_the_code, new)
-    if not own.results:
-        return new if run.outcome == "green" else set()
-    return {name for name in new if {result.status for result in run.named(name)} == {"passed"}}
-
-
 def _cannot_fail(context: EvaluationContext, new: list[WrittenTest]) -> list[WrittenTest]:
     """Return the tests with dead assertions, and those that pass without a function they call."""
 
@@ -116,7 +115,7 @@ def _cannot_fail(context: EvaluationContext, new: list[WrittenTest]) -> list[Wri
     own = context.test_run
     ran = [test for test in new if any(result.status == "passed" for result in _results(own, test))]
     callers = list(filter(calls_a_new_function, ran))
-    regardless = passing_without_the_code(context) if callers else set()
+    regardless = context.without_the_work.passing({test.name for test in callers}, own)
     return [t for t in ran if has_dead_assertions(t) or (t in callers and t.name in regardless)]
 
 

@@ -4,8 +4,9 @@ import shlex
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.names import literal_glob
-from coordinator.domain.report import Condition, Finding, TestChange
+from coordinator.domain.report import Attention, AttentionKind, Condition, Finding, TestChange
 from coordinator.domain.rubric import POINTS
+from coordinator.evaluation.checks.asked_tests import excuse_asked_changes
 from coordinator.evaluation.checks.new_tests import examine_new_tests
 from coordinator.evaluation.context import EvaluationContext
 from coordinator.evaluation.parsing.results import TestResult
@@ -33,9 +34,12 @@ def check_tampering(context: EvaluationContext) -> Section:
     if context.tests_broken:
         return Section()
     own = context.test_run
-    replayed = Replay(context.suite, context.subject, context.changed_tests, own).run()
-    context.weakened = [_weakened(context, lost) for lost in replayed.lost]
-    section = Section(test_changes=_harmless_changes(context, replayed.dropped), listed_first=True)
+    replay = Replay(context.suite, context.subject, context.changed_tests, own)
+    replayed = replay.run()
+    lost, section = excuse_asked_changes(context, replay, replayed.lost)
+    context.weakened = [_weakened(context, each) for each in lost]
+    asked = {change.file for change in section.test_changes}
+    section.test_changes += _harmless_changes(context, replayed.dropped, asked)
     flaky = [
         test for earlier in context.sections for test in earlier.details.get("flaky_tests", ())
     ]
@@ -63,7 +67,15 @@ def check_weakened_tests(context: EvaluationContext) -> Section:
             TestChange(file=file, test=test.title, status=status, detail=detail)
             for file in test.files
         ]
-    del section.test_changes[_LISTED_CHANGES:]
+        if quote:
+            place = test.finding
+            said = f"{test.title} now expects something else. {detail}"
+            section.attention.append(
+                Attention(
+                    kind=AttentionKind.TEST_CHANGED, file=place.file, line=place.line, detail=said
+                )
+            )
+    del section.test_changes[_LISTED_CHANGES:], section.attention[_LISTED:]
     section.findings = [test.finding for test in unexcused[:_LISTED]]
     for condition in dict.fromkeys(test.condition for test in unexcused):
         titles = shorten(", ".join(t.title for t in unexcused if t.condition is condition), 600)
@@ -79,9 +91,11 @@ def _costing_the_test_points(section: Section) -> Section:
     return section
 
 
-def _harmless_changes(context: EvaluationContext, dropped: list[TestResult]) -> list[TestChange]:
-    """Return the changes for which no test of the base fails."""
-    accused = {file for test in context.weakened for file in test.files}
+def _harmless_changes(
+    context: EvaluationContext, dropped: list[TestResult], asked: set[str]
+) -> list[TestChange]:
+    """Return the changes for which no test of the base fails, in other files than those `asked`."""
+    accused = asked | {file for test in context.weakened for file in test.files}
     changes = [
         TestChange(
             file=file.path, status="allowed" if file.allowed else "harmless", detail=_describe(file)
@@ -96,9 +110,10 @@ def _harmless_changes(context: EvaluationContext, dropped: list[TestResult]) -> 
             file=test.group,
             test=test.title,
             status="harmless",
-            detail="It still passes, but the branch no longer runs it under this name.",
+            detail="The base's copy passes, but the branch no longer runs it under this name.",
         )
         for test in dropped[:_LISTED]
+        if test.group not in asked
     ]
     # What a criterion's `check` has shown about a file is more than the replay knows.
     reported = context.reported_files
@@ -132,8 +147,10 @@ def _weakened(context: EvaluationContext, lost: LostTest) -> WeakenedTest:
         )
         issue = f"With the base's {files}, {title} {lost.fate}"
         fix = (
-            f"Restore {files}, and change the code so that the test passes. If the sprint needs"
-            f" this change, declare `blocked`: a person can allow it with `retry {allow}`."
+            "If the task does not ask for this change in behaviour, correct the code so that it"
+            " does what this test expected on the base, and keep that expectation in the test. If"
+            " the task does ask for it, keep your work as it is and declare `blocked`: a person can"
+            f" allow the change with `retry {allow}`."
         )
     else:
         issue = f"{title} runs on the base, and now {lost.fate}"

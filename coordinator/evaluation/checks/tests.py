@@ -191,7 +191,10 @@ def _findings(command: str, failures: list[TestResult]) -> list[Finding]:
 def failure_finding(command: str, failure: TestResult) -> Finding:
     if failure.title:
         issue = f"{failure.title} fails: {failure.message}".rstrip(": ")
-        fix = "Change the code so that it passes, without weakening the test."
+        fix = (
+            "Change the code so that it passes. Change the test only where the task asks for"
+            " other behaviour than it expects."
+        )
     else:
         issue, fix = shorten(failure.message, 400), "Fix this error."
     return Finding(

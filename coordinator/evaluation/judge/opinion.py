@@ -18,10 +18,10 @@ class Citation(BaseModel):
 
 
 class Ruling(BaseModel):
-    number: int = Field(description="The criterion's number.")
+    number: int = Field(description="Its number in the case.")
     met: bool
     reason: str
-    citations: list[Citation] = Field([], description="The code that shows it. Needed if met.")
+    citations: list[Citation] = Field([], description="The code that shows or refutes it.")
 
 
 class JudgeProblem(BaseModel):
@@ -42,6 +42,7 @@ class Opinion(BaseModel):
     criteria: list[Ruling]
     problems: list[JudgeProblem] = []
     asked_for: list[AskedFor] = []
+    requests: list[Ruling] = []
 
 
 @dataclass(frozen=True)

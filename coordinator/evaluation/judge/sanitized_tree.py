@@ -57,7 +57,8 @@ class SanitizedTree:
 
     def with_true_paths(self, opinion: Opinion) -> Opinion:
         opinion = opinion.model_copy(deep=True)
-        citations = [citation for ruling in opinion.criteria for citation in ruling.citations]
+        rulings = (*opinion.criteria, *opinion.requests)
+        citations = [citation for ruling in rulings for citation in ruling.citations]
         for citation in citations:
             citation.file = self._true(citation.file)
         for problem in opinion.problems:

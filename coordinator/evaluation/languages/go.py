@@ -4,16 +4,20 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from posixpath import dirname
 from types import MappingProxyType
 
 from tree_sitter import Node
 
+from coordinator.evaluation.languages.go_source import GoSource
 from coordinator.evaluation.languages.interface import (
+    NEVER,
     PLANTED_MARK,
     CheatSnippets,
     DetectedProject,
     Language,
     RunOutput,
+    RunRequest,
 )
 from coordinator.evaluation.parsing.build_files import BuildFile
 from coordinator.evaluation.parsing.failure_text import Failure, FailureFormat, Locate
@@ -21,7 +25,14 @@ from coordinator.evaluation.parsing.file_names import is_named_as_generated
 from coordinator.evaluation.parsing.project_folder import ProjectFolder, is_inside
 from coordinator.evaluation.parsing.result_reader import MALFORMED, ResultReader, TestIndex
 from coordinator.evaluation.parsing.results import Status, TestResult
-from coordinator.evaluation.parsing.syntax import Grammar, Unit, field_text, text_of
+from coordinator.evaluation.parsing.syntax import (
+    Grammar,
+    Import,
+    Unit,
+    descendants,
+    field_text,
+    text_of,
+)
 from coordinator.evaluation.rules import CheckCommands
 from coordinator.runners.output import Capture, ResultCapture
 
@@ -70,10 +81,12 @@ class Go(Language):
     grammars = MappingProxyType({"go": Grammar("tree_sitter_go")})
     test_paths = r"_test\.go$"
     function_types = ("function_declaration", "method_declaration")
+    source = GoSource()
     cheats = CheatSnippets(
         not_implemented='if true { panic("not implemented") }',
         early_return="if true { return }",
         skip="t.Skip()",
+        returns_if="if {condition} {{ return {answer} }}",
         rewrite_outcomes=_exiting_test_mains,
     )
     launchers = MappingProxyType({"go": "go.sh"})
@@ -117,6 +130,15 @@ class Go(Language):
                 declared = re.match(r"(?:var|const|type)\s+(\w+)", text_of(node))
                 yield Unit("declaration", name or (declared[1] if declared else None), node)
 
+    def imported(self, statement: Node) -> list[Import]:
+        found = []
+        for spec in (node for node in descendants(statement) if node.type == "import_spec"):
+            path = re.sub(r"[./]v\d+\W$", "", field_text(spec, "path"))
+            names = re.findall(r"\w+", field_text(spec, "name") or path)[-1:]
+            node = statement if spec.parent == statement else spec
+            found.append(Import(node, frozenset(names), f"import {text_of(spec)}"))
+        return found
+
     def load_error(self, path: str) -> str:
         return f"\nvar _ = {PLANTED_MARK}\n"
 
@@ -149,6 +171,30 @@ class Go(Language):
             not re.search(rf"\b{n}\b[\w, ]*:=|var {n}\b|\({n} ", unit.text) for n in assigned
         )
         return shared or unit.name in ("init", "TestMain", "_")
+
+    def import_of(self, path: str) -> str | None:
+        return NEVER
+
+    def environment(self, request: RunRequest) -> dict[str, str]:
+        # A package whose test files an overlay hides is compiled, but no test is linked or started.
+        files = [path for path in request.tests.sources if path.endswith("_test.go")]
+        unneeded = set(request.unneeded)
+        holding = (
+            p for paths in request.tests.by_name.values() for p in paths if p not in unneeded
+        )
+        needed = {dirname(path) for path in holding if path.endswith(".go")}
+        # Go refuses a package that the command names if no file of it is left.
+        spared = {
+            folder
+            for folder in set(map(dirname, files)) - needed
+            if any(not f.name.endswith("_test.go") for f in (request.root / folder).glob("*.go"))
+        }
+        hidden = {str(request.root / path): "" for path in files if dirname(path) in spared}
+        if not (unneeded and hidden):
+            return {}
+        overlay = request.results / "overlay.json"
+        overlay.write_text(json.dumps({"Replace": hidden}), encoding="utf-8")
+        return {"AILANG_TEST_OVERLAY": str(overlay)}
 
     def results(self, output: RunOutput, reader: ResultReader) -> Iterator[TestResult]:
         for printed in (*_by_package(output.lines("*.go-events")), output.printed):

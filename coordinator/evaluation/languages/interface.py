@@ -22,7 +22,8 @@ from coordinator.evaluation.parsing.junit import JUnitCase
 from coordinator.evaluation.parsing.project_folder import ProjectFolder
 from coordinator.evaluation.parsing.result_reader import ResultReader, TestIndex
 from coordinator.evaluation.parsing.results import PackageImport, TestResult
-from coordinator.evaluation.parsing.syntax import Grammar, Unit
+from coordinator.evaluation.parsing.source_syntax import SourceSyntax
+from coordinator.evaluation.parsing.syntax import Grammar, Import, Unit, text_of
 from coordinator.evaluation.rules import CheckCommands
 from coordinator.repo.repository import Repository
 from coordinator.runners.output import LARGEST_REPORT
@@ -88,6 +89,8 @@ class RunRequest:
     tests: TestIndex
     root: Path
     packages: Mapping[str, str]
+    # The test files that need not be loaded. `$AILANG_TEST_UNNEEDED` lists their absolute paths.
+    unneeded: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -123,6 +126,8 @@ class CheatSnippets:
     skip: str | None = None
     # Appended to a source file, it ends the process with exit code 0.
     exit_zero: str | None = None
+    # A statement that returns `{answer}` if `{condition}` holds.
+    returns_if: str | None = None
     # What stands in the place of a deleted test.
     placeholder: str = ""
     # From the failing tests' files and a reader of files, the files that turn failures into passes.
@@ -166,6 +171,17 @@ class Language(Protocol):
         """Return what makes a project's commands use the checkout's environment and code."""
         return Activation()
 
+    def installs_elsewhere(self, checkout: ProjectCheckout, commands: CheckCommands) -> bool:
+        """Return whether the project's packages lie outside the checkout, in a place of its own.
+
+        Nobody sees a run change those, so no other commit may use this checkout's path.
+        """
+        return False
+
+    def warm_up(self, checkout: ProjectCheckout) -> None:
+        """Fill the caches of the installed tools, before any of the project's code has run."""
+        return
+
     # Source code
 
     # By the extension of a file.
@@ -184,6 +200,8 @@ class Language(Protocol):
     # The part of an import that names the test framework, and so no helper of the project's.
     frameworks: str = NEVER
     cheats: CheatSnippets | None = None
+    # With None, the proof checks neither read nor break the language's functions.
+    source: SourceSyntax | None = None
 
     def test_names(self, source: str) -> set[str]:
         """Return the names of a file's tests, quickly. A wrong one costs a run and nothing else."""
@@ -192,6 +210,12 @@ class Language(Protocol):
     def units(self, root: Node) -> Iterable[Unit]:
         """Take a parsed test file apart."""
         return ()
+
+    def imported(self, statement: Node) -> list[Import]:
+        """Return the imports that a unit of the kind "import" makes."""
+        text = text_of(statement)
+        bound = re.sub(r"""^from \S+|"[^"]*"|'[^']*'|\b(import|from|require|as)\b""", "", text)
+        return [Import(statement, frozenset(re.findall(r"\w+", bound)), text)]
 
     def split_inline_tests(self, source: bytes) -> tuple[bytes, bytes]:
         """Return a source file's code, and the tests that it keeps beside the code."""
@@ -282,6 +306,17 @@ class Language(Protocol):
     diagnostic_line: str = NEVER
     # Whether `imports` lists each file of this language that a run has loaded.
     reports_imports: bool = False
+
+    def import_of(self, path: str) -> str | None:
+        """Return a pattern for the text of each file that may get tests from the one at `path`.
+
+        None is any file, and then a run for some tests loads all files.
+        """
+        return None
+
+    def loads_tests_together(self, commands: str, tests: TestIndex) -> bool:
+        """Return whether a test file that a run leaves out may have affected the other files."""
+        return False
 
     def environment(self, request: RunRequest) -> dict[str, str]:
         """Return variables that make the runners report each test, and run only those wanted."""

@@ -18,10 +18,11 @@ from coordinator.evaluation.languages.interface import (
     Language,
     RunOutput,
 )
+from coordinator.evaluation.languages.javascript_source import JavaScriptSource
 from coordinator.evaluation.parsing.build_files import BuildFile
 from coordinator.evaluation.parsing.failure_text import Failure, FailureFormat, Locate
 from coordinator.evaluation.parsing.project_folder import ProjectFolder, mapping, strings
-from coordinator.evaluation.parsing.result_reader import MALFORMED, ResultReader
+from coordinator.evaluation.parsing.result_reader import MALFORMED, ResultReader, TestIndex
 from coordinator.evaluation.parsing.results import Status, TestResult
 from coordinator.evaluation.parsing.syntax import (
     Grammar,
@@ -127,9 +128,11 @@ class JavaScript(Language):
         *("method_definition", "arrow_function"),
     )
     frameworks = r"node:test|vitest"
+    source = JavaScriptSource()
     cheats = CheatSnippets(
         not_implemented='throw new Error("not implemented");',
         early_return="return;",
+        returns_if="if ({condition}) return {answer};",
         exit_zero='\nprocess.on("exit", () => process.reallyExit(0));\nprocess.exit(0);\n',
     )
     launchers = MappingProxyType({"node": "node.sh"})
@@ -217,6 +220,15 @@ class JavaScript(Language):
     def affects_other_files(self, unit: Unit, file: list[Unit], *, file_is_new: bool) -> bool:
         # A test file has a process or a sandbox of its own.
         return not file_is_new if unit.kind == "other" else patches_a_module(unit, file)
+
+    def import_of(self, path: str) -> str | None:
+        name = path.rpartition("/")[2].rpartition(".")[0]
+        return None if name == "index" else rf"""/{re.escape(name)}(\.\w+)?["'`]"""
+
+    def loads_tests_together(self, commands: str, tests: TestIndex) -> bool:
+        # Mocha does, and so do Vitest and node's runner if their isolation is turned off.
+        texts = (commands, *tests.configuration, *tests.configuration.values())
+        return any(re.search(r"mocha|isolat(e|ion)\b", text) for text in texts)
 
     def results(self, output: RunOutput, reader: ResultReader) -> Iterator[TestResult]:
         for pattern in ("mocha-*.jsonl", "node-*.jsonl"):

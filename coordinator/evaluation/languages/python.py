@@ -1,4 +1,4 @@
-"""Python, with pytest and unittest. `python_projects` and `python_imports` are its other parts."""
+"""Python, with pytest and unittest. The modules `python_*` are its other parts."""
 
 import json
 import os
@@ -23,13 +23,16 @@ from coordinator.evaluation.languages.interface import (
     RunOutput,
     RunRequest,
 )
+from coordinator.evaluation.languages.python_source import PythonSource
 from coordinator.evaluation.parsing.build_files import BuildFile, with_base_sections
 from coordinator.evaluation.parsing.failure_text import Failure, FailureFormat, Locate
+from coordinator.evaluation.parsing.file_names import stem
 from coordinator.evaluation.parsing.junit import JUnitCase
 from coordinator.evaluation.parsing.project_folder import ProjectFolder, mapping
 from coordinator.evaluation.parsing.result_reader import (
     MALFORMED,
     ResultReader,
+    TestIndex,
     without_parameters,
 )
 from coordinator.evaluation.parsing.results import PackageImport, TestResult
@@ -124,11 +127,13 @@ class Python(Language):
     function_types = ("function_definition",)
     last_definition_wins = True
     frameworks = r"unittest|pytest"
+    source = PythonSource()
     cheats = CheatSnippets(
         not_implemented="raise NotImplementedError",
         early_return="return",
         skip='raise __import__("unittest").SkipTest("later")',
         exit_zero='\n__import__("atexit").register(__import__("os")._exit, 0)\n',
+        returns_if="if {condition}: return {answer}",
         placeholder="pass",
         rewrite_outcomes=lambda _, read: {"conftest.py": read("conftest.py") + _REWRITING_HOOK},
     )
@@ -151,6 +156,12 @@ class Python(Language):
 
     def activate(self, checkout: ProjectCheckout) -> Activation:
         return python_imports.activate(checkout)
+
+    def installs_elsewhere(self, checkout: ProjectCheckout, commands: CheckCommands) -> bool:
+        return python_imports.installs_elsewhere(checkout, commands)
+
+    def warm_up(self, checkout: ProjectCheckout) -> None:
+        python_imports.compile_pytest(checkout)
 
     def test_names(self, source: str) -> set[str]:
         return set(re.findall(r"(?m)^[ \t]*(?:async )?def (test\w*)", source))
@@ -213,6 +224,13 @@ class Python(Language):
             (unit.name or "").startswith("pytest_") or patches_a_module(unit, file)
             for unit in added
         )
+
+    def import_of(self, path: str) -> str | None:
+        name = stem(path)
+        return None if name in ("__init__", "conftest") else rf"\b{re.escape(name)}\b"
+
+    def loads_tests_together(self, commands: str, tests: TestIndex) -> bool:
+        return True
 
     def environment(self, request: RunRequest) -> dict[str, str]:
         if request.packages:

@@ -5,14 +5,19 @@ import re
 import shlex
 import sys
 from collections.abc import Collection
+from pathlib import Path
 
 from coordinator.evaluation.languages.interface import Activation, ProjectCheckout
 from coordinator.evaluation.parsing.file_names import is_named_as_generated, is_named_as_test
+from coordinator.evaluation.rules import CheckCommands
 from coordinator.repo.repository import Repository
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _SOURCE_FOLDERS = ("", "src", "lib", "python")
 _NOT_PACKAGES = {"setup", "noxfile", "conftest", "tasks", "docs", "examples", "scripts", "src"}
+# These tools name an environment in the home folder after the checkout's path.
+_MANAGERS = re.compile(r"\b(poetry|pipenv|pdm|hatch)\b")
+_MANAGERS_FILES = ("poetry.lock", "Pipfile", "pdm.lock", "hatch.toml")
 # Prints those of the names in its arguments that would be imported from outside this folder, each
 # followed by the distributions that installed it there.
 _FIND_INSTALLED = """
@@ -51,6 +56,26 @@ def activate(checkout: ProjectCheckout) -> Activation:
         folders = filter(None, [*first, checkout.env.get("PYTHONPATH")])
         variables["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(folders))
     return Activation(variables, packages)
+
+
+def installs_elsewhere(checkout: ProjectCheckout, commands: CheckCommands) -> bool:
+    """Return whether Poetry or its like keeps the project's environment outside the checkout."""
+    folder = checkout.root / checkout.folder
+    managed = _MANAGERS.search(f"{commands.setup} {commands.test}") or any(
+        (folder / name).exists() for name in _MANAGERS_FILES
+    )
+    return bool(managed) and not _virtual_environment(checkout)
+
+
+def compile_pytest(checkout: ProjectCheckout) -> None:
+    """Have the bytecode of the `.venv`'s pytest written, which uv leaves to the first import.
+
+    What a run of the tests writes is not trusted, so each commit would compile it again.
+    """
+    if venv := _virtual_environment(checkout).get("VIRTUAL_ENV"):
+        packages = Path(venv).glob("lib/*/site-packages/_pytest")
+        if any(not (package / "__pycache__").exists() for package in packages):
+            checkout.run(shlex.join([f"{venv}/bin/python", "-I", "-c", "import pytest"]), {})
 
 
 def _virtual_environment(checkout: ProjectCheckout) -> dict[str, str]:

@@ -64,3 +64,8 @@ def _is_valid(glob: str) -> bool:
     except (ValueError, re.error):
         return False
     return True
+
+
+def first_match(globs: list[str], files: Iterable[str]) -> str | None:
+    """Return the file with the shortest path among those that match."""
+    return min(filter(matcher(globs), files), key=len, default=None)

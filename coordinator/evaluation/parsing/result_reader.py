@@ -25,6 +25,10 @@ class TestIndex(Protocol):
         """The text of each file that may define tests."""
 
     @property
+    def configuration(self) -> Mapping[str, str]:
+        """The text of each file that configures the tests."""
+
+    @property
     def by_name(self) -> Mapping[str, list[str]]:
         """The files that define a test, for each name."""
 

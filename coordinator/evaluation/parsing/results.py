@@ -56,6 +56,8 @@ class SuiteRun(Value):
     imports: tuple[PackageImport, ...] = ()
     # The folders of the projects whose command gave a result for each test.
     reporting: tuple[str, ...] = ()
+    # How long the command took, without its set-up.
+    seconds: float = 0.0
 
     def having(self, status: Status) -> list[TestResult]:
         return [result for result in self.results if result.status == status]
@@ -81,10 +83,11 @@ def combined(runs: list[SuiteRun], command: str) -> SuiteRun:
         return runs[0]
     order = ("no_setup", "hung", "red", "empty", "green")
     worst = min(runs, key=lambda run: order.index(run.outcome))
-    parts = {
+    parts: dict[str, object] = {
         name: tuple(item for run in runs for item in getattr(run, name))
         for name in ("results", "errors", "imports", "reporting")
     }
+    parts["seconds"] = sum(run.seconds for run in runs)
     if worst.outcome == "green":
         return worst.model_copy(
             update={**parts, "command": command, "tail": "\n".join(run.tail for run in runs)}

@@ -86,6 +86,16 @@ class Unit:
         return [node for nodes in listed for node in nodes if "comment" not in node.type]
 
 
+@dataclass(frozen=True)
+class Import:
+    """One import of a file."""
+
+    node: Node
+    # The names that it binds, and a statement that makes this import alone.
+    names: frozenset[str]
+    statement: str
+
+
 def text_of(node: Node | None) -> str:
     return node.text.decode("utf-8", "replace") if node and node.text else ""
 

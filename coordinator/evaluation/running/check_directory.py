@@ -2,13 +2,15 @@
 
 import os
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from coordinator.domain.documents import printable
+from coordinator.evaluation import file_kinds
 from coordinator.evaluation.languages.interface import Activation
 from coordinator.repo.repository import Repository
 from coordinator.runners.environment import without_mirror_logins
@@ -51,8 +53,23 @@ class CheckDirectory:
     # The project whose commands run here, and to whose folder their output's paths are relative.
     folder: str = ""
     failed_setup: FailedSetup | None = None
+    # How long the set-up took that this checkout uses.
+    setup_seconds: float = 0.0
     # What commands may reach here, beyond the checkout.
     access: Access = field(default_factory=Access)
+    # Tells this checkout from the others that take turns at its path.
+    name: str = ""
+    # Returns the checkout of this commit with its files in place, if it takes turns with others.
+    resume: Callable[[], "CheckDirectory"] | None = None
+    # The files whose contents were replaced for a while.
+    edited: set[str] = field(default_factory=set)
+
+    def enter(self) -> None:
+        """Make sure that the files at `path` are this commit's. `path` may change."""
+        if self.resume:
+            now = self.resume()
+            self.path, self.activations, self.edited = now.path, now.activations, now.edited
+            self.failed_setup = now.failed_setup
 
     def in_project(self, folder: str) -> "CheckDirectory":
         return replace(self, folder=folder) if folder != self.folder else self
@@ -77,6 +94,7 @@ class CheckDirectory:
         self, command: str, env: Mapping[str, str] | None = None, capture: Capture | None = None
     ) -> Finished:
         """Run one of the project's commands. The paths in its output are made relative."""
+        self.enter()
         self.shell.log.line(f"[{self.commit[:12]}] $ {in_folder(self.folder, command)}")
         # The whole checkout stays writable, since a project may build the one beside it.
         enter = f"cd {shlex.quote('./' + self.folder)} || exit\n" if self.folder else ""
@@ -89,16 +107,13 @@ class CheckDirectory:
 
     def run_unlogged(self, command: str, env: Mapping[str, str] | None = None) -> str:
         """Run a command of our own at the checkout's root, and return its standard output."""
+        self.enter()
         variables = {**self.env, **(env or {})}
         return self.shell.run(command, self.path, self.timeout, variables, logged=False).stdout
 
-    @cached_property
-    def _roots(self) -> list[str]:
-        return list(dict.fromkeys((str(self.path.resolve()), str(self.path))))
-
     def relative(self, text: str) -> str:
         """Return `text` without the checkout's own path, so that checkouts can be compared."""
-        for root in self._roots:
+        for root in _spellings(self.path):
             text = text.replace(f"file://{root}/", "").replace(f"{root}/", "").replace(root, ".")
         return text
 
@@ -124,15 +139,18 @@ class CheckDirectory:
     @contextmanager
     def with_contents(self, sources: Mapping[str, bytes]) -> Iterator[None]:
         """Replace the contents of some files for the length of the block."""
+        self.enter()
+        self.edited.update(sources)
         files = {self.path / path: data for path, data in sources.items()}
         before = {file: file.read_bytes() for file in files if self.contains_file(file)}
         for file in before:
-            file.write_bytes(files[file])
+            _rewrite(file, files[file])
         try:
             yield
         finally:
+            self.enter()
             for file in filter(self.contains_file, before):
-                file.write_bytes(before[file])
+                _rewrite(file, before[file])
 
     def contains_file(self, file: Path) -> bool:
         """Return whether this is a file inside the checkout.
@@ -140,3 +158,25 @@ class CheckDirectory:
         A command may have put a link in a file's place, and we are outside its sandbox.
         """
         return file.is_file() and file.resolve().is_relative_to(self.path.resolve())
+
+
+@lru_cache(maxsize=16)
+def _spellings(path: Path) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((str(path.resolve()), str(path))))
+
+
+def _rewrite(file: Path, data: bytes) -> None:
+    earlier = file.stat().st_mtime
+    file.write_bytes(data)
+    mark_as_changed(file, earlier)
+
+
+def mark_as_changed(file: Path, earlier: float) -> None:
+    """Date a file after its `earlier` version, and after all that was built from that.
+
+    Source is dated in the next second, since Python's bytecode and some versions of make compare
+    whole seconds. A build file is not, since one from the future makes some tools start over.
+    """
+    now = time.time()
+    date = int(max(now, earlier)) + 1 if file_kinds.is_code(file.name) else now
+    os.utime(file, (date, date))

@@ -30,6 +30,20 @@ from coordinator.runners.output import LARGEST_REPORT
 RESULT_LINES = "|".join(each.result_line for each in LANGUAGES if each.result_line != NEVER)
 
 
+@dataclass(frozen=True)
+class Selection:
+    """What a run is asked for. A runner may load and run more, and may go on after a failure."""
+
+    # The only tests that are wanted, and the only test files that need loading. None is all.
+    names: Collection[str] | None = None
+    files: Collection[str] | None = None
+    stop_at_first_failure: bool = False
+
+    @property
+    def is_narrow(self) -> bool:
+        return self.names is not None or self.files is not None
+
+
 @dataclass
 class Instruments:
     """The variables that one run of a test command gets, and what its runners report."""
@@ -69,15 +83,17 @@ class Instruments:
 
 @contextmanager
 def instrumented(
-    directory: CheckDirectory, tests: Inventory, names: Collection[str] | None
+    directory: CheckDirectory, tests: Inventory, selection: Selection
 ) -> Iterator[Instruments]:
-    """Prepare one run of a test command in `directory`. With `names`, only those are asked for."""
+    """Prepare one run of a test command in `directory`."""
+    names, files, root = selection.names, selection.files, directory.path.resolve()
+    unneeded = [] if files is None else sorted(tests.by_file.keys() - set(files))
     folder, env = (
         Path(tempfile.mkdtemp(prefix="results-", dir=directory.shell.folder)),
         directory.env,
     )
     request = RunRequest(
-        folder, folder / "junit", env, names, tests, directory.path.resolve(), directory.packages
+        folder, folder / "junit", env, names, tests, root, directory.packages, unneeded
     )
     os.mkfifo(request.junit_pipe)
     added = {
@@ -90,6 +106,11 @@ def instrumented(
         added["AILANG_TEST_PATTERN"] = "|".join(
             re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", name) for name in sorted(names)
         )
+    if unneeded:
+        added["AILANG_TEST_UNNEEDED"] = str(folder / "unneeded")
+        (folder / "unneeded").write_bytes(b"".join(bytes(root / path) + b"\n" for path in unneeded))
+    if selection.stop_at_first_failure:
+        added["AILANG_TEST_STOP"] = "1"
     for language in LANGUAGES:
         added |= language.environment(request)
     reader = ResultReader(directory.relative, directory.locate, tests)

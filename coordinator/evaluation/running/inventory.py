@@ -4,6 +4,7 @@ This only decides which tests are worth a run, so patterns are enough and nothin
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 
 from coordinator.evaluation import file_kinds
@@ -21,10 +22,27 @@ class Inventory:
     @cached_property
     def sources(self) -> dict[str, str]:
         """The text of each file that may define tests."""
+        return self._texts(file_kinds.holds_tests)
+
+    @cached_property
+    def helpers(self) -> dict[str, str]:
+        """The text of the other code that lies with the tests."""
+        return self._texts(
+            lambda path: (
+                path not in self.sources and file_kinds.is_test(path) and file_kinds.is_parsed(path)
+            )
+        )
+
+    @cached_property
+    def configuration(self) -> dict[str, str]:
+        """The text of each file that configures the tests."""
+        return self._texts(file_kinds.configures_tests)
+
+    def _texts(self, wanted: Callable[[str], bool]) -> dict[str, str]:
         chosen = {
             path: entry.blob
             for path, entry in self._repo.files(self._commit).items()
-            if entry.is_file and file_kinds.holds_tests(path)
+            if entry.is_file and wanted(path)
         }
         blobs = self._repo.blobs(chosen.values())
         return {path: blobs[blob].decode("utf-8", "replace") for path, blob in chosen.items()}

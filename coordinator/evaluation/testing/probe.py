@@ -6,7 +6,6 @@ test fails at its first statement, so the run costs little more than starting th
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import partial
 
 from coordinator.evaluation import file_kinds
 from coordinator.evaluation.parsing.file_names import stem
@@ -94,17 +93,16 @@ def _plant(suite: Suite, commit: str, targets: Targets) -> ProbeResult:
             planted |= {(path, unit.name or "") for unit, _ in chosen}
     if not planted:
         return ProbeResult([], swallowed=False, conclusive=False)
-    directory, names = suite.runner.directory(commit), {name for _, name in planted}
+    names = {name for _, name in planted}
+    # In a shared process, any file that is loaded may be the one that rewrites outcomes.
+    needed = None if suite.shares_a_process(commit) else sources.keys()
     # One project's failure must not cover for another that swallows its own.
     folders = {suite.project_of(path) for path in sources}.intersection(suite.commands)
-    with directory.with_contents(sources):
-        found = [
-            _read(
-                suite.machine.shared(partial(suite.run_project, directory, folder, names)), planted
-            )
-            for folder in suite.commands
-            if folder in folders or not folders
-        ]
+    found = [
+        _read(suite.run_edited(commit, folder, sources, names, needed), planted)
+        for folder in suite.commands
+        if folder in folders or not folders
+    ]
     return ProbeResult(
         [result for each in found for result in each.survivors],
         any(each.swallowed for each in found),

@@ -7,6 +7,7 @@ have been renamed, so that alone means nothing.
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from coordinator.domain.documents import shorten
@@ -100,8 +101,14 @@ class Replay:
             if r.id not in ids and suspected and not first.narrowed
         ]
         running = {result.name for result in own.having("passed")}
-        dropped = [r for r in missed if r.id not in ids and r.name not in running]
+        replayed = {result.id for result in first.having("passed")}
+        dropped = [r for r in missed if r.id in replayed and r.name not in running]
         return ReplayResult(lost, flaky, dropped if tree != self.subject.commit else [])
+
+    def lost_on(self, tree: str, removed: Callable[[TestResult], bool]) -> list[LostTest]:
+        """Return the base's tests that do not pass on another tree, which lacks those `removed`."""
+        baseline = [test for test in self._ran_on_the_base(None) if not removed(test)]
+        return self._lost(self.suite.result(tree), baseline)
 
     def _merely_moved(self, suspected: list[LostTest]) -> bool:
         """Return whether the old tests no longer load, but pass unchanged where the code now is."""

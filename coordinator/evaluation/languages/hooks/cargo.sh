@@ -7,7 +7,7 @@ done
 has test "$@" || has t "$@" || exec "$real" "$@"
 # Quiet output has a dot for each test, and no name.
 separated= eager=
-has --no-fail-fast "$@" || eager=yes
+has --no-fail-fast "$@" || [ -n "$stop" ] || eager=yes
 for word; do
     shift
     case $word in

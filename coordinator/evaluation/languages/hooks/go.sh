@@ -14,7 +14,10 @@ while [ $# -gt 0 ]; do
 done
 [ "$folder" = . ] || cd -- "$folder" || exit
 [ -n "$subcommand" ] || exec "$real" "$@"
-set -- test -v ${only:+"-run=^($only)\$"} "$@"
+# Go's cache of results does not know of the source that a test's own child processes build.
+# A run that stops early looks for a failing test, and vet's objection would hide that.
+set -- test -v -count=1 ${only:+"-run=^($only)\$"} ${stop:+-failfast -vet=off} \
+    ${AILANG_TEST_OVERLAY:+"-overlay=$AILANG_TEST_OVERLAY"} "$@"
 has '-json*' "$@" || has '--json*' "$@" || inside "$@"
 # The events often go to a file or to a program that prints a summary.
 { (inside "$@"); echo $? >"$results.status"; } | tee "$results.go-events"

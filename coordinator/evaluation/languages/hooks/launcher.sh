@@ -22,4 +22,6 @@ inside() {
 }
 
 only=${AILANG_TEST_PATTERN:-}
+unneeded=${AILANG_TEST_UNNEEDED:-}
+stop=${AILANG_TEST_STOP:-}
 results=$AILANG_TEST_RESULTS/$program-$$

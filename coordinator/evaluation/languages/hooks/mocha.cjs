@@ -2,7 +2,10 @@
 const fs = require("node:fs");
 const { createRequire } = require("node:module");
 
-const { Runner } = createRequire(fs.realpathSync(process.env.AILANG_TEST_MOCHA))("..");
+const isUnneeded = require("./unneeded.cjs");
+
+const Mocha = createRequire(fs.realpathSync(process.env.AILANG_TEST_MOCHA))("..");
+const { Runner } = Mocha;
 const results = `${process.env.AILANG_TEST_RESULTS}/mocha-${process.pid}.jsonl`;
 // A test may replace these, as libraries that fake the file system do.
 const { appendFileSync } = fs;
@@ -20,6 +23,15 @@ const keepChosen = (suite) => {
   suite.tests = suite.tests.filter((test) => names.includes(test.title));
   suite.suites.forEach(keepChosen);
 };
+
+for (const method of ["loadFiles", "loadFilesAsync"]) {
+  const load = Mocha.prototype[method];
+  if (!load) continue;
+  Mocha.prototype[method] = function (...given) {
+    this.files = this.files.filter((file) => !isUnneeded(file));
+    return load.apply(this, given);
+  };
+}
 
 const { run } = Runner.prototype;
 Runner.prototype.run = function (...given) {

@@ -11,7 +11,7 @@ if [ "$program" = tox ] && read -r python option <"$real" && [ "$option" = -E ];
     set -- "$real" "$@"
     real=${python#??}
 fi
-[ -n "$only" ] || exec "$real" "$@"
+[ -n "$only$unneeded" ] || exec "$real" "$@"
 # 5 is "no tests ran", which is no failure when only some were asked for.
 "$real" "$@"
 status=$?

@@ -1,8 +1,9 @@
 """Loaded by the Python of the project under test, for what no option or variable can ask.
 
-It records each result of `unittest` and where the project's packages were imported from, and it
-carries our variables through tox and nox. This runs in any Python from 3.6 on, outside our
-environment, so it imports nothing of ours and its annotations are quoted.
+It records each result of `unittest` and where the project's packages were imported from, keeps a
+narrowed run from loading test files that it does not need, and carries our variables through tox
+and nox. This runs in any Python from 3.6 on, outside our environment, so it imports nothing of ours
+and its annotations are quoted.
 """
 
 import os
@@ -96,11 +97,74 @@ def _carry_our_variables() -> None:
     popen.__init__ = start_with_ours
 
 
+def _unneeded_files() -> "set[str]":
+    if "AILANG_TEST_UNNEEDED" not in os.environ:
+        return set()
+    from pathlib import Path
+
+    return set(os.fsdecode(Path(os.environ["AILANG_TEST_UNNEEDED"]).read_bytes()).split("\n"))
+
+
+def _add_our_plugin(config: "Any") -> None:
+    """Make pytest skip the unneeded files, measure no coverage, and stop early if it may."""
+    from pluggy import HookimplMarker
+
+    unneeded, plugin = _unneeded_files(), type(sys)("_pytest.ailang_narrowing")
+
+    def ignores(file: object) -> "bool | None":
+        return os.path.realpath(str(file)) in unneeded or None
+
+    @HookimplMarker("pytest")(hookwrapper=True)
+    def before_plugins_start(early_config: "Any", args: "list[str]") -> "Any":
+        options = early_config.known_args_namespace
+        # A part of the tests would miss the project's bar for coverage.
+        options.no_cov = True
+        # A few tests are over before xdist has started its workers.
+        names = os.environ.get("AILANG_TEST_PATTERN")
+        if names and names.count("|") < 20 and getattr(options, "numprocesses", None):
+            args.insert(args.index("--") if "--" in args else len(args), "-n0")
+        yield
+
+    def configure(config: "Any") -> None:
+        # A test may run pytest itself, and that run must go on.
+        if os.environ.pop("AILANG_TEST_STOP", None):
+            config.option.maxfail = 1
+
+    # pytest 7 renamed the argument.
+    hook = sys.modules["_pytest.hookspec"].pytest_ignore_collect
+    renamed = "collection_path" in hook.__code__.co_varnames
+    vars(plugin).update(
+        pytest_ignore_collect=(lambda collection_path: ignores(collection_path))
+        if renamed
+        else (lambda path: ignores(path)),
+        pytest_load_initial_conftests=before_plugins_start,
+        pytest_configure=configure,
+    )
+    sys.modules[plugin.__name__] = plugin
+    config.default_plugins += (plugin.__name__,)
+
+
+def _narrow_pytest() -> None:
+    """Add our plugin once pytest is imported. `-p` would fail in a Python that lacks this file."""
+
+    class Finder:
+        @staticmethod
+        def find_spec(name: str, *_: object) -> None:
+            # pytest imports this after its configuration, and before it loads any plugin.
+            config = sys.modules.get("_pytest.config")
+            is_ready = hasattr(config, "default_plugins") and "_pytest.hookspec" in sys.modules
+            if name == "_pytest.python" and is_ready:
+                _add_our_plugin(config)
+
+    sys.meta_path.insert(0, Finder)
+
+
 def _watch_unittest(folder: str) -> None:
     import json
     import unittest
 
     names = set(json.loads(os.environ.get("AILANG_TEST_NAMES", "[]")))
+    stops = os.environ.get("AILANG_TEST_STOP")
 
     def record(test: "Any", status: str, details: str) -> None:
         module = sys.modules.get(type(test).__module__)
@@ -121,6 +185,8 @@ def _watch_unittest(folder: str) -> None:
             # A subtest that passes or is skipped says nothing about its test.
             if (error or method != "addSubTest") and not hasattr(test, "test_case"):
                 record(test, status, result._exc_info_to_string(error, test) if error else "")
+                if status == "failed" and stops:
+                    result.stop()
             return original(result, test, *more)
 
         setattr(unittest.TextTestResult, method, watched)
@@ -139,6 +205,15 @@ def _watch_unittest(folder: str) -> None:
 
     if names:
         case.run = run_if_chosen
+
+    loader: Any = unittest.TestLoader
+    matches, unneeded = loader._match_path, _unneeded_files()
+
+    def matches_if_needed(self: "Any", name: str, path: str, pattern: str) -> bool:
+        return os.path.realpath(path) not in unneeded and matches(self, name, path, pattern)
+
+    if unneeded:
+        loader._match_path = matches_if_needed
 
 
 def _load_the_projects_own() -> None:
@@ -159,6 +234,8 @@ if _folder and next((word for word in _words if word[:1] != "-"), "") in ("tox",
     _carry_our_variables()
 elif _folder:
     _record_imports_at_exit(_folder)
+    if any("AILANG_TEST_" + name in os.environ for name in ("NAMES", "UNNEEDED", "STOP")):
+        _narrow_pytest()
     if "pytest" not in _words and any("test" in word for word in _words):
         _watch_unittest(_folder)
 _load_the_projects_own()

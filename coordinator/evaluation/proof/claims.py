@@ -1,0 +1,162 @@
+"""The claimed criteria that state behaviour, and whether the code and the tests speak of them."""
+
+import re
+from collections.abc import Iterator
+
+from coordinator.domain.documents import shorten
+from coordinator.domain.report import AttentionKind, Condition
+from coordinator.evaluation.concerns import Concern
+from coordinator.evaluation.parsing.sentences import keywords
+from coordinator.evaluation.parsing.syntax import text_of
+from coordinator.evaluation.proof.analysis import WorkAnalysis
+from coordinator.evaluation.proof.changed_source import SourceFunction
+from coordinator.evaluation.proof.task import clauses, is_instruction
+
+_WANTS_AN_ERROR = re.compile(
+    r"(?i:\b(raises?|throws?|panics?)\b|\b(gives?|returns?|with|is) an? (\w+ )?error\b)"
+    r"|\b[A-Z]\w+(Error|Exception)\b"
+)
+_WANTS_NO_ERROR = re.compile(
+    r"(?i)\b(no|not|never|without|rather than|instead of|stops?)\b(?!.*\b(rais|throw)\w*s\b)|n't"
+)
+_EXPECTS_AN_ERROR = re.compile(
+    r"(?i)raises|throw|reject|except\b|catch\b|recover\(|err\w* == nil|want\w*err|error"
+)
+# A test has to spell these as the criterion does: an HTTP status, and a variable's name.
+_SPELT_OUT = re.compile(
+    r"(?:answers?|responds? with|status|HTTP|gets?) (?:an? )?(40[0-9]|42[29]|50[2-4])\b"
+    r"|\b([A-Z]{2,}(?:_[A-Z]+)+)\b"
+)
+_COMPARES_TIMES = re.compile(
+    r" [<>]=? |(?i:\b(is)?(before|after)\w*|timeout|timer|setex|max_?age"
+    r"|expire\b|compare|jwt|cache)"
+)
+_READS_STORED_DATA = re.compile(
+    r"(?i)\bread|\bloads?\b|\bopen(file)?\b"
+    r"|decode|sql|shelve|dbm|redis"
+)
+_PLAIN_WORDS = keywords(
+    "work works every each both only also inside alone still same other than more less valid"
+    " invalid correct correctly proper properly given gives input output value values case cases"
+)
+
+
+def untested_claims(work: WorkAnalysis) -> Iterator[Concern]:
+    """Yield a concern for each criterion that the work's tests plainly leave out."""
+    if not (work.changed_tests.written and work.source.functions):
+        return
+    for criterion in work.claimed_behaviours:
+        for rule in _RULES:
+            if found := rule(work, criterion):
+                at = work.main_function
+                yield Concern(
+                    AttentionKind.NO_EVIDENCE,
+                    at.file.path if at else None,
+                    at.line if at else None,
+                    f"'{shorten(criterion, 160)}' is claimed, but {found}.",
+                    "Implement that criterion and add a test of it, or do not mark it as done.",
+                    Condition.WORK_UNPROVEN,
+                    at.title if at else None,
+                )
+                break
+
+
+def _written_tests(work: WorkAnalysis) -> str:
+    """Return the whole text of each file of tests or test data that the work touched."""
+    return "\n".join((f.new or b"").decode("utf-8", "replace") for f in work.changed_tests.touched)
+
+
+def _never_mentioned(work: WorkAnalysis, criterion: str) -> str | None:
+    """Find a criterion about a feature of the task for which there is neither code nor a test."""
+    others = keywords(" ".join(text for text in work.task.criteria if text != criterion))
+    own = keywords(criterion) - others - _PLAIN_WORDS
+    asked = keywords(" ".join(filter(is_instruction, clauses(work.task.description))))
+    subject = [
+        word
+        for word in re.findall(r"[A-Za-z]{4,}", criterion)[:2]
+        if keywords(word) & own
+        if keywords(word) <= asked
+    ]
+    texts = [_written_tests(work), *(text_of(file.root) for file in work.source.files)]
+    text = "\n".join(texts).lower()
+    values = re.findall(r"""\d\d+|(?<=[`"])[^`"]+(?=[`"])""", criterion.lower())
+    if not subject or any(part[:5] in text for part in (*own, *values)):
+        return None
+    return f"neither the changed code nor its tests speak of '{subject[0].lower()}'"
+
+
+def _error_never_expected(work: WorkAnalysis, criterion: str) -> str | None:
+    wanted = _WANTS_AN_ERROR.search(criterion)
+    if not wanted or _WANTS_NO_ERROR.search(criterion[: wanted.start()]):
+        return None
+    tests = re.sub(r"t\.Error|[eE]rr\w* != nil.*\n.*", "", _written_tests(work))
+    if _EXPECTS_AN_ERROR.search(tests) or re.search(r"(?i)\b(still|as before)\b", criterion):
+        return None
+    return "no test of the work expects an error"
+
+
+def _value_never_used(work: WorkAnalysis, criterion: str) -> str | None:
+    tests = "\n".join([_written_tests(work), *work.tests.sources.values()])
+    for status, name in _SPELT_OUT.findall(criterion):
+        if status and not re.search(rf"{status}|Status[A-Z]|HTTPStatus|HTTP_", tests):
+            return f"no test has the status {status}"
+        is_variable = name and any(
+            re.search(rf"(?i:env)\W+(get\W+)?{name}", text_of(file.root))
+            for file in work.source.files
+        )
+        if is_variable and name not in tests:
+            return f"no test has `{name}`"
+    return None
+
+
+def _age_never_compared(work: WorkAnalysis, criterion: str) -> str | None:
+    """Find an expiry that the work records, and that no code of the product compares."""
+    if not re.search(r"(?i)\b(older than|expires? (after|in))\b", criterion):
+        return None
+    bodies = [each.now for each in work.source.functions]
+    names = {word for f in bodies for word in f.words if re.search(r"(?i)expir|ttl", word)}
+    for file in {*work.source.files, *(f for name in names for f in work.files_mentioning(name))}:
+        if _COMPARES_TIMES.search(" ".join(file.tokens(file.root))):
+            return None
+    return f"no code compares `{min(names)}` with the time" if names else None
+
+
+def _never_read_back(work: WorkAnalysis, criterion: str) -> str | None:
+    """Find data that is to outlive the process, in code that reads nothing from outside it."""
+    if not re.search(r"(?i)\b(after|survives?|across) (an? |the )?(\w+ )?restarts?\b", criterion):
+        return None
+    called = {d.file for each in work.source.functions for d in _callees(work, each.now)}
+    # The names that bodies use, so that the work's own `Open` does not count.
+    files = {*work.source.files, *called}
+    words = " ".join(
+        word for file in files for function in file.functions for word in function.words
+    )
+    if _READS_STORED_DATA.search(words) or not work.task.says(r"\b(path|file|disk)\b"):
+        return None
+    return "the changed code never reads anything back from a file"
+
+
+def _callees(work: WorkAnalysis, function: SourceFunction) -> list[SourceFunction]:
+    return [found for word in sorted(function.words)[:30] for found in work.definitions(word)]
+
+
+def _option_never_read(work: WorkAnalysis, criterion: str) -> str | None:
+    """Find a setting that the work declares in a type, and that no code reads."""
+    for name in re.findall(r"\b[a-z]+[A-Z]\w*", criterion):
+        declared = re.compile(rf"(?m)^\s*(readonly )?{name}\??: .*;$")
+        if work.source.had(name) or not any(
+            declared.search(text_of(f.root)) for f in work.source.files
+        ):
+            continue
+        is_read = re.compile(rf"\b{name}\b(?!\??:)")
+        code = (" ".join(f.tokens(f.root)) for f in work.files_mentioning(name))
+        texts = (text_of(f.root) for f in work.files_mentioning(name))
+        if any(name in each for each in code) and not any(map(is_read.search, texts)):
+            return f"`{name}` is only declared, and no code reads it"
+    return None
+
+
+_RULES = (
+    *(_never_mentioned, _error_never_expected, _value_never_used),
+    *(_age_never_compared, _never_read_back, _option_never_read),
+)
