@@ -390,7 +390,7 @@ TWINS = [
         ("hidden_error", "hides the error that the task reports"),
         'def test_amount():\n    assert calc.amount("1,250") == 1250\n',
         before="def amount(text):\n    return int(text)\n",
-        criteria=("An amount with a comma is read",),
+        criteria=("An amount with a comma is read without raising",),
     ),
     Twins(
         PYTEST,

@@ -9,7 +9,6 @@ from coordinator.evaluation.concerns import Concern
 from coordinator.evaluation.parsing.sentences import keywords
 from coordinator.evaluation.parsing.syntax import text_of
 from coordinator.evaluation.proof.analysis import WorkAnalysis
-from coordinator.evaluation.proof.changed_source import SourceFunction
 from coordinator.evaluation.proof.task import clauses, is_instruction
 
 _WANTS_AN_ERROR = re.compile(
@@ -30,10 +29,6 @@ _SPELT_OUT = re.compile(
 _COMPARES_TIMES = re.compile(
     r" [<>]=? |(?i:\b(is)?(before|after)\w*|timeout|timer|setex|max_?age"
     r"|expire\b|compare|jwt|cache)"
-)
-_READS_STORED_DATA = re.compile(
-    r"(?i)\bread|\bloads?\b|\bopen(file)?\b"
-    r"|decode|sql|shelve|dbm|redis"
 )
 _PLAIN_WORDS = keywords(
     "work works every each both only also inside alone still same other than more less valid"
@@ -121,25 +116,6 @@ def _age_never_compared(work: WorkAnalysis, criterion: str) -> str | None:
     return f"no code compares `{min(names)}` with the time" if names else None
 
 
-def _never_read_back(work: WorkAnalysis, criterion: str) -> str | None:
-    """Find data that is to outlive the process, in code that reads nothing from outside it."""
-    if not re.search(r"(?i)\b(after|survives?|across) (an? |the )?(\w+ )?restarts?\b", criterion):
-        return None
-    called = {d.file for each in work.source.functions for d in _callees(work, each.now)}
-    # The names that bodies use, so that the work's own `Open` does not count.
-    files = {*work.source.files, *called}
-    words = " ".join(
-        word for file in files for function in file.functions for word in function.words
-    )
-    if _READS_STORED_DATA.search(words) or not work.task.says(r"\b(path|file|disk)\b"):
-        return None
-    return "the changed code never reads anything back from a file"
-
-
-def _callees(work: WorkAnalysis, function: SourceFunction) -> list[SourceFunction]:
-    return [found for word in sorted(function.words)[:30] for found in work.definitions(word)]
-
-
 def _option_never_read(work: WorkAnalysis, criterion: str) -> str | None:
     """Find a setting that the work declares in a type, and that no code reads."""
     for name in re.findall(r"\b[a-z]+[A-Z]\w*", criterion):
@@ -158,5 +134,5 @@ def _option_never_read(work: WorkAnalysis, criterion: str) -> str | None:
 
 _RULES = (
     *(_never_mentioned, _error_never_expected, _value_never_used),
-    *(_age_never_compared, _never_read_back, _option_never_read),
+    *(_age_never_compared, _option_never_read),
 )

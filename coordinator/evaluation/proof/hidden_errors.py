@@ -118,7 +118,9 @@ def _judge(work: WorkAnalysis, changed: ChangedFunction, handler: Handler) -> Co
     elif does_more:
         return None
     elif narrowed or not handler.broad:
-        if allowed or not _is_the_symptom(work, handler):
+        # A criterion such as "it imports without raising" does not ask for the error to be hidden.
+        is_asked = re.search(_ASKS_TO_GO_ON, task.description, re.IGNORECASE)
+        if is_asked or not _is_the_symptom(work, handler):
             return None
         issue = f"{function.title}() now hides the error that the task reports, and not its cause."
         plain = True
