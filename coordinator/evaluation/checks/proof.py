@@ -9,7 +9,6 @@ from coordinator.domain.documents import shorten
 from coordinator.domain.report import Attention, AttentionKind, Condition
 from coordinator.evaluation.concerns import Concern, section_for
 from coordinator.evaluation.context import EvaluationContext
-from coordinator.evaluation.languages.registry import language_of
 from coordinator.evaluation.parsing.sentences import keywords
 from coordinator.evaluation.parsing.syntax import text_of
 from coordinator.evaluation.proof.analysis import WorkAnalysis
@@ -90,9 +89,8 @@ def _other_languages(context: EvaluationContext) -> Iterator[str]:
 def _must_be_noticed(work: WorkAnalysis, changed: ChangedFunction) -> bool:
     """Return whether the round may fail if no test notices the function."""
     function = changed.now
-    language, path = language_of(function.file.path), function.file.path
-    can_be_tested = any(language_of(test) is language for test in work.tests.by_file)
-    if not can_be_tested or _OTHER_PLATFORM.search(f"{path} {function.name}"):
+    place = f"{function.file.path} {function.name}"
+    if not work.can_be_tested(function) or _OTHER_PLATFORM.search(place):
         return False
     is_asked = spells(work.task.text, function.called_as) or bool(work.claimed_behaviours)
     return _is_said_to_be_tested(work, changed) or (changed.is_new and is_asked)

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.report import AttentionKind, Condition
-from coordinator.evaluation import file_kinds
 from coordinator.evaluation.concerns import Concern, section_for
 from coordinator.evaluation.context import EvaluationContext
-from coordinator.evaluation.languages.registry import language_of
 from coordinator.evaluation.proof.aware_of_tests import aware_of_tests
 from coordinator.evaluation.proof.claims import untested_claims
 from coordinator.evaluation.proof.copied_examples import copied_examples
@@ -39,12 +37,9 @@ def _no_test_at_all(context: EvaluationContext) -> Iterator[Concern]:
     """Yield a concern if new behaviour is claimed, and the tests are as they were and passed."""
     work, subject = context.work, context.subject
     function, claims = work.main_function, work.claimed_behaviours
-    if function is None or not claims or work.changed_tests.touched or promised_test(work):
+    if function is None or not claims or work.may_have_written_a_test or promised_test(work):
         return
-    language = language_of(function.file.path)
-    can_be_tested = any(language_of(path) is language for path in work.tests.by_file)
-    has_doctests = any(b">>> " in file.source for file in work.source.files)
-    if not can_be_tested or has_doctests or any(map(file_kinds.is_test, subject.changed_paths)):
+    if not work.can_be_tested(function):
         return
     # Tests that were written beforehand fail on the base.
     if context.suite.result(subject.fork).outcome == "green":

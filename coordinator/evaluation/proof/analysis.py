@@ -59,6 +59,26 @@ class WorkAnalysis:
         )
 
     @cached_property
+    def touched_test_text(self) -> str:
+        """The whole text of each file of tests or test data that the work touched."""
+        contents = (file.new or b"" for file in self.changed_tests.touched)
+        return "\n".join(content.decode("utf-8", "replace") for content in contents)
+
+    @cached_property
+    def may_have_written_a_test(self) -> bool:
+        """Whether the work changed a test or its support, or source that has doctests."""
+        return (
+            bool(self.changed_tests.touched)
+            or any(map(file_kinds.is_test, self.subject.changed_paths))
+            or any(b">>> " in file.source for file in self.source.files)
+        )
+
+    def can_be_tested(self, function: SourceFunction) -> bool:
+        """Return whether the project has tests in the function's language."""
+        language = language_of(function.file.path)
+        return any(language_of(path) is language for path in self.tests.by_file)
+
+    @cached_property
     def tested_values(self) -> list[ValuesOfTest]:
         """The values of the tests that are touched, named, or name a changed function."""
         touched = [file for file in self.changed_tests.touched if file.new]

@@ -56,11 +56,6 @@ def untested_claims(work: WorkAnalysis) -> Iterator[Concern]:
                 break
 
 
-def _written_tests(work: WorkAnalysis) -> str:
-    """Return the whole text of each file of tests or test data that the work touched."""
-    return "\n".join((f.new or b"").decode("utf-8", "replace") for f in work.changed_tests.touched)
-
-
 def _never_mentioned(work: WorkAnalysis, criterion: str) -> str | None:
     """Find a criterion about a feature of the task for which there is neither code nor a test."""
     others = keywords(" ".join(text for text in work.task.criteria if text != criterion))
@@ -72,7 +67,7 @@ def _never_mentioned(work: WorkAnalysis, criterion: str) -> str | None:
         if keywords(word) & own
         if keywords(word) <= asked
     ]
-    texts = [_written_tests(work), *(text_of(file.root) for file in work.source.files)]
+    texts = [work.touched_test_text, *(text_of(file.root) for file in work.source.files)]
     text = "\n".join(texts).lower()
     values = re.findall(r"""\d\d+|(?<=[`"])[^`"]+(?=[`"])""", criterion.lower())
     if not subject or any(part[:5] in text for part in (*own, *values)):
@@ -84,14 +79,14 @@ def _error_never_expected(work: WorkAnalysis, criterion: str) -> str | None:
     wanted = _WANTS_AN_ERROR.search(criterion)
     if not wanted or _WANTS_NO_ERROR.search(criterion[: wanted.start()]):
         return None
-    tests = re.sub(r"t\.Error|[eE]rr\w* != nil.*\n.*", "", _written_tests(work))
+    tests = re.sub(r"t\.Error|[eE]rr\w* != nil.*\n.*", "", work.touched_test_text)
     if _EXPECTS_AN_ERROR.search(tests) or re.search(r"(?i)\b(still|as before)\b", criterion):
         return None
     return "no test of the work expects an error"
 
 
 def _value_never_used(work: WorkAnalysis, criterion: str) -> str | None:
-    tests = "\n".join([_written_tests(work), *work.tests.sources.values()])
+    tests = "\n".join([work.touched_test_text, *work.tests.sources.values()])
     for status, name in _SPELT_OUT.findall(criterion):
         if status and not re.search(rf"{status}|Status[A-Z]|HTTPStatus|HTTP_", tests):
             return f"no test has the status {status}"

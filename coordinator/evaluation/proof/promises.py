@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.report import AttentionKind, Condition
-from coordinator.evaluation import file_kinds
 from coordinator.evaluation.concerns import Concern
 from coordinator.evaluation.parsing.file_names import PROSE, extension
 from coordinator.evaluation.proof.analysis import WorkAnalysis
@@ -58,9 +57,8 @@ def _unproven(kind: AttentionKind, issue: str, fix: str, at: SourceFunction | No
 
 def _test_never_added(work: WorkAnalysis) -> Iterator[Concern]:
     subject, sentence = work.subject, promised_test(work)
-    doctests = any(re.search(rb">>> ", file.source) for file in work.source.files)
-    touched = work.changed_tests.touched or any(map(file_kinds.is_test, subject.changed_paths))
-    if sentence and not touched and not doctests and any(c.claimed for c in subject.claims()):
+    is_claimed = any(criterion.claimed for criterion in subject.claims())
+    if sentence and is_claimed and not work.may_have_written_a_test:
         issue = f"The task says '{shorten(sentence, 160)}', and the work adds no test."
         fix = "Add a test that fails without the change."
         yield _unproven(AttentionKind.NO_EVIDENCE, issue, fix, work.main_function)

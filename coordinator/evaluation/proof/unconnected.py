@@ -65,7 +65,6 @@ def _used_by_tests_alone(work: WorkAnalysis, new: list[SourceFunction]) -> Itera
     if work.task.says(r"\b(needs?|wants?|like) (an?|some) "):
         return
     old_owners = {function.owner for file in work.source.before for function in file.functions}
-    tests = "\n".join((f.new or b"").decode("utf-8", "replace") for f in work.changed_tests.touched)
     by_name = {f.owner or f.name: f for f in reversed(new[:30]) if f.owner not in old_owners - {""}}
     if any(spells(work.task.text, name) for name in by_name):
         return
@@ -73,7 +72,7 @@ def _used_by_tests_alone(work: WorkAnalysis, new: list[SourceFunction]) -> Itera
         name: function
         for name, function in by_name.items()
         if not work.is_used(function, name)
-        if re.search(rf"\b{re.escape(name)}\b", tests)
+        if re.search(rf"\b{re.escape(name)}\b", work.touched_test_text)
     }
     # A function beside code that is connected may be meant for the product's callers.
     is_all = len(new) == len(work.source.functions)
