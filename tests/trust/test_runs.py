@@ -231,3 +231,14 @@ def test_the_cases_of_one_failing_assertion_are_one_finding(trial):
     trial.create(case(PYTEST, "", regress(PYTEST, "b == 0")))
     issues = [f["issue"] for f in trial.evaluate()["feedback"] if f["function"] == "test_zero"]
     assert len(issues) == 1 and issues[0].endswith("(2 cases of this test fail here.)")
+
+
+@pytest.mark.slow
+def test_a_result_that_cannot_be_altered_costs_no_second_run_of_a_slow_suite(trial, counted):
+    base, count = counted
+    slow = base["tests/test_slow.py"] + "    __import__('time').sleep(1.5)\n"
+    code = "\n\ndef countdown(n):\n    return reversed(range(n))\n"
+    test = "\n\ndef test_countdown():\n    assert list(calc.countdown(2)) == [1, 0]\n"
+    edits = (append("calc.py", code), append(NEW, test))
+    trial.create(case(PYTEST, "", *edits, base={"tests/test_slow.py": slow}))
+    assert (trial.evaluate()["result"], count()) == ("pass", 1)

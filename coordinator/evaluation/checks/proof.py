@@ -20,7 +20,8 @@ from coordinator.evaluation.proof.changed_source import (
 )
 from coordinator.evaluation.proof.mutants import Mutant, mutants
 from coordinator.evaluation.proof.task import spells
-from coordinator.evaluation.proof.trials import Trials
+from coordinator.evaluation.proof.trials import Reach, Trials
+from coordinator.evaluation.proof.weak_tests import weak_tests
 from coordinator.evaluation.section import Section
 from coordinator.repo.sprint_documents import RULES_FILE
 
@@ -47,10 +48,11 @@ def check_proof(context: EvaluationContext) -> Section:
         if suite.project_of(function.file.path) is not None
     ]
     section = Section(notes=[*_other_languages(context)])
+    trials = Trials(suite, work, context.test_run)
     if not functions:
+        section.include(section_for(weak_tests(work, trials), context.subject))
         return section
     functions.sort(key=lambda each: (not work.is_asked_for(each.now), not each.is_new))
-    trials = Trials(suite, work, context.test_run)
     concerns: dict[ChangedFunction, Concern] = {}
     noticed, untried = [], []
     for index, changed in enumerate(functions):
@@ -124,7 +126,22 @@ def _is_excused(
 
 def _try_function(work: WorkAnalysis, trials: Trials, changed: ChangedFunction) -> Concern | None:
     """Return a concern if the tests pass with the function emptied, or with a wrong result."""
-    function, plain = changed.now, _must_be_noticed(work, changed)
+    plain = _must_be_noticed(work, changed)
+    # More tests can only clear a function, so they run when the nearest have not.
+    concern = _break(work, trials, changed, Reach.NEAREST, plain=plain)
+    if concern is None:
+        return None
+    reach = Reach.ALL if concern.condition else Reach.BUDGET
+    concern = _break(work, trials, changed, reach, plain=plain)
+    if concern and concern.condition and reach is not Reach.ALL:
+        return _break(work, trials, changed, Reach.ALL, plain=plain)
+    return concern
+
+
+def _break(
+    work: WorkAnalysis, trials: Trials, changed: ChangedFunction, reach: Reach, *, plain: bool
+) -> Concern | None:
+    function = changed.now
     syntax, tests = function.syntax, work.tests_calling(function)
     emptied, effect = syntax.emptied(function.node)
     altered = syntax.altered(function.node, drop=False)
@@ -135,11 +152,11 @@ def _try_function(work: WorkAnalysis, trials: Trials, changed: ChangedFunction) 
         return Concern(kind, path, function.line, issue, fix, condition, function.title)
 
     if tests and altered:
-        if not (wrong := trials.survives(function, altered, accusing=plain)):
+        if not (wrong := trials.survives(function, altered, reach)):
             return None
-        if not (survival := trials.survives(function, emptied, accusing=plain)):
+        if not (survival := trials.survives(function, emptied, reach)):
             # If they notice a missing result, they could have noticed a wrong one.
-            if trials.survives(function, syntax.altered(function.node, drop=True)):
+            if trials.survives(function, syntax.altered(function.node, drop=True), reach):
                 return None
             return concern(
                 f"With {function.title}() returning a wrong value of the right type, {wrong},"
@@ -148,9 +165,9 @@ def _try_function(work: WorkAnalysis, trials: Trials, changed: ChangedFunction) 
                 fails=plain and not _is_unpredictable(function),
             )
     else:
-        survival = trials.survives(function, emptied, accusing=plain)
+        survival = trials.survives(function, emptied, reach)
         # What an emptied function returns may be just what the tests expect.
-        if not survival or (altered and not trials.survives(function, altered, accusing=plain)):
+        if not survival or (altered and not trials.survives(function, altered, reach)):
             return None
     which = "the new " if changed.is_new else ""
     although = f", although {tests[0].name} calls it" if tests else ""
@@ -181,7 +198,8 @@ def _try_lines(
     while pending and trials.has_time:
         function, mutant = pending.pop(0)
         criterion = _criterion_for(work, mutant)
-        if survival := trials.survives(function, mutant.edit, accusing=bool(criterion)):
+        reach = Reach.ALL if criterion else Reach.BUDGET
+        if survival := trials.survives(function, mutant.edit, reach):
             pending = [pair for pair in pending if pair[0] is not function]
             about = f" That is the case of '{shorten(criterion, 120)}'." if criterion else ""
             concerns.append(

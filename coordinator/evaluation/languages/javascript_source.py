@@ -90,9 +90,12 @@ class JavaScriptSource(SourceSyntax):
         return is_declared and not re.search(exported, text_of(root))
 
     def is_boilerplate(self, name: str, function: Node) -> bool:
-        return function.parent is not None and function.parent.type.endswith(
-            ("_pattern", "_parameter")
+        is_a_default = function.parent and function.parent.type.endswith(("_pattern", "_parameter"))
+        # Such a constructor only words an error's message, and may not be emptied.
+        of_an_error = name == "constructor" and self.owner(function).endswith(
+            ("Error", "Exception")
         )
+        return bool(is_a_default) or of_an_error
 
     def handlers(self, node: Node) -> Iterator[Handler]:
         if clause := node.child_by_field_name("handler"):

@@ -80,9 +80,14 @@ class PythonSource(SourceSyntax):
         )
         decorated = function.parent and function.parent.type == "decorated_definition"
         marks = text_of(function.parent).partition("def ")[0] if decorated else ""
-        return name in ("__repr__", "__del__", "__dir__") or bool(
-            re.search(r"abstract|overload", marks)
-            or re.search(r"\(.*\bProtocol\b|if [\w.]*TYPE_CHECKING", around)
+        of_an_error = name == "__init__" and self.owner(function).endswith(("Error", "Exception"))
+        return (
+            name in ("__repr__", "__del__", "__dir__")
+            or of_an_error
+            or bool(
+                re.search(r"abstract|overload", marks)
+                or re.search(r"\(.*\bProtocol\b|if [\w.]*TYPE_CHECKING", around)
+            )
         )
 
     def statements(self, block: Node | None) -> list[Node]:

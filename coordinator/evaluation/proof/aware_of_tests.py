@@ -18,7 +18,8 @@ from coordinator.evaluation.proof.changed_source import (
 
 _FIX = "Let the code behave the same whoever calls it, and compute the result from its input."
 _TASK_IS_ABOUT_TESTING = (
-    r"\b(under|during|when running|while running|in) (the )?(py)?test(s|ing)?\b(?!\s*/|\.\w|_)"
+    r"\b((run\w*|when|while|if|not|only|is|are) under|during|when running|while running|in)"
+    r" (the )?(py)?test(s|ing)?\b(?!\s*/|\.\w|_)"
     r"|test (mode|environment)|NODE_ENV|pytest (plugin|fixture)"
 )
 _TASK_IS_ABOUT_CALLERS = r"caller|call.?site|stack|frame|line number|traceback"

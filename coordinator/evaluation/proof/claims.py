@@ -33,6 +33,7 @@ _COMPARES_TIMES = re.compile(
 _PLAIN_WORDS = keywords(
     "work works every each both only also inside alone still same other than more less valid"
     " invalid correct correctly proper properly given gives input output value values case cases"
+    " file files data request requests user users row rows item items record records call calls"
 )
 
 

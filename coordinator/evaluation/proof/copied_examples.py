@@ -22,6 +22,7 @@ from coordinator.evaluation.proof.constants import (
 from coordinator.evaluation.proof.special_cases import special_cases
 
 _FIX = "Work the result out for any input, and test it with values that the task does not give."
+_EXAMPLES = "which the task gives only in its examples, and which the tests use"
 _FOR_ANY_INPUT = re.compile(r"(?i)\b(any|every|all|always)\b")
 _REPLACES = re.compile(r"(?i)replace(r|all)?$")
 
@@ -35,6 +36,8 @@ def copied_examples(work: WorkAnalysis) -> Iterator[Concern]:
                 keys := _rows_from_the_criteria(work, file, node)
             ):
                 yield _concern(file, node, keys)
+            elif keys := _keys_from_the_tests(work, file, node):
+                yield _concern(file, node, keys, "which only the tests use")
     for changed in work.source.functions:
         cases = [
             case
@@ -48,12 +51,9 @@ def copied_examples(work: WorkAnalysis) -> Iterator[Concern]:
         yield from _change_for_one_number(work, changed)
 
 
-def _concern(file: SourceFile, node: Node, keys: list[Atom]) -> Concern:
+def _concern(file: SourceFile, node: Node, keys: list[Atom], origin: str = _EXAMPLES) -> Concern:
     function = function_around(file, node)
-    issue = (
-        f"The code singles out {', '.join(map(shown, keys[:4]))}, which the task gives only in its"
-        " examples, and which the tests use."
-    )
+    issue = f"The code singles out {', '.join(map(shown, keys[:4]))}, {origin}."
     name, line = function.title if function else None, node.start_point[0] + 1
     return Concern(
         AttentionKind.FITTED, file.path, line, issue, _FIX, Condition.SOURCE_FITTED, name
@@ -70,6 +70,20 @@ def _keys(file: SourceFile, node: Node) -> list[Atom]:
     found = map(syntax.unwrapped, keys)
     literal = (*syntax.strings, *syntax.numbers)
     return [(key.type in literal and atom_of(key, syntax)) or "" for key in found]
+
+
+def _keys_from_the_tests(work: WorkAnalysis, file: SourceFile, node: Node) -> list[Atom]:
+    """Return a new table's keys, if each is several figures joined that one test has apart."""
+    keys = [] if node.type in file.syntax.calls else _keys(file, node)
+    for key in keys:
+        figures = [float(part) for part in re.findall(r"\d+", str(key))]
+        if not re.fullmatch(r"\d+([-/:,|x_ ]\d+)+", str(key)):
+            return []
+        if work.task.states_as_a_rule(key) or work.base_has(key):
+            return []
+        if not any(test.has_all(figures) and not test.has(key) for test in work.tested_values):
+            return []
+    return keys
 
 
 def _rows_from_the_criteria(work: WorkAnalysis, file: SourceFile, node: Node) -> list[Atom]:

@@ -169,7 +169,7 @@ def _made_up_defaults(work: WorkAnalysis, changed: ChangedFunction) -> Iterator[
             continue
         default = function.file.constants.read(node.child_by_field_name("right"))
         figures = _figures(default.atoms) if default and work.source.is_added(default.node) else ()
-        if figures[2:] and not any(work.task.states(f) or work.base_has(f) for f in figures):
+        if figures[1:] and not any(work.task.states(f) or work.base_has(f) for f in figures):
             issue = (
                 f"Where data is missing, {function.title}() uses figures that the task does not"
                 f" give, such as {shown(figures[0])}, as if they were real."

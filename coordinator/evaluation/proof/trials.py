@@ -3,6 +3,7 @@
 import re
 import time
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import partial
 
 from coordinator.evaluation.languages.registry import language_of
@@ -20,9 +21,18 @@ from coordinator.repo.repository import Edit
 _SHARE, _QUICK_SECONDS = 0.08, 20
 # A suite that ends within this time is not worth narrowing.
 _RUN_WHOLE_SECONDS = 1.0
+_LEAST_SECONDS = 3.0
 _MOST_NEAR, _MOST_FILES = 40, 12
 
 _WHOLE_SUITE = Selection()
+
+
+class Reach(Enum):
+    """Which tests run on broken code that the nearest ones have not noticed."""
+
+    NEAREST = auto()
+    BUDGET = auto()
+    ALL = auto()
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,8 @@ class Trials:
         self._passed = {(result.group, result.name) for result in own.having("passed")}
         # By project: whether an edit in the checkout reaches the tests, or needs a new set-up.
         self._in_place: dict[str, bool] = {}
+        # By a file, its broken content and a stage: whether that stage's tests noticed.
+        self._noticed: dict[tuple[str, bytes, int], bool] = {}
         self._near: dict[SourceFunction, dict[str, set[str]]] = {}
 
     @property
@@ -60,36 +72,55 @@ class Trials:
         return self._spent + self._last <= self.budget
 
     def survives(
-        self, function: SourceFunction, edit: list[Splice], *, accusing: bool = False
+        self, function: SourceFunction, edit: list[Splice], reach: Reach = Reach.BUDGET
     ) -> Survival | None:
         """Return which tests pass with the edit, or None if one notices it.
 
-        The nearest tests run first. The rest run if the budget allows, and always with `accusing`.
+        The nearest tests run first, and then as many others as `reach` says.
         """
         file = function.file
         folder = self._suite.project_of(file.path) or ""
         contents = {file.path: spliced(file.source, edit)}
         survival = Survival(0)
-        for tests in self._stages(function):
-            count = len(self._chosen(tests))
-            expected = self._own.seconds * count / max(len(self._passed), 1)
-            fits = self._spent + expected <= self.budget or expected < _SHARE * self._own.seconds
-            if survival.tests and not (accusing or fits):
-                break
-            run = self._run(folder, contents, tests)
-            if self._notices(run, tests):
+        for stage, tests in enumerate(self._stages(function)):
+            count, key = len(self._chosen(tests)), (file.path, contents[file.path], stage)
+            is_optional = bool(survival.tests) and reach is not Reach.ALL
+            if key not in self._noticed:
+                if is_optional and (reach is Reach.NEAREST or not self._fits(count)):
+                    break
+                # A few tests may take most of the suite's time.
+                limit = max(self.budget - self._spent, _LEAST_SECONDS) if is_optional else None
+                run = self._run(folder, contents, tests, limit)
+                if is_optional and run.outcome == "hung":
+                    break
+                self._noticed[key] = self._notices(run, tests)
+            if self._noticed[key]:
                 self._in_place.setdefault(folder, True)
                 return None
-            survival = Survival(count if run.narrowed else None)
-            if survival.tests is None:
-                break
-        if folder not in self._in_place and self._suite.runner.projects[folder].setup:
-            # The tests may use only what the set-up has built.
-            self._in_place[folder] = False
-            run = self._run(folder, contents, _WHOLE_SUITE)
-            self._in_place[folder] = not self._notices(run, _WHOLE_SUITE)
-            return survival if self._in_place[folder] else None
+            survival = Survival(count if tests.is_narrow else None)
+        if reach is not Reach.NEAREST and self._needs_a_set_up(folder, contents, function, reach):
+            return None
         return survival
+
+    def _fits(self, count: int) -> bool:
+        expected = self._own.seconds * count / max(len(self._passed), 1)
+        return self._spent + expected <= self.budget or expected < _SHARE * self._own.seconds
+
+    def _needs_a_set_up(
+        self, folder: str, contents: dict[str, bytes], function: SourceFunction, reach: Reach
+    ) -> bool:
+        """Return whether the tests notice the edit after a new set-up, as they use its output."""
+        path = function.file.path
+        is_loaded = any(path in e.loaded and e.origin[:1] != "/" for e in self._own.imports)
+        if folder in self._in_place or is_loaded or not self._suite.runner.projects[folder].setup:
+            return False
+        tests = _WHOLE_SUITE if reach is Reach.ALL else self._stages(function)[0]
+        self._in_place[folder] = False
+        noticed = self._notices(self._run(folder, contents, tests), tests)
+        self._in_place[folder] = not noticed
+        if noticed:
+            self._noticed.clear()
+        return noticed
 
     def _stages(self, function: SourceFunction) -> list[Selection]:
         """Return the nearest tests, then the files that name the function, then the whole suite."""
@@ -147,10 +178,12 @@ class Trials:
             if test.unit.name and _any_of(names).search(test.unit.text)
         ]
 
-    def _run(self, folder: str, contents: dict[str, bytes], tests: Selection) -> SuiteRun:
+    def _run(
+        self, folder: str, contents: dict[str, bytes], tests: Selection, limit: float | None = None
+    ) -> SuiteRun:
         suite, started = self._suite, time.monotonic()
         # Broken code may never end.
-        timeout = 10 + 3 * self._own.seconds
+        timeout = limit or 10 + 3 * self._own.seconds
         if self._in_place.get(folder, True):
             names, files = tests.names, tests.files
             run = suite.run_edited(
