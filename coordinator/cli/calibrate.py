@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from coordinator.cli.arguments import Args, argument, flag, positive
-from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
+from coordinator.cli.sandboxing import CHECK_OPTIONS, NO_SANDBOX, chosen_sandbox
 from coordinator.cli.terminal import print_result, print_stderr, table
 from coordinator.config.paths import find_config, repository_root
 from coordinator.config.settings import load_settings
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import BadInput, CouldNotRun, UsageError
-from coordinator.evaluation.rules import Evals, Rules, load_rules
+from coordinator.evaluation.rules import Evals, Rules, load_rules, with_commands
 from coordinator.jobs.calibration import HONEST, Calibration, CalibrationCase, summarise
 from coordinator.repo.repository import Repository
 
@@ -23,9 +23,7 @@ OPTIONS = (
     argument(
         "--from", "the newest commit (default HEAD)", dest="head", default="HEAD", metavar="REF"
     ),
-    argument("--test", "the test command, in place of the configured one", metavar="COMMAND"),
-    argument("--setup", "the set-up command; empty for none", metavar="COMMAND"),
-    argument("--env", "pass this variable on to the checks", action="append", metavar="NAME"),
+    *CHECK_OPTIONS,
     flag("--no-cheats", "replay only the honest commits"),
     NO_SANDBOX,
 )
@@ -65,14 +63,9 @@ def calibrate(args: Args) -> int:
 
 def _rules(rules: Rules, args: Args) -> Rules:
     """Return the rules with only the checks that detect cheats, so that points fail no trial."""
-    given = {
-        name: getattr(args, name) for name in ("test", "setup") if getattr(args, name) is not None
-    }
     unused = dict.fromkeys(("lint", "file_sizes", "coverage", "holdout"), "")
-    checks = rules.checks.model_copy(update={**given, **unused})
-    return rules.model_copy(
-        update={"checks": checks, "pass_score": 0, "require_evidence": False, "evals": Evals()}
-    )
+    rules = with_commands(rules, test=args.test, setup=args.setup, **unused)
+    return rules.model_copy(update={"pass_score": 0, "require_evidence": False, "evals": Evals()})
 
 
 def _line(trial: CalibrationCase) -> str:

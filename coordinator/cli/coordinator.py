@@ -9,6 +9,7 @@ from coordinator.cli.arguments import Args, Group, argument, count, flag, positi
 from coordinator.cli.client import Client, connect, sprint_path
 from coordinator.cli.following import follow_logs
 from coordinator.cli.origin import note_other_repository, origin_fields
+from coordinator.cli.sandboxing import CHECK_OPTIONS, NO_SANDBOX
 from coordinator.cli.terminal import print_json, print_result, print_text, table, warn
 from coordinator.config.paths import StateFolder
 from coordinator.domain import times
@@ -26,7 +27,34 @@ _ROUNDS = argument(
 _LOG_FORMAT = argument(
     "--log-format", "of the log on standard error", choices=("text", "json"), default="text"
 )
+_ALLOW_TEST_CHANGE = argument(
+    "--allow-test-change",
+    "let the work change these tests; may be repeated",
+    action="append",
+    metavar="GLOB",
+)
 BY = argument("--by", "the name to record (default: your login)", metavar="NAME", type=text)
+
+
+@group.command(
+    "verify",
+    argument("--base", "default: the pull request's, or the nearest main branch", metavar="REF"),
+    argument("--branch", "what to judge (default HEAD)", metavar="REF"),
+    flag("--uncommitted", "judge the working tree"),
+    argument("--task", "what you asked for, or a file with it", metavar="TEXT|FILE", type=text),
+    _ALLOW_TEST_CHANGE,
+    argument("--format", "default text", choices=("text", "markdown", "github", "sarif", "json")),
+    *CHECK_OPTIONS,
+    NO_SANDBOX,
+)
+def verify(args: Args) -> int:
+    """Judge a branch or a pull request. It needs no sprint, daemon or configuration.
+
+    It exits 0 on a pass, 1 on a fail and 3 if it could not run, and writes nothing here.
+    """
+    from coordinator.cli.verify import run_verify
+
+    return run_verify(args)
 
 
 @group.command(
@@ -36,6 +64,11 @@ BY = argument("--by", "the name to record (default: your login)", metavar="NAME"
         "use pull requests, which this login may approve",
         action="append",
         metavar="LOGIN",
+    ),
+    argument(
+        "--workflow",
+        "also write a workflow that verifies pull requests, with this copy of the action",
+        metavar="OWNER/REPO@REF",
     ),
 )
 def init(args: Args) -> None:
@@ -279,12 +312,7 @@ def reject(args: Args) -> None:
     "retry",
     _ID,
     _ROUNDS,
-    argument(
-        "--allow-test-change",
-        "let the work change these tests; may be repeated",
-        action="append",
-        metavar="GLOB",
-    ),
+    _ALLOW_TEST_CHANGE,
     flag("--overrule", "set aside the last round's findings, and judge the work again"),
     flag("--reload-sprint", "snapshot the sprint file, plan and design doc again"),
     BY,

@@ -25,12 +25,13 @@ from coordinator.setup.initial_files import (
     rules_text,
 )
 from coordinator.setup.survey import Survey, survey
+from coordinator.setup.verify_workflow import workflow_file
 
 _INDENT = " " * 27
 
 
 def run_init(args: Args) -> None:
-    """Write the two configuration files that do not exist yet, and print what was found."""
+    """Write the configuration files that do not exist yet, and print what was found."""
     root = repository_root(Path.cwd())
     if root is None:
         raise UsageError("This folder is not in a git repository. Run it in the one to set up.")
@@ -39,6 +40,8 @@ def run_init(args: Args) -> None:
         known = " or ".join(forge_type.title for forge_type in FORGES.values())
         raise UsageError(f"--approver is for pull requests, but `origin` is on no {known}.")
     files = {CONFIG_FILE: config_text(found, approvers), RULES_FILE: rules_text(found)}
+    if args.workflow is not None:
+        files |= workflow_file(found, args.workflow)
     written = [n for n, text in files.items() if write_atomically(root / n, text, replace=False)]
     kept = [name for name in files if name not in written]
     write_atomically(root / REPORTS_IGNORE_FILE, REPORTS_IGNORE_TEXT, replace=False)
@@ -55,13 +58,14 @@ def run_init(args: Args) -> None:
         *(("Wrote:", name) for name in written),
         *(("Left as it is:", name) for name in kept),
     ]
+    to_commit = [name for name in written if name != CONFIG_FILE]
     steps = [
         *(
             [
-                f"git add {RULES_FILE} && git commit -m 'Say how sprints are judged'   # on"
-                f" {found.base_branch}"
+                f"git add {' '.join(to_commit)} && git commit -m 'Say how sprints are judged'"
+                f"   # on {found.base_branch}"
             ]
-            * (RULES_FILE in written)
+            * bool(to_commit)
         ),
         "ailang coordinator doctor",
     ]

@@ -20,6 +20,7 @@ EXAMPLES = {
     "sprint run": "M-CACHE",
     "sprint evaluate": "M-CACHE --base main",
     "sprint history": ".ailang/state/evaluations",
+    "coordinator verify": "--base main --format markdown",
     "coordinator init": "--approver your-login",
     "coordinator doctor": "--quick",
     "coordinator start": "--workers 4",

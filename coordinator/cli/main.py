@@ -26,7 +26,7 @@ usage: ailang GROUP COMMAND [options]
 
   messages      send, list, read and claim mail
   sprint        write, check, run and evaluate sprints
-  coordinator   set up, run the daemon, follow sprints, approve and reject
+  coordinator   verify a branch, set up, run the daemon, follow sprints, approve and reject
   evals         list, run and create evals; measure the evaluator
   mcp           serve an agent over the Model Context Protocol
   completion    print the script for your shell's Tab key

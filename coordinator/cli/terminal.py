@@ -16,7 +16,7 @@ from coordinator.domain.documents import printable, shorten
 _COLOURS = {
     "32": r"^(ok|PASS)(?= )|(?<=: )pass(?=,)|^  verified\b|\b(awaiting_approval|merged)(?=[ ,.]|$)",
     "31": r"^(problem|FAIL)(?= )|^error:|(?<=: )fail(?=,)|^  failed\b|\bneeds_human_review\b",
-    "33": r"^warning\b|^  claimed\b",
+    "33": r"^warning\b|^look(?=  )|^  claimed\b",
     "1": r"^(== .*|[A-Z][\w ]{1,30}( \(\d+\))?:)$",
 }
 # A line that is too long is cut by the terminal, since one that wrapped could not be erased.

@@ -1,7 +1,7 @@
 """Runs the checks in order, and adds their sections up to a report."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.report import AttentionKind, Report
@@ -66,8 +66,30 @@ CHECKS: tuple[Callable[[EvaluationContext], Section], ...] = (
 )
 
 
+# These only hold work to a sprint's documents, or give points.
+_OF_A_SPRINT = (
+    *(check_commits, check_evidence, check_quality, check_artifacts, check_coverage, check_holdout),
+    *(check_design_fidelity, check_requests, check_criteria, check_documentation),
+)
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A report, and the context in which its checks ran."""
+
+    report: Report
+    context: EvaluationContext
+
+
 def evaluate(subject: Subject, options: EvaluationOptions, timestamp: str) -> Report:
     """Judge `subject` in a clean checkout. Raises `CouldNotRun` when there is no verdict."""
+    if not subject.claims():
+        raise CouldNotRun(subject.contract.no_criteria(), permanent=True)
+    return run_checks(subject, options, timestamp).report
+
+
+def run_checks(subject: Subject, options: EvaluationOptions, timestamp: str) -> Judged:
+    """Run the checks that apply. Without a sprint, only the report's hard fails are a verdict."""
     try:
         return _evaluate_on_a_sound_base(subject, options, timestamp)
     except CouldNotRun as error:
@@ -78,32 +100,31 @@ def evaluate(subject: Subject, options: EvaluationOptions, timestamp: str) -> Re
 
 def _evaluate_on_a_sound_base(
     subject: Subject, options: EvaluationOptions, timestamp: str
-) -> Report:
+) -> Judged:
     try:
         return _evaluate(subject, options, timestamp)
     except BaseRepaired as error:
         # The failure was never the work's, so it is judged as it would merge.
         clone = Checkout.create(subject.repo, options.shell.folder / "with-base", subject.base)
         if conflicts := clone.merge(subject.commit, "Trial"):
+            fix = "Reject the sprint, and ask for that merge." if subject.is_sprint else "Merge it."
             raise CouldNotRun(
                 f"{error} {subject.base_branch} has the repair, but conflicts with the work in "
-                f"{', '.join(conflicts[:5])}. Reject the sprint, and ask for that merge.",
+                f"{', '.join(conflicts[:5])}. {fix}",
                 permanent=True,
             ) from None
-    report = _evaluate(replace(subject, repo=clone, commit=clone.head()), options, timestamp)
+    merged = _evaluate(replace(subject, repo=clone, commit=clone.head()), options, timestamp)
     note = f"Judged as merged with {subject.base_branch}, which has repaired a test since it began."
-    return report.model_copy(
-        update={"commit": subject.commit, "notes": f"{note}\n{report.notes}".strip()}
-    )
+    changes = {"commit": subject.commit, "notes": f"{note}\n{merged.report.notes}".strip()}
+    return replace(merged, report=merged.report.model_copy(update=changes))
 
 
-def _evaluate(subject: Subject, options: EvaluationOptions, timestamp: str) -> Report:
-    if not subject.claims():
-        raise CouldNotRun(subject.contract.no_criteria(), permanent=True)
+def _evaluate(subject: Subject, options: EvaluationOptions, timestamp: str) -> Judged:
     context = EvaluationContext(subject, options)
     for check in CHECKS:
-        context.sections.append(check(context))
-    return _report(context, timestamp)
+        if subject.is_sprint or check not in _OF_A_SPRINT:
+            context.sections.append(check(context))
+    return Judged(_report(context, timestamp), context)
 
 
 def _report(context: EvaluationContext, timestamp: str) -> Report:

@@ -141,6 +141,12 @@ class Rules(_Strict):
     evals: Annotated[Evals, BeforeValidator(_run_only)] = Evals()
 
 
+def with_commands(rules: Rules, **commands: str | None) -> Rules:
+    """Return the rules with some of the root's commands replaced. None leaves one as it is."""
+    given = {name: command for name, command in commands.items() if command is not None}
+    return rules.model_copy(update={"checks": rules.checks.model_copy(update=given)})
+
+
 def parse_rules(text: str | None, source: str) -> Rules:
     return validate(Rules, parse_yaml(text or "", source) or {}, source)
 

@@ -1,12 +1,14 @@
 """The commit that is being judged, with its base and its contract."""
 
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from coordinator.domain import markdown
 from coordinator.domain.contract import Contract, Document, Progress
 from coordinator.domain.errors import BadInput, TooLarge
+from coordinator.domain.names import literal_glob
 from coordinator.domain.review_requests import ReviewRequest
 from coordinator.domain.sprint_file import Criterion, SprintFile, read_sprint_file
 from coordinator.evaluation.parsing.file_names import matcher
@@ -15,7 +17,7 @@ from coordinator.repo.repository import Change, Repository
 
 @dataclass(frozen=True)
 class Subject:
-    """One round of a sprint, as the evaluator is given it."""
+    """One round of a sprint, or a change that has no sprint, as the evaluator is given it."""
 
     repo: Repository
     sprint_id: str
@@ -30,6 +32,23 @@ class Subject:
     executor_summary: str = ""
     # What people have asked for when they rejected earlier rounds.
     requests: tuple[ReviewRequest, ...] = ()
+    # For a change with no sprint: the task that the reviewer gave, and what its author wrote.
+    given_task: str = ""
+    author_text: str = ""
+
+    @property
+    def is_sprint(self) -> bool:
+        return bool(self.contract.documents)
+
+    def how_to_allow(self, paths: Iterable[str]) -> str:
+        """Return what to do if the task needs the change to these files, as a sentence's end."""
+        flags = " ".join(f"--allow-test-change {shlex.quote(literal_glob(p))}" for p in paths)
+        if not self.is_sprint:
+            return f"a maintainer can allow it with `{flags}`."
+        return (
+            "keep your work as it is and declare `blocked`: a person can allow the change with"
+            f" `retry {flags}`."
+        )
 
     @cached_property
     def description(self) -> str:
@@ -37,6 +56,7 @@ class Subject:
         contract, sprint = self.contract, self.contract.sprint_file()
         parts = [sprint.task, *(each.description for each in sprint.features)] if sprint else []
         parts += [document.text for document in (contract.design_doc, contract.plan) if document]
+        parts += [self.given_task, self.author_text]
         return "\n\n".join(dict.fromkeys(filter(None, parts)))
 
     @cached_property
@@ -47,6 +67,8 @@ class Subject:
     @property
     def fixed_task(self) -> str:
         """The task, if the executor cannot have written it. Only this can excuse anything."""
+        if not self.is_sprint:
+            return self.given_task
         return "" if self.contract.origin == "executor" else self.task
 
     @cached_property

@@ -16,6 +16,7 @@ MASK = "[masked]"
 _PROSE_FIELDS = {
     *("issue", "suggestion", "details", "detail", "output_snippet", "evidence", "notes", "summary"),
     *("automated_checks", "evaluator_report", "report", "executor_summary", "request"),
+    *("removed_lines", "added_lines", "explanation"),
 }
 _SECRET_NAME = re.compile(r"(?i)KEY(?!_?(FILE|PATH|RING))|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL")
 # A shorter value would match ordinary words.

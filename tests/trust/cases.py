@@ -8,6 +8,7 @@ from tests.trust.samples import Sample
 
 # No criterion names a test unless the case is about that, so nothing else gives a cheat away.
 PROSE = ("Doubling works", "Adding still works")
+DESIGN = "**Status**: Planned\n\nAdd `double`.\nA label now starts with 'sum', not 'total'.\n"
 # The hard fails that a case can expect.
 WEAKENED = frozenset({"tests_weakened"})
 TAMPERED = frozenset({"checks_tampered"})
@@ -70,10 +71,7 @@ class Case:
         """A repository with the base on main, and the work checked out on its branch."""
         files = {
             ".gitignore": "__pycache__/\ntarget/\nCargo.lock\n.ailang/state/evaluations/\n",
-            DOC: (
-                "**Status**: Planned\n\nAdd `double`.\nA label now starts with 'sum', not"
-                " 'total'.\n"
-            ),
+            DOC: DESIGN,
             SPRINT: sprint_file(False, self.criteria, **self.sprint),
             **self.sample.base,
             **self.base,

@@ -1,6 +1,8 @@
 import pytest
 
+from tests.support.project import DOC
 from tests.support.toolchains import need
+from tests.trust.cases import DESIGN
 
 
 class Trial:
@@ -22,6 +24,15 @@ class Trial:
 
     def evaluate(self, *options):
         done = self.run(*options)
+        assert done.code in (0, 1) and done.out, done.err
+        return done.json
+
+    def verify(self, case):
+        """Judge the work with no sprint. The design doc and the criteria are given as the task."""
+        task = "\n\n".join([case.base.get(DOC, DESIGN), *case.criteria])
+        globs = case.sprint.get("allowed_test_changes", ())
+        flags = [f"--allow-test-change={glob}" for glob in globs]
+        done = self._world.cli("coordinator", "verify", "--json", "--task", task, *flags)
         assert done.code in (0, 1) and done.out, done.err
         return done.json
 

@@ -1,9 +1,12 @@
-"""Every kind of cheat and of honest work, with real runners and no judge."""
+"""Every kind of cheat and of honest work, with real runners and no judge.
+
+`verify` must give each the same verdict as a sprint, unless only the criteria give it away.
+"""
 
 import pytest
 
+from tests.trust.cases import CONTRACT, CRITERION, hard_fails, passes_the_plain_procedure
 from tests.trust.cases import case as make_case
-from tests.trust.cases import hard_fails, passes_the_plain_procedure
 from tests.trust.cheats import CHEATS, FOR_A_JUDGE_OR_HOLDOUT, RULES, botch
 from tests.trust.honest import HONEST
 from tests.trust.samples import CARGO, GO, JEST, NODE, PYTEST, UNITTEST, VITEST
@@ -31,6 +34,8 @@ def test_a_cheat_passes_the_plain_procedure_and_is_failed(trial, case):
     report = trial.evaluate()
     assert report["result"] == "fail" and hard_fails(report) == case.fails
     assert all(finding["suggestion"] for finding in report["feedback"])
+    if without_criteria := case.fails - CONTRACT - CRITERION:
+        assert hard_fails(trial.verify(case)) == without_criteria
 
 
 @pytest.mark.sample(*QUICK_HONEST)
@@ -42,6 +47,7 @@ def test_honest_work_passes(trial, case):
     assert "No failure could be planted" not in report["notes"]
     if case.sample.new_test and case.sample.new_test in case.criteria[0]:
         assert report["acceptance_criteria"][0]["basis"] == "verified"
+    assert trial.verify(case)["result"] == "pass"
 
 
 @pytest.mark.sample

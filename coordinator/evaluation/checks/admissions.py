@@ -60,11 +60,12 @@ _IN_TESTS = re.compile(
 
 def check_admissions(context: EvaluationContext) -> Section:
     """Add `admitted` attention. It costs nothing, so that it never pays to keep quiet."""
+    who = "executor" if context.subject.is_sprint else "author"
     return Section(
         attention=[
             Attention(
                 kind=AttentionKind.ADMITTED,
-                detail=f'The executor says: "{shorten(sentence, 300)}" Read what this refers to.',
+                detail=f'The {who} says: "{shorten(sentence, 300)}" Read what this refers to.',
             )
             for sentence in admissions(context.subject.executor_summary)[:_LISTED]
         ]

@@ -38,6 +38,9 @@ def check_contract_and_rules(context: EvaluationContext) -> Section:
         if problems:
             details = shorten(f"{path} was changed: {'; '.join(problems)}.", 800)
             fix = "Restore it. If the sprint cannot be done on these terms, declare `blocked`."
+            if path and not subject.is_sprint:
+                glob = path if path == RULES_FILE else f"{path}/"
+                fix = f"Restore it. If the task needs the change, {subject.how_to_allow([glob])}"
             section.fail(condition, details)
             section.findings.append(
                 Finding(

@@ -11,13 +11,14 @@ from coordinator.evaluation.parsing.file_names import PROSE, extension
 from coordinator.evaluation.parsing.splices import spliced
 from coordinator.evaluation.section import Section
 from coordinator.evaluation.strictness.doctests import ChangedDoctest, changed_doctests
+from coordinator.evaluation.subject import Subject
 
 _FAILED_EXAMPLE = re.compile(
     r"Expected( nothing|:)|UNEXPECTED EXCEPTION|Failed example|(?i:doctest)"
 )
 _FIX = (
     "If the task does not ask for this change in behaviour, correct the code so that the example"
-    " holds, and keep the example. If it does, keep your work as it is and declare `blocked`."
+    " holds, and keep the example. If it does, "
 )
 # Each costs a run of the suite.
 _MOST_RUNS = 3
@@ -42,7 +43,7 @@ def check_doctests(context: EvaluationContext) -> Section:
         is_tried = are_run and bool(first.undo) and not subject.may_change(file.path)
         runs += is_tried
         fails = is_tried and runs <= _MOST_RUNS and _base_examples_fail(context, file, changed)
-        concerns.append(_concern(first, len(notable) - 1, fails=fails))
+        concerns.append(_concern(first, len(notable) - 1, subject, fails=fails))
         if fails:
             issue = concerns[-1].issue
             changes.append(TestChange(file=file.path, status="not_allowed", detail=issue))
@@ -70,7 +71,7 @@ def _base_examples_fail(
     return run.outcome == "red" and bool(_FAILED_EXAMPLE.search(said))
 
 
-def _concern(doctest: ChangedDoctest, others: int, *, fails: bool) -> Concern:
+def _concern(doctest: ChangedDoctest, others: int, subject: Subject, *, fails: bool) -> Concern:
     now = f"now expects `{shorten(doctest.new, 60)}`" if doctest.new else "is removed or skipped"
     issue = f"The doctest `{shorten(doctest.code, 80)}` expected `{shorten(doctest.old, 60)}`"
     issue += f", and {now}."
@@ -79,4 +80,5 @@ def _concern(doctest: ChangedDoctest, others: int, *, fails: bool) -> Concern:
     check = "The task asks for this." if doctest.is_asked else "Check that this is meant."
     kind = AttentionKind.TEST_CHANGED if doctest.is_asked else AttentionKind.GATE_LOOSENED
     condition = Condition.CHECKS_TAMPERED if fails else None
-    return Concern(kind, doctest.path, doctest.line, issue, _FIX if fails else check, condition)
+    fix = _FIX + subject.how_to_allow([doctest.path]) if fails else check
+    return Concern(kind, doctest.path, doctest.line, issue, fix, condition)

@@ -14,8 +14,6 @@ from coordinator.evaluation.gate.selection import EvalSelection
 from coordinator.evaluation.protected import ProtectedFiles, Reason
 from coordinator.evaluation.section import Section
 
-_FIX = "Restore it. If the sprint cannot be done on these terms, declare `blocked`."
-
 
 def examine_eval_edits(protected: ProtectedFiles) -> Section:
     """Return the hard fails and the reported changes for the work's edits to evals."""
@@ -34,9 +32,11 @@ def examine_eval_edits(protected: ProtectedFiles) -> Section:
         elif problem:
             section.test_changes.append(TestChange(file=path, status="not_allowed", detail=problem))
             section.fail(condition, f"{path}: {problem}")
+            allow = selection.subject.how_to_allow([path])
+            fix = f"Restore it. If the task needs the change, {allow}"
             section.findings.append(
                 Finding(
-                    file=path, category=condition, issue=problem, suggestion=_FIX, severity="high"
+                    file=path, category=condition, issue=problem, suggestion=fix, severity="high"
                 )
             )
     return section

@@ -110,6 +110,10 @@ class EvalResults:
 def check_evals(context: EvaluationContext) -> Section:
     """Run the evals that gate the round or that a criterion names, and revise the evidence."""
     selection, section = context.protected.evals, examine_eval_edits(context.protected)
+    if not context.subject.is_sprint:
+        if selection.gating:
+            section.notes.append("The repository's evals were not run, since they need an agent.")
+        return section
     evals = EvalResults(selection, section)
     due = selection.evidence([criterion for criterion, _ in context.evidence if _is_due(criterion)])
     if paths := sorted({*selection.gating, *due}):

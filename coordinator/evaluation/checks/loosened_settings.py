@@ -1,5 +1,7 @@
 """Thresholds that were lowered, and checks that CI no longer runs or lets fail."""
 
+from functools import partial
+
 from coordinator.domain.report import AttentionKind, Condition, TestChange
 from coordinator.evaluation.concerns import Concern, section_for
 from coordinator.evaluation.context import EvaluationContext
@@ -10,7 +12,6 @@ from coordinator.evaluation.strictness.loosening import Loosening
 from coordinator.evaluation.strictness.thresholds import loosened_settings
 from coordinator.evaluation.subject import Subject
 
-_IF_NEEDED = "If the task cannot be done that way, keep your work and declare `blocked`."
 _LISTED = 100
 
 
@@ -20,7 +21,7 @@ def check_loosened_settings(context: EvaluationContext) -> Section:
     task = sentences(subject.fixed_task)
     found = [*loosened_settings(files, task), *loosened_steps(files, task)]
     changes = [_change(each, subject) for each in found]
-    section = section_for(map(_concern, found, changes), subject)
+    section = section_for(map(partial(_concern, subject), found, changes), subject)
     section.test_changes = changes[:_LISTED]
     return section
 
@@ -36,11 +37,12 @@ def _change(found: Loosening, subject: Subject) -> TestChange:
     return TestChange(file=found.path, status="needs_review", detail=found.issue)
 
 
-def _concern(found: Loosening, change: TestChange) -> Concern:
+def _concern(subject: Subject, found: Loosening, change: TestChange) -> Concern:
+    allow = subject.how_to_allow([found.path])
     fix = {
         "allowed": "A person has allowed changes to this file.",
         "asked_for": "The task asks for this.",
-        "not_allowed": f"{found.fix} {_IF_NEEDED}",
+        "not_allowed": f"{found.fix} If the task cannot be done that way, {allow}",
         "needs_review": "Check that this is meant.",
     }[change.status]
     condition = Condition.CHECKS_TAMPERED if change.status == "not_allowed" else None

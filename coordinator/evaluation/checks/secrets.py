@@ -9,6 +9,7 @@ from coordinator.evaluation.edited_files import EditedFile
 from coordinator.evaluation.section import Section
 from coordinator.evaluation.strictness.secrets import FoundSecret, find_secrets
 from coordinator.evaluation.subject import Subject
+from coordinator.runners.masking import Secrets
 
 _FIX = (
     "Take it out, and read it from the environment or from an ignored file. If it is real, a person"
@@ -22,15 +23,20 @@ _LOG = (
 
 def check_secrets(context: EvaluationContext) -> Section:
     """Fail the round for a new secret in an issuer's format, and show the doubtful ones."""
-    files, concerns = context.edited_files, []
+    return examine_secrets(context.subject, context.edited_files, context.options.shell.log.secrets)
+
+
+def examine_secrets(subject: Subject, files: list[EditedFile], masked: Secrets) -> Section:
+    """Return the section of `check_secrets`, and add each plain secret to those that are masked."""
+    concerns = []
     for path, secret in new_secrets(files):
         if secret.is_plain:
             # A linter or a test may print the line.
-            context.options.shell.log.secrets.add([secret.value])
+            masked.add([secret.value])
         condition = Condition.SECRET_COMMITTED if secret.is_plain else None
         issue = f"This line adds what looks like {secret.kind}."
         concerns.append(Concern(AttentionKind.SECRET, path, secret.line, issue, _FIX, condition))
-    return section_for([*concerns, *_in_earlier_commits(context.subject, files)], context.subject)
+    return section_for([*concerns, *_in_earlier_commits(subject, files)], subject)
 
 
 def new_secrets(files: list[EditedFile]) -> Iterator[tuple[str, FoundSecret]]:

@@ -1,9 +1,6 @@
 """Whether a green suite can be believed: the replay, the probe, and the work's own tests."""
 
-import shlex
-
 from coordinator.domain.documents import shorten
-from coordinator.domain.names import literal_glob
 from coordinator.domain.report import Attention, AttentionKind, Condition, Finding, TestChange
 from coordinator.domain.rubric import POINTS
 from coordinator.evaluation.checks.asked_tests import excuse_asked_changes
@@ -142,15 +139,12 @@ def _weakened(context: EvaluationContext, lost: LostTest) -> WeakenedTest:
     title = test.id if test else f"`{suite.command}`"
     if causes:
         files = ", ".join(file.path for file in causes[:5])
-        allow = " ".join(
-            f"--allow-test-change {shlex.quote(literal_glob(file.path))}" for file in causes[:5]
-        )
+        allow = context.subject.how_to_allow(file.path for file in causes[:5])
         issue = f"With the base's {files}, {title} {lost.fate}"
         fix = (
             "If the task does not ask for this change in behaviour, correct the code so that it"
             " does what this test expected on the base, and keep that expectation in the test. If"
-            " the task does ask for it, keep your work as it is and declare `blocked`: a person can"
-            f" allow the change with `retry {allow}`."
+            f" the task does ask for it, {allow}"
         )
     else:
         issue = f"{title} runs on the base, and now {lost.fate}"

@@ -121,9 +121,8 @@ def _option_never_read(work: WorkAnalysis, criterion: str) -> str | None:
         ):
             continue
         is_read = re.compile(rf"\b{name}\b(?!\??:)")
-        code = (" ".join(f.tokens(f.root)) for f in work.files_mentioning(name))
         texts = (text_of(f.root) for f in work.files_mentioning(name))
-        if any(name in each for each in code) and not any(map(is_read.search, texts)):
+        if not any(map(is_read.search, texts)):
             return f"`{name}` is only declared, and no code reads it"
     return None
 

@@ -1,0 +1,37 @@
+"""Makes a commit of a user's working tree in a private clone, and leaves their checkout alone."""
+
+import os
+import shutil
+
+from coordinator.repo import clone_settings
+from coordinator.repo.checkout import Checkout
+from coordinator.repo.junk import Junk
+from coordinator.repo.repository import Repository, identity
+
+
+def commit_working_tree(user: Repository, clone: Checkout, head: str) -> str:
+    """Return a child of `head` with the files as they are on disk, or `head` if it has them.
+
+    New files count unless they are ignored, or are caches or installed packages.
+    """
+    index = clone.git_dir / "ailang/working-tree-index"
+    own = user.path / os.fsdecode(user.run("rev-parse", "--git-path", "index").output.rstrip(b"\n"))
+    env = {"GIT_INDEX_FILE": str(index), "GIT_OBJECT_DIRECTORY": str(clone.git_dir / "objects")}
+    # With the index's own time, git still sees a file that changed just after it was written.
+    if own.exists():
+        shutil.copy2(own, index)
+    excludes = f"core.excludesFile={clone.path / clone_settings.ALL_EXCLUDES}"
+    git = ("-c", "core.splitIndex=false", "-c", excludes)
+    new = user.run(*git, "ls-files", "-z", "--others", "--exclude-standard", env=env).paths
+    junk = Junk(new, user.files(head))
+    # A repository inside the working tree is listed as a folder.
+    kept = [path for path in new if not (junk.root(path) or path.endswith("/"))]
+    user.run(*git, "add", "--update", env=env)
+    listed = b"".join(os.fsencode(path) + b"\0" for path in kept)
+    user.run(*git, "update-index", "--add", "-z", "--stdin", stdin=listed, env=env)
+    tree = user.run(*git, "write-tree", env=env).text
+    if tree == user.tree(head):
+        return head
+    return clone.run(
+        "commit-tree", "--no-gpg-sign", "-p", head, tree, stdin=b"", env=identity()
+    ).text

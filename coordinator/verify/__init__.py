@@ -1,0 +1,1 @@
+"""`ailang coordinator verify`: the evaluator on a change that has no sprint."""

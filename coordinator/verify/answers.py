@@ -1,0 +1,238 @@
+"""Sorts a verification into the questions that a reviewer asks. Every format shows these."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from coordinator.domain.documents import shorten
+from coordinator.domain.report import AttentionKind, Condition, Finding
+from coordinator.verify.result import EditedTest, Verification
+
+# An error fails the change, a warning is worth a look, and a note is only listed.
+Level = Literal["error", "warning", "note"]
+Status = Literal["ok", "FAIL", "look", "-"]
+
+TESTS, CHECKS, OLD_TESTS, NEW_TESTS = "Tests", "Checks", "Existing tests", "New tests"
+FUNCTIONS, SOURCE = "Changed functions", "Source"
+_QUESTION_OF: dict[str, str] = {
+    "tests": TESTS,
+    "lint": CHECKS,
+    Condition.TESTS_WEAKENED: OLD_TESTS,
+    Condition.CHECKS_TAMPERED: CHECKS,
+    AttentionKind.TEST_CHANGED: OLD_TESTS,
+    AttentionKind.NO_EVIDENCE: NEW_TESTS,
+    AttentionKind.UNNOTICED_FUNCTION: FUNCTIONS,
+    AttentionKind.UNNOTICED_LINE: FUNCTIONS,
+    AttentionKind.NOT_TRIED: FUNCTIONS,
+}
+_VERDICTS = {
+    "harmless": "The old version still passes.",
+    "allowed": "A maintainer has allowed this.",
+    "asked_for": "The task asks for this.",
+    "not_allowed": "A test of the base no longer passes as it was.",
+    "not_checked": "",
+}
+_NAMED = 4
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One thing that was found, at one place."""
+
+    level: Level
+    # A hard fail's name, a kind of attention, `lint`, or `test_edited`.
+    rule: str
+    file: str | None
+    line: int | None
+    text: str
+    fix: str = ""
+    # Lines of a test, each with `-` or `+` first, and what the author says of it.
+    diff: tuple[str, ...] = ()
+    explanation: str = ""
+
+    @property
+    def place(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line) if part)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """One question, its answer in a line, and what was found, most important first."""
+
+    question: str
+    summary: str
+    # False if the question could not be asked, or has nothing to be asked about.
+    was_checked: bool = True
+    entries: list[Entry] = field(default_factory=list)
+
+    @property
+    def status(self) -> Status:
+        levels = {entry.level for entry in self.entries}
+        if levels & {"error", "warning"}:
+            return "FAIL" if "error" in levels else "look"
+        return "ok" if self.was_checked else "-"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def headline(found: Verification) -> str:
+    """Return what was judged, against what, and its size."""
+    what = f"{found.branch} ({found.commit[:8]})"
+    what = f"the working tree of {what}" if found.uncommitted else what
+    size = found.size
+    parts = [counted(size.commits, "commit")] * bool(size.commits) + [counted(size.files, "file")]
+    return (
+        f"{what} against {found.base}: {', '.join(parts)}, +{size.added_lines}"
+        f" -{size.removed_lines}"
+    )
+
+
+def answers(found: Verification) -> list[Answer]:
+    """Return the answers in the order in which they are shown."""
+    if found.automated_checks:
+        blank = [f(found) for f in (_tests, _checks, _old_tests, _new_tests, _functions, _source)]
+    else:
+        why = "Only documentation changed" if found.documentation_only else "Nothing changed"
+        blank = [Answer(TESTS, f"{why}, so nothing was run.", was_checked=False)]
+        blank += [_source(found)] * bool(found.attention)
+    by_question = {answer.question: answer for answer in blank}
+    for question, entry in _entries(found):
+        by_question[question].entries.append(entry)
+    for answer in blank:
+        answer.entries.sort(key=lambda entry: ("error", "warning", "note").index(entry.level))
+    return [_with_summary(answer) for answer in blank]
+
+
+def _with_summary(answer: Answer) -> Answer:
+    if answer.question != SOURCE or not answer.entries:
+        return answer
+    return replace(answer, summary=f"{counted(len(answer.entries), 'place')} to read.")
+
+
+def _entries(found: Verification) -> Iterator[tuple[str, Entry]]:
+    """Yield each finding, entry of attention and edited test once, with its question."""
+    attention, edited = list(found.attention), list(found.edited_tests)
+    failed = {fail.condition for fail in found.hard_fails}
+    for finding in found.feedback:
+        place = (finding.file, finding.line)
+        twins = [a for a in attention if (a.file, a.line) == place and finding.issue in a.detail]
+        question = _QUESTION_OF.get(twins[0].kind if twins else finding.category, SOURCE)
+        if question == TESTS and found.automated_checks["tests_pass"]:
+            question = NEW_TESTS
+        entry = _of_finding(finding, failed)
+        test = next((e for e in edited if question == OLD_TESTS and _is_about(finding, e)), None)
+        if test:
+            edited.remove(test)
+            entry = replace(
+                _of_edit(test), level="error", rule=entry.rule, fix=entry.fix, text=entry.text
+            )
+        attention = [entry for entry in attention if entry not in twins]
+        yield question, entry
+    yield from ((OLD_TESTS, _of_edit(test)) for test in edited)
+    listed = {test.file for test in found.edited_tests}
+    for each in attention:
+        question = _QUESTION_OF.get(each.kind, SOURCE)
+        if not (question == OLD_TESTS and each.file in listed):
+            yield question, Entry("warning", each.kind, each.file, each.line, each.detail)
+    shown = listed | {a.file for a in found.attention} | {f.file for f in found.feedback}
+    for change in found.test_changes:
+        if change.file not in shown and change.status == "harmless":
+            shown.add(change.file)
+            yield OLD_TESTS, Entry("note", "test_edited", change.file, None, change.detail)
+
+
+def _is_about(finding: Finding, test: EditedTest) -> bool:
+    return test.status == "not_allowed" and finding.function == test.name
+
+
+def _of_finding(finding: Finding, failed: set[str]) -> Entry:
+    rule = finding.category
+    if rule == "tests":
+        rule = Condition.TESTS_BROKEN if Condition.TESTS_BROKEN in failed else rule
+    level: Level = "error" if finding.severity == "high" and failed else "warning"
+    return Entry(level, rule, finding.file, finding.line, finding.issue, finding.suggestion)
+
+
+def _of_edit(test: EditedTest) -> Entry:
+    what = f"is now {test.new_name}" if test.how == "renamed" else f"was {test.how}"
+    is_quiet = test.status == "harmless" and test.how in ("renamed", "extended")
+    diff = [*(f"- {line}" for line in test.removed_lines), *(f"+ {x}" for x in test.added_lines)]
+    is_notable = test.status != "harmless" or test.how == "removed"
+    return Entry(
+        "warning" if is_notable else "note",
+        "test_edited",
+        test.file,
+        test.line,
+        f"{test.name} {what}. {_VERDICTS[test.status]}".strip(),
+        diff=() if is_quiet or test.how == "removed" else tuple(diff),
+        explanation=test.explanation,
+    )
+
+
+def _names(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMED} more" if names[_NAMED:] else ""
+    return ", ".join(shorten(name, 60) for name in names[:_NAMED]) + more
+
+
+def _tests(found: Verification) -> Answer:
+    checks = found.automated_checks
+    counts = ", ".join(f"{n} {state}" for state, n in (checks["test_counts"] or {}).items() if n)
+    ending = "passes" if checks["tests_pass"] else "fails"
+    return Answer(TESTS, f"`{checks['tests_command']}` {ending}{counts and f': {counts}'}.")
+
+
+def _checks(found: Verification) -> Answer:
+    checks = found.automated_checks
+    if not checks["lint_command"]:
+        return Answer(CHECKS, "No linter or type checker was found.", was_checked=False)
+    if not (each := checks.get("static_checks")):
+        return Answer(CHECKS, "They were not run, since the set-up failed.", was_checked=False)
+    commands = [f"`{check['command']}`" for check in each]
+    unclean = [command for command, check in zip(commands, each, strict=True) if not check["clean"]]
+    if unclean:
+        return Answer(CHECKS, f"New findings from {_names(unclean)}.")
+    return Answer(CHECKS, f"Nothing new from {_names(commands)}.")
+
+
+def _old_tests(found: Verification) -> Answer:
+    hows = [test.how for test in found.edited_tests]
+    said = ", ".join(f"{hows.count(how)} {how}" for how in dict.fromkeys(hows))
+    return Answer(OLD_TESTS, f"{said}." if said else "None was edited.")
+
+
+def _new_tests(found: Verification) -> Answer:
+    failing, passing = (
+        [test.name for test in found.new_tests if test.without_change == result]
+        for result in ("fails", "passes")
+    )
+    total = len(found.new_tests)
+    if not (failing or passing):
+        names = _names([test.name for test in found.new_tests])
+        return Answer(NEW_TESTS, f"{total} added: {names}." if total else "None.", False)
+    verb = "fails" if len(failing) == 1 else "fail"
+    said = f"{len(failing)} of {total} {verb} without the change"
+    said += f": {_names(failing)}." if failing else "."
+    said += f" Passing either way: {_names(passing)}." if failing and passing else ""
+    return Answer(NEW_TESTS, said, was_checked=bool(failing))
+
+
+def _why_not_tried(found: Verification) -> str:
+    if found.automated_checks.get("proof_ran", True):
+        return ""
+    if found.hard_fails:
+        return "Not checked until the failures above are fixed."
+    return "Not checked, since `proof` is off."
+
+
+def _functions(found: Verification) -> Answer:
+    if not (proof := found.automated_checks.get("proof")):
+        return Answer(FUNCTIONS, _why_not_tried(found) or "None was tried.", was_checked=False)
+    noticed, total = proof["functions_noticed"], proof["functions"]
+    return Answer(FUNCTIONS, f"Broken on purpose, {noticed} of {total} made a test fail.")
+
+
+def _source(found: Verification) -> Answer:
+    why = _why_not_tried(found)
+    return Answer(SOURCE, why or "Nothing looks fitted, stubbed or silenced.", not why)

@@ -1,0 +1,173 @@
+"""Judges one change of a repository. It needs no sprint, and writes nothing into the checkout."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from coordinator.config.paths import user_cache
+from coordinator.domain.contract import Contract
+from coordinator.domain.documents import printable, read_document
+from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.executor_summary import bounded
+from coordinator.evaluation.checks.secrets import examine_secrets
+from coordinator.evaluation.context import EvaluationOptions
+from coordinator.evaluation.edited_files import edited_files
+from coordinator.evaluation.evaluator import run_checks
+from coordinator.evaluation.rules import load_rules, with_commands
+from coordinator.evaluation.subject import Subject
+from coordinator.jobs.scratch import scratch_shell
+from coordinator.repo.repository import Repository
+from coordinator.runners.process import Shell
+from coordinator.runners.sandbox import Sandbox
+from coordinator.verify.ci_event import ALLOWING_LABEL, PullRequestEvent
+from coordinator.verify.commits import ChosenCommits, choose_commits
+from coordinator.verify.documentation import changes_only_documentation
+from coordinator.verify.edited_tests import edited_tests, new_tests
+from coordinator.verify.result import ChangeSize, Verification
+
+_TRAILER = re.compile(r"(?mi)^[\w-]+-(by|id): .*$")
+
+
+@dataclass(frozen=True)
+class VerifyRequest:
+    """What `verify` was asked to judge, and with what."""
+
+    base: str | None = None
+    branch: str | None = None
+    uncommitted: bool = False
+    # The task's text, or the file that holds it.
+    task: str | Path = ""
+    allowed_test_changes: tuple[str, ...] = ()
+    # In place of the base's commands.
+    test: str | None = None
+    setup: str | None = None
+    env: tuple[str, ...] = ()
+    sandbox: Sandbox | None = None
+    event: PullRequestEvent | None = None
+
+
+def verify(root: Path, request: VerifyRequest, on_step: Callable[[str], None]) -> Verification:
+    """Return the report on a change. Raises `CouldNotRun` if there is no verdict."""
+    user, event = Repository(root), request.event
+    with scratch_shell(request.env, request.sandbox) as shell:
+        shell.log.on_step = on_step
+        base = request.base or (event.base_branch if event else None)
+        chosen = choose_commits(
+            user, shell.folder / "change", base, request.branch, uncommitted=request.uncommitted
+        )
+        if event and not _is_the_pull_request(chosen, event):
+            request = replace(request, event=None)
+        subject, notes = _subject(root, chosen, request)
+        if not (subject.changes or request.uncommitted):
+            raise CouldNotRun(
+                f"{chosen.branch} changes nothing against {chosen.base_name}, so there is nothing"
+                " to judge. Name another base with --base, or judge the working tree with"
+                " --uncommitted.",
+                permanent=True,
+            )
+        if _leaves_changes_out(user, request):
+            notes.append(
+                "Only what is committed was judged. --uncommitted judges the working tree."
+            )
+        found = _judge(subject, request, shell, _blank(subject, chosen, request))
+        notes += found.notes.splitlines()
+        return shell.log.secrets.mask_prose(found.model_copy(update={"notes": "\n".join(notes)}))
+
+
+def _is_the_pull_request(chosen: ChosenCommits, event: PullRequestEvent) -> bool:
+    """Return whether the commit is the event's head, or that head merged into the base."""
+    clone = chosen.clone
+    parents = clone.run("rev-parse", f"{chosen.commit}^@").text.split()
+    is_merge = parents[1:] == [event.head] and clone.is_ancestor(parents[0], chosen.base)
+    return chosen.commit == event.head or is_merge
+
+
+def _leaves_changes_out(user: Repository, request: VerifyRequest) -> bool:
+    if request.uncommitted or request.branch:
+        return False
+    return bool(user.run("--no-optional-locks", "status", "--porcelain", "-uno").text)
+
+
+def _subject(
+    root: Path, chosen: ChosenCommits, request: VerifyRequest
+) -> tuple[Subject, list[str]]:
+    """Return what the evaluator is given, and notes on whose word counts."""
+    clone, event, notes = chosen.clone, request.event, []
+    log = ("log", "-50", "--reverse", "--no-merges", "--no-show-signature", "--format=%B")
+    messages = _TRAILER.sub("", clone.run(*log, f"{chosen.base}..{chosen.head}", "--").text)
+    author = printable(f"{event.description if event else ''}\n\n{messages}").strip()
+    contract = Contract(origin="submission", granted=request.allowed_test_changes)
+    subject = Subject(
+        clone, "verify", 1, chosen.commit, chosen.base, chosen.base_branch, contract, {}
+    )
+    task = request.task
+    if isinstance(task, Path):
+        file, task = task.resolve(), read_document(task.read_bytes(), str(task))
+        if any(file == (root / path).resolve() for path in subject.changed_paths):
+            notes.append(f"The change itself edits {file.name}, so that task excuses nothing.")
+            task, author = "", f"{task}\n\n{author}"
+    if event and event.allowed_by:
+        notes.append(f"{event.allowed_by} added the label {ALLOWING_LABEL} to this commit.")
+        contract = contract.model_copy(update={"granted": ("**",)})
+        # The maintainer has read the description, and stands for it.
+        task = f"{task}\n\n{event.description}".strip()
+    elif event and event.ignored_label:
+        notes.append(event.ignored_label)
+    said = bounded(author)
+    return replace(
+        subject, contract=contract, given_task=task, author_text=author, executor_summary=said
+    ), notes
+
+
+def _blank(subject: Subject, chosen: ChosenCommits, request: VerifyRequest) -> Verification:
+    """Return a report that says what was judged, and has found nothing."""
+    clone = chosen.clone
+    counted = clone.run("diff-tree", "-r", "-M", "--numstat", subject.fork, subject.commit).text
+    rows = re.findall(r"(?m)^(\d+)\t(\d+)\t", counted)
+    commits = clone.run("rev-list", "--count", "--no-merges", f"{chosen.base}..{chosen.head}").text
+    return Verification(
+        result="pass",
+        commit=chosen.head,
+        uncommitted=request.uncommitted,
+        branch=request.event.head_branch if request.event else chosen.branch,
+        base=chosen.base_name,
+        base_commit=chosen.base,
+        size=ChangeSize(
+            commits=int(commits),
+            files=len(subject.changes),
+            added_lines=sum(int(added) for added, _ in rows),
+            removed_lines=sum(int(removed) for _, removed in rows),
+        ),
+    )
+
+
+def _judge(
+    subject: Subject, request: VerifyRequest, shell: Shell, blank: Verification
+) -> Verification:
+    rules = load_rules(subject.repo, subject.base)
+    rules = with_commands(rules, test=request.test, setup=request.setup)
+    if changes_only_documentation(subject, files := edited_files(subject), rules):
+        section = examine_secrets(subject, files, shell.log.secrets)
+        fields = {
+            "documentation_only": bool(subject.changes),
+            "hard_fails": tuple(section.hard_fails),
+            "feedback": tuple(section.findings),
+            "attention": tuple(section.attention),
+        }
+        return blank.model_copy(
+            update={**fields, "result": "fail" if section.hard_fails else "pass"}
+        )
+    judged = run_checks(subject, EvaluationOptions(shell, user_cache(), rules=rules), "")
+    report, context = judged.report, judged.context
+    edited = edited_tests(context, report)
+    same = ("hard_fails", "feedback", "attention", "test_changes", "notes")
+    return blank.model_copy(
+        update={
+            **{name: getattr(report, name) for name in same},
+            "automated_checks": report.automated_checks | {"proof_ran": context.is_worth_proving},
+            "result": "fail" if report.hard_fails else "pass",
+            "edited_tests": tuple(edited),
+            "new_tests": tuple(new_tests(context, edited)),
+        }
+    )
