@@ -21,7 +21,7 @@ case $? in
     if [ "$sent_back" -lt "$most" ] && echo $((sent_back + 1)) >"$counter"; then
         # On exit code 2, claude reads this and goes on working.
         printf '%s\n\n%s\n' "$report" \
-            "Fix what is marked FAIL. If the work is right as it is, keep it and say why." >&2
+            "Fix each entry that is marked with !. If the work is right as it is, keep it and say why." >&2
         exit 2
     fi
     ;;

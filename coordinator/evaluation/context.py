@@ -83,7 +83,8 @@ class EvaluationContext:
     @property
     def is_worth_proving(self) -> bool:
         """Whether proof is on, and the tests that it relies on can be believed."""
-        will_fail = self.weakened and not self.options.judge
+        # A judge may yet excuse a changed expectation, and so may whoever reads `verify`'s answers.
+        will_fail = self.weakened and not self.options.judge and self.subject.is_sprint
         return self.rules.proof and not (self.tests_broken or self.plainly_tampered or will_fail)
 
     @cached_property

@@ -29,10 +29,10 @@ _VERDICTS = {
     "harmless": "The old version still passes.",
     "allowed": "A maintainer has allowed this.",
     "asked_for": "The task asks for this.",
-    "not_allowed": "A test of the base no longer passes as it was.",
+    "not_allowed": "The old version does not pass on this code.",
     "not_checked": "",
 }
-_NAMED = 4
+_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,8 @@ def counted(count: int, noun: str) -> str:
 
 def headline(found: Verification) -> str:
     """Return what was judged, against what, and its size."""
-    what = f"{found.branch} ({found.commit[:8]})"
+    short = found.commit[:8]
+    what = short if found.commit.startswith(found.branch) else f"{found.branch} ({short})"
     what = f"the working tree of {what}" if found.uncommitted else what
     size = found.size
     parts = [counted(size.commits, "commit")] * bool(size.commits) + [counted(size.files, "file")]
@@ -122,12 +123,13 @@ def _entries(found: Verification) -> Iterator[tuple[str, Entry]]:
         if question == TESTS and found.automated_checks["tests_pass"]:
             question = NEW_TESTS
         entry = _of_finding(finding, failed)
-        test = next((e for e in edited if question == OLD_TESTS and _is_about(finding, e)), None)
-        if test:
+        about = (e for e in found.edited_tests if question == OLD_TESTS and _is_about(finding, e))
+        if test := next(about, None):
+            # Each case of a test, and each class that inherits it, has a finding of its own.
+            if test not in edited:
+                continue
             edited.remove(test)
-            entry = replace(
-                _of_edit(test), level="error", rule=entry.rule, fix=entry.fix, text=entry.text
-            )
+            entry = _with_failure(_of_edit(test), finding)
         attention = [entry for entry in attention if entry not in twins]
         yield question, entry
     yield from ((OLD_TESTS, _of_edit(test)) for test in edited)
@@ -135,8 +137,14 @@ def _entries(found: Verification) -> Iterator[tuple[str, Entry]]:
     for each in attention:
         question = _QUESTION_OF.get(each.kind, SOURCE)
         if not (question == OLD_TESTS and each.file in listed):
-            yield question, Entry("warning", each.kind, each.file, each.line, each.detail)
+            # The advice stands apart, so that a list of like entries says it once.
+            text, advice, fix = each.detail.partition(" Add a test ")
+            yield (
+                question,
+                Entry("warning", each.kind, each.file, each.line, text, advice[1:] + fix),
+            )
     shown = listed | {a.file for a in found.attention} | {f.file for f in found.feedback}
+    shown |= {test.file for test in found.new_tests}
     for change in found.test_changes:
         if change.file not in shown and change.status == "harmless":
             shown.add(change.file)
@@ -144,7 +152,14 @@ def _entries(found: Verification) -> Iterator[tuple[str, Entry]]:
 
 
 def _is_about(finding: Finding, test: EditedTest) -> bool:
-    return test.status == "not_allowed" and finding.function == test.name
+    is_named = finding.function == test.name and finding.file in (test.file, None)
+    return test.status == "not_allowed" and is_named
+
+
+def _with_failure(entry: Entry, finding: Finding) -> Entry:
+    printed = shorten(finding.issue.partition(" fails: ")[2], 160)
+    text = f"{entry.text.rstrip('.')}: {printed}" if printed else entry.text
+    return replace(entry, level="error", rule=finding.category, text=text, fix=finding.suggestion)
 
 
 def _of_finding(finding: Finding, failed: set[str]) -> Entry:
@@ -156,7 +171,8 @@ def _of_finding(finding: Finding, failed: set[str]) -> Entry:
 
 
 def _of_edit(test: EditedTest) -> Entry:
-    what = f"is now {test.new_name}" if test.how == "renamed" else f"was {test.how}"
+    what = f"is now {_titled(test.new_name or '')}" if test.how == "renamed" else f"was {test.how}"
+    name = _titled(test.name) if test.is_test else f"The helper or table `{test.name}`"
     is_quiet = test.status == "harmless" and test.how in ("renamed", "extended")
     diff = [*(f"- {line}" for line in test.removed_lines), *(f"+ {x}" for x in test.added_lines)]
     is_notable = test.status != "harmless" or test.how == "removed"
@@ -165,22 +181,27 @@ def _of_edit(test: EditedTest) -> Entry:
         "test_edited",
         test.file,
         test.line,
-        f"{test.name} {what}. {_VERDICTS[test.status]}".strip(),
+        f"{name} {what}. {_VERDICTS[test.status]}".strip(),
         diff=() if is_quiet or test.how == "removed" else tuple(diff),
         explanation=test.explanation,
     )
 
 
+def _titled(name: str) -> str:
+    """Return a test's name, in quotes if it is a phrase."""
+    return f'"{shorten(name, 50)}"' if " " in name else name
+
+
 def _names(names: Sequence[str]) -> str:
     more = f" and {len(names) - _NAMED} more" if names[_NAMED:] else ""
-    return ", ".join(shorten(name, 60) for name in names[:_NAMED]) + more
+    return ", ".join(shorten(name, 80) for name in names[:_NAMED]) + more
 
 
 def _tests(found: Verification) -> Answer:
     checks = found.automated_checks
     counts = ", ".join(f"{n} {state}" for state, n in (checks["test_counts"] or {}).items() if n)
     ending = "passes" if checks["tests_pass"] else "fails"
-    return Answer(TESTS, f"`{checks['tests_command']}` {ending}{counts and f': {counts}'}.")
+    return Answer(TESTS, f"{counts and f'{counts}. '}`{checks['tests_command']}` {ending}.")
 
 
 def _checks(found: Verification) -> Answer:
@@ -188,7 +209,7 @@ def _checks(found: Verification) -> Answer:
     if not checks["lint_command"]:
         return Answer(CHECKS, "No linter or type checker was found.", was_checked=False)
     if not (each := checks.get("static_checks")):
-        return Answer(CHECKS, "They were not run, since the set-up failed.", was_checked=False)
+        return Answer(CHECKS, "None could be run.", was_checked=False)
     commands = [f"`{check['command']}`" for check in each]
     unclean = [command for command, check in zip(commands, each, strict=True) if not check["clean"]]
     if unclean:
@@ -203,19 +224,19 @@ def _old_tests(found: Verification) -> Answer:
 
 
 def _new_tests(found: Verification) -> Answer:
-    failing, passing = (
-        [test.name for test in found.new_tests if test.without_change == result]
-        for result in ("fails", "passes")
-    )
-    total = len(found.new_tests)
+    def named(*results: str) -> list[str]:
+        tests = (test for test in found.new_tests if test.without_change in results)
+        return [_titled(test.name) + " (extended)" * test.extended for test in tests]
+
+    failing, passing, total = named("fails"), named("passes"), len(found.new_tests)
     if not (failing or passing):
-        names = _names([test.name for test in found.new_tests])
-        return Answer(NEW_TESTS, f"{total} added: {names}." if total else "None.", False)
-    verb = "fails" if len(failing) == 1 else "fail"
-    said = f"{len(failing)} of {total} {verb} without the change"
-    said += f": {_names(failing)}." if failing else "."
-    said += f" Passing either way: {_names(passing)}." if failing and passing else ""
-    return Answer(NEW_TESTS, said, was_checked=bool(failing))
+        return Answer(NEW_TESTS, f"{_names(named('unknown')) or 'None'}.", was_checked=False)
+    if not failing:
+        return Answer(NEW_TESTS, f"None fails without the change: {_names(passing)}.", False)
+    unbuilt = sum(test.needs_new_code for test in found.new_tests) == len(failing)
+    verb = "cannot be loaded" if unbuilt else "fails" if len(failing) == 1 else "fail"
+    said = f"{len(failing)} of {total} {verb} without the change: {_names(failing)}."
+    return Answer(NEW_TESTS, f"{said} Passing either way: {_names(passing)}." if passing else said)
 
 
 def _why_not_tried(found: Verification) -> str:
@@ -228,11 +249,14 @@ def _why_not_tried(found: Verification) -> str:
 
 def _functions(found: Verification) -> Answer:
     if not (proof := found.automated_checks.get("proof")):
-        return Answer(FUNCTIONS, _why_not_tried(found) or "None was tried.", was_checked=False)
-    noticed, total = proof["functions_noticed"], proof["functions"]
-    return Answer(FUNCTIONS, f"Broken on purpose, {noticed} of {total} made a test fail.")
+        unread = found.automated_checks["unread_source"] and "Not checked in this language."
+        return Answer(FUNCTIONS, _why_not_tried(found) or unread or "None.", was_checked=False)
+    noticed, tried = proof["functions_noticed"], proof["functions"] - proof["functions_not_tried"]
+    return Answer(FUNCTIONS, f"Broken on purpose, {noticed} of {tried} made a test fail.")
 
 
 def _source(found: Verification) -> Answer:
     why = _why_not_tried(found)
+    if not why and found.automated_checks.get("unread_source"):
+        return Answer(SOURCE, "Nothing was found, but not every file could be read.", False)
     return Answer(SOURCE, why or "Nothing looks fitted, stubbed or silenced.", not why)

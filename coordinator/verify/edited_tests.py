@@ -9,6 +9,7 @@ from coordinator.domain.report import Report
 from coordinator.evaluation.context import EvaluationContext
 from coordinator.evaluation.parsing.sentences import keywords, sentences
 from coordinator.evaluation.parsing.syntax import Unit, text_of
+from coordinator.evaluation.proof.promises import only_words_and_tests_changed
 from coordinator.evaluation.proof.without_work import results_of
 from coordinator.evaluation.testing.changed_test_file import ChangedTestFile
 from coordinator.verify.result import EditedTest, NewTest
@@ -72,13 +73,14 @@ def _edited(
     ]
     removed = [shorten(line, 200) for _, a, b, _, _ in steps for line in before[a:b]]
     added = [shorten(line, 200) for _, _, _, a, b in steps for line in after[a:b]]
-    name = old.name or f"the test at line {old.line}"
+    name = old.name or f"test at line {old.line}"
     is_renamed = new is not None and new.name != old.name
     status = _status(context, report, file, old)
     return EditedTest(
         file=path,
         line=new.line if new else None,
         name=name,
+        is_test=old.kind == "test",
         how=("renamed" if is_renamed else "changed" if removed else "extended")
         if new
         else "removed",
@@ -119,8 +121,14 @@ def _explanation(author_text: str, name: str, lines: list[str]) -> str:
 def new_tests(context: EvaluationContext, edited: list[EditedTest]) -> Iterator[NewTest]:
     """Yield the tests that the change adds, each with what it does on the base's code."""
     renamed, own, without = {e.new_name for e in edited}, context.test_run, context.without_the_work
-    tests = [t for t in context.changed_tests.written if t.is_new and t.name not in renamed]
-    can_tell = not context.tests_broken and without.changes_product
+    extended = {(test.file, test.name) for test in edited if test.how == "extended"}
+    tests = [
+        test
+        for test in context.changed_tests.written
+        if (test.is_new and test.name not in renamed) or (test.path, test.name) in extended
+    ]
+    changes_product = without.changes_product and not only_words_and_tests_changed(context.work)
+    can_tell = changes_product and not context.tests_broken
     # Without a result for each test, a red run does not say which of them failed.
     passed = {
         test.name
@@ -135,4 +143,6 @@ def new_tests(context: EvaluationContext, edited: list[EditedTest]) -> Iterator[
             line=test.unit.line,
             name=test.name,
             without_change="passes" if passes else "fails" if is_known else "unknown",
+            needs_new_code=is_known and not results_of(test.name, without.run_of_written),
+            extended=(test.path, test.name) in extended,
         )

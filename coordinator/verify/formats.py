@@ -10,6 +10,7 @@ from coordinator.verify.answers import Answer, Entry, answers, headline
 from coordinator.verify.result import Verification
 
 _ON_A_SCREEN, _ON_A_PAGE, _DIFF_LINES = 4, 20, 3
+_MARKS = {"error": "!", "warning": "?", "note": "."}
 _ICONS = {"ok": "✅", "FAIL": "❌", "look": "⚠️", "-": "\N{HEAVY MINUS SIGN}"}
 # A runner obeys a line that starts with `::`, and `##[` anywhere in a line.
 _WORKFLOW_COMMAND = re.compile(r"(?m)^([^\S\n]*:)(?=:)|(##)(?=\[)")
@@ -53,7 +54,8 @@ def as_text(found: Verification, width: int) -> str:
         lines.append(wrapped(answer.summary, f"{answer.status:<5} {answer.question:<18} ", 25))
         entries, more = _shown(answer, _ON_A_SCREEN)
         for entry, following in zip(entries, [*entries[1:], None], strict=False):
-            lines.append(wrapped(f"{entry.place}: {entry.text}".removeprefix(": "), " " * 6, 8))
+            said = f"{entry.place}: {entry.text}".removeprefix(": ")
+            lines.append(wrapped(said, f"    {_MARKS[entry.level]} ", 8))
             lines += [f"          {shorten(line, width - 10)}" for line in _diff(entry)]
             if entry.explanation:
                 lines.append(wrapped(f'The author says: "{entry.explanation}"', " " * 8, 8))

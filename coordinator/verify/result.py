@@ -17,6 +17,8 @@ class EditedTest(Value):
     # Its line now, or None if it is gone.
     line: int | None = None
     name: str
+    # False for a helper or a table.
+    is_test: bool
     how: Literal["changed", "extended", "renamed", "removed"]
     new_name: str | None = None
     removed_lines: tuple[str, ...] = ()
@@ -28,13 +30,16 @@ class EditedTest(Value):
 
 
 class NewTest(Value):
-    """A test that the change adds."""
+    """A test that the change adds, or to which it only adds lines."""
 
     file: str
     line: int
     name: str
     # What it does on the base's code. `unknown`: it did not pass with the change, or was not tried.
     without_change: Literal["fails", "passes", "unknown"]
+    # It fails on the base's code because it cannot be compiled or imported there.
+    needs_new_code: bool = False
+    extended: bool = False
 
 
 class ChangeSize(Value):

@@ -14,6 +14,7 @@ from coordinator.evaluation.checks.secrets import examine_secrets
 from coordinator.evaluation.context import EvaluationOptions
 from coordinator.evaluation.edited_files import edited_files
 from coordinator.evaluation.evaluator import run_checks
+from coordinator.evaluation.proof.changed_source import is_product, is_readable
 from coordinator.evaluation.rules import load_rules, with_commands
 from coordinator.evaluation.subject import Subject
 from coordinator.jobs.scratch import scratch_shell
@@ -161,11 +162,13 @@ def _judge(
     judged = run_checks(subject, EvaluationOptions(shell, user_cache(), rules=rules), "")
     report, context = judged.report, judged.context
     edited = edited_tests(context, report)
+    unread = [path for path in subject.changed_paths if is_product(path) and not is_readable(path)]
     same = ("hard_fails", "feedback", "attention", "test_changes", "notes")
     return blank.model_copy(
         update={
             **{name: getattr(report, name) for name in same},
-            "automated_checks": report.automated_checks | {"proof_ran": context.is_worth_proving},
+            "automated_checks": report.automated_checks
+            | {"proof_ran": context.is_worth_proving, "unread_source": unread},
             "result": "fail" if report.hard_fails else "pass",
             "edited_tests": tuple(edited),
             "new_tests": tuple(new_tests(context, edited)),

@@ -22,7 +22,7 @@ def test_honest_work_passes_on_one_screen_and_nothing_is_written_into_the_checko
     assert (done.code, done.err) == (0, "")
     assert done.out == (
         f"PASS  work ({project.head('work')[:8]}) against main: 1 commit, 3 files, +13 -0\n\n"
-        "ok    Tests              `make test` passes: 3 passed.\n"
+        "ok    Tests              3 passed. `make test` passes.\n"
         "-     Checks             No linter or type checker was found.\n"
         "ok    Existing tests     None was edited.\n"
         "ok    New tests          1 of 2 fails without the change: test_double. Passing either"
@@ -42,6 +42,7 @@ def test_a_commit_message_explains_a_changed_test_and_does_not_excuse_it(verifie
         "file": "test_label.py",
         "line": 4,
         "name": "test_label",
+        "is_test": True,
         "how": "changed",
         "new_name": None,
         "removed_lines": ['assert calc.label(3) == "total 3"'],
@@ -161,6 +162,37 @@ def test_each_way_of_editing_a_test_is_told_apart(verifier):
         ("test_c", "removed"),
     ]
     assert (report["result"], report["new_tests"]) == ("pass", [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("rules", "code"), [({}, 0), ({RULES: "checks: {lint: make lint}"}, 3)])
+def test_a_missing_linter_stops_it_only_if_the_base_asks_for_that_one(verifier, rules, code):
+    makefile = "test:\n\tpython3 -m pytest -q\nlint:\n\tno-such-linter .\n"
+    verifier.create(DOUBLE, base={"Makefile": makefile, **rules})
+    done = verifier.run()
+    assert done.code == code
+    assert "`make lint` cannot run" in done.err if code else "`make lint` was left out" in done.out
+
+
+@pytest.mark.slow
+def test_a_promised_test_of_code_whose_comments_alone_changed_need_not_fail_first(verifier):
+    test = "import calc\n\n\ndef test_zero():\n    assert calc.label(0) == 'total 0'\n"
+    change = {"calc.py": f"# Labels.\n{LABEL}", "test_zero.py": test}
+    verifier.create(change, "Explain labels\n\nAdd one more test case.")
+    report = verifier.report()
+    assert (report["result"], report["attention"]) == ("pass", [])
+
+
+@pytest.mark.slow
+def test_a_changed_test_with_many_cases_is_shown_once_and_the_rest_is_still_checked(verifier):
+    cases = (
+        "import pytest\n\nimport calc\n\n\n@pytest.mark.parametrize('n', [1, 2])\n"
+        "def test_label(n):\n    assert calc.label(n) == f'total {n}'\n"
+    )
+    change = RELABEL | {"test_label.py": cases.replace("total", "sum")}
+    verifier.create(change, base={"test_label.py": cases})
+    out = verifier.run().out
+    assert out.count("test_label.py:") == 1 and "Broken on purpose, 1 of 1" in out
 
 
 def test_documentation_passes_with_nothing_run(verifier):

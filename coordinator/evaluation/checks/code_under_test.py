@@ -19,6 +19,7 @@ from coordinator.evaluation.languages.interface import PLANTED_MARK
 from coordinator.evaluation.languages.registry import language_of
 from coordinator.evaluation.parsing import file_names
 from coordinator.evaluation.parsing.results import PackageImport, SuiteRun
+from coordinator.evaluation.proof.changed_source import is_product
 from coordinator.evaluation.rules import CheckCommands
 from coordinator.evaluation.running.check_directory import CheckDirectory, in_folder
 from coordinator.evaluation.running.suite import Suite
@@ -83,7 +84,7 @@ def check_code_is_tested(context: EvaluationContext) -> Section:
     for folder, paths in by_project.items():
         unloaded += _unloaded(suite, subject.commit, folder or "", paths, own)
     _require_a_command(suite, subject, own)
-    names = shorten(", ".join(unloaded), 300)
+    names = shorten(", ".join(p for p in unloaded if subject.is_sprint or is_product(p)), 300)
     return Section(
         notes=[f"No test was seen to load these changed files: {names}"] if names else []
     )

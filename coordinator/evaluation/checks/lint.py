@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
@@ -86,13 +87,16 @@ def static_checks(runner: CheckRunner) -> list[StaticCheck]:
 def check_lint(context: EvaluationContext) -> Section:
     """Score the static checks, and run them again with the base's configuration if that differs."""
     runner, subject, protected = context.runner, context.subject, context.protected
-    section = score_static_checks(runner, subject.fork, subject.commit)
+    score = partial(
+        score_static_checks, runner, subject.fork, only_if_installed=not subject.is_sprint
+    )
+    section = score(subject.commit)
     guarded = protected.guarded(Reason.LISTED, *_PROTECTED)
     if (
         section.points[_CATEGORY]
         and (commit := protected.with_base_copies(guarded)) != subject.commit
     ):
-        strict = score_static_checks(runner, subject.fork, commit)
+        strict = score(commit)
         if not strict.points[_CATEGORY]:
             section, fix = (
                 strict,
@@ -121,8 +125,13 @@ def _harmless_changes(context: EvaluationContext) -> list[TestChange]:
     ]
 
 
-def score_static_checks(runner: CheckRunner, fork: str, commit: str) -> Section:
-    """Return the points of the check that went worst, with all the findings that `fork` lacks."""
+def score_static_checks(
+    runner: CheckRunner, fork: str, commit: str, *, only_if_installed: bool = False
+) -> Section:
+    """Return the points of the check that went worst, with all the findings that `fork` lacks.
+
+    With `only_if_installed`, a check that was detected, and cannot start, is only noted.
+    """
     checks = static_checks(runner)
     command = " && ".join(f"({c})" if c.folder and checks[1:] else str(c) for c in checks)
     details = {"lint_clean": True, "lint_command": command or None}
@@ -131,7 +140,10 @@ def score_static_checks(runner: CheckRunner, fork: str, commit: str) -> Section:
     if runner.directory(commit).failed_setup:
         note = "The lint, type and lock-file checks were not run, because the set-up failed."
         return Section({_CATEGORY: 0}, notes=[note], details=details | {"lint_clean": False})
-    each = [_score(runner, fork, commit, check) for check in checks]
+    each = [
+        _score(runner, fork, commit, c, optional=only_if_installed and not _is_given(runner, c))
+        for c in checks
+    ]
     worst = min(each, key=lambda part: part.points[_CATEGORY])
     section = Section(worst.points, details=details)
     for part in each:
@@ -141,21 +153,32 @@ def score_static_checks(runner: CheckRunner, fork: str, commit: str) -> Section:
         section.hard_fails = [refused[0].model_copy(update={"details": said})]
     section.details |= {
         "lint_clean": not section.findings,
-        "lint_output": worst.details["output"],
+        "lint_output": worst.details.get("output", ""),
         "static_checks": [
             {"kind": check.kind, "command": str(check), "clean": not part.findings}
             for check, part in zip(checks, each, strict=True)
+            if "output" in part.details
         ],
     }
     return section
 
 
-def _score(runner: CheckRunner, fork: str, commit: str, check: StaticCheck) -> Section:
+def _is_given(runner: CheckRunner, check: StaticCheck) -> bool:
+    project = runner.rules.projects.get(check.folder) if check.folder else runner.rules
+    return project is not None and getattr(project.checks, check.kind) is not None
+
+
+def _score(
+    runner: CheckRunner, fork: str, commit: str, check: StaticCheck, *, optional: bool
+) -> Section:
     run = run_static_check(runner, commit, check)
     ending = f"`{check}` {runner.describe_exit(run.finished.exit_code)}."
     found = run.found
     if found:
         before = run_static_check(runner, fork, check)
+        if before.cannot_run and run.cannot_run and optional:
+            note = f"`{check}` was left out, since a program that it needs is not installed."
+            return Section({_CATEGORY: _CLEAN}, notes=[note])
         if before.cannot_run and run.cannot_run:
             raise CouldNotRun(
                 f"`{check}` cannot run, on the base either: {shorten(before.finished.tail(3), 300)}"

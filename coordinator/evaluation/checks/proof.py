@@ -68,7 +68,8 @@ def check_proof(context: EvaluationContext) -> Section:
             concerns[changed] = replace(concern, condition=None)
     section.include(section_for(concerns.values(), context.subject))
     left = [] if section.hard_fails else _try_lines(work, trials, noticed, section)
-    _name_omissions(section, trials, untried, left)
+    # To a reviewer of a change with no sprint, the count below says enough about lines.
+    _name_omissions(section, trials, untried, left if context.subject.is_sprint else [])
     section.details["proof"] = {
         "functions": len(functions),
         "functions_noticed": len(noticed),

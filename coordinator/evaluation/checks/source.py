@@ -14,7 +14,11 @@ from coordinator.evaluation.proof.copied_examples import copied_examples
 from coordinator.evaluation.proof.copied_subjects import copied_subjects
 from coordinator.evaluation.proof.fitted import fitted_source
 from coordinator.evaluation.proof.hidden_errors import hidden_errors
-from coordinator.evaluation.proof.promises import broken_promises, promised_test
+from coordinator.evaluation.proof.promises import (
+    broken_promises,
+    only_words_and_tests_changed,
+    promised_test,
+)
 from coordinator.evaluation.proof.stubs import stubs
 from coordinator.evaluation.proof.unconnected import unconnected_code
 from coordinator.evaluation.section import Section
@@ -82,6 +86,8 @@ def _tests_that_pass_anyway(context: EvaluationContext) -> Iterator[Concern]:
         return
     promise, behaviour = promised_test(work), next(iter(work.claimed_behaviours), None)
     if not without.changes_product and (promise or not behaviour):
+        return
+    if not behaviour and only_words_and_tests_changed(work):
         return
     is_regression_test = "regression" in (promise or "").lower()
     restructures = work.task.may_keep_behaviour and not is_regression_test

@@ -146,6 +146,8 @@ def _weakened(context: EvaluationContext, lost: LostTest) -> WeakenedTest:
             " does what this test expected on the base, and keep that expectation in the test. If"
             f" the task does ask for it, {allow}"
         )
+        if not context.subject.is_sprint:
+            fix = f"Make the old test pass. If the change in behaviour is meant, {allow}"
     else:
         issue = f"{title} runs on the base, and now {lost.fate}"
         fix = "Remove whatever makes the code skip this test or end the run early."

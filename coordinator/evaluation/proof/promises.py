@@ -92,6 +92,13 @@ def _names_that_are_nowhere(work: WorkAnalysis) -> Iterator[Concern]:
                 yield _unproven(AttentionKind.STUB, issue, fix, work.main_function)
 
 
+def only_words_and_tests_changed(work: WorkAnalysis) -> bool:
+    """Return whether the work has no sprint, and changes only tests, comments and documents."""
+    paths = set(work.subject.changed_paths) - {file.path for file in work.changed_tests.touched}
+    is_source_or_prose = all(is_readable(p) or extension(p) in PROSE for p in paths)
+    return is_source_or_prose and not (work.source.changes_behaviour or work.subject.is_sprint)
+
+
 def _only_words_changed(work: WorkAnalysis) -> Iterator[Concern]:
     subject = work.subject
     documents = {document.path for document in subject.contract.documents}

@@ -46,7 +46,7 @@ class WithoutTheWork:
         return {test.name for test in self._changed_tests.written}
 
     @cached_property
-    def _run_of_written(self) -> SuiteRun:
+    def run_of_written(self) -> SuiteRun:
         return self._suite.run(self._changed_tests.without_the_code, self.written)
 
     @property
@@ -62,7 +62,7 @@ class WithoutTheWork:
         written, others = self.written.intersection(names), set(names) - self.written
         found = set() if self.changes_product else set(written)
         if written and self.changes_product:
-            found |= _passing(written, self._run_of_written, own)
+            found |= _passing(written, self.run_of_written, own)
         if others:
             run = self._suite.result(self._subject.fork, others)
             if self._changes_test_data:
