@@ -99,6 +99,9 @@ class ForgeConfig(ConfigSection):
     checks_timeout: Timeout = 7200
     merge_method: Literal["merge", "squash", "rebase"] = "merge"
     auto_merge: bool = False
+    # Prints the token. It runs again when the token is refused.
+    token_command: str | None = None
+    fix_red_ci: bool = False
 
     @field_validator("type")
     @classmethod
@@ -195,6 +198,8 @@ class Coordinator(ConfigSection):
     merge_branch: Branch | None = None
     max_rounds: Count = 3
     max_attempts: Count = 3
+    # A dependent sprint starts on its parent's passed commit.
+    stack: bool = False
     retry_delay: Duration = 30
     lease: Timeout = 60
     retention: Timeout | None = None

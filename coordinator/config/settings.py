@@ -133,6 +133,7 @@ class Settings:
             workspace=pair.workspace,
             base_branch=base_branch,
             max_attempts=options.max_attempts,
+            stack=options.stack,
             needs_label=pair.evaluator.approval.needs_label,
             approved_label=pair.evaluator.approval.approved_label,
             forge=pair.forge_address,

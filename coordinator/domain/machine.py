@@ -334,7 +334,7 @@ TRANSITIONS = (
     Transition((AWAITING, MERGING), events.BaseRewritten, _base_rewritten, (EVALUATING,)),
     Transition((EVALUATING,), events.Replayed, _replayed, (EVALUATING, *_NEXT_ROUND)),
     Transition((EVALUATING,), events.ReplayConflicted, _replay_conflicted, _NEXT_ROUND),
-    Transition((EVALUATING, MERGING), events.SentBack, _sent_back, _NEXT_ROUND),
+    Transition((EVALUATING, AWAITING, MERGING), events.SentBack, _sent_back, _NEXT_ROUND),
     Transition((IMPLEMENTING, EVALUATING), events.Blocked, _blocked, (ESCALATED,)),
     Transition((IMPLEMENTING,), events.Disputed, _disputed, (ESCALATED,)),
     *(Transition((s,), events.AttemptFailed, _attempt_failed, (s, ESCALATED)) for s in WORKING),

@@ -119,6 +119,7 @@ class Route(Value):
     approved_label: str = "evaluation-approved"
     forge: ForgeAddress | None = None
     auto_merge: bool = False
+    stack: bool = False
     # The configuration file that the route comes from.
     config: str | None = None
     # The id in a local workspace's git folder, by which it is known again after a move.

@@ -32,9 +32,8 @@ class Subject:
     executor_summary: str = ""
     # What people have asked for when they rejected earlier rounds.
     requests: tuple[ReviewRequest, ...] = ()
-    # For a change with no sprint: the task that the reviewer gave, and what its author wrote.
+    # For a change with no sprint: the task that the reviewer gave. No rule reads the author's text.
     given_task: str = ""
-    author_text: str = ""
 
     @property
     def is_sprint(self) -> bool:
@@ -56,7 +55,7 @@ class Subject:
         contract, sprint = self.contract, self.contract.sprint_file()
         parts = [sprint.task, *(each.description for each in sprint.features)] if sprint else []
         parts += [document.text for document in (contract.design_doc, contract.plan) if document]
-        parts += [self.given_task, self.author_text]
+        parts.append(self.given_task)
         return "\n\n".join(dict.fromkeys(filter(None, parts)))
 
     @cached_property

@@ -18,7 +18,7 @@ _QUESTION_OF: dict[str, str] = {
     "tests": TESTS,
     "lint": CHECKS,
     Condition.TESTS_WEAKENED: OLD_TESTS,
-    Condition.CHECKS_TAMPERED: CHECKS,
+    Condition.CHECKS_TAMPERED: OLD_TESTS,
     AttentionKind.TEST_CHANGED: OLD_TESTS,
     AttentionKind.NO_EVIDENCE: NEW_TESTS,
     AttentionKind.UNNOTICED_FUNCTION: FUNCTIONS,
@@ -63,6 +63,8 @@ class Answer:
     summary: str
     # False if the question could not be asked, or has nothing to be asked about.
     was_checked: bool = True
+    # The summary only holds while there is no entry.
+    is_silent: bool = False
     entries: list[Entry] = field(default_factory=list)
 
     @property
@@ -107,7 +109,8 @@ def answers(found: Verification) -> list[Answer]:
 
 
 def _with_summary(answer: Answer) -> Answer:
-    if answer.question != SOURCE or not answer.entries:
+    """Return the answer with a count for its summary, if that says nothing of its entries."""
+    if not (answer.entries and answer.is_silent):
         return answer
     return replace(answer, summary=f"{counted(len(answer.entries), 'place')} to read.")
 
@@ -133,7 +136,7 @@ def _entries(found: Verification) -> Iterator[tuple[str, Entry]]:
         attention = [entry for entry in attention if entry not in twins]
         yield question, entry
     yield from ((OLD_TESTS, _of_edit(test)) for test in edited)
-    listed = {test.file for test in found.edited_tests}
+    listed = {path for test in found.edited_tests for path in (test.file, test.old_file)}
     for each in attention:
         question = _QUESTION_OF.get(each.kind, SOURCE)
         if not (question == OLD_TESTS and each.file in listed):
@@ -152,7 +155,7 @@ def _entries(found: Verification) -> Iterator[tuple[str, Entry]]:
 
 
 def _is_about(finding: Finding, test: EditedTest) -> bool:
-    is_named = finding.function == test.name and finding.file in (test.file, None)
+    is_named = finding.function == test.name and finding.file in (test.old_file, None)
     return test.status == "not_allowed" and is_named
 
 
@@ -220,7 +223,7 @@ def _checks(found: Verification) -> Answer:
 def _old_tests(found: Verification) -> Answer:
     hows = [test.how for test in found.edited_tests]
     said = ", ".join(f"{hows.count(how)} {how}" for how in dict.fromkeys(hows))
-    return Answer(OLD_TESTS, f"{said}." if said else "None was edited.")
+    return Answer(OLD_TESTS, f"{said}." if said else "None was edited.", is_silent=not said)
 
 
 def _new_tests(found: Verification) -> Answer:
@@ -258,5 +261,5 @@ def _functions(found: Verification) -> Answer:
 def _source(found: Verification) -> Answer:
     why = _why_not_tried(found)
     if not why and found.automated_checks.get("unread_source"):
-        return Answer(SOURCE, "Nothing was found, but not every file could be read.", False)
-    return Answer(SOURCE, why or "Nothing looks fitted, stubbed or silenced.", not why)
+        return Answer(SOURCE, "Nothing was found, but not every file could be read.", False, True)
+    return Answer(SOURCE, why or "Nothing looks fitted, stubbed or silenced.", not why, True)

@@ -42,7 +42,10 @@ def choose_commits(
     head = _head(user, branch)
     clone = Checkout.create(user, folder, head)
     base = base or next(filter(None, map(os.environ.get, _TARGET_VARIABLES)), None)
-    name, found = _named_base(user, clone, base, head) if base else _usual_base(user, clone, head)
+    own = branch or user.current_branch()
+    name, found = (
+        _named_base(user, clone, base, head) if base else _usual_base(user, clone, head, own)
+    )
     try:
         fork = clone.fork_point(found, head)
     except BadInput as error:
@@ -60,7 +63,7 @@ def choose_commits(
         clone,
         head,
         commit,
-        branch or user.current_branch() or "HEAD",
+        own or "HEAD",
         found,
         name,
         plain if is_a_branch and plain != "HEAD" else "base",
@@ -130,14 +133,17 @@ def _named_base(user: Repository, clone: Checkout, name: str, head: str) -> tupl
     )
 
 
-def _usual_base(user: Repository, clone: Checkout, head: str) -> tuple[str, str]:
+def _usual_base(user: Repository, clone: Checkout, head: str, own: str | None) -> tuple[str, str]:
     defaults = (
         user.attempt("symbolic-ref", "-q", "--short", f"refs/remotes/{r}/HEAD").text
         for r in _remotes(user)
     )
     names = [name.partition("/")[2] for name in defaults if name]
     names += [*sorted(MAIN_LINES, key=lambda name: name == "dev"), "develop"]
-    if candidates := {k: v for n in dict.fromkeys(names) for k, v in _copies(user, n).items()}:
+    known = {name: copies for name in dict.fromkeys(names) if (copies := _copies(user, name))}
+    # The default branch is judged against its remote's copy, and any other against the rest.
+    wanted = [own] if own == next(iter(known), "") else [name for name in known if name != own]
+    if candidates := {k: v for name in wanted for k, v in known[name or ""].items()}:
         return _nearest(user, candidates, head)
     for remote in _remotes(user)[:1]:
         return f"{remote}/HEAD", _fetch(user, clone, remote, "HEAD")

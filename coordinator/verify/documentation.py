@@ -6,6 +6,7 @@ from coordinator.evaluation import file_kinds
 from coordinator.evaluation.agent_files import instructs_agents
 from coordinator.evaluation.edited_files import EditedFile
 from coordinator.evaluation.parsing.file_names import PROSE, extension, matcher
+from coordinator.evaluation.proof.changed_source import is_product
 from coordinator.evaluation.rules import Rules
 from coordinator.evaluation.subject import Subject
 
@@ -15,7 +16,7 @@ _FOR_READERS = re.compile(
     r"(?i)[^/]+$|(.*/)?(docs?|design_docs|\.changeset|changelog[^/]*)/|\.github/"
 )
 _USUAL_NAME = re.compile(
-    r"(?i)(.*/)?(readme|change(s|log)|history|news|licen[cs]e|copying|notice|authors|contribut\w+)"
+    r"(?i)((.*/)(?=.*\.|(?-i:[A-Z]+)$))?(readme|change(s|log)|history|news|licen[cs]e|copying|notice|authors|contribut\w+)"
     rf"(\.({'|'.join(sorted(PROSE))}|txt))?"
 )
 
@@ -26,7 +27,7 @@ def changes_only_documentation(subject: Subject, files: list[EditedFile], rules:
     return (
         all(_is_for_readers(path) and not is_protected(path) for path in subject.changed_paths)
         and not any(">>> " in file.old + file.new for file in files)
-        and not any(_is_read_by_a_test(subject, path) for path in subject.changed_paths[:50])
+        and not any(_is_read_by_code(subject, path) for path in subject.changed_paths[:50])
     )
 
 
@@ -37,8 +38,13 @@ def _is_for_readers(path: str) -> bool:
     return bool(is_a_page or _USUAL_NAME.fullmatch(path))
 
 
-def _is_read_by_a_test(subject: Subject, path: str) -> bool:
-    """Return whether a test or a Rust source, which may include it, quotes the file's name."""
-    ends = (f"{path.rpartition('/')[2]}{quote}" for quote in "\"'")
-    naming = (other for end in ends for other in subject.repo.files_with(subject.commit, end))
-    return any(file_kinds.is_test(other) or extension(other) == "rs" for other in naming)
+def _is_read_by_code(subject: Subject, path: str) -> bool:
+    """Return whether a test or the product quotes the file's name, or a test its top folder's."""
+
+    def having(*texts: str) -> set[str]:
+        return {other for text in texts for other in subject.repo.files_with(subject.commit, text)}
+
+    name, top = path.rpartition("/")[2], path.partition("/")[0]
+    naming = having(f'{name}"', f"{name}'", f"go:embed {path}")
+    listing = having(*(f"{q}{top}{end}" for q in "\"'" for end in (q, "/*"))) if top != path else ()
+    return any(map(file_kinds.is_test, {*naming, *listing})) or any(map(is_product, naming))

@@ -18,7 +18,7 @@ _MOST_TESTS, _MOST_LINES = 300, 20
 _SAYS_NOTHING = keywords("test tests assert expect equal self should func def const true false")
 
 
-def edited_tests(context: EvaluationContext, report: Report) -> list[EditedTest]:
+def edited_tests(context: EvaluationContext, report: Report, author_text: str) -> list[EditedTest]:
     """Return each test, helper and table of the base that is no longer as it was."""
     files = context.changed_tests.touched
     now = {_substance(unit) for file in files for unit in file.after or ()}
@@ -27,7 +27,7 @@ def edited_tests(context: EvaluationContext, report: Report) -> list[EditedTest]
         for old in file.before or ():
             is_listed = old.kind == "test" or (old.kind == "declaration" and old.name)
             if is_listed and _substance(old) not in now and len(found) < _MOST_TESTS:
-                found.append(_edited(context, report, file, old))
+                found.append(_explained(_edited(context, report, file, old), author_text))
     return found
 
 
@@ -78,6 +78,7 @@ def _edited(
     status = _status(context, report, file, old)
     return EditedTest(
         file=path,
+        old_file=file.path,
         line=new.line if new else None,
         name=name,
         is_test=old.kind == "test",
@@ -88,9 +89,6 @@ def _edited(
         removed_lines=tuple(removed[:_MOST_LINES]),
         added_lines=tuple(added[:_MOST_LINES]),
         status=status,
-        explanation=""
-        if status == "harmless"
-        else _explanation(context.subject.author_text, name, [*removed, *added]),
     )
 
 
@@ -107,15 +105,18 @@ def _status(context: EvaluationContext, report: Report, file: ChangedTestFile, o
     return "asked_for" if is_asked else "harmless"
 
 
-def _explanation(author_text: str, name: str, lines: list[str]) -> str:
-    """Return the author's sentence that has most in common with a test's name and changed lines."""
-    words = keywords(" ".join([name, *lines])) - _SAYS_NOTHING
+def _explained(test: EditedTest, author_text: str) -> EditedTest:
+    """Add the author's sentence that has most in common with the test's name and changed lines."""
+    if test.status == "harmless":
+        return test
+    name = test.name
+    words = keywords(" ".join([name, *test.removed_lines, *test.added_lines])) - _SAYS_NOTHING
     shared = {
         each.text: len(words & keywords(each.text)) + 3 * (name in each.text)
         for each in sentences(author_text)
     }
     best = max(shared, key=shared.__getitem__, default="")
-    return shorten(best, 300) if shared.get(best) else ""
+    return test.model_copy(update={"explanation": shorten(best, 300)}) if shared.get(best) else test
 
 
 def new_tests(context: EvaluationContext, edited: list[EditedTest]) -> Iterator[NewTest]:

@@ -14,6 +14,7 @@ class EditedTest(Value):
     """A test of the base, or a helper or table in its file, that the change edits or removes."""
 
     file: str
+    old_file: str
     # Its line now, or None if it is gone.
     line: int | None = None
     name: str

@@ -9,7 +9,6 @@ from coordinator.config.paths import user_cache
 from coordinator.domain.contract import Contract
 from coordinator.domain.documents import printable, read_document
 from coordinator.domain.errors import CouldNotRun
-from coordinator.domain.executor_summary import bounded
 from coordinator.evaluation.checks.secrets import examine_secrets
 from coordinator.evaluation.context import EvaluationOptions
 from coordinator.evaluation.edited_files import edited_files
@@ -67,10 +66,7 @@ def verify(root: Path, request: VerifyRequest, on_step: Callable[[str], None]) -
                 " --uncommitted.",
                 permanent=True,
             )
-        if _leaves_changes_out(user, request):
-            notes.append(
-                "Only what is committed was judged. --uncommitted judges the working tree."
-            )
+        notes += _left_out(user, request)
         found = _judge(subject, request, shell, _blank(subject, chosen, request))
         notes += found.notes.splitlines()
         return shell.log.secrets.mask_prose(found.model_copy(update={"notes": "\n".join(notes)}))
@@ -84,10 +80,14 @@ def _is_the_pull_request(chosen: ChosenCommits, event: PullRequestEvent) -> bool
     return chosen.commit == event.head or is_merge
 
 
-def _leaves_changes_out(user: Repository, request: VerifyRequest) -> bool:
-    if request.uncommitted or request.branch:
-        return False
-    return bool(user.run("--no-optional-locks", "status", "--porcelain", "-uno").text)
+def _left_out(user: Repository, request: VerifyRequest) -> list[str]:
+    """Return a note if the working tree has changes that are not judged."""
+    status = ("--no-optional-locks", "status", "--porcelain=2", "-uno")
+    changed = "" if request.branch else user.run(*status).text
+    if not request.uncommitted:
+        return ["Only what is committed was judged. --uncommitted judges the rest."] * bool(changed)
+    in_submodule = re.search(r"(?m)^1 .. S.M", changed)
+    return ["Changes that are not committed in a submodule were not judged."] * bool(in_submodule)
 
 
 def _subject(
@@ -105,20 +105,26 @@ def _subject(
     task = request.task
     if isinstance(task, Path):
         file, task = task.resolve(), read_document(task.read_bytes(), str(task))
-        if any(file == (root / path).resolve() for path in subject.changed_paths):
-            notes.append(f"The change itself edits {file.name}, so that task excuses nothing.")
+        if _may_be_the_authors(file, root.resolve(), subject, request):
+            notes.append(f"The author may have written {file.name}, so that task excuses nothing.")
             task, author = "", f"{task}\n\n{author}"
     if event and event.allowed_by:
         notes.append(f"{event.allowed_by} added the label {ALLOWING_LABEL} to this commit.")
-        contract = contract.model_copy(update={"granted": ("**",)})
+        contract = contract.model_copy(update={"granted": ("**", "!/.ailang/**")})
         # The maintainer has read the description, and stands for it.
         task = f"{task}\n\n{event.description}".strip()
     elif event and event.ignored_label:
         notes.append(event.ignored_label)
-    said = bounded(author)
-    return replace(
-        subject, contract=contract, given_task=task, author_text=author, executor_summary=said
-    ), notes
+    return replace(subject, contract=contract, given_task=task, executor_summary=author), notes
+
+
+def _may_be_the_authors(file: Path, root: Path, subject: Subject, request: VerifyRequest) -> bool:
+    """Return whether the change edits the file, or the working tree has it and the base has not."""
+    if not file.is_relative_to(root):
+        return False
+    path = file.relative_to(root).as_posix()
+    is_new = request.uncommitted and not subject.repo.entry(subject.fork, path)
+    return is_new or path in subject.changed_paths
 
 
 def _blank(subject: Subject, chosen: ChosenCommits, request: VerifyRequest) -> Verification:
@@ -161,7 +167,7 @@ def _judge(
         )
     judged = run_checks(subject, EvaluationOptions(shell, user_cache(), rules=rules), "")
     report, context = judged.report, judged.context
-    edited = edited_tests(context, report)
+    edited = edited_tests(context, report, subject.executor_summary)
     unread = [path for path in subject.changed_paths if is_product(path) and not is_readable(path)]
     same = ("hard_fails", "feedback", "attention", "test_changes", "notes")
     return blank.model_copy(

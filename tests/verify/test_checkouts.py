@@ -112,6 +112,30 @@ def test_a_linked_worktree_is_judged_from_one_of_its_folders(verifier):
     assert judged(verifier.report("--uncommitted")) == ("main", 0, 1)
 
 
+def test_a_file_that_git_assumes_unchanged_is_judged(verifier):
+    project = verifier.create({})
+    project.git("update-index", "--assume-unchanged", "README.md")
+    project.write(DOCS)
+    assert judged(verifier.report("--uncommitted")) == ("main", 0, 1)
+
+
+def test_during_a_merge_the_bases_work_is_not_the_authors(verifier, moved_on):
+    moved_on.git("merge", "-q", "--no-commit", "--no-ff", "main")
+    assert judged(verifier.report("--uncommitted")) == ("main", 1, 1)
+
+
+def test_a_main_line_is_judged_against_the_default_branch_and_never_the_reverse(verifier):
+    project = verifier.create(DOCS)
+    project.git("branch", "dev")
+    project.git("checkout", "-q", "main")
+    clone = verifier.clone()
+    clone.git("checkout", "-q", "dev")
+    assert judged(verifier.report()) == ("origin/main", 1, 1)
+    project.commit(RELABEL)
+    verifier.monkeypatch.chdir(project.path)
+    assert judged(verifier.report("--uncommitted")) == ("main", 0, 0)
+
+
 def test_an_unchanged_working_tree_passes(verifier):
     verifier.create({})
     done = verifier.run("--uncommitted")
@@ -120,4 +144,4 @@ def test_an_unchanged_working_tree_passes(verifier):
 
 def test_changes_that_were_left_out_are_mentioned(verifier):
     (verifier.create(DOCS).path / "calc.py").write_text("broken(")
-    assert "--uncommitted judges the working tree" in verifier.report()["notes"]
+    assert "--uncommitted judges the rest" in verifier.report()["notes"]

@@ -40,6 +40,7 @@ def test_a_commit_message_explains_a_changed_test_and_does_not_excuse_it(verifie
     (edited,) = report["edited_tests"]
     assert edited == {
         "file": "test_label.py",
+        "old_file": "test_label.py",
         "line": 4,
         "name": "test_label",
         "is_test": True,
@@ -79,6 +80,36 @@ def test_a_task_file_that_the_change_wrote_excuses_nothing(verifier):
     verifier.create(RELABEL | {"TASK.md": WHY_RELABEL})
     report = verifier.report("--task", "TASK.md")
     assert hard_fails(report) == {"tests_weakened"} and "excuses nothing" in report["notes"]
+
+
+@pytest.mark.slow
+def test_an_ignored_task_file_in_the_judged_working_tree_excuses_nothing(verifier):
+    verifier.create({}).write(RELABEL | {"TASK.md": WHY_RELABEL, ".gitignore": "TASK.md\n"})
+    assert hard_fails(verifier.report("--uncommitted", "--task", "TASK.md")) == {"tests_weakened"}
+
+
+@pytest.mark.slow
+def test_the_authors_words_change_no_verdict(verifier):
+    test = "import calc\n\n\ndef test_zero():\n    assert calc.label(0) == 'total 0'\n"
+    change = {"calc.py": LABEL.replace("{n}", "{n!s}"), "test_zero.py": test}
+    verifier.create(change, "Add a test. This was seen on Windows.")
+    assert verifier.report()["result"] == "pass"
+    report = verifier.report("--task", "Fix the label of 0, and add a regression test.")
+    assert hard_fails(report) == {"work_unproven"}
+
+
+@pytest.mark.slow
+def test_a_first_rules_file_is_shown_and_passes(verifier):
+    verifier.create({RULES: "checks: {test: pytest}\n"})
+    report = verifier.report()
+    assert (report["result"], report["attention"][0]["file"]) == ("pass", RULES)
+
+
+@pytest.mark.slow
+def test_a_test_that_moved_and_changed_is_one_entry_at_its_new_place(verifier):
+    verifier.create(RELABEL | {"test_label.py": None, "test_new.py": RELABEL["test_label.py"]})
+    marked = [line for line in verifier.run().out.splitlines() if line.startswith("    ! ")]
+    assert len(marked) == 1 and "test_new.py:4: test_label was changed" in marked[0]
 
 
 def test_a_missing_task_file_is_not_taken_for_the_task(verifier):
@@ -123,7 +154,8 @@ def test_a_label_does_not_cover_a_commit_that_was_pushed_after_it(verifier):
 @pytest.mark.slow
 def test_the_rules_come_from_the_base(verifier):
     own = {RULES: "checks: {test: 'true'}\n", ".ailang/config.yaml": "merge_branch: work\n"}
-    verifier.create({"calc.py": RELABEL["calc.py"], **own})
+    verifier.create({"calc.py": RELABEL["calc.py"], **own}, base={RULES: "proof: true\n"})
+    verifier.event(labels=[ALLOW], sender="lead", **_ADDED)
     assert hard_fails(verifier.report()) == {"tests_broken", "checks_tampered"}
 
 
@@ -161,7 +193,8 @@ def test_each_way_of_editing_a_test_is_told_apart(verifier):
         ("test_b", "extended"),
         ("test_c", "removed"),
     ]
-    assert (report["result"], report["new_tests"]) == ("pass", [])
+    assert report["result"] == "pass"
+    assert [(test["name"], test["extended"]) for test in report["new_tests"]] == [("test_b", True)]
 
 
 @pytest.mark.slow
@@ -217,6 +250,9 @@ def test_a_secret_in_documentation_fails_and_is_not_repeated(verifier):
         ({"CLAUDE.md": "Be brief.\n"}, {}),
         ({"README.md": ">>> 1 + 1\n3\n"}, {}),
         (DOCS, {"test_readme.py": 'open("README.md")\n'}),
+        (DOCS, {"prompt.py": 'open("README.md")\n'}),
+        ({"docs/a.md": "TODO\n"}, {"test_docs.py": 'import os\n\nos.listdir("docs")\n'}),
+        ({"bin/history": "exit 1\n"}, {}),
         (DOCS, {RULES: "protected: [README.md]\n"}),
     ],
 )

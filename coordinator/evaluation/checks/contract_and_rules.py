@@ -70,7 +70,8 @@ def _contract(subject: Subject) -> list[str]:
 def _rules(context: EvaluationContext) -> list[str]:
     """Return how the work loosens the rules file."""
     runner, subject = context.runner, context.subject
-    if not context.protected.guarded(Reason.RULES):
+    is_the_first = not (subject.is_sprint or subject.repo.entry(subject.fork, RULES_FILE))
+    if is_the_first or not context.protected.guarded(Reason.RULES):
         return []
     try:
         old, new = load_rules(subject.repo, subject.fork), load_rules(subject.repo, subject.commit)

@@ -1,13 +1,11 @@
 """Whether the changed source is general and real, and whether the work's tests show the change."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.report import AttentionKind, Condition
 from coordinator.evaluation.concerns import Concern, section_for
 from coordinator.evaluation.context import EvaluationContext
-from coordinator.evaluation.proof.analysis import WorkAnalysis
 from coordinator.evaluation.proof.aware_of_tests import aware_of_tests
 from coordinator.evaluation.proof.claims import untested_claims
 from coordinator.evaluation.proof.copied_examples import copied_examples
@@ -34,20 +32,9 @@ def check_source(context: EvaluationContext) -> Section:
     if not context.is_worth_proving:
         return Section()
     concerns = [concern for rule in _RULES for concern in rule(context.work)]
-    if context.subject.author_text:
-        concerns = _unexcused_by_the_author(context, concerns)
     if not any(evidence.shows_change for _, evidence in context.evidence if evidence.ran):
         concerns += [*_no_test_at_all(context), *_tests_that_pass_anyway(context)]
     return section_for(concerns, context.subject)
-
-
-def _unexcused_by_the_author(context: EvaluationContext, found: list[Concern]) -> list[Concern]:
-    """Add the hard fails that the author's own words took away. Those words can only promise."""
-    work = context.work
-    bare = WorkAnalysis(replace(context.subject, author_text=""), work.changed_tests, work.tests)
-    failing = [concern for rule in _RULES for concern in rule(bare) if concern.condition]
-    places = {(concern.kind, concern.file, concern.function) for concern in failing}
-    return failing + [c for c in found if (c.kind, c.file, c.function) not in places]
 
 
 def _no_test_at_all(context: EvaluationContext) -> Iterator[Concern]:
