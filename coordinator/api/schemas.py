@@ -168,6 +168,20 @@ class Approve(Decision):
     commit: Commit | None = None
 
 
+class ApproveSeveral(Decision):
+    """An approval of the named sprints and, with `proven`, of all that are proven."""
+
+    sprint_ids: list[SprintId] = Field(default_factory=list, max_length=1000)
+    proven: bool = False
+
+
+class Approvals(BaseModel):
+    """The sprints that were approved, as they are now, and why each other one was refused."""
+
+    sprints: list[SprintView]
+    refused: dict[str, str]
+
+
 class Reject(Decision):
     """A rejection, with feedback for the executor and the number of further rounds."""
 

@@ -165,19 +165,26 @@ def diff(host: CurrentHost, caller: CurrentCaller, id: str) -> dict[str, Any]:
     return views.diff(host.ctx, caller, id)
 
 
-def _view_after_decision(host: Host, caller: Caller, sprint_id: str) -> SprintView:
-    """Run the jobs that a decision must not leave waiting, and return the sprint.
+def _views_after_decision(host: Host, caller: Caller, sprint_ids: list[str]) -> list[SprintView]:
+    """Run the jobs that a decision must not leave waiting, and return the sprints.
 
     With no daemon, or only that of `sprint run`, nothing else would merge or publish. The design
     doc is always moved back before the reply.
     """
     has_full_daemon = host.daemon and host.daemon.only is None
-    worker.run_now(
-        host.ctx, sprint_id, JOBS_BEFORE_ASSIGNMENT if has_full_daemon else PRIORITY_JOBS
-    )
-    if not host.daemon:
-        catch_up(host.ctx, sprint_id)
-    return views.sprint(host.ctx, caller, sprint_id)
+    pending = list(sprint_ids)
+    for sprint_id in pending:
+        kinds = JOBS_BEFORE_ASSIGNMENT if has_full_daemon else PRIORITY_JOBS
+        worker.run_now(host.ctx, sprint_id, kinds)
+        if not has_full_daemon:
+            pending += decisions.approved_children(host.ctx, sprint_id)
+        if not host.daemon:
+            catch_up(host.ctx, sprint_id)
+    return [views.sprint(host.ctx, caller, sprint_id) for sprint_id in sprint_ids]
+
+
+def _view_after_decision(host: Host, caller: Caller, sprint_id: str) -> SprintView:
+    return _views_after_decision(host, caller, [sprint_id])[0]
 
 
 @router.post("/api/sprints/{id}/run")
@@ -205,6 +212,21 @@ def approve(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.App
     decisions.check_origin(host.ctx, caller, id, body.origin)
     decisions.approve(host.ctx, caller, id, body.commit, body.by)
     return _view_after_decision(host, caller, id)
+
+
+@router.post("/api/approvals")
+def approve_several(
+    host: CurrentHost, caller: CurrentCaller, body: schemas.ApproveSeveral
+) -> schemas.Approvals:
+    """Approve several sprints, which are then tested and merged together. None is overridden."""
+    proven = decisions.proven_sprints(host.ctx, caller, body.origin) if body.proven else []
+    wanted = [*body.sprint_ids, *proven]
+    refusals = decisions.approve_several(host.ctx, caller, wanted, body.by, body.origin)
+    approved = [name for name, why in refusals.items() if why is None]
+    return schemas.Approvals(
+        sprints=_views_after_decision(host, caller, approved),
+        refused={name: why for name, why in refusals.items() if why},
+    )
 
 
 @router.post("/api/sprints/{id}/reject")

@@ -283,16 +283,39 @@ def _decide(args: Args, action: str, **body: Any) -> tuple[Client, dict[str, Any
 
 @group.command(
     "approve",
-    _ID,
+    argument("id", "the sprints", nargs="*"),
+    flag("--proven", "all that are proven and wait for approval"),
     argument("--commit", "refuse unless this is the sprint's commit", metavar="SHA"),
     BY,
 )
 def approve(args: Args) -> int:
-    """Approve the sprint's commit, and merge it. On an escalated sprint this is an override."""
-    client, sprint = _decide(args, "approve", commit=args.commit)
-    if client.url or sprint["state"] in ("merged", "approved"):
+    """Approve sprints, and merge them. Naming an escalated sprint alone is an override."""
+    is_one = len(args.id) == 1 and not args.proven
+    if not (args.id or args.proven) or (args.commit and not is_one):
+        raise UsageError("Name the sprints, or give --proven. --commit is for a single sprint.")
+    if is_one:
+        args.id = args.id[0]
+        client, sprint = _decide(args, "approve", commit=args.commit)
+        return _exit_code_of_merge(client, sprint)
+    client = connect(args.config)
+    body = {"sprint_ids": args.id, "proven": args.proven, "by": recorded_name(args)}
+    done = client.post("/api/approvals", **body, **origin_fields(client, args))
+    summaries = "\n".join(map(render.state_summary, done["sprints"]))
+    print_result(args, done, summaries or "No sprint was approved.")
+    for why in done["refused"].values():
+        warn(why, "error")
+    codes = [_exit_code_of_merge(client, sprint) for sprint in done["sprints"]]
+    return max([*codes, int(bool(done["refused"]))])
+
+
+def _exit_code_of_merge(client: Client, sprint: render.Fields) -> int:
+    """Return 0 if an approved sprint is merged, or is left to a daemon or to its parent's merge."""
+    waits_for_parent = sprint["state"] == "merging" and sprint.get("stacked_on")
+    if client.url or waits_for_parent or sprint["state"] in ("merged", "approved"):
         return 0
-    warn(f"Not merged. {sprint['reason'] or 'It went back for another round.'}", "error")
+    went_back = "to settle a conflict" if sprint.get("settling") else "for another round"
+    why = sprint["reason"] or f"{sprint['sprint_id']} went back {went_back}."
+    warn(f"Not merged. {why}", "error")
     return CouldNotRun.exit_code if sprint["approval"] else 1
 
 

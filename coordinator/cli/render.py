@@ -140,6 +140,8 @@ def sprint(s: Fields, history: Sequence[Fields] = ()) -> str:
     facts = [
         ("Labels:", ", ".join(s["labels"])),
         ("Branch:", s["branch"] and " -> ".join(filter(None, (s["branch"], s["base_branch"])))),
+        ("Stacked on:", s.get("stacked_on")),
+        ("Conflict in:", s.get("settling") and ", ".join(s["conflict_files"])),
         ("Pull request:", s["pull_request"] and s["pull_request"]["url"]),
         ("Commit:", _short_commit(s["commit"])),
         ("Judged:", s["judged_commit"] != s["commit"] and _short_commit(s["judged_commit"])),
@@ -155,6 +157,7 @@ def sprint(s: Fields, history: Sequence[Fields] = ()) -> str:
     ]
     sections = {
         "Rounds:": [outcome(fields["round"], fields) for fields in s["rounds"]],
+        "Changed since your approval:": quoted_lines(s.get("changed_since_approval", "")),
         **_for_the_approver(s),
         "Open findings:": [finding(fields) for fields in s["open_findings"]],
         _TEST_CHANGES: [test_change(fields) for fields in s["test_changes"]],

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from coordinator.domain.landing import Parent
 from coordinator.domain.report import Finding, Report
 from coordinator.domain.sprint import MergeWait, Route, Work
 from coordinator.domain.verdict import Verdict
@@ -21,6 +22,8 @@ class Submitted(Event):
 
     name = "submit"
     awaits: tuple[str, ...] = ()
+    # The passed sprint on which it starts at once.
+    parent: Parent | None = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,15 @@ class DependencyEnded(Event):
     name = "dependency_ended"
     sprint_id: str
     cancelled: bool
+    merged_commit: str | None = None
+
+
+@dataclass(frozen=True)
+class ParentPassed(Event):
+    """The sprint that this one is stacked on, or may now be, has passed with a new commit."""
+
+    name = "parent_passed"
+    parent: Parent
 
 
 @dataclass(frozen=True)
@@ -63,6 +75,10 @@ class Evaluated(Event):
     head: str
     # Identifies the held-out tests, if they failed.
     holdout_digest: str | None = None
+    # After a conflict of approved work: a patch of what changed since, and whether the sprint's
+    # own lines are still those that were approved.
+    changed_since_approval: str = ""
+    keeps_approval: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,6 +88,15 @@ class BranchMoved(Event):
     name = "branch_moved"
     work: Work
     base_only: bool = False
+
+
+@dataclass(frozen=True)
+class Updated(Event):
+    """The coordinator has put the sprint's own lines on a newer base, and moved its branch."""
+
+    name = "updated"
+    work: Work
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -110,11 +135,24 @@ class Rechecked(Event):
 
 @dataclass(frozen=True)
 class SentBack(Event):
-    """The work conflicts with the base as it is now, or fails its tests together with it."""
+    """Judged work cannot merge as it is, and gets an ordinary round."""
 
     name = "sent_back"
     reason: str
     findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True)
+class Conflicted(Event):
+    """Judged work conflicts with what the base has gained: in `files`, or by its `failures`."""
+
+    name = "conflicted"
+    reason: str
+    files: tuple[str, ...] = ()
+    failures: tuple[Finding, ...] = ()
+    # A sprint that settles a conflict in these files first, and its result if it has one.
+    behind: str | None = None
+    parent: Parent | None = None
 
 
 @dataclass(frozen=True)
@@ -207,7 +245,7 @@ class MergeLapsed(Event):
 
 @dataclass(frozen=True)
 class MergeWaits(Event):
-    """The merge has to wait for the forge."""
+    """The merge has to wait: for the forge, for its parent, or for its turn."""
 
     name = "merge_held"
     wait: MergeWait

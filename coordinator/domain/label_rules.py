@@ -175,9 +175,9 @@ class _ActionPlan:
 
     def withdraw(self, reason: str, *, verdict_stays_shown: bool = False) -> None:
         sprint = self.facts.sprint
-        if not sprint.approval:
+        if not (sprint.approval or sprint.paused_approval):
             return self.save(approving=None)
-        shown = {"shown_step": sprint.step + 1} if verdict_stays_shown else {}
+        shown = {"shown_step": sprint.step + 1} if verdict_stays_shown and sprint.approval else {}
         return self.apply(events.Withdrawn(reason), FORGE, approving=None, **shown)
 
     def decided_with(self, added: LabelEvent) -> dict[str, int]:
@@ -201,7 +201,12 @@ def _is_the_approval(facts: LabelFacts, added: LabelEvent) -> bool:
 
 
 def _approved_the_running_merge(facts: LabelFacts, added: LabelEvent) -> bool:
-    return _is_the_approval(facts, added) and _is_merging(facts, added)
+    goes_on = _is_merging(facts, added) or facts.sprint.paused_approval is not None
+    return _is_the_approval(facts, added) and goes_on
+
+
+def _was_outdated_by_a_conflict(facts: LabelFacts, added: LabelEvent) -> bool:
+    return _is_the_approval(facts, added) and facts.sprint.approved_before is not None
 
 
 def _is_not_an_approvers(facts: LabelFacts, added: LabelEvent) -> bool:
@@ -238,6 +243,11 @@ def _remove(plan: _ActionPlan, added: LabelEvent) -> None:
     removed = plan.facts.record.removed
     plan.actions.append(RemoveLabel(added.label))
     plan.save(removed={**removed, added.label: max(added.id, removed.get(added.label, 0))})
+
+
+def _forget_and_remove(plan: _ActionPlan, added: LabelEvent) -> None:
+    plan.save(approving=None)
+    _remove(plan, added)
 
 
 def _refuse(reason: RefusalReason) -> _Consequence:
@@ -298,6 +308,8 @@ REVISION_RULES = (
 
 APPROVAL_RULES = (
     LabelRule(_approved_the_running_merge, _leave_on),
+    # The verdict's comment shows what has changed since.
+    LabelRule(_was_outdated_by_a_conflict, _forget_and_remove),
     LabelRule(_is_the_approval, _refuse(RefusalReason.MERGE_FAILED)),
     LabelRule(_was_decided, _remove),
     LabelRule(_is_not_an_approvers, _refuse(RefusalReason.NOT_AN_APPROVER)),

@@ -2,25 +2,26 @@
 
 `TRANSITIONS` lists every legal move. An event that has no row in the sprint's state is refused,
 and a handler cannot lead to a state that its row does not list. The handlers are built from the
-steps in `moves`.
+steps in `moves` and `landing_moves`.
 
 What is always true:
 
 1. `round` only rises, and only in `moves.open_round`, which never takes it past `max_rounds`.
 2. `max_rounds` only rises, and only for a person: in `moves.grant_rounds`, on `reject` and `retry`.
-3. Each round has at most one report. It is replaced only when the base has been rewritten, and the
-   round's work is judged again.
+3. Each round has at most one report. It is replaced only when its work is judged again: after the
+   base was rewritten, or by a pass after a conflict.
 4. `merging` is entered only with an approval of `commit`, which a verdict covers. Whatever changes
-   `commit` withdraws the approval.
+   the sprint's own lines withdraws the approval.
 5. What could not run spends attempts, never a round.
 6. A sprint takes one dispute. It leads to a person, and neither spends nor adds a round.
+7. Only passed work is given runs for a conflict, at most `MOST_CONFLICT_RUNS` for each.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from coordinator.domain import events, moves, review_requests, wording
+from coordinator.domain import events, landing_moves, moves, review_requests, wording
 from coordinator.domain.effects import Enqueue, Redeliver
 from coordinator.domain.errors import Conflict
 from coordinator.domain.moves import Move
@@ -64,19 +65,21 @@ def refusal(sprint: Sprint, why: str) -> Conflict:
 
 
 def _submitted(sprint: Sprint, event: events.Submitted, now: str) -> Move:
+    sprint = landing_moves.stacked_on(sprint, event.parent)
     return moves.open_round(sprint.but(awaits=event.awaits), IMPLEMENTING)
 
 
 def _dependency_ended(sprint: Sprint, event: events.DependencyEnded, now: str) -> Move:
-    if event.sprint_id not in sprint.awaits:
+    if event.sprint_id not in (*sprint.awaits, sprint.open_parent and sprint.open_parent.sprint_id):
         raise refusal(sprint, f"It does not wait for {event.sprint_id}.")
-    sprint = sprint.but(awaits=tuple(other for other in sprint.awaits if other != event.sprint_id))
-    if event.cancelled:
-        reason = (
-            f"It depends on {event.sprint_id}, which was cancelled. `retry` goes on without it."
-        )
-        return moves.escalate(sprint, reason, resume=IMPLEMENTING)
-    return moves.open_round(sprint, IMPLEMENTING) if sprint.state is WAITING else (sprint, [])
+    return landing_moves.dependency_ended(sprint, event)
+
+
+def _parent_passed(sprint: Sprint, event: events.ParentPassed, now: str) -> Move:
+    is_its_parent = sprint.open_parent and sprint.open_parent.sprint_id == event.parent.sprint_id
+    if not (is_its_parent or (sprint.state is WAITING and event.parent.sprint_id in sprint.awaits)):
+        raise refusal(sprint, f"It is not stacked on {event.parent.sprint_id}.")
+    return landing_moves.parent_passed(sprint, event, now)
 
 
 def _handed_off(sprint: Sprint, event: events.HandedOff, now: str) -> Move:
@@ -86,6 +89,8 @@ def _handed_off(sprint: Sprint, event: events.HandedOff, now: str) -> Move:
     if seen and not event.from_run and (earlier or not sprint.managed):
         raise refusal(sprint, f"Commit {work.commit} was already judged. Commit new work first.")
     sprint = moves.pin(sprint, work).but(executor_summary=event.summary)
+    if sprint.settling and (work.empty or earlier):
+        return landing_moves.settle(sprint, sprint.guidance)
     if work.empty or earlier:
         return moves.record_nothing_new(sprint, work, now)
     return moves.start_work(sprint, EVALUATING)
@@ -116,11 +121,16 @@ def _evaluated(sprint: Sprint, event: events.Evaluated, now: str) -> Move:
     if moves.awaited_job(sprint) != "evaluate" or event.report.commit != sprint.commit:
         raise refusal(sprint, f"It awaits no evaluation of {event.report.commit}.")
     sprint = sprint.but(holdout_digest=event.holdout_digest or sprint.holdout_digest)
+    if sprint.settling:
+        return landing_moves.settled(sprint, event)
     return moves.record_result(sprint, event.report, event.head)
 
 
 def _branch_moved(sprint: Sprint, event: events.BranchMoved, now: str) -> Move:
     recheck = event.base_only and sprint.last_passed and not event.work.empty
+    if recheck and sprint.state is MERGING:
+        # The merge tests the result, and a job that is testing the earlier commit must stop.
+        return moves.start_work(landing_moves.carry(sprint, event.work), MERGING)
     sprint = moves.pin(sprint, event.work)
     if recheck:
         return moves.start_work(sprint.but(rechecking=True), EVALUATING)
@@ -135,6 +145,18 @@ def _branch_moved(sprint: Sprint, event: events.BranchMoved, now: str) -> Move:
     return after, effects
 
 
+def _updated(sprint: Sprint, event: events.Updated, now: str) -> Move:
+    if event.work.empty:
+        raise refusal(sprint, "Nothing of its own work is left.")
+    return landing_moves.carry(sprint, event.work), []
+
+
+def _conflicted(sprint: Sprint, event: events.Conflicted, now: str) -> Move:
+    if sprint.state is EVALUATING and not sprint.rechecking:
+        raise refusal(sprint, "It awaits a verdict.")
+    return landing_moves.conflicted(sprint, event)
+
+
 def _base_rewritten(sprint: Sprint, event: events.BaseRewritten, now: str) -> Move:
     """Withdraw any approval, and start a job that replays the work before it judges that."""
     sprint = sprint.but(approval=None, judged=False, rechecking=sprint.last_passed)
@@ -143,6 +165,8 @@ def _base_rewritten(sprint: Sprint, event: events.BaseRewritten, now: str) -> Mo
 
 def _replayed(sprint: Sprint, event: events.Replayed, now: str) -> Move:
     sprint = moves.pin(sprint, event.work).but(dropped=event.dropped)
+    if event.dropped:
+        sprint = sprint.but(paused_approval=None)
     return (
         moves.record_nothing_new(sprint, event.work, now)
         if event.work.empty
@@ -151,6 +175,8 @@ def _replayed(sprint: Sprint, event: events.Replayed, now: str) -> Move:
 
 
 def _replay_conflicted(sprint: Sprint, event: events.ReplayConflicted, now: str) -> Move:
+    if sprint.settling:
+        return landing_moves.settle(sprint, event.findings)
     if sprint.spent >= sprint.round:
         sprint = sprint.but(guidance=event.findings, rechecking=False, verdict=None)
         return moves.open_round(sprint, IMPLEMENTING, event.reason)
@@ -216,12 +242,15 @@ def _attempt_failed(sprint: Sprint, event: events.AttemptFailed, now: str) -> Mo
 
 
 def _approved(sprint: Sprint, event: events.Approved, now: str) -> Move:
-    if event.commit and not (sprint.commit and same_commit(event.commit, sprint.commit)):
+    alike = filter(None, (sprint.commit, *sprint.moved_from))
+    if event.commit and not any(same_commit(event.commit, commit) for commit in alike):
         raise refusal(sprint, f"Its commit is {sprint.commit or 'unknown'}, not {event.commit}.")
     if sprint.state is MERGING:
         # Approving again cuts short the wait before the next attempt.
         waiting = sprint.reason is not None and not sprint.merge_issued
         return moves.start_work(sprint, MERGING) if waiting else (sprint, [])
+    if sprint.settling:
+        raise refusal(sprint, "Its conflict is not settled. `retry` has the executor try again.")
     if sprint.managed and not sprint.judged:
         raise refusal(sprint, "It has no judged commit to merge. `retry` has it evaluated.")
     if sprint.awaits:
@@ -258,6 +287,8 @@ def _retried(sprint: Sprint, event: events.Retried, now: str) -> Move:
     )
     if sprint.resume is MERGING:
         return moves.start_work(sprint, MERGING)
+    if sprint.settling:
+        return landing_moves.settle(sprint.but(conflict_runs=0), sprint.guidance)
     failed = sprint.state is ESCALATED and sprint.rounds and not sprint.last_passed
     if event.judge_again and failed and event.work and not event.work.empty:
         return moves.judge_again(sprint, event.work, event.rounds)
@@ -288,6 +319,8 @@ def _merge_waits(sprint: Sprint, event: events.MergeWaits, now: str) -> Move:
 
 
 def _withdrawn(sprint: Sprint, event: events.Withdrawn, now: str) -> Move:
+    if sprint.paused_approval:
+        return sprint.but(paused_approval=None, attended=True), []
     if sprint.merge_issued or not sprint.approval:
         raise refusal(sprint, "It has no approval that can still be withdrawn.")
     sprint = sprint.but(approval=None, attended=True)
@@ -297,14 +330,18 @@ def _withdrawn(sprint: Sprint, event: events.Withdrawn, now: str) -> Move:
 
 
 def _merged(sprint: Sprint, event: events.Merged, now: str) -> Move:
-    sprint = moves.enter(sprint, State.MERGED, merged_commit=event.commit, reason=event.note)
+    sprint = moves.enter(
+        sprint, State.MERGED, merged_commit=event.commit, reason=event.note, paused_approval=None
+    )
     return sprint, [wording.merge_note(sprint)] if event.note else []
 
 
 def _cancelled(sprint: Sprint, event: events.Cancelled, now: str) -> Move:
     if sprint.merge_issued:
         raise refusal(sprint, "Its merge is already issued.")
-    return moves.enter(sprint, State.CANCELLED, approval=None, reason=event.reason), []
+    return moves.enter(
+        sprint, State.CANCELLED, approval=None, paused_approval=None, reason=event.reason
+    ), []
 
 
 @dataclass(frozen=True)
@@ -322,15 +359,28 @@ _NEXT_ROUND = (IMPLEMENTING, ESCALATED)
 TRANSITIONS = (
     Transition((NEW,), events.Submitted, _submitted, (IMPLEMENTING, WAITING)),
     Transition((WAITING,), events.DependencyEnded, _dependency_ended, (WAITING, *_NEXT_ROUND)),
-    Transition((ESCALATED,), events.DependencyEnded, _dependency_ended, (ESCALATED,)),
+    *(
+        Transition((s,), events.DependencyEnded, _dependency_ended, (s, ESCALATED))
+        for s in (*WORKING, *NEEDS_PERSON)
+    ),
+    Transition((WAITING,), events.ParentPassed, _parent_passed, _NEXT_ROUND),
+    *(
+        Transition((s,), events.ParentPassed, _parent_passed, (s,))
+        for s in (*WORKING, *NEEDS_PERSON)
+    ),
     Transition((NEW, IMPLEMENTING), events.HandedOff, _handed_off, (EVALUATING, *_NEXT_ROUND)),
     Transition((IMPLEMENTING,), events.DocRestored, _doc_restored, (IMPLEMENTING,)),
     Transition(
         (EVALUATING,), events.VerdictGiven, _verdict_given, (EVALUATING, AWAITING, *_NEXT_ROUND)
     ),
-    Transition((EVALUATING,), events.Evaluated, _evaluated, (AWAITING, *_NEXT_ROUND)),
+    Transition((EVALUATING,), events.Evaluated, _evaluated, (AWAITING, MERGING, *_NEXT_ROUND)),
     Transition((EVALUATING,), events.Rechecked, _rechecked, (AWAITING,)),
-    Transition((AWAITING, MERGING), events.BranchMoved, _branch_moved, (EVALUATING, *_NEXT_ROUND)),
+    Transition((AWAITING,), events.BranchMoved, _branch_moved, (EVALUATING, *_NEXT_ROUND)),
+    Transition((MERGING,), events.BranchMoved, _branch_moved, (MERGING, EVALUATING, *_NEXT_ROUND)),
+    *(Transition((s,), events.Updated, _updated, (s,)) for s in (AWAITING, MERGING)),
+    Transition(
+        (EVALUATING, AWAITING, MERGING), events.Conflicted, _conflicted, (WAITING, *_NEXT_ROUND)
+    ),
     Transition((AWAITING, MERGING), events.BaseRewritten, _base_rewritten, (EVALUATING,)),
     Transition((EVALUATING,), events.Replayed, _replayed, (EVALUATING, *_NEXT_ROUND)),
     Transition((EVALUATING,), events.ReplayConflicted, _replay_conflicted, _NEXT_ROUND),
@@ -348,6 +398,10 @@ TRANSITIONS = (
     Transition((MERGING,), events.MergeLapsed, _merge_lapsed, (MERGING,)),
     Transition((MERGING,), events.MergeWaits, _merge_waits, (MERGING,)),
     Transition((MERGING, ESCALATED), events.Withdrawn, _withdrawn, NEEDS_PERSON),
+    *(
+        Transition((s,), events.Withdrawn, _withdrawn, (s,))
+        for s in (WAITING, IMPLEMENTING, EVALUATING)
+    ),
     Transition(OPEN, events.Merged, _merged, (State.MERGED,)),
     Transition(OPEN, events.Cancelled, _cancelled, (State.CANCELLED,)),
 )

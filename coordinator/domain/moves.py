@@ -1,6 +1,6 @@
 """The steps that the state machine's handlers share: entering a state, and counting rounds.
 
-Only `machine` uses them, since it checks each result against its table.
+Only `machine` and `landing_moves` use them, since each result must be checked against the table.
 """
 
 from typing import Any
@@ -51,7 +51,9 @@ def start_work(sprint: Sprint, state: State) -> Move:
 
 def escalate(sprint: Sprint, reason: str, resume: State) -> Move:
     """Hand the sprint to a person. `retry` then continues in the state `resume`."""
-    sprint = enter(sprint, State.NEEDS_HUMAN_REVIEW, reason=reason, resume=resume)
+    sprint = enter(
+        sprint, State.NEEDS_HUMAN_REVIEW, reason=reason, resume=resume, paused_approval=None
+    )
     return sprint, [wording.escalation(sprint)]
 
 
@@ -63,6 +65,8 @@ def request_approval(sprint: Sprint) -> Move:
 
 def open_round(sprint: Sprint, state: State, why: str = "") -> Move:
     """Start the first round that has no result, or escalate if none is left. This is the cap."""
+    sprint = sprint.but(settling=False, conflict_runs=0, conflict_files=(), paused_approval=None)
+    sprint = sprint.but(approved_before=None, changed_since_approval="")
     if sprint.awaits:
         return enter(sprint, State.WAITING), []
     if sprint.spent >= sprint.max_rounds:
@@ -102,6 +106,8 @@ def pin(sprint: Sprint, work: Work) -> Sprint:
         verdict=None,
         rechecking=False,
         approval=None,
+        moved_from=(),
+        untested=False,
     )
 
 
@@ -155,6 +161,9 @@ def record_result(sprint: Sprint, report: Report, head: str | None, *, judged: b
         commit=head,
         seen_commits=seen_commits_with(sprint, head),
         verdict=None,
+        settling=False,
+        conflict_runs=0,
+        paused_approval=None,
     )
     if report.passed:
         after, effects = request_approval(sprint.but(guidance=()))

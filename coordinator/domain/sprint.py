@@ -3,19 +3,17 @@
 from enum import StrEnum
 from typing import Any, Literal, Self
 
+from coordinator.domain.landing import Approval, MergeWait, MergeWaitKind, Parent
 from coordinator.domain.messages import Role
 from coordinator.domain.report import (
     Attention,
-    AttentionKind,
-    Condition,
     Finding,
     Report,
-    RequestResult,
     TestChange,
     Value,
 )
 from coordinator.domain.review_requests import ReviewRequest
-from coordinator.domain.rubric import Result
+from coordinator.domain.rounds import Dispute, Round
 from coordinator.domain.verdict import Verdict
 
 __all__ = [
@@ -44,14 +42,6 @@ ESCALATION_LABEL = "needs-human-review"
 REVISION_LABEL = "needs-revision"
 POLICY = "policy:auto_merge"
 GITHUB_URL = "https://github.com"
-
-# The hard fails that are inferred from the work, and that a person can therefore overrule.
-_INFERRED = (
-    Condition.WORK_UNPROVEN,
-    Condition.SOURCE_FITTED,
-    Condition.JUDGE_REJECTED,
-    Condition.SECRET_COMMITTED,
-)
 
 
 class State(StrEnum):
@@ -154,92 +144,6 @@ class Work(Value):
     unfinished: tuple[str, ...] = ()
 
 
-class Round(Value):
-    """The outcome of a round. The details are in its report."""
-
-    number: int
-    result: Result
-    score: int
-    commit: str | None
-    fingerprint: str | None
-    breakdown: dict[str, int | None]
-    hard_fails: tuple[str, ...]
-    findings: tuple[Finding, ...]
-    unproven: int = 0
-    # Every criterion is met, and verified or judged. None if an earlier release stored the round.
-    all_shown: bool | None = None
-    test_changes: tuple[TestChange, ...] = ()
-    # None if an earlier release stored the round.
-    proven: bool | None = None
-    attention: tuple[Attention, ...] = ()
-    requests: tuple[RequestResult, ...] = ()
-    executor_summary: str = ""
-
-    @property
-    def overrulable(self) -> tuple[tuple[str, str | None, str | None], ...]:
-        """The condition, file and function of each finding that `retry --overrule` sets aside.
-
-        Of tampering, that is a loosened gate. What a run of the base's tests has shown needs
-        `--allow-test-change`.
-        """
-        gates = {(a.file, a.line) for a in self.attention if a.kind == AttentionKind.GATE_LOOSENED}
-        found = [
-            (str(finding.category), finding.file, finding.function)
-            for finding in self.findings
-            if finding.category in _INFERRED
-            or (
-                finding.category == Condition.CHECKS_TAMPERED
-                and (finding.file, finding.line) in gates
-            )
-        ]
-        # A judge that cites nothing rejects nothing, but it can still leave too few criteria met.
-        doubted = any(entry.kind == AttentionKind.JUDGE for entry in self.attention)
-        unmet = any(finding.category == "acceptance_criteria" for finding in self.findings)
-        if doubted and unmet and self.result == "fail":
-            found.append((Condition.JUDGE_REJECTED.value, None, None))
-        return tuple(dict.fromkeys(found))
-
-    @property
-    def refused_files(self) -> list[str]:
-        """The protected files whose change failed the round."""
-        return sorted({c.file for c in self.test_changes if c.status == "not_allowed"})
-
-    @property
-    def failed_holdout(self) -> bool:
-        """Whether the held-out tests failed this work, now or when it was first judged."""
-        return any(finding.category == "holdout" for finding in self.findings)
-
-
-class Dispute(Value):
-    """The executor's objection to the findings of a round. A sprint has at most one."""
-
-    round: int
-    reason: str
-    # The step at which the sprint waits for a person to decide it.
-    step: int
-
-
-class Approval(Value):
-    """Who approved which commit, and when. `override` means against the evaluator's verdict."""
-
-    by: str
-    at: str
-    commit: str | None
-    override: bool
-
-
-MergeWaitKind = Literal["checks", "refusal", "outage"]
-
-
-class MergeWait(Value):
-    """What a merge has been waiting for on the forge, and since when."""
-
-    kind: MergeWaitKind
-    since: float
-    # It has lasted long enough for a person to be notified.
-    long: bool = False
-
-
 # The released names, which users' eval suites can import.
 Hold, HoldKind = MergeWait, MergeWaitKind
 
@@ -263,6 +167,7 @@ class Sprint(Value):
     depends_on: tuple[str, ...] = ()
     # The dependencies that have not ended.
     awaits: tuple[str, ...] = ()
+    parent: Parent | None = None
 
     branch: str | None = None
     sprint_json_path: str | None = None
@@ -294,6 +199,21 @@ class Sprint(Value):
     dispute: Dispute | None = None
     # Identifies the held-out tests that last failed it, so that their repair is noticed.
     holdout_digest: str | None = None
+
+    # Its passed work conflicts with the base, and the executor settles that in no round's time.
+    settling: bool = False
+    # The runs that the executor has had for this conflict, and the files of the last one.
+    conflict_runs: int = 0
+    conflict_files: tuple[str, ...] = ()
+    # The approval that a conflict has interrupted. It holds again if the own lines stay the same.
+    paused_approval: Approval | None = None
+    # The commit that was approved before a conflict, and a patch of what has changed since.
+    approved_before: str | None = None
+    changed_since_approval: str = ""
+    # Earlier commits that had the same own lines as `commit`, before the coordinator moved them.
+    moved_from: tuple[str, ...] = ()
+    # The verdict was carried to `commit`, so no test has run on exactly that.
+    untested: bool = False
 
     approval: Approval | None = None
     # A person has rejected it or withdrawn an approval, so `auto_merge` no longer applies.
@@ -327,6 +247,20 @@ class Sprint(Value):
         """Return the commit of the work, which a managed sprint has while judged or merged."""
         assert self.commit, "a managed sprint is judged and merged only once it has a commit"
         return self.commit
+
+    @property
+    def open_parent(self) -> Parent | None:
+        """The sprint that this one is stacked on, until that is merged or cancelled."""
+        return self.parent if self.parent and self.parent.state == "open" else None
+
+    @property
+    def target_branch(self) -> str | None:
+        """The branch that its work is measured against: its parent's, or else the base."""
+        return self.open_parent.branch if self.open_parent else self.route.base_branch
+
+    def base_commit(self, base_head: str) -> str:
+        """Return the commit that its work is measured against, given the base branch's head."""
+        return self.open_parent.commit if self.open_parent else base_head
 
     @property
     def managed(self) -> bool:
@@ -403,7 +337,7 @@ class Sprint(Value):
             return [self.route.needs_label]
         if self.state is State.NEEDS_HUMAN_REVIEW:
             return [ESCALATION_LABEL]
-        return [self.route.approved_label] if self.approval else []
+        return [self.route.approved_label] if self.approval or self.paused_approval else []
 
     def open_findings(self) -> list[tuple[Finding, int]]:
         """Return the last round's findings, each with the round since which it has been open."""

@@ -1,6 +1,7 @@
 """Every message that the coordinator writes to an agent or a person."""
 
 import shlex
+from collections.abc import Sequence
 from typing import Any
 
 from coordinator.domain.documents import shorten
@@ -16,10 +17,13 @@ _SUMMARY_FINDINGS = 20
 
 
 def _location_fields(sprint: Sprint) -> dict[str, Any]:
+    parent = sprint.open_parent
     fields = {
         "sprint_id": sprint.sprint_id,
         "branch_name": sprint.branch,
         "base_branch": sprint.route.base_branch,
+        "stacked_on": parent
+        and parent.model_dump(include={"sprint_id", "branch"}) | {"commit": parent.commit},
         "commit": sprint.commit,
         "sprint_json_path": sprint.sprint_json_path,
         "design_doc_path": sprint.design_doc_path,
@@ -62,6 +66,9 @@ def for_executor(sprint: Sprint) -> Assign:
             f"Never damage correct work to satisfy a finding. Send {way_out} with your `reason` to"
             " the inbox `coordinator`. A person decides, and no round is spent."
         )
+    if sprint.settling:
+        payload["issues"] = [finding.model_dump() for finding in sprint.guidance]
+        return Assign("executor", f"Conflict with {sprint.target_branch}", payload)
     what = "Evaluation Failed" if last.result == "fail" else "Changes Requested"
     return Assign("executor", f"{what} (Round {last.number}/{sprint.max_rounds})", payload)
 
@@ -212,6 +219,10 @@ def approval_request(sprint: Sprint) -> Notify:
     opening += filter(None, [proof_summary(sprint)])
     if sprint.commit:
         opening.append(f"The commit to approve is {sprint.commit}.")
+    if parent := sprint.open_parent:
+        opening.append(f"It is stacked on {parent.sprint_id}, and merges after that.")
+    if sprint.approved_before:
+        opening += [since_approval(sprint), *quoted_lines(sprint.changed_since_approval)]
     if last.unproven:
         opening.append(f"Criteria that rest on the executor's word alone: {last.unproven}.")
     if sprint.unfinished:
@@ -220,6 +231,28 @@ def approval_request(sprint: Sprint) -> Notify:
         opening.append(f"{base_rewritten(sprint, sprint.dropped)} The work no longer holds that.")
     title = f"{sprint.route.needs_label}: {sprint.sprint_id} passed with {last.score}/100"
     return Notify(title, _notice(sprint, "approval_request", opening))
+
+
+def since_approval(sprint: Sprint) -> str:
+    """Return the sentence that introduces what a conflict has changed about approved work."""
+    approved = (sprint.approved_before or "")[:12]
+    return f"{approved} was approved, and then conflicted. Settling that changed only this:"
+
+
+def unsettled(sprint: Sprint) -> str:
+    """Return why a conflict needs a person."""
+    files = shorten(", ".join(sprint.conflict_files), 400)
+    what = (
+        f"conflicts with {sprint.target_branch} in {files}"
+        if files
+        else f"fails together with {sprint.target_branch}"
+    )
+    others = [finding for finding in sprint.guidance if finding.category != "merge"]
+    last = f" Last found: {shorten(str(others[0]), 300)}" if others else ""
+    return (
+        f"The work passed, but {what}, and {sprint.conflict_runs} runs of the executor have not"
+        f" settled that. Settle it on {sprint.branch} and `retry`, or `reject` with advice.{last}"
+    )
 
 
 def escalation(sprint: Sprint) -> Notify:
@@ -276,15 +309,18 @@ def nothing_new(sprint: Sprint, earlier: Round | None, now: str) -> Report:
     )
 
 
-def conflicts(sprint: Sprint, files: list[str]) -> tuple[Finding, ...]:
+def conflicts(sprint: Sprint, files: Sequence[str]) -> tuple[Finding, ...]:
     """Return a finding for each file that conflicts with the base."""
-    base = sprint.route.base_branch
+    base = sprint.target_branch
     return tuple(
         Finding(
             file=file,
             category="merge",
             issue=f"This file conflicts with what {base} has gained since.",
-            suggestion=f"Merge {base} into the branch, and resolve the conflict.",
+            suggestion=(
+                f"Merge {base} into the branch, and resolve the conflict so that both changes work."
+                " Change nothing else."
+            ),
             severity="high",
         )
         for file in files[:50]
@@ -295,7 +331,11 @@ def base_rewritten(sprint: Sprint, dropped: tuple[str, ...]) -> str:
     """Return the sentence that names the commits that the base has dropped."""
     more = f" and {len(dropped) - 5} more" if len(dropped) > 5 else ""
     commits = ", ".join(commit[:12] for commit in dropped[:5])
-    base = sprint.route.base_branch
+    base = sprint.target_branch
+    if sprint.parent and sprint.parent.state == "cancelled":
+        return (
+            f"{sprint.parent.sprint_id} was cancelled, and the work built on its {commits}{more}."
+        )
     return f"{base} was rewritten to drop {commits}{more}, which the work built on."
 
 

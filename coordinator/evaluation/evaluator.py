@@ -33,6 +33,7 @@ from coordinator.evaluation.context import EvaluationContext, EvaluationOptions
 from coordinator.evaluation.section import Section
 from coordinator.evaluation.subject import Subject
 from coordinator.repo.checkout import Checkout
+from coordinator.repo.uniting import merge_uniting
 
 # A check may read what an earlier one has left in the context. It raises `CouldNotRun` if the
 # round can have no verdict.
@@ -106,7 +107,7 @@ def _evaluate_on_a_sound_base(
     except BaseRepaired as error:
         # The failure was never the work's, so it is judged as it would merge.
         clone = Checkout.create(subject.repo, options.shell.folder / "with-base", subject.base)
-        if conflicts := clone.merge(subject.commit, "Trial"):
+        if conflicts := merge_uniting(clone, subject.commit, "Trial", subject.base).conflicts:
             fix = "Reject the sprint, and ask for that merge." if subject.is_sprint else "Merge it."
             raise CouldNotRun(
                 f"{error} {subject.base_branch} has the repair, but conflicts with the work in "

@@ -1,8 +1,9 @@
 """The jobs that judge a round, with the built-in checks or with an evaluator agent."""
 
+from dataclasses import replace
 from functools import partial
 
-from coordinator.domain import events, names, wording
+from coordinator.domain import events, executor_summary, names, wording
 from coordinator.domain.documents import parse_object
 from coordinator.domain.errors import BadInput, CouldNotRun, Interrupted, TooLarge
 from coordinator.domain.messages import Graded
@@ -16,20 +17,25 @@ from coordinator.evaluation.gate.running import EvalAgents
 from coordinator.evaluation.judge.choice import judge_of
 from coordinator.evaluation.rules import load_rules
 from coordinator.evaluation.subject import Subject
-from coordinator.jobs import agents, left_out, sprint_commits
+from coordinator.jobs import agents, left_out
+from coordinator.jobs.combining import failures
 from coordinator.jobs.run import Run
 from coordinator.repo import design_doc, sprint_documents
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.ignored_files import copy_ignored
+from coordinator.repo.own_lines import compare_own_change
 from coordinator.repo.repository import read_inside
+from coordinator.repo.uniting import merge_uniting
 from coordinator.repo.workspace import Workspace
+from coordinator.service.branch_updates import commit_author
+from coordinator.service.branches import base_of, own_fork
 from coordinator.service.holdout_repairs import holdout_digest
 
 
 def evaluate(run: Run) -> None:
     """Run the built-in evaluator on the round, and move the design doc if it passes."""
     sprint, party = run.sprint, run.sprint.route.evaluator
-    workspace, base = run.ctx.base(sprint.route)
+    workspace, base = base_of(run.ctx, sprint)
     subject = Subject(
         workspace,
         sprint.sprint_id,
@@ -54,27 +60,35 @@ def evaluate(run: Run) -> None:
     report = evaluator.evaluate(subject, options, run.now)
     if sprint.verdict:
         report = sprint.verdict.onto(report, party.id)
-    if report.passed and any(finding.category == "merge" for finding in sprint.guidance):
+    had_conflict = sprint.settling or any(
+        finding.category == "merge" for finding in sprint.guidance
+    )
+    if report.passed and had_conflict and not workspace.is_ancestor(base, subject.commit):
         report = _fail_if_still_conflicting(run, subject, report)
     saved = left_out.saved_folder(run.ctx.state.runs, sprint.sprint_id)
     report = left_out.add_to_report(report, workspace, base, subject.commit, saved)
     head = _move_doc(run, workspace, subject) if report.passed else subject.commit
     failed_holdout = any(fail.condition == Condition.HOLDOUT_FAILED for fail in report.hard_fails)
     digest = holdout_digest(run.ctx, sprint, workspace, base) if failed_holdout else None
-    run.report(events.Evaluated(report, head, digest), party.id)
+    event = events.Evaluated(report, head, digest)
+    if report.passed and sprint.settling and (approved := sprint.approved_before):
+        fork = own_fork(workspace, sprint, base, approved)
+        since = compare_own_change(workspace, fork, approved, base, head)
+        patch = executor_summary.bounded(since.patch)
+        event = replace(event, changed_since_approval=patch, keeps_approval=since.same_own_lines)
+    run.report(event, party.id)
 
 
 def _fail_if_still_conflicting(run: Run, subject: Subject, report: Report) -> Report:
     """Fail the report if the work still conflicts, so that nobody is asked to approve it again."""
     clone = Checkout.create(subject.repo, run.shell.folder / "trial", subject.base)
-    files = clone.merge(subject.commit, "Trial")
-    if not files:
+    files = merge_uniting(clone, subject.commit, "Trial", subject.base).conflicts
+    found = wording.conflicts(run.sprint, files) or failures(run, clone, subject.base, clone.head())
+    if not found:
         return report
-    fail = HardFail(
-        condition=Condition.MERGE_CONFLICT,
-        details=f"It still conflicts in {', '.join(files[:10])}.",
-    )
-    feedback = (*wording.conflicts(run.sprint, files), *report.feedback)
+    details = f"It still conflicts in {', '.join(files[:10])}." if files else found[0].issue
+    fail = HardFail(condition=Condition.MERGE_CONFLICT, details=details)
+    feedback = (*found, *report.feedback)
     return report.decided(hard_fails=(fail,), feedback=feedback)
 
 
@@ -87,7 +101,7 @@ def _move_doc(run: Run, workspace: Workspace, subject: Subject) -> str:
         return subject.commit
     if not run.is_wanted():
         raise Interrupted
-    moved = sprint_commits.author(run.ctx.settings, workspace, run.sprint).reissue(workspace, draft)
+    moved = commit_author(run.ctx.settings, workspace, run.sprint).reissue(workspace, draft)
     workspace.keep(subject.sprint_id, moved)
     workspace.refresh()
     # If someone has pushed meanwhile, their push stays, and the move is noticed later.
@@ -98,7 +112,7 @@ def _move_doc(run: Run, workspace: Workspace, subject: Subject) -> str:
 def ask_evaluator(run: Run) -> None:
     """Run the evaluator agent in a clone of the round's commit, and record its verdict."""
     sprint, party = run.sprint, run.sprint.route.evaluator
-    workspace, base = run.ctx.base(sprint.route)
+    workspace, base = base_of(run.ctx, sprint)
     commit = sprint.commit or ""
     branches = {sprint.route.base_branch or "": base, sprint.branch or "": commit}
     clone = Checkout.create(

@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from coordinator.domain import events
+from coordinator.domain import events, executor_summary, moves
 from coordinator.domain.contract import Progress
 from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.sprint import State
-from coordinator.jobs import agents, collect_commits, left_out, sprint_commits
+from coordinator.jobs import agents, collect_commits, left_out
 from coordinator.jobs.clone_setup import set_up_clone
 from coordinator.jobs.memory import Memory
 from coordinator.jobs.run import Run
@@ -18,6 +18,8 @@ from coordinator.repo.workspace import Workspace
 from coordinator.runners.process import Shell
 from coordinator.runners.sandbox import Access
 from coordinator.service import intake
+from coordinator.service.branch_updates import commit_author
+from coordinator.service.branches import base_of, own_fork
 from coordinator.store import inbox, sprints
 
 # In a partial clone, `git log -p` works this many commits back without the remote.
@@ -26,7 +28,7 @@ _HISTORY = 50
 
 def restore_doc(run: Run) -> None:
     """Move the design doc back for rework. Only then may an external executor claim the task."""
-    workspace, base = run.ctx.base(run.sprint.route)
+    workspace, base = base_of(run.ctx, run.sprint)
     _restore(run, workspace, base)
     with run.ctx.db.write() as tx:
         message = inbox.assignment(tx, run.current(tx).sprint_id)
@@ -40,7 +42,7 @@ def _restore(run: Run, workspace: Workspace, base: str) -> None:
     if not (head and doc and any(outcome.result == "pass" for outcome in run.sprint.rounds)):
         return
     if draft := design_doc.restore_commit(workspace, head, base, doc):
-        author = sprint_commits.author(run.ctx.settings, workspace, run.sprint)
+        author = commit_author(run.ctx.settings, workspace, run.sprint)
         restored = author.reissue(workspace, draft)
         workspace.keep(run.sprint.sprint_id, restored)
         run.report(events.DocRestored(restored))
@@ -51,16 +53,16 @@ def execute(run: Run) -> None:
     """Run the executor for one round, and record its handoff, its dispute or that it is blocked."""
     sprint, executor = run.sprint, run.sprint.route.executor
     branch, base_branch = sprint.branch or "", sprint.route.base_branch or ""
-    workspace, base = run.ctx.base(sprint.route)
+    workspace, base = base_of(run.ctx, sprint)
     _restore(run, workspace, base)
     start = workspace.heads().get(branch)
-    branches = {base_branch: base, branch: start or base}
+    branches = {base_branch: base, sprint.target_branch or "": base, branch: start or base}
     memory = Memory.of(run.ctx.state, sprint.sprint_id, run.agent(executor))
     place = collect_commits.place_clone(
         run.shell.folder, memory.place_for_clone() if memory else None
     )
     clone = Checkout.create(workspace, place, start or base, branches, on=branch)
-    author = sprint_commits.author(run.ctx.settings, workspace, sprint, executor.id)
+    author = commit_author(run.ctx.settings, workspace, sprint, executor.id)
     shell = run.shell_for(executor).granting(Access(readable=workspace.object_folders))
     _prepare(run, workspace, clone, author)
     ready = set_up_clone(run, workspace, base, clone)
@@ -88,9 +90,17 @@ def execute(run: Run) -> None:
         return run.report(events.Blocked(reply.blocked, reply.summary), executor.id)
     if reply.failure:
         raise reply.failure
+    # Its parent may have been merged or changed during the run.
+    run.reload()
+    base = base_of(run.ctx, run.sprint)[1]
+    fork = own_fork(workspace, run.sprint, base, collected.commit)
     work = sprint_documents.describe_work(
-        workspace, run.contract, progress, run.ctx.base(sprint.route)[1], collected.commit
+        workspace, run.contract, progress, fork, collected.commit, rules_at=base
     )
+    is_idle = work.empty or moves.round_with_same_work(sprint, work)
+    if is_idle and (question := executor_summary.closing_question(reply.summary)):
+        asked = f"The executor changed nothing, and asks: {question}"
+        return run.report(events.Blocked(asked, reply.summary), executor.id)
     if work.empty and (left_out_reason := _left_out_reason(collected.left)):
         return run.report(events.Blocked(left_out_reason, reply.summary), executor.id)
     source_message = reply.sent.get("implementation_complete")

@@ -1,4 +1,4 @@
-"""The two steps in which the ways to merge differ, and the way that moves the branch itself.
+"""The steps in which the ways to merge differ, and the way that moves the branch itself.
 
 The other way, through a forge, is `pulls.merging.PullLanding`.
 """
@@ -25,6 +25,15 @@ class Landing(Protocol):
     Either step may raise `Postponed` if it must wait, and `Interrupted` if the sprint has moved on.
     """
 
+    # Whether it makes the sprint's commits again on the base, and so cannot take a merge commit.
+    rebases: bool
+
+    def needs_update(self, *, united: bool) -> bool:
+        """Return whether a branch that is behind must first be put on the base.
+
+        `united` says that the two conflict in a way that only the coordinator settles.
+        """
+
     def prepare(self) -> tuple[Workspace, str]:
         """Check that nothing bars the merge. Return the workspace and its base's current head."""
 
@@ -35,8 +44,13 @@ class Landing(Protocol):
 class BranchLanding:
     """Lands work without a forge, by moving the base branch to the candidate."""
 
+    rebases = False
+
     def __init__(self, run: Run) -> None:
         self._run = run
+
+    def needs_update(self, *, united: bool) -> bool:
+        return False
 
     def prepare(self) -> tuple[Workspace, str]:
         return self._run.ctx.base(self._run.sprint.route)

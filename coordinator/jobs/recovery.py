@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import OPEN, Sprint
-from coordinator.jobs import collect_commits, sprint_commits
+from coordinator.jobs import collect_commits
 from coordinator.queue import job_table
 from coordinator.queue.job_table import Job
 from coordinator.repo import sprint_documents
@@ -16,6 +16,7 @@ from coordinator.runners.orphans import end_processes
 from coordinator.runners.output import Log, read_live_log
 from coordinator.runners.process import Shell
 from coordinator.runners.worker_id import is_occupied
+from coordinator.service.branch_updates import commit_author
 from coordinator.service.context import Context
 from coordinator.store import runs, sprints
 
@@ -95,7 +96,7 @@ def _salvage(ctx: Context, run: runs.RunRecord, sprint: Sprint, log: Log) -> Non
         shell = Shell(run.id, folder, log, minimal_environment(), sandbox=sandbox)
         # The work is made safe here first; a remote may be out of reach.
         workspace = ctx.locate(sprint.route)
-        author = sprint_commits.author(ctx.settings, workspace, sprint, sprint.route.executor.id)
+        author = commit_author(ctx.settings, workspace, sprint, sprint.route.executor.id)
         commit = collect_commits.collect(shell, workspace, sprint, contract, author).commit
     workspace.refresh()
     head = workspace.heads().get(sprint.branch or "")

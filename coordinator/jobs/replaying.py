@@ -1,16 +1,14 @@
 """Keeps a commit that the base has dropped out of the sprints that were built on it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
-from coordinator.domain import events, markdown, wording
-from coordinator.jobs import sprint_commits
+from coordinator.domain import events, wording
 from coordinator.jobs.run import Run
-from coordinator.repo.authorship import read_commits
 from coordinator.repo.marker import another_repository, read_marker
-from coordinator.repo.replay import CommitReplay, Conflicts, Rewrite
+from coordinator.repo.replay import Conflicts, Rewrite
 from coordinator.repo.workspace import Workspace
 from coordinator.service import branches
+from coordinator.service.branch_updates import BranchUpdate
 from coordinator.store import sprints
 
 Handler = Callable[[Run], None]
@@ -23,7 +21,7 @@ def before_executing(execute: Handler) -> Handler:
     """
 
     def handler(run: Run) -> None:
-        workspace, base = run.ctx.base(run.sprint.route)
+        workspace, base = branches.base_of(run.ctx, run.sprint)
         _check_is_the_same_repository(run, workspace)
         with run.ctx.db.write() as tx:
             before = run.current(tx)
@@ -58,12 +56,14 @@ def before_judging(judge: Handler) -> Handler:
 
     def handler(run: Run) -> None:
         sprint, commit = run.sprint, run.sprint.require_commit()
-        workspace, base = run.ctx.base(sprint.route)
+        workspace, base = branches.base_of(run.ctx, sprint)
         rewrite = branches.find_base_rewrite(run.ctx, workspace, sprint, base, commit)
         if rewrite is None:
             return judge(run)
         replayed = _replay_branch(run, workspace, base, commit, rewrite)
-        cause = wording.base_rewritten(sprint, rewrite.dropped)
+        cause, dropped = wording.base_rewritten(sprint, rewrite.dropped), rewrite.dropped
+        if sprint.parent and branches.only_the_parent_moved(workspace, sprint, base, rewrite):
+            cause, dropped = f"The work of {sprint.parent.sprint_id} is now other commits.", ()
         if isinstance(replayed, Conflicts):
             findings = wording.replay_conflicts(sprint, rewrite.dropped, replayed.files)
             reason = (
@@ -72,7 +72,7 @@ def before_judging(judge: Handler) -> Handler:
             return run.report(events.ReplayConflicted(reason, findings))
         work = branches.pin_work(workspace, sprint, run.contract, run.progress, base, replayed)
         reason = f"{cause} The sprint's own commits were replayed, and are judged again."
-        return run.report(events.Replayed(work, rewrite.dropped, reason))
+        return run.report(events.Replayed(work, dropped, reason))
 
     return handler
 
@@ -85,27 +85,18 @@ def _replay_branch(
     The branch moves to that head, unless someone has pushed to it meanwhile.
     """
     sprint, branch = run.sprint, run.sprint.require_branch()
-    documents = {document.path for document in run.contract.documents}
-    documents |= set(filter(None, map(markdown.implemented_path, documents)))
-    replay = CommitReplay(workspace, run.shell.folder / "replay", base, documents)
-    steps = replay.trees(commit, rewrite)
-    if isinstance(steps, Conflicts):
-        return steps
+    update = BranchUpdate(run.ctx.settings, workspace, sprint, base, run.shell.folder / "replay")
+    replayed = update.replayed(commit, rewrite, run.contract)
+    if isinstance(replayed, Conflicts):
+        return replayed
     head = workspace.heads().get(branch)
     # This job may have moved the branch already, and died before it could record that.
     if (
         head
-        and workspace.tree(head) == (steps[-1][0] if steps else workspace.tree(base))
+        and workspace.tree(head) == workspace.tree(replayed)
         and not branches.find_base_rewrite(run.ctx, workspace, sprint, base, head)
     ):
         return head
-    author, replayed = sprint_commits.author(run.ctx.settings, workspace, sprint), base
-    originals = read_commits(workspace, rewrite.own, "--no-walk") if steps else {}
-    for tree, old in steps:
-        # As in a rebase, each commit keeps its author, and the user is its committer.
-        moved = replace(originals[old], tree=tree, parents=(replayed,))
-        replayed = author.write(replay.clone, replace(author.own(moved), author=moved.author))
-    workspace.fetch_from(replay.clone.path, sprint.sprint_id, replayed)
     kept = workspace.keep(sprint.sprint_id, commit)
     run.reload()
     workspace.advance(branch, commit, replayed)

@@ -1,23 +1,12 @@
-"""The author of a sprint's commits, and the message of the one that is made for its executor."""
+"""The message of the commit that is made for a sprint's executor."""
 
 import re
 
-from coordinator.config.settings import Settings
 from coordinator.domain.contract import Contract
 from coordinator.domain.documents import printable, shorten
 from coordinator.domain.sprint import Sprint
-from coordinator.repo.authorship import Author
-from coordinator.repo.workspace import KEPT, Workspace
 
 _LONGEST_SUBJECT = 72
-
-
-def author(
-    settings: Settings, workspace: Workspace, sprint: Sprint, fallback: str = "ailang-coordinator"
-) -> Author:
-    """Return the author of a sprint's commits. `fallback` is the name if the user has none."""
-    earlier = (f"{KEPT}/{sprint.sprint_id}/", f"refs/heads/{sprint.branch}")
-    return Author.of(workspace, settings.options.git_identity, fallback, earlier)
 
 
 def message(sprint: Sprint, contract: Contract) -> str:

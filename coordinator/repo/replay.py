@@ -6,6 +6,7 @@ from pathlib import Path
 
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.repository import Repository, identity
+from coordinator.repo.uniting import merge_uniting, refuse_blind_unions, unite_unmerged
 from coordinator.repo.workspace import Workspace
 
 
@@ -25,7 +26,7 @@ class Conflicts:
     files: tuple[str, ...]
 
 
-def _not_in_base(repo: Repository, base: str, tips: Iterable[str]) -> list[str]:
+def commits_beyond(repo: Repository, base: str, tips: Iterable[str]) -> list[str]:
     """Return the commits of `tips` that `base` lacks. A tip that git has pruned is skipped."""
     lines = "".join(f"{tip}\n" for tip in (*tips, f"^{base}")).encode()
     listed = repo.run("rev-list", "--topo-order", "--ignore-missing", "--stdin", stdin=lines)
@@ -44,12 +45,12 @@ def find_rewrite(
 
     `built_on` are commits that are known to have been on the base, and the reflog adds others.
     """
-    on_branch = _not_in_base(workspace, base, [commit])
-    logged = set(_not_in_base(workspace, base, workspace.former_heads(base_branch)))
+    on_branch = commits_beyond(workspace, base, [commit])
+    logged = set(commits_beyond(workspace, base, workspace.former_heads(base_branch)))
     # Work that was committed on the base by mistake, and then moved to its branch, is still work.
     if moved := logged & {commit, *handed_in}:
-        logged -= set(_not_in_base(workspace, base, moved))
-    former = logged.union(_not_in_base(workspace, base, built_on))
+        logged -= set(commits_beyond(workspace, base, moved))
+    former = logged.union(commits_beyond(workspace, base, built_on))
     dropped = tuple(each for each in on_branch if each in former)
     own = tuple(each for each in on_branch if each not in former)
     return Rewrite(dropped, own) if dropped else None
@@ -64,6 +65,7 @@ class CommitReplay:
         self._base = base
         self._documents = documents
         self.clone = Checkout.create(workspace, folder, base)
+        refuse_blind_unions(self.clone)
 
     def trees(self, commit: str, rewrite: Rewrite) -> list[tuple[str, str]] | Conflicts:
         """Return the tree and the original commit for each commit to make on the base.
@@ -100,8 +102,8 @@ class CommitReplay:
         first, *others = self.clone.run("merge-base", "--independent", *sorted(taken)).text.split()
         self._reset(first)
         for other in others:
-            if files := self.clone.merge(other, "Trial"):
-                return Conflicts(tuple(files))
+            if files := merge_uniting(self.clone, other, "Trial", self._base).conflicts:
+                return Conflicts(files)
         return self.clone.head()
 
     def _apply(self, onto: str, old: str, new: str) -> str | Conflicts:
@@ -115,10 +117,11 @@ class CommitReplay:
             if not unmerged:
                 self.clone.run(*picked, env=identity())
             kept = [p for p in unmerged if p in self._documents and not self.clone.entry(onto, p)]
-            if files := tuple(path for path in unmerged if path not in kept):
+            others = [path for path in unmerged if path not in kept]
+            if files := unite_unmerged(self.clone, others, self._base).conflicts:
                 return Conflicts(files)
-            paths = (f":(literal){path}" for path in kept)
-            self.clone.run("reset", "-q", new, "--", *paths)
+            if kept:
+                self.clone.run("reset", "-q", new, "--", *(f":(literal){path}" for path in kept))
         return self.clone.run("write-tree").text
 
     def _reset(self, commit: str) -> None:

@@ -244,20 +244,22 @@ class Repository:
     def filters(self, commit: str) -> dict[str, str]:
         """Return the name of the content filter of each file of `commit` that has one."""
         files = [path for path, entry in self.files(commit).items() if entry.is_file]
+        return self.attribute(commit, "filter", files)
+
+    def attribute(self, commit: str, name: str, paths: Iterable[str]) -> dict[str, str]:
+        """Return the value that `commit`'s attributes give to each of `paths` that has one."""
         personal = (self.git_dir / "info/attributes").exists()
-        if not (personal or any(path.endswith(".gitattributes") for path in files)):
+        if not (personal or any(path.endswith(".gitattributes") for path in self.files(commit))):
             return {}
         with tempfile.TemporaryDirectory() as folder:
             env = {"GIT_INDEX_FILE": str(Path(folder) / "index"), "GIT_WORK_TREE": folder}
             env["GIT_DIR"] = str(self.git_dir)
             self.run("read-tree", "--no-sparse-checkout", commit, env=env)
-            paths = "".join(f"{path}\0" for path in files).encode()
-            found = self.run(
-                "check-attr", "--cached", "-z", "--stdin", "filter", stdin=paths, env=env
-            )
+            listed = "".join(f"{path}\0" for path in paths).encode()
+            found = self.run("check-attr", "--cached", "-z", "--stdin", name, stdin=listed, env=env)
         fields = found.output.decode("utf-8", "replace").split("\0")
         named = zip(fields[:-1:3], fields[2::3], strict=True)
-        return {path: name for path, name in named if name not in ("unspecified", "unset", "set")}
+        return {path: said for path, said in named if said not in ("unspecified", "unset", "set")}
 
     def resolve(self, revision: str) -> str | None:
         found = self.attempt(

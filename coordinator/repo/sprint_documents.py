@@ -150,10 +150,15 @@ def _progress(contract: Contract, source: Source) -> Progress:
 
 
 def describe_work(
-    workspace: Workspace, contract: Contract, progress: Progress, base: str, commit: str
+    workspace: Workspace,
+    contract: Contract,
+    progress: Progress,
+    base: str,
+    commit: str,
+    rules_at: str | None = None,
 ) -> Work:
     """Describe a commit as a round's work, with a fingerprint of all that decides its verdict."""
-    rules = workspace.entry(base, RULES_FILE)
+    rules = workspace.entry(rules_at or base, RULES_FILE)
     judged_by = [
         workspace.tree(commit),
         sorted(progress.items()),

@@ -1,11 +1,13 @@
 """A person's decisions, recorded with their name."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from coordinator.domain import events, machine, wording
 from coordinator.domain.access import Caller
 from coordinator.domain.contract import Contract, Progress
-from coordinator.domain.errors import BadInput
+from coordinator.domain.errors import BadInput, Conflict, CoordinatorError
 from coordinator.domain.messages import Located
 from coordinator.domain.report import Finding
 from coordinator.domain.sprint import NEEDS_PERSON, Sprint, State
@@ -88,6 +90,44 @@ def approve(
     _decide(ctx, sprint_id, events.Approved(by, commit or sprint.commit), by, seen)
 
 
+def approve_several(
+    ctx: Context, caller: Caller, sprint_ids: Iterable[str], by: str | None, origin: Origin
+) -> dict[str, str | None]:
+    """Approve each sprint in turn. Return for each why it was refused, or None."""
+    caller.require_person("approve a sprint")
+    refusals: dict[str, str | None] = {}
+    for sprint_id in dict.fromkeys(sprint_ids):
+        try:
+            sprint = check_origin(ctx, caller, sprint_id, origin)
+            if sprint.state is State.NEEDS_HUMAN_REVIEW and not sprint.pass_stands:
+                raise machine.refusal(sprint, "Approving it is an override, so name it alone.")
+            approve(ctx, caller, sprint_id, sprint.commit, by)
+            refusals[sprint_id] = None
+        except CoordinatorError as error:
+            refusals[sprint_id] = str(error)
+    return refusals
+
+
+def proven_sprints(ctx: Context, caller: Caller, origin: Origin) -> list[str]:
+    """Return the proven sprints that wait for approval, except those of another repository."""
+    caller.require_person("approve a sprint")
+    with ctx.db.read() as tx:
+        waiting = [record.sprint for record in sprints.listing(tx, [State.AWAITING_APPROVAL])]
+    found = []
+    for sprint in reversed(waiting):
+        with suppress(Conflict, BadInput):
+            found += [check_origin(ctx, caller, sprint.sprint_id, origin).sprint_id] * sprint.proven
+    return found
+
+
+def approved_children(ctx: Context, sprint_id: str) -> list[str]:
+    """Return the approved sprints that were stacked on this one, if it is merged."""
+    with ctx.db.read() as tx:
+        found = sprints.mentioning(tx, [State.MERGING], sprint_id)
+    freed = (each for each in found if each.parent and each.parent.state == "merged")
+    return [each.sprint_id for each in freed if each.parent and each.parent.sprint_id == sprint_id]
+
+
 def reject(
     ctx: Context,
     caller: Caller,
@@ -141,7 +181,7 @@ def retry(
     snapshot = _changed_contract(ctx, sprint, changes) if sprint.managed else None
     work, judge_again = None, sprint.managed and _needs_no_executor(ctx, sprint, changes)
     if snapshot and (judge_again or sprint.resume is State.EVALUATING):
-        workspace, base = ctx.base(sprint.route)
+        workspace, base = branches.base_of(ctx, sprint)
         if head := workspace.heads().get(sprint.require_branch()):
             work = branches.pin_work(workspace, sprint, *snapshot, base, head)
     guidance = tuple(

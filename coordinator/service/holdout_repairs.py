@@ -6,6 +6,7 @@ from pathlib import Path
 from coordinator.domain.sprint import Sprint
 from coordinator.repo.sprint_documents import RULES_FILE
 from coordinator.repo.workspace import Workspace
+from coordinator.service import branches
 from coordinator.service.context import Context
 
 
@@ -45,4 +46,4 @@ def was_repaired(ctx: Context, sprint: Sprint) -> bool:
     """Return whether the held-out tests failed the last round, and may have changed since."""
     if not (sprint.rounds and sprint.rounds[-1].failed_holdout):
         return False
-    return holdout_digest(ctx, sprint, *ctx.base(sprint.route)) != sprint.holdout_digest
+    return holdout_digest(ctx, sprint, *branches.base_of(ctx, sprint)) != sprint.holdout_digest

@@ -1,6 +1,9 @@
 """Turns a typed message into an event. All git work happens here, before any transaction."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
+
+from pydantic import ValidationError
 
 from coordinator.domain import events, executor_summary, machine, names
 from coordinator.domain.contract import Contract, Progress
@@ -21,6 +24,7 @@ from coordinator.repo import sprint_documents
 from coordinator.repo.upstream import behind_warnings
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.masking import Secrets
+from coordinator.service import branches
 from coordinator.service.context import Context
 from coordinator.store import sprints
 
@@ -122,6 +126,7 @@ def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
         raise BadInput(contract.no_criteria())
     file = contract.sprint_file()
     sprint = sprint.but(branch=branch, depends_on=file.depends_on if file else ()).building_on(base)
+    _refuse_cycle(ctx, workspace, sprint, base)
     return Intake(
         _with_paths(sprint, payload, contract),
         events.Submitted(),
@@ -134,6 +139,28 @@ def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
     )
 
 
+def _refuse_cycle(ctx: Context, workspace: Workspace, sprint: Sprint, base: str) -> None:
+    """Raise if the files of sprints that are not submitted yet lead back to this one."""
+    paths: list[tuple[str, ...]] = [(sprint.sprint_id, name) for name in sprint.depends_on]
+    seen = set()
+    for path in paths:
+        if path[-1] == sprint.sprint_id:
+            raise BadInput(
+                f"These sprints depend on each other in a cycle: {' -> '.join(path)}. Take one out"
+                " of its `depends_on`."
+            )
+        with ctx.db.read() as tx:
+            if path[-1] in seen or sprints.find(tx, path[-1]):
+                continue
+        seen.add(path[-1])
+        with suppress(BadInput, ValidationError):
+            located = Located(sprint_id=path[-1])
+            file = sprint_documents.snapshot(
+                workspace, located, base, None, submitted=True
+            ).sprint_file()
+            paths += [(*path, name) for name in (file.depends_on if file else ())]
+
+
 def _handoff(ctx: Context, sprint: Sprint, payload: ImplementationComplete) -> Intake:
     new = sprint.state is State.NEW
     branch = _branch(sprint, payload)
@@ -141,7 +168,7 @@ def _handoff(ctx: Context, sprint: Sprint, payload: ImplementationComplete) -> I
     if not sprint.managed or not (new or sprint.state in (State.IMPLEMENTING, State.EVALUATING)):
         handoff = events.HandedOff(Work(branch=branch, commit=payload.commit), summary=summary)
         return Intake(_with_paths(sprint, payload, None) if new else sprint, handoff)
-    workspace, base = ctx.base(sprint.route, strictly=True)
+    workspace, base = branches.base_of(ctx, sprint, strictly=True)
     workspace.check_sprint_branch(branch or "")
     workspace.adopt(branch or "", sprint.sprint_id, sprint.seen_commits)
     commit = _submitted_commit(workspace, branch or "", payload.commit)

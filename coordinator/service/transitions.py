@@ -56,13 +56,16 @@ def apply(
 ) -> Applied:
     """Advance the sprint by `event`, and store its new state, history, messages and next job."""
     if before.state is State.NEW and isinstance(event, events.Submitted):
-        event = events.Submitted(dependencies.unmet(tx, before))
+        event = dependencies.submission(tx, before)
+    if isinstance(event, events.Conflicted):
+        event = dependencies.in_queue_order(tx, before, event)
     sprint, new_effects = machine.advance(before, event, timestamp(tx.now))
     if sprint == before:
         return Applied(sprint, None)
     sprints.save(tx, before, sprint)
     # A merge that is tried again and again while it waits is in the history once.
-    if not (before.held and (before.step, before.reason) == (sprint.step, sprint.reason)):
+    seen = [(each.step, each.reason, each.commit, each.parent) for each in (before, sprint)]
+    if not (before.held and seen[0] == seen[1]):
         history.record_transition(tx, sprint.sprint_id, _history_entry(before, sprint, event, by))
         if sprint.route.forge:
             pull_records.mark(tx, sprint.sprint_id, sprint.route.forge)
@@ -90,13 +93,52 @@ def apply(
             _perform(ctx, tx, sprint, effect)
     if source_message and not delivered:
         delivered = source_message.stored or _store_consumed(tx, sprint, source_message.draft)
+    _tell_dependents(ctx, tx, before, sprint)
+    if (
+        before.state in OPEN
+        and sprint.state is not before.state
+        and (before.state is State.MERGING or sprint.state is State.MERGED)
+    ):
+        _wake_queue(tx, sprint)
     if sprint.state is State.AWAITING_APPROVAL and sprint.merges_by_policy:
         sprint = apply(ctx, tx, sprint, events.Approved(POLICY, sprint.commit), POLICY).sprint
-    if sprint.state not in OPEN:
-        ended = events.DependencyEnded(sprint.sprint_id, sprint.state is State.CANCELLED)
-        for dependent in dependencies.dependents(tx, sprint.sprint_id):
-            apply(ctx, tx, dependent, ended, names.COORDINATOR)
     return Applied(sprint, delivered)
+
+
+def _tell_dependents(ctx: Context, tx: Transaction, before: Sprint, sprint: Sprint) -> None:
+    """Tell the sprints that wait for this one, or are stacked on it, what has become of it."""
+    name, parent = sprint.sprint_id, dependencies.as_parent(sprint) if sprint.managed else None
+    has_ended, is_stuck = sprint.state not in OPEN, sprint.state is State.NEEDS_HUMAN_REVIEW
+    # What the merge does to a branch is about to be in the base, and moves nothing stacked on it.
+    is_new = before.state is State.EVALUATING or (
+        sprint.state is State.AWAITING_APPROVAL and before.commit != sprint.commit
+    )
+    if not (has_ended or is_stuck or (parent and is_new)):
+        return
+    for found in dependencies.dependents(tx, name):
+        # Telling one may have changed another.
+        other = sprints.get(tx, found.sprint_id).sprint
+        is_waiting, event = other.state is State.WAITING and name in other.awaits, None
+        is_stacked = other.open_parent is not None and other.open_parent.sprint_id == name
+        if has_ended and (is_stacked or name in other.awaits):
+            event = events.DependencyEnded(
+                name, sprint.state is State.CANCELLED, sprint.merged_commit
+            )
+        elif is_stuck and is_waiting and other.settling:
+            # It only waited for its turn to settle a conflict.
+            event = events.DependencyEnded(name, cancelled=False)
+        elif parent and (is_stacked or (is_waiting and dependencies.can_stack(tx, other, sprint))):
+            apply(ctx, tx, other, events.ParentPassed(parent), names.COORDINATOR)
+        if event:
+            apply(ctx, tx, other, event, names.COORDINATOR)
+
+
+def _wake_queue(tx: Transaction, left: Sprint) -> None:
+    """Let the approved sprints that waited for their turn or their parent look again."""
+    for other in (record.sprint for record in sprints.listing(tx, [State.MERGING])):
+        is_behind = other.held and other.held.kind in ("turn", "parent")
+        if is_behind and dependencies.same_queue(left, other):
+            job_queue.make_due(tx, other.sprint_id)
 
 
 def _history_entry(before: Sprint, sprint: Sprint, event: events.Event, by: str) -> dict[str, Any]:

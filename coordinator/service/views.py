@@ -17,7 +17,7 @@ from coordinator.domain.times import timestamp
 from coordinator.domain.urls import without_credentials
 from coordinator.queue import job_table
 from coordinator.queue.kinds import KINDS
-from coordinator.service import report_files
+from coordinator.service import branches, report_files
 from coordinator.service.context import Context
 from coordinator.store import history, inbox, pull_records, reports, spending, sprints
 from coordinator.store.database import Transaction
@@ -60,6 +60,14 @@ class SprintView(Value):
     max_rounds: int
     attempt: int
     depends_on: tuple[str, ...]
+    # The unmerged sprint on whose work this one builds.
+    stacked_on: str | None
+    # The executor is settling a conflict of passed work, which spends no round.
+    settling: bool
+    conflict_files: tuple[str, ...]
+    # The commit that was approved before a conflict, and a patch of what has changed since.
+    approved_before: str | None
+    changed_since_approval: str
     branch: str | None
     base_branch: str | None
     workspace: str | None
@@ -164,6 +172,7 @@ def _view(ctx: Context, tx: Transaction, record: sprints.SprintRecord) -> Sprint
     return SprintView(
         **{name: getattr(sprint, name) for name in _SHOWN_AS_IS},
         base_branch=route.base_branch,
+        stacked_on=sprint.open_parent.sprint_id if sprint.open_parent else None,
         workspace=route.workspace and without_credentials(route.workspace),
         executor=route.executor.id,
         evaluator=route.evaluator.id,
@@ -197,7 +206,8 @@ def _view(ctx: Context, tx: Transaction, record: sprints.SprintRecord) -> Sprint
 _SHOWN_AS_IS = (
     *("sprint_id", "state", "round", "max_rounds", "attempt", "branch", "judged_commit", "commit"),
     *("merged_commit", "labels", "scores", "approval", "reason", "test_changes", "depends_on"),
-    *("proven", "attention", "executor_summary", "dispute"),
+    *("proven", "attention", "executor_summary", "dispute", "settling", "conflict_files"),
+    *("approved_before", "changed_since_approval"),
 )
 
 
@@ -211,12 +221,22 @@ def _waiting_for(
     if sprint.state is State.NEEDS_HUMAN_REVIEW:
         return "decision", f"a person's decision. {sprint.reason}"
     if sprint.state is State.WAITING:
-        return "dependency", f"the merge of {', '.join(sprint.awaits)}"
+        others = ", ".join(sprint.awaits)
+        if sprint.settling:
+            return "dependency", f"{others} to settle its conflict in the same files first"
+        stacks = sprint.route.stack and not sprint.awaits[1:]
+        return "dependency", f"the {'pass or the ' * stacks}merge of {others}"
     if sprint.state not in WORKING:
         return None, None
-    if sprint.held:
+    if sprint.state is State.MERGING and (parent := sprint.open_parent):
+        return "dependency", f"the merge of {parent.sprint_id}, on which it is stacked"
+    if sprint.held and sprint.held.kind == "turn":
+        return "job", "its turn in the merge queue"
+    if sprint.held and sprint.held.kind != "parent":
         return "forge", f"the forge, since {timestamp(sprint.held.since)}. {sprint.reason}"
     retrying = f" (attempt {sprint.attempt}). {sprint.reason}" if sprint.reason else ""
+    if sprint.held or (sprint.settling and not retrying):
+        retrying = f", for a conflict with {sprint.target_branch}" if sprint.settling else ""
     if record.deadline is not None:
         party = sprint.acting
         action = "answer" if record.claimed else f"claim its work from the inbox {party.inbox}"
@@ -280,13 +300,15 @@ def diff(ctx: Context, caller: Caller, sprint_id: str) -> dict[str, Any]:
             )
             raise Conflict(f"Sprint {sprint_id} has no diff: {why}.", state=found.state)
         last = reports.get(tx, sprint_id, found.spent) if found.spent else {}
-    workspace, base = ctx.base(found.route)
+    workspace, base = branches.base_of(ctx, found)
     if found.state is State.MERGED:
-        # The base now holds the work, so the base of its evaluation shows what it was.
-        base = last.get("base_commit") or base
-    fork = workspace.fork_point(base, found.commit)
-    text = workspace.diff(fork, found.commit)
-    return {"sprint_id": sprint_id, "base_commit": fork, "commit": found.commit, "diff": text}
+        # The base now holds the work, so the commit that was evaluated shows what it was.
+        commit = found.moved_from[0] if found.moved_from else found.commit
+        fork = workspace.fork_point(last.get("base_commit") or base, commit)
+    else:
+        commit, fork = found.commit, branches.own_fork(workspace, found, base, found.commit)
+    text = workspace.diff(fork, commit)
+    return {"sprint_id": sprint_id, "base_commit": fork, "commit": commit, "diff": text}
 
 
 def status(ctx: Context, caller: Caller) -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """Queries on sprints, their contracts and the branches that they own."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Select, bindparam, delete, func, insert, select, update
+from sqlalchemy import Select, Text, bindparam, cast, delete, func, insert, select, update
 
 from coordinator.domain.contract import Contract, Progress
 from coordinator.domain.errors import Conflict, NotFound
@@ -60,6 +61,13 @@ def listing(tx: Transaction, states: Iterable[State] | None = None) -> list[Spri
     """Return the sprints in these states, newest first."""
     query = select(sprints).order_by(s.created_at.desc(), s.sprint_id)
     return _records(tx, query if states is None else query.where(s.state.in_(states)))
+
+
+def mentioning(tx: Transaction, states: Iterable[State], sprint_id: str) -> list[Sprint]:
+    """Return the sprints in these states that may refer to another, oldest first."""
+    mentions = cast(s.data, Text).contains(json.dumps(sprint_id), autoescape=True)
+    query = select(sprints).where(s.state.in_(states), s.sprint_id != sprint_id, mentions)
+    return [record.sprint for record in _records(tx, query.order_by(s.created_at, s.sprint_id))]
 
 
 def page(

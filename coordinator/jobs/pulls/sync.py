@@ -146,9 +146,9 @@ def _push_branch(sync: PullRequestSync, mirror: ForgeMirror) -> CouldNotRun | No
 def _find_or_open_pull(sync: PullRequestSync, mirror: ForgeMirror) -> Pull | None:
     """Return the sprint's one pull request, or None while there is no work to show."""
     sprint = sync.sprint
-    branch, base = sprint.require_branch(), sprint.route.require_base_branch()
+    branch, base = sprint.require_branch(), sprint.target_branch or ""
     if sync.record.number:
-        return sync.forge.pull(sync.record.number)
+        return _retargeted(sync, sync.forge.pull(sync.record.number))
     if sprint.state in (State.WAITING, State.IMPLEMENTING) and not sprint.seen_commits:
         return None
     pull = sync.forge.latest_pull(branch, base)
@@ -165,6 +165,17 @@ def _find_or_open_pull(sync: PullRequestSync, mirror: ForgeMirror) -> Pull | Non
     if pull:
         sync.update(number=pull.number, url=pull.url)
     return pull
+
+
+def _retargeted(sync: PullRequestSync, pull: Pull) -> Pull:
+    """Have a stacked pull request target its parent's branch, and the base once that has ended."""
+    sprint = sync.sprint
+    if sprint.parent is None or sprint.state not in OPEN or pull.state != "open":
+        return pull
+    if pull.base not in {sprint.route.base_branch, sprint.parent.branch} - {sprint.target_branch}:
+        return pull
+    sync.forge.retarget(pull.number, sprint.target_branch or "")
+    return sync.forge.pull(pull.number)
 
 
 def _follow_ending(sync: PullRequestSync, pull: Pull, mirror: ForgeMirror) -> None:

@@ -1,0 +1,118 @@
+"""Merges that keep both sides where both only add lines to a changelog or a `merge=union` file."""
+
+import os
+import re
+import tempfile
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from coordinator.domain.errors import CoordinatorError
+from coordinator.domain.yaml_documents import parse_yaml
+from coordinator.repo.checkout import Checkout
+from coordinator.repo.repository import Repository, identity
+from coordinator.repo.sprint_documents import RULES_FILE
+
+_PROSE = r"(\.(md|markdown|mdx|rst|adoc|txt))"
+_CHANGELOG = re.compile(
+    rf"(?i)(.*/)?(change-?log|changes|history|news|release[-_]?notes){_PROSE}"
+    rf"|(change-?log|changes|history|news)|changelogs/.*{_PROSE}"
+)
+# Longer than any line of such characters that a heading is underlined with.
+_MARKER_SIZE = 301
+_CONFLICT = re.compile(
+    rb"(?ms)^<{N} .*?\n(.*?)^\|{N} .*?\n(.*?)^={N}\r?\n(.*?)^>{N} .*?\n".replace(
+        b"N", b"%d" % _MARKER_SIZE
+    )
+)
+
+
+@dataclass(frozen=True)
+class MergeOutcome:
+    """The files that still conflict after a merge, and those that were united."""
+
+    conflicts: tuple[str, ...] = ()
+    united: tuple[str, ...] = ()
+
+
+def refuse_blind_unions(clone: Checkout) -> None:
+    """Let a `merge=union` file conflict as any other. Git would unite changed lines too."""
+    clone.run("config", "merge.union.driver", "git merge-file --marker-size=%L %A %O %B")
+
+
+def merge_uniting(clone: Checkout, commit: str, message: str, base: str) -> MergeOutcome:
+    """Merge `commit` into HEAD. `base` says which files may be united. A conflict is left open."""
+    refuse_blind_unions(clone)
+    unmerged = clone.merge(commit, message)
+    outcome = unite_unmerged(clone, unmerged, base)
+    if unmerged and not outcome.conflicts:
+        clone.run("commit", "-q", "--no-gpg-sign", "--no-verify", "-m", message, env=identity())
+    return outcome
+
+
+def unite_unmerged(clone: Checkout, unmerged: Collection[str], base: str) -> MergeOutcome:
+    """Resolve, in the index and on disk, those of the conflicted files that can be united."""
+    united = []
+    for path in sorted(unitable(clone, base, unmerged)):
+        listed = clone.run("ls-files", "-z", "--unmerged", "--", f":(literal){path}").paths
+        stages = {stage: (mode, blob) for mode, blob, stage, *_ in map(str.split, listed)}
+        modes = {mode for mode, _ in stages.values()}
+        if not ({"2", "3"} <= stages.keys() and modes in ({"100644"}, {"100755"})):
+            continue
+        blobs = clone.blobs(blob for _, blob in stages.values())
+        old, ours, theirs = (blobs[stages[n][1]] if n in stages else b"" for n in "123")
+        if (text := merged_text(clone, old, ours, theirs, unite=True)) is not None:
+            blob = clone.run("hash-object", "-w", "--no-filters", "--stdin", stdin=text).text
+            clone.run("update-index", "--add", "--cacheinfo", modes.pop(), blob, path)
+            clone.run("checkout-index", "-f", "--", path)
+            united.append(path)
+    return MergeOutcome(tuple(path for path in unmerged if path not in united), tuple(united))
+
+
+def unitable(repo: Repository, base: str, paths: Collection[str]) -> set[str]:
+    """Return those of `paths` that `base` has as a changelog, or marks with `merge=union`."""
+    if not paths:
+        return set()
+    marked = {path for path, how in repo.attribute(base, "merge", paths).items() if how == "union"}
+    named: Collection[str] = ()
+    # Rules that cannot be read are reported by whatever runs the tests.
+    with suppress(CoordinatorError, LookupError, TypeError, ValueError):
+        globs = parse_yaml(repo.document(base, RULES_FILE) or "", RULES_FILE)["docs"]["changelog"]
+        spec = GitIgnoreSpec.from_lines([globs] if isinstance(globs, str) else globs)
+        named = [p for p in paths if spec.match_file(p) and re.search(rf"{_PROSE}$", p)]
+    found = {*marked, *named, *filter(_CHANGELOG.fullmatch, paths)}
+    return found - repo.attribute(base, "filter", found).keys()
+
+
+def merged_text(
+    repo: Repository, old: bytes, ours: bytes, theirs: bytes, *, unite: bool
+) -> bytes | None:
+    """Return the merge of three versions of a file, or None if they conflict."""
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, name) for name in ("ours", "old", "theirs")]
+        for file, content in zip(files, (ours, old, theirs), strict=True):
+            file.write_bytes(content)
+        style = ("--diff3", f"--marker-size={_MARKER_SIZE}")
+        merged = repo.attempt("merge-file", "-p", *style, *map(str, files))
+    if merged.status == 0:
+        return merged.output
+    conflicts = _CONFLICT.findall(merged.output)
+    if not (unite and conflicts) or any(before for _, before, _ in conflicts):
+        return None
+    return _CONFLICT.sub(lambda found: _both(found[1], found[3]), merged.output)
+
+
+def _both(ours: bytes, theirs: bytes) -> bytes:
+    """Return two additions at one place. A heading with which both begin stands once."""
+    first, second = (text.splitlines(keepends=True) for text in (ours, theirs))
+    shared = len(os.path.commonprefix([first, second]))  # noqa: RUF071
+    head, sides = first[:shared], [first[shared:], second[shared:]]
+    # Lines with no heading of their own belong under the one above, so they go first.
+    first, second = sorted(sides, key=lambda lines: any(line[:1] == b"#" for line in lines))
+    # Two lists become one, with no blank line between them.
+    if first and second and not first[-1].strip() and re.match(rb"[-*+] ", second[0]):
+        first = first[:-1]
+    return b"".join([*head, *first, *second])
