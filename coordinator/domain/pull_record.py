@@ -37,6 +37,9 @@ class PullRecord(Value):
     # The comments that have gone to the executor.
     forwarded: tuple[str, ...] = ()
 
+    # The forge has refused a merge because the branch was behind its base.
+    refused_as_behind: bool = False
+
     # Why the last sync failed, and how many have in a row.
     problem: str | None = None
     failures: int = 0

@@ -186,6 +186,10 @@ class Gitea(GitHubStyleAdapter):
         elif self._pull(number).state == "open":
             raise reply.error(_REPOSITORY)
 
+    def retarget(self, number: int, base: str) -> None:
+        path = f"{self._root}/pulls/{number}"
+        self._send("PATCH", path, _REPOSITORY, {"base": base}).read(_GiteaPull)
+
     def comments(self, number: int) -> list[Comment]:
         shapes = self._list(f"/issues/{number}/comments", _ISSUES, list[CommentJson])
         return [shape.comment() for shape in shapes]
@@ -254,6 +258,10 @@ class Gitea(GitHubStyleAdapter):
 
     def required_checks(self, commit: str, base: str) -> dict[str, CheckState]:
         return gitea_checks.required(self._transport, self._root, commit, base)
+
+    def requires_up_to_date(self, number: int) -> bool | None:
+        # Only an admin may read `block_on_outdated_branch`.
+        return None
 
     def merge(
         self, number: int, commit: str, method: MergeMethod, title: str, message: str
@@ -334,6 +342,8 @@ def _refusal(reply: ForgeReply) -> PullNotMerged:
         return PullNotMerged(str(reply.error(_REPOSITORY)), permanent=True)
     if reply.status == 404:
         return PullNotMerged("The pull request is no longer open.")
+    if "behind the base branch" in reply.message:
+        return PullNotMerged(reply.message, behind=True)
     if "try again later" in reply.message:
         return PullNotMerged(
             "Gitea is still checking whether the pull request can be merged, or found a conflict."

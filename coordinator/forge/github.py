@@ -47,6 +47,7 @@ _PERMANENT_REFUSAL = re.compile(
     r"|must not contain merge commits",
     re.I,
 )
+_BEHIND = re.compile("not up to date|out of date", re.I)
 _OBSTACLES = {
     "unknown": "GitHub is still checking whether the pull request can be merged.",
     "dirty": "The pull request conflicts with its base branch.",
@@ -184,6 +185,9 @@ class GitHub(GitHubStyleAdapter):
         if reply.status == 422 and self._pull(number).state == "open":
             raise reply.error(_WRITE)
 
+    def retarget(self, number: int, base: str) -> None:
+        self._send("PATCH", f"{self._root}/pulls/{number}", _WRITE, {"base": base}).read(PullJson)
+
     def comments(self, number: int) -> list[Comment]:
         shapes = self._list(f"/issues/{number}/comments", list[CommentJson])
         return [shape.comment() for shape in shapes]
@@ -260,11 +264,19 @@ class GitHub(GitHubStyleAdapter):
     def required_checks(self, commit: str, base: str) -> dict[str, CheckState]:
         return self._checks.required(commit, base)
 
+    def requires_up_to_date(self, number: int) -> bool | None:
+        shape = self._pull(number)
+        rules = self._checks.rules(shape.base.ref)
+        if any(rule.type == "merge_queue" for rule in rules):
+            return False
+        # Classic protection shows only in this state, and `blocked` takes precedence over it.
+        return shape.mergeable_state == "behind" or any(rule.is_strict for rule in rules) or None
+
     def merge(
         self, number: int, commit: str, method: MergeMethod, title: str, message: str
     ) -> PullMerged | PullNotMerged:
         if obstacle := self._obstacle(self._pull(number), commit):
-            return PullNotMerged(obstacle)
+            return PullNotMerged(obstacle, behind=obstacle == _OBSTACLES["behind"])
         fields = {
             "sha": commit,
             "merge_method": method,
@@ -277,7 +289,11 @@ class GitHub(GitHubStyleAdapter):
             return PullNotMerged(str(reply.error(permission)), permanent=True)
         if reply.status >= 400:
             reason = reply.message or f"{reply.summary}."
-            return PullNotMerged(reason, permanent=bool(_PERMANENT_REFUSAL.search(reason)))
+            return PullNotMerged(
+                reason,
+                permanent=bool(_PERMANENT_REFUSAL.search(reason)),
+                behind=bool(_BEHIND.search(reason)),
+            )
         result = reply.read(_Merge)
         return PullMerged(result.sha) if result.merged else PullNotMerged(result.message)
 

@@ -36,6 +36,7 @@ class _GitHubBranch(BaseModel):
 
 class _Parameters(BaseModel):
     required_status_checks: list[_Requirement] = []
+    strict_required_status_checks_policy: bool = False
 
 
 class Rule(BaseModel):
@@ -43,6 +44,12 @@ class Rule(BaseModel):
 
     type: str
     parameters: _Parameters | None = None
+
+    @property
+    def is_strict(self) -> bool:
+        """Whether it requires an up-to-date branch. That has no effect without a required check."""
+        given = self.parameters or _Parameters()
+        return given.strict_required_status_checks_policy and bool(given.required_status_checks)
 
 
 class _GitHubStatus(BaseModel):

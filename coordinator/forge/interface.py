@@ -109,6 +109,8 @@ class PullNotMerged:
     reason: str
     # Waiting cannot help: the repository does not allow the method, or the token may not merge.
     permanent: bool = False
+    # Protection wants the branch to contain the head of its base.
+    behind: bool = False
 
 
 class Forge(Protocol):
@@ -137,6 +139,9 @@ class Forge(Protocol):
 
     def close_pull(self, number: int) -> None:
         """Close a pull request. One that is not open is no error."""
+
+    def retarget(self, number: int, base: str) -> None:
+        """Change the branch that an open pull request is to be merged into."""
 
     def comments(self, number: int) -> list[Comment]:
         """Return the comments of the conversation, oldest first."""
@@ -167,6 +172,12 @@ class Forge(Protocol):
 
     def required_checks(self, commit: str, base: str) -> dict[str, CheckState]:
         """Return the state of each check that `base` requires. One not yet reported is pending."""
+
+    def requires_up_to_date(self, number: int) -> bool | None:
+        """Return whether a pull request must contain the head of its base to be merged.
+
+        None means that the token cannot see it, so that only a refused merge will tell.
+        """
 
     def merge(
         self, number: int, commit: str, method: MergeMethod, title: str, message: str

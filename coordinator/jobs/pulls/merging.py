@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from coordinator.domain import events
 from coordinator.domain.backoff import Backoff
 from coordinator.domain.errors import CouldNotRun, Interrupted, Postponed
+from coordinator.domain.pull_record import PullRecord
 from coordinator.domain.sprint import MergeWait, MergeWaitKind
 from coordinator.domain.times import format_duration
 from coordinator.forge.interface import Pull, PullMerged
@@ -14,6 +15,7 @@ from coordinator.jobs import combining
 from coordinator.jobs.landing import Candidate
 from coordinator.jobs.pulls.display import STATUS_CONTEXT
 from coordinator.jobs.pulls.sync import try_sync
+from coordinator.jobs.pulls.sync_state import try_update_record
 from coordinator.jobs.run import Run
 from coordinator.repo.workspace import Workspace
 from coordinator.service.merges import Landed
@@ -35,8 +37,15 @@ class PullLanding:
         self._options = run.ctx.forges.options(address)
         self._mirror = run.ctx.forges.mirror(run.sprint.route)
         self._base_branch = run.sprint.route.require_base_branch()
-        self._commit = run.sprint.require_commit()
+        self._first_commit = run.sprint.require_commit()
         self._number: int | None = None
+        # The forge replays the branch's commits, so the branch must not get a merge commit.
+        self.rebases = self._options.merge_method == "rebase"
+
+    @property
+    def _commit(self) -> str:
+        """The approved commit. It changes when the merge loop updates the branch."""
+        return self._run.sprint.require_commit()
 
     def prepare(self) -> tuple[Workspace, str]:
         """Sync the pull request, wait for its required checks, and fetch the base."""
@@ -46,8 +55,18 @@ class PullLanding:
             self._mirror.refresh(strictly=True)
         return self._mirror, self._mirror.base_head(self._base_branch)
 
-    def land(self, workspace: Workspace, candidate: Candidate) -> Landed:
-        """Ask the forge to merge the approved commit, and compare its result with `candidate`."""
+    def requires_up_to_date(self) -> bool:
+        """Return whether the forge merges only a branch that contains the head of its base."""
+        assert self._number, "`prepare` has found the pull request"
+        with self._waiting_out_outages():
+            required = self._forge.requires_up_to_date(self._number)
+        return self._record().refused_as_behind if required is None else required
+
+    def land(self, workspace: Workspace, candidate: Candidate) -> Landed | None:
+        """Ask the forge to merge the approved commit, and compare its result with `candidate`.
+
+        Return None if the branch has to be updated first.
+        """
         assert self._number, "`prepare` has found the pull request"
         title, _, message = combining.merge_message(self._run.sprint).partition("\n\n")
         title, method = f"{title} (#{self._number})", self._options.merge_method
@@ -59,12 +78,35 @@ class PullLanding:
                 )
             # The refusal may mean that the head has moved, or that someone else was quicker.
             self._sync_pull()
+            if outcome.behind and self._learn_that_it_is_behind(candidate):
+                return None
         if outcome.permanent:
             raise CouldNotRun(f"The forge refuses the merge: {outcome.reason}", permanent=True)
         # Only a person can supply what is missing, such as a review, so it may take days.
         return self._postpone(
             "refusal", f"The forge refuses the merge for now: {outcome.reason}", _LONGEST_REFUSAL
         )
+
+    def _learn_that_it_is_behind(self, candidate: Candidate) -> bool:
+        """Record a refusal for being behind. Return whether the merge loop did not know that."""
+        knew = self._record().refused_as_behind
+        self._update_record(refused_as_behind=True)
+        self._mirror.refresh(strictly=True)
+        base = self._mirror.base_head(self._base_branch)
+        if self._mirror.is_ancestor(base, self._commit):
+            # The forge has not yet noticed the push that updated the branch.
+            return False
+        return not knew or base != candidate.base
+
+    def _record(self) -> PullRecord:
+        with self._run.ctx.db.read() as tx:
+            row = pull_records.find(tx, self._run.sprint.sprint_id)
+        return row.data if row else PullRecord()
+
+    def _update_record(self, **changes: Any) -> None:
+        while not try_update_record(self._run.ctx, self._run.sprint.sprint_id, **changes):
+            if self._run.shell.stop.wait(0.05):
+                raise Interrupted
 
     @contextmanager
     def _waiting_out_outages(self) -> Iterator[None]:
@@ -98,15 +140,13 @@ class PullLanding:
         return pull
 
     def _read_pull(self) -> Pull:
-        with self._run.ctx.db.read() as tx:
-            row = pull_records.find(tx, self._run.sprint.sprint_id)
-        if not (row and row.data.number):
+        if not (number := self._record().number):
             raise CouldNotRun(
                 f"There is no pull request, and no branch {self._run.sprint.branch} to open one "
                 f"from. Push {self._commit[:12]} to it, and approve again.",
                 permanent=True,
             )
-        return self._forge.pull(row.data.number)
+        return self._forge.pull(number)
 
     def _await_checks(self) -> None:
         """Postpone the merge while a required check is pending, and fail it if one is red."""
@@ -143,7 +183,8 @@ class PullLanding:
     ) -> NoReturn:
         """Record what the merge waits for, and raise `Postponed`. Give up after `limit` seconds."""
         run, now = self._run, self._run.ctx.db.clock()
-        earlier = run.sprint.held
+        # A wait for an updated branch is a new one.
+        earlier = run.sprint.held if self._commit == self._first_commit else None
         since = earlier.since if earlier and earlier.kind == kind else now
         if now - since >= limit:
             raise CouldNotRun(f"{reason} That has lasted {format_duration(limit)}.", permanent=True)

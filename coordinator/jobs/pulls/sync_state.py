@@ -9,6 +9,7 @@ from coordinator.domain.errors import Interrupted
 from coordinator.domain.pull_record import PullRecord
 from coordinator.domain.sprint import Sprint
 from coordinator.forge.interface import Comment, Forge
+from coordinator.runners.worker_id import is_lost
 from coordinator.service.context import Context
 from coordinator.service.transitions import apply
 from coordinator.store import pull_records, sprints
@@ -20,6 +21,18 @@ LEASE = 300
 
 class SprintChanged(Exception):
     """The sprint is no longer as it was read, so the sync starts again."""
+
+
+def try_update_record(ctx: Context, sprint_id: str, **changes: Any) -> bool:
+    """Change a record from outside a sync. Return False during one, which would overwrite it."""
+    with ctx.db.write() as tx:
+        row = pull_records.find(tx, sprint_id)
+        assert row, "a sprint with a forge is marked when it begins"
+        if row.worker_id and not is_lost(row.worker_id, silent=(row.leased_until or 0) < tx.now):
+            return False
+        data = row.data.but(**changes).model_dump(mode="json")
+        pull_records.change(tx, sprint_id, data=data, worker_id=None, leased_until=None)
+    return True
 
 
 @dataclass

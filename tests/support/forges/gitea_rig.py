@@ -65,12 +65,13 @@ class GiteaRig(Rig):
         done = subprocess.run([*command, f"refs/heads/{branch}"], capture_output=True, text=True)
         return done.stdout.strip() or None
 
-    def protect(self, branch, checks=(), reviews=0):
+    def protect(self, branch, checks=(), reviews=0, *, strict=False):
         rule = {
             "rule_name": branch,
             "enable_status_check": bool(checks),
             "status_check_contexts": list(checks),
             "required_approvals": reviews,
+            "block_on_outdated_branch": strict,
         }
         self.call("owner", "POST", "/branch_protections", rule)
 

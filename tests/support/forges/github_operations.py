@@ -86,7 +86,10 @@ class Operations:
         return self._in_full(self.repository.open_pull(self.who, *fields))
 
     def pulls_update(self):
-        self.repository.set_state(self._pull, self.body["state"])
+        if "base" in self.body:
+            self.repository.retarget(self._pull, self.body["base"])
+        if "state" in self.body:
+            self.repository.set_state(self._pull, self.body["state"])
         return self._in_full(self._pull)
 
     def pulls_merge(self):

@@ -252,9 +252,7 @@ class GitHubPerson(Person):
 
     @locked
     def retarget(self, number, base):
-        pull = self.repository.pull(number)
-        pull.base = base
-        self.repository.touch(pull, "edited")
+        self.repository.retarget(self.repository.pull(number), base)
 
     @locked
     def report_check(self, commit, name, state, app=1):

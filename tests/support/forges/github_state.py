@@ -141,6 +141,14 @@ class Repository:
         pull.state = state
         self.touch(pull, "reopened" if state == "open" else "closed")
 
+    def retarget(self, pull, base):
+        if pull.state != "open":
+            raise invalid("Cannot change the base branch of a closed pull request.")
+        if base not in self.branches:
+            raise invalid(f"Proposed base branch '{base}' was not found", code="invalid")
+        pull.base = base
+        self.touch(pull, "edited")
+
     def create_label(self, name, color="ededed", description=""):
         if name.lower() in self.labels:
             raise invalid(code="already_exists")

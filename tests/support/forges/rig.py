@@ -94,8 +94,11 @@ class Rig(ABC):
         """Return a branch's commit, or None if there is no such branch."""
 
     @abstractmethod
-    def protect(self, branch, checks=(), reviews=0):
-        """Require checks and reviews on a branch, and refuse direct pushes to it."""
+    def protect(self, branch, checks=(), reviews=0, *, strict=False):
+        """Require checks and reviews on a branch, and refuse direct pushes to it.
+
+        With `strict`, a pull request must be up to date with it.
+        """
 
     @abstractmethod
     def allow_only(self, *methods):
