@@ -1,6 +1,7 @@
 """Sprints that start on their parent's passed work, with no forge."""
 
 from collections import Counter
+from itertools import pairwise
 
 import pytest
 
@@ -99,6 +100,6 @@ def test_a_cancelled_parents_work_never_merges_with_its_child(local, night):
 
 @pytest.mark.parametrize("cycle", ["aa", "aba", "abca"])
 def test_a_dependency_cycle_is_refused(local, night, cycle):
-    for name, after in zip(cycle, cycle[1:], strict=False):
+    for name, after in pairwise(cycle):
         night.plan(name, after=[after])
     assert f"in a cycle: {' -> '.join(cycle)}." in local.world.submit("a").error

@@ -55,7 +55,11 @@ class PullLanding:
             self._mirror.refresh(strictly=True)
         return self._mirror, self._mirror.base_head(self._base_branch)
 
-    def requires_up_to_date(self) -> bool:
+    def needs_update(self, *, united: bool) -> bool:
+        """Return whether the branch must be put on the base. A forge unites no conflict."""
+        return united or self._requires_up_to_date()
+
+    def _requires_up_to_date(self) -> bool:
         """Return whether the forge merges only a branch that contains the head of its base."""
         assert self._number, "`prepare` has found the pull request"
         with self._waiting_out_outages():
