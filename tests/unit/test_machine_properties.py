@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from coordinator.domain import effects, events
 from coordinator.domain.errors import Conflict
+from coordinator.domain.landing import Parent
 from coordinator.domain.machine import TRANSITIONS, advance
 from coordinator.domain.report import Finding, HardFail
 from coordinator.domain.sprint import OPEN, WORKING, MergeWait, Party, Route, Sprint, State, Work
@@ -20,6 +21,8 @@ MODES = [
     ("launched", "launched", "/repo"),
     ("external", "external", "/repo"),
 ]
+# Sequences that favour these get as far as an approval that a conflict interrupts.
+LANDING = (events.Submitted, events.HandedOff, events.Evaluated, events.Approved, events.Conflicted)
 
 
 def new_sprint(mode, cap):
@@ -32,7 +35,7 @@ def new_sprint(mode, cap):
     return Sprint(sprint_id="S", route=route, max_rounds=cap)
 
 
-def any_event(sprint, random):
+def any_event(sprint, random, favoured):
     """Mostly events that the state takes, so that sequences get far; sometimes any at all."""
 
     def work():
@@ -51,7 +54,25 @@ def any_event(sprint, random):
                 "commit": random.choice([sprint.commit] * 5 + COMMITS[:1]),
             }
         )
-        return events.Evaluated(report, f"9{sprint.commit}"[:40] if passed else sprint.commit)
+        head = f"9{sprint.commit}"[:40] if passed else sprint.commit
+        return events.Evaluated(report, head, keeps_approval=random.random() < 0.6)
+
+    def parent():
+        return Parent(sprint_id=random.choice("aab"), branch="a", commits=(random.choice(COMMITS),))
+
+    def submitted():
+        if sprint.managed and random.random() < 0.4:
+            return events.Submitted(parent=parent())
+        return events.Submitted(random.choice([(), (), ("a",), ("a", "b")]))
+
+    def conflicted():
+        ahead = None if sprint.open_parent else random.choice([None, parent()])
+        return events.Conflicted(
+            "conflict",
+            ("file",),
+            behind=ahead and ahead.sprint_id,
+            parent=random.choice([None, ahead]),
+        )
 
     verdict = Verdict(
         result=random.choice(["pass", "fail"]),
@@ -84,7 +105,10 @@ def any_event(sprint, random):
             work=random.choice([None, work()]),
             judge_again=random.random() < 0.3,
         ),
-        events.Submitted: lambda: events.Submitted(random.choice([(), (), ("a",), ("a", "b")])),
+        events.Submitted: submitted,
+        events.ParentPassed: lambda: events.ParentPassed(parent()),
+        events.Conflicted: conflicted,
+        events.Updated: lambda: events.Updated(work(), "moved"),
         events.DependencyEnded: lambda: events.DependencyEnded(
             random.choice("ab"), random.random() < 0.4
         ),
@@ -95,9 +119,11 @@ def any_event(sprint, random):
     rows = [row for row in TRANSITIONS if sprint.state in row.sources or random.random() < 0.1]
     if not sprint.managed:
         rewrites = (events.BaseRewritten, events.Replayed, events.ReplayConflicted)
-        rows = [r for r in rows if r.event not in (events.BranchMoved, events.Merged, *rewrites)]
+        landing = (events.Updated, events.Conflicted, events.ParentPassed, events.Merged)
+        rows = [r for r in rows if r.event not in (events.BranchMoved, *landing, *rewrites)]
     rows = rows or TRANSITIONS
-    weights = [0.1 if row.event in (events.Merged, events.Cancelled) else 1 for row in rows]
+    usual = {events.Merged: 0.1, events.Cancelled: 0.1} | dict.fromkeys(favoured, 8)
+    weights = [usual.get(row.event, 1) for row in rows]
     kind = random.choices(rows, weights)[0].event
     return makers.get(kind, kind)()
 
@@ -110,48 +136,23 @@ class Witness:
         self.reports = []
         self.judged = set()
         self.approved = None
+        # The commits that have the own lines of the current one.
+        self.alike = set()
+        # Whether a conflict has interrupted an approval that nobody has taken back since.
+        self.interrupted = False
         self.rewritten = False
+        self.in_conflict = False
+        self.conflict_runs = 0
         self.disputes = 0
 
     def see(self, before, event, after, wanted):
-        self.rewritten |= isinstance(event, events.BaseRewritten | events.Replayed)
-        if isinstance(event, events.Rejected | events.Retried):
-            self.allowed = max(self.allowed, len(self.reports) + event.rounds)
-        if isinstance(event, events.Retried) and event.judge_again and before.open_dispute:
-            # The person's decision pays for the round in which the work is judged again.
-            self.allowed = max(self.allowed, before.max_rounds + 1)
-        self.disputes += isinstance(event, events.Disputed)
-        assert self.disputes <= 1
-        for effect in wanted:
-            if isinstance(effect, effects.StoreReport):
-                report = effect.report
-                if not (self.rewritten and self.reports[-1:] == [report.evaluation_round]):
-                    self.reports.append(report.evaluation_round)
-                self.rewritten = False
-                self.judged |= {report.commit, getattr(event, "head", None)} - {None}
-                assert not (report.passed and report.hard_fails)
-        if after.state is State.IMPLEMENTING:
-            assert after.round == len(self.reports) + 1
-        if isinstance(event, events.Rechecked):
-            self.judged.add(before.commit)
-        if isinstance(event, events.Approved):
-            assert event.commit in (None, before.commit)
-            self.approved = before.commit
-        elif (
-            after.commit != before.commit
-            or after.state is State.IMPLEMENTING
-            or isinstance(event, events.Withdrawn | events.BaseRewritten)
-        ):
-            self.approved = None
-
-        assert self.reports == list(range(1, len(self.reports) + 1))
-        assert len(self.reports) <= self.allowed
-        assert before.round <= after.round <= after.max_rounds <= self.allowed
+        self._count_rounds(before, event, after, wanted)
+        self._follow_approval(before, event, after)
         assert before.state in (State.NEW, *OPEN)
         if after.state is State.MERGING or effects.Enqueue("merge") in wanted:
             assert after.commit is not None
             assert after.commit == self.approved == after.approval.commit
-            assert after.commit in self.judged
+            assert after.commit in self.judged or (after.untested and self.alike & self.judged)
         if isinstance(event, events.AttemptFailed | events.Blocked | events.Disputed):
             assert after.max_rounds == before.max_rounds
             assert (after.round, after.rounds) == (before.round, before.rounds)
@@ -162,16 +163,79 @@ class Witness:
         if after.state is State.NEEDS_HUMAN_REVIEW and after.step != before.step:
             assert sum(isinstance(effect, effects.Notify) for effect in wanted) == 1
 
+    def _count_rounds(self, before, event, after, wanted):
+        self.rewritten |= isinstance(event, events.BaseRewritten | events.Replayed)
+        if isinstance(event, events.Rejected | events.Retried):
+            self.allowed = max(self.allowed, len(self.reports) + event.rounds)
+        if isinstance(event, events.Retried) and event.judge_again and before.open_dispute:
+            # The person's decision pays for the round in which the work is judged again.
+            self.allowed = max(self.allowed, before.max_rounds + 1)
+        if isinstance(event, events.Conflicted | events.Retried):
+            self.conflict_runs = 0
+        self.in_conflict |= isinstance(event, events.Conflicted) and before.last_passed
+        self.disputes += isinstance(event, events.Disputed)
+        assert self.disputes <= 1
+        for report in (e.report for e in wanted if isinstance(e, effects.StoreReport)):
+            replaces = self.rewritten or (self.in_conflict and report.passed)
+            if not (replaces and self.reports[-1:] == [report.evaluation_round]):
+                self.reports.append(report.evaluation_round)
+            self.rewritten = self.in_conflict = False
+            self.judged |= {report.commit, getattr(event, "head", None)} - {None}
+            assert not (report.passed and report.hard_fails)
+        if after.state is State.IMPLEMENTING and after.round != len(self.reports) + 1:
+            assert self.in_conflict and after.round == len(self.reports)
+            is_assigned = any(isinstance(effect, effects.Assign) for effect in wanted)
+            self.conflict_runs += is_assigned
+            assert self.conflict_runs <= 3
+        assert self.reports == list(range(1, len(self.reports) + 1))
+        assert len(self.reports) <= self.allowed
+        assert before.round <= after.round <= after.max_rounds <= self.allowed
+
+    def _follow_approval(self, before, event, after):
+        is_carried = isinstance(event, events.Updated) or (
+            isinstance(event, events.BranchMoved) and event.base_only and not event.work.empty
+        )
+        if is_carried:
+            self.alike |= {before.commit, after.commit}
+        elif after.commit != before.commit:
+            self.alike = {after.commit}
+        if isinstance(event, events.Rechecked):
+            self.judged.add(before.commit)
+        if isinstance(event, events.DependencyEnded) and event.cancelled:
+            if before.open_parent and before.open_parent.sprint_id == event.sprint_id:
+                # Whatever was judged or approved holds the cancelled sprint's lines.
+                self.judged, self.approved, self.interrupted = set(), None, False
+        if isinstance(event, events.Conflicted):
+            self.interrupted = self.approved is not None
+        elif isinstance(event, events.Withdrawn | events.Rejected) or getattr(event, "dropped", ()):
+            self.interrupted = False
+
+        if isinstance(event, events.Approved):
+            assert event.commit in (None, before.commit, *self.alike)
+            self.approved = before.commit
+        elif isinstance(event, events.Evaluated) and event.report.passed:
+            self.approved = after.commit if self.interrupted and event.keeps_approval else None
+            self.interrupted = False
+        elif is_carried and self.approved:
+            self.approved = after.commit
+        elif (
+            after.commit != before.commit
+            or after.state is State.IMPLEMENTING
+            or isinstance(event, events.Withdrawn | events.BaseRewritten | events.Conflicted)
+        ):
+            self.approved = None
+
 
 def test_no_sequence_of_events_breaks_the_cap_or_merges_an_unapproved_commit():
     taken = Counter()
 
-    @settings(max_examples=3000)
+    @settings(max_examples=4000)
     @given(st.sampled_from(MODES), st.integers(1, 4), st.randoms(use_true_random=True))
     def check(mode, cap, random):
         sprint, witness = new_sprint(mode, cap), Witness(cap)
+        favoured = random.choice([(), LANDING])
         for _ in range(60):
-            event = any_event(sprint, random)
+            event = any_event(sprint, random, favoured)
             try:
                 after, wanted = advance(sprint, event, "now")
             except Conflict:
