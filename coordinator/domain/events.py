@@ -34,6 +34,8 @@ class DependencyEnded(Event):
     sprint_id: str
     cancelled: bool
     merged_commit: str | None = None
+    # Set if it was merged into its own parent, which now takes its place.
+    merged_into: Parent | None = None
 
 
 @dataclass(frozen=True)
@@ -268,6 +270,8 @@ class Merged(Event):
     commit: str
     # What a person should know about it.
     note: str | None = None
+    # It went into the branch of the sprint that it is stacked on, and not into the base.
+    into_parent: bool = False
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,8 @@ class Parent(Value):
     branch: str
     # Each commit with which it has passed, oldest first.
     commits: tuple[str, ...]
+    # The branches of the parents that the sprint had before this one.
+    earlier_branches: tuple[str, ...] = ()
     state: Literal["open", "merged", "cancelled"] = "open"
     merged_commit: str | None = None
 

@@ -15,8 +15,11 @@ def stacked_on(sprint: Sprint, parent: Parent | None) -> Sprint:
     """Return the sprint on `parent`'s newest commit. It remembers those that it was on before."""
     if parent is None:
         return sprint
-    earlier = [c for c in sprint.parent.commits if c != parent.commit] if sprint.parent else []
-    return sprint.but(parent=parent.model_copy(update={"commits": (*earlier, parent.commit)}))
+    if former := sprint.parent:
+        commits = (*(c for c in former.commits if c != parent.commit), parent.commit)
+        branches = tuple(sorted({*former.earlier_branches, former.branch} - {parent.branch}))
+        parent = parent.model_copy(update={"commits": commits, "earlier_branches": branches})
+    return sprint.but(parent=parent)
 
 
 def parent_passed(sprint: Sprint, event: events.ParentPassed, now: str) -> Move:
@@ -27,9 +30,13 @@ def parent_passed(sprint: Sprint, event: events.ParentPassed, now: str) -> Move:
 
 def dependency_ended(sprint: Sprint, event: events.DependencyEnded) -> Move:
     """Stop waiting for a sprint, or record how the parent ended."""
-    sprint = sprint.but(awaits=tuple(other for other in sprint.awaits if other != event.sprint_id))
-    parent = sprint.open_parent
-    if is_parent := bool(parent and parent.sprint_id == event.sprint_id):
+    parent, into = sprint.open_parent, event.merged_into
+    awaits = (o if o != event.sprint_id else into and into.sprint_id for o in sprint.awaits)
+    sprint = sprint.but(awaits=tuple(dict.fromkeys(filter(None, awaits))))
+    is_parent = bool(parent and parent.sprint_id == event.sprint_id)
+    if is_parent and into:
+        sprint = stacked_on(sprint, into)
+    elif is_parent:
         ending = {"state": "cancelled" if event.cancelled else "merged"}
         changes = {**ending, "merged_commit": event.merged_commit}
         sprint = sprint.but(parent=parent and parent.model_copy(update=changes))

@@ -32,7 +32,8 @@ class Landed:
 
 def record_landed(ctx: Context, workspace: Workspace, sprint: Sprint, landed: Landed) -> bool:
     """Record work that the merge job has landed, or that was found in the base branch."""
-    return _record(ctx, workspace, sprint, landed, landed.warning, names.COORDINATOR)
+    merged = events.Merged(landed.commit, landed.warning)
+    return _record(ctx, workspace, sprint, merged, names.COORDINATOR, landed.warning)
 
 
 def record_pull(ctx: Context, workspace: Workspace, sprint: Sprint, pull: Pull) -> bool:
@@ -44,28 +45,34 @@ def record_pull(ctx: Context, workspace: Workspace, sprint: Sprint, pull: Pull) 
         notes.append(f"The merged head, {pull.head[:12]}, was not judged.")
     if pull.base != sprint.route.base_branch:
         notes.append(f"It went into {pull.base}.")
-    landed, by = Landed(pull.merge_commit or pull.head), pull.merged_by or names.COORDINATOR
-    return _record(ctx, workspace, sprint, landed, " ".join(notes) or None, by)
+    into_parent = sprint.open_parent is not None and pull.base == sprint.open_parent.branch
+    merged = events.Merged(pull.merge_commit or pull.head, " ".join(notes) or None, into_parent)
+    return _record(ctx, workspace, sprint, merged, pull.merged_by or names.COORDINATOR)
 
 
 def _record(
-    ctx: Context, workspace: Workspace, sprint: Sprint, landed: Landed, note: str | None, by: str
+    ctx: Context,
+    workspace: Workspace,
+    sprint: Sprint,
+    merged: events.Merged,
+    by: str,
+    warning: str | None = None,
 ) -> bool:
     """Apply `Merged`, unless the stored sprint has moved on from `sprint`, which the caller saw."""
     with ctx.db.write() as tx:
         current = sprints.get(tx, sprint.sprint_id).sprint
         if current.state is State.MERGED:
             # The sync often sees the merge before the job that made it can record it.
-            if landed.warning:
+            if warning:
                 title = f"{sprint.sprint_id} is merged"
-                notices.notify_user(tx, sprint.sprint_id, title, landed.warning)
+                notices.notify_user(tx, sprint.sprint_id, title, warning)
             return True
         if (current.step, current.merge_issued) != (sprint.step, sprint.merge_issued):
             return False
-        apply(ctx, tx, current, events.Merged(landed.commit, note), by)
+        apply(ctx, tx, current, merged, by)
     report_files.write_pending(ctx)
     try:
-        if not workspace.resolve(landed.commit):
+        if not workspace.resolve(merged.commit):
             workspace.refresh()
         _release_kept_refs(ctx, workspace)
     except CouldNotRun as error:

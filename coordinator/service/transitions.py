@@ -6,6 +6,7 @@ from typing import Any
 from coordinator.domain import effects, events, machine, names
 from coordinator.domain.backoff import Backoff
 from coordinator.domain.documents import dump_json
+from coordinator.domain.landing import Parent
 from coordinator.domain.messages import Draft, Message, read_fields
 from coordinator.domain.sprint import OPEN, POLICY, Sprint, State
 from coordinator.domain.times import timestamp
@@ -93,7 +94,7 @@ def apply(
             _perform(ctx, tx, sprint, effect)
     if source_message and not delivered:
         delivered = source_message.stored or _store_consumed(tx, sprint, source_message.draft)
-    _tell_dependents(ctx, tx, before, sprint)
+    _tell_dependents(ctx, tx, before, sprint, _receiving_parent(sprint, event))
     if (
         before.state in OPEN
         and sprint.state is not before.state
@@ -105,7 +106,16 @@ def apply(
     return Applied(sprint, delivered)
 
 
-def _tell_dependents(ctx: Context, tx: Transaction, before: Sprint, sprint: Sprint) -> None:
+def _receiving_parent(sprint: Sprint, event: events.Event) -> Parent | None:
+    """Return the sprint's parent as it now is, if `event` has merged the sprint into that."""
+    if isinstance(event, events.Merged) and event.into_parent and sprint.open_parent:
+        return sprint.open_parent.model_copy(update={"commits": (event.commit,)})
+    return None
+
+
+def _tell_dependents(
+    ctx: Context, tx: Transaction, before: Sprint, sprint: Sprint, merged_into: Parent | None
+) -> None:
     """Tell the sprints that wait for this one, or are stacked on it, what has become of it."""
     name, parent = sprint.sprint_id, dependencies.as_parent(sprint) if sprint.managed else None
     has_ended, is_stuck = sprint.state not in OPEN, sprint.state is State.NEEDS_HUMAN_REVIEW
@@ -122,7 +132,7 @@ def _tell_dependents(ctx: Context, tx: Transaction, before: Sprint, sprint: Spri
         is_stacked = other.open_parent is not None and other.open_parent.sprint_id == name
         if has_ended and (is_stacked or name in other.awaits):
             event = events.DependencyEnded(
-                name, sprint.state is State.CANCELLED, sprint.merged_commit
+                name, sprint.state is State.CANCELLED, sprint.merged_commit, merged_into
             )
         elif is_stuck and is_waiting and other.settling:
             # It only waited for its turn to settle a conflict.

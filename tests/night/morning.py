@@ -82,7 +82,7 @@ class ForgeMorning(Morning):
 
     def until(self, condition):
         """Go on while the forge digests the pushes."""
-        eventually(lambda: self.world.skip(2) or self.go_on() or condition(), 120)
+        eventually(lambda: self.world.skip(2) or self.go_on() or condition(), 60)
 
     def logged(self):
         self.forge.fetch(self.project)

@@ -65,6 +65,11 @@ def any_event(sprint, random, favoured):
             return events.Submitted(parent=parent())
         return events.Submitted(random.choice([(), (), ("a",), ("a", "b")]))
 
+    def dependency_ended():
+        name, cancelled = random.choice("ab"), random.random() < 0.4
+        into = None if cancelled else random.choice([None, None, parent()])
+        return events.DependencyEnded(name, cancelled, merged_into=into)
+
     def conflicted():
         ahead = None if sprint.open_parent else random.choice([None, parent()])
         return events.Conflicted(
@@ -109,9 +114,7 @@ def any_event(sprint, random, favoured):
         events.ParentPassed: lambda: events.ParentPassed(parent()),
         events.Conflicted: conflicted,
         events.Updated: lambda: events.Updated(work(), "moved"),
-        events.DependencyEnded: lambda: events.DependencyEnded(
-            random.choice("ab"), random.random() < 0.4
-        ),
+        events.DependencyEnded: dependency_ended,
         events.MergeWaits: lambda: events.MergeWaits(MergeWait(kind="checks", since=0), "pending"),
         events.Withdrawn: lambda: events.Withdrawn("taken off"),
         events.Merged: lambda: events.Merged("7" * 40),
@@ -201,10 +204,10 @@ class Witness:
             self.alike = {after.commit}
         if isinstance(event, events.Rechecked):
             self.judged.add(before.commit)
-        if isinstance(event, events.DependencyEnded) and event.cancelled:
-            if before.open_parent and before.open_parent.sprint_id == event.sprint_id:
-                # Whatever was judged or approved holds the cancelled sprint's lines.
-                self.judged, self.approved, self.interrupted = set(), None, False
+        parent = before.open_parent and before.open_parent.sprint_id
+        if event == events.DependencyEnded(parent, cancelled=True):
+            # Whatever was judged or approved holds the cancelled sprint's lines.
+            self.judged, self.approved, self.interrupted = set(), None, False
         if isinstance(event, events.Conflicted):
             self.interrupted = self.approved is not None
         elif isinstance(event, events.Withdrawn | events.Rejected) or getattr(event, "dropped", ()):

@@ -8,10 +8,12 @@ from coordinator.domain import events, label_rules, pull_wording
 from coordinator.domain.backoff import Backoff
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import Conflict, CoordinatorError, CouldNotRun, Interrupted
+from coordinator.domain.pull_record import PullRecord
 from coordinator.domain.sprint import OPEN, State
 from coordinator.forge.interface import Pull
 from coordinator.jobs.pulls.display import confirm_shown, show_sprint
 from coordinator.jobs.pulls.label_commands import follow_labels
+from coordinator.jobs.pulls.stacked_pulls import follow_parent
 from coordinator.jobs.pulls.sync_state import LEASE, PullRequestSync, SprintChanged
 from coordinator.repo.forge_mirror import ForgeMirror
 from coordinator.runners.worker_id import is_lost, new_worker_id
@@ -148,7 +150,9 @@ def _find_or_open_pull(sync: PullRequestSync, mirror: ForgeMirror) -> Pull | Non
     sprint = sync.sprint
     branch, base = sprint.require_branch(), sprint.target_branch or ""
     if sync.record.number:
-        return _retargeted(sync, sync.forge.pull(sync.record.number))
+        if followed := follow_parent(sync, sync.forge.pull(sync.record.number), mirror):
+            return followed
+        sync.save(PullRecord(statuses=sync.record.statuses))
     if sprint.state in (State.WAITING, State.IMPLEMENTING) and not sprint.seen_commits:
         return None
     pull = sync.forge.latest_pull(branch, base)
@@ -165,17 +169,6 @@ def _find_or_open_pull(sync: PullRequestSync, mirror: ForgeMirror) -> Pull | Non
     if pull:
         sync.update(number=pull.number, url=pull.url)
     return pull
-
-
-def _retargeted(sync: PullRequestSync, pull: Pull) -> Pull:
-    """Have a stacked pull request target its parent's branch, and the base once that has ended."""
-    sprint = sync.sprint
-    if sprint.parent is None or sprint.state not in OPEN or pull.state != "open":
-        return pull
-    if pull.base not in {sprint.route.base_branch, sprint.parent.branch} - {sprint.target_branch}:
-        return pull
-    sync.forge.retarget(pull.number, sprint.target_branch or "")
-    return sync.forge.pull(pull.number)
 
 
 def _follow_ending(sync: PullRequestSync, pull: Pull, mirror: ForgeMirror) -> None:

@@ -1,0 +1,99 @@
+"""The merge queue and stacks on a forge, where a label approves and the forge merges."""
+
+from collections import Counter
+
+import pytest
+
+from tests.forge.pulls import APPROVED, NEEDS
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize("method", ["merge", "squash", "rebase"])
+def test_pull_requests_that_all_add_to_the_changelog_land_on_one_label_each(hosted, night, method):
+    hosted.configure(merge_method=method)
+    hosted.run(*(night.plan(f"s{number}") for number in range(3)))
+    hosted.approve(*hosted.names)
+    assert hosted.all_are("merged")
+    assert hosted.logged() == night.agent_runs == Counter(hosted.names)
+
+
+def test_a_branch_that_must_be_up_to_date_is_updated_and_its_approval_stands(hosted, night):
+    hosted.configure()
+    hosted.run(night.plan("a"))
+    seen, base = hosted.world.sprint("a")["commit"], hosted.team.push({"other.txt": "x"}, "main")
+    hosted.forge.protect("main", ["ci"], strict=True)
+    hosted.team.maintainer.report_check(seen, "ci", "success")
+    hosted.queue("a")
+    hosted.until(lambda: hosted.forge.head("coordinator/a") != seen)
+    updated = hosted.forge.head("coordinator/a")
+    hosted.go_on()
+    assert hosted.states() == {"a": "merging"} and hosted.forge.head("main") == base
+    assert hosted.forge.labels(hosted.team.number("a")) == {APPROVED}
+    hosted.team.maintainer.report_check(updated, "ci", "success")
+    hosted.until(lambda: hosted.all_are("merged"))
+    assert hosted.world.sprint("a")["approval"]["carried_from"] == seen
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_stacked_pull_requests_target_their_parent_and_merge_in_order(hosted, night, method):
+    hosted.configure(merge_method=method)
+    hosted.run(*night.plan_chain(3))
+    bases = [hosted.pull(name).base for name in hosted.names]
+    assert bases == ["main", "coordinator/link1", "coordinator/link2"]
+    hosted.approve(*reversed(hosted.names))
+    assert hosted.all_are("merged") and {hosted.pull(n).base for n in hosted.names} == {"main"}
+    assert hosted.logged() == night.agent_runs == Counter(hosted.names)
+
+
+def test_a_child_follows_a_parent_that_is_squashed_and_deleted_on_the_forge(hosted, night):
+    hosted.configure()
+    hosted.run(*night.plan_chain(2))
+    hosted.forge.settle(hosted.team.number("link1"))
+    hosted.team.maintainer.merge(hosted.team.number("link1"), "squash")
+    hosted.team.maintainer.push(hosted.project, ":coordinator/link1")
+    hosted.world.skip(60)
+    hosted.until(lambda: hosted.pull("link2").base == "main")
+    assert hosted.states() == {"link1": "merged", "link2": "awaiting_approval"}
+    hosted.approve("link2")
+    assert hosted.logged() == night.agent_runs == Counter(hosted.names)
+
+
+@pytest.mark.parametrize("method", ["merge", "squash"])
+def test_a_stack_goes_on_when_its_middle_is_merged_into_its_parent(hosted, night, method):
+    hosted.configure()
+    hosted.run(*night.plan_chain(3))
+    hosted.forge.settle(hosted.team.number("link2"))
+    hosted.team.maintainer.merge(hosted.team.number("link2"), method)
+    hosted.world.skip(60)
+    hosted.until(lambda: hosted.world.standing("link1") == ("awaiting_approval", 2))
+    assert hosted.logged() == {} and hosted.pull("link3").base == "coordinator/link1"
+    hosted.approve("link1", "link3")
+    assert hosted.logged() == night.agent_runs == Counter(hosted.names)
+
+
+def test_a_conflict_is_settled_and_its_new_lines_need_a_second_label(hosted, night):
+    hosted.configure()
+    hosted.run(*(night.plan_conflicting(name) for name in "abc"))
+    hosted.approve(*hosted.names)
+    hosted.until(lambda: hosted.waiting() == ["b", "c"])
+    assert all(hosted.forge.labels(hosted.team.number(name)) == {NEEDS} for name in "bc")
+    hosted.approve("b", "c")
+    assert hosted.all_are("merged") and hosted.logged() == Counter("abc")
+    assert night.agent_runs == Counter("abcbc")
+
+
+def test_a_push_that_adds_a_line_to_an_update_of_the_branch_is_not_merged(hosted, night):
+    hosted.configure()
+    hosted.run(night.plan("a"), night.plan("b"))
+
+    def push_before_the_merge(method, path):
+        if path.endswith(f"/{number}/merge") and method != "GET":
+            hosted.forge.before = None
+            hosted.team.push({"late.txt": "x"}, "coordinator/b")
+
+    number, hosted.forge.before = hosted.team.number("b"), push_before_the_merge
+    hosted.approve("a")
+    hosted.approve("b")
+    hosted.until(lambda: hosted.waiting() == ["b"])
+    assert hosted.logged() == {"a": 1} and hosted.world.standing("b") == ("awaiting_approval", 2)
