@@ -30,7 +30,7 @@ class Audit:
         checks = (
             *(self.lost_messages, self.doubled_messages, self.lost_decisions, self.wrong_rounds),
             *(self.wrong_reports, self.wrong_pull_requests, self.doubled_comments),
-            *(self.wrong_merges, self.lost_commits, self.stuck_sprints),
+            *(self.wrong_merges, self.wrong_lines, self.lost_commits, self.stuck_sprints),
         )
         return {check.__name__: list(check()) for check in checks}
 
@@ -123,6 +123,27 @@ class Audit:
             # A fast-forward leaves no merge commit.
             if found != (wanted, wanted) or merges[name] > wanted:
                 yield f"{name}: in main and recorded {found}, with {merges[name]} merge commits"
+
+    def wrong_lines(self):
+        """Only the last round's work of the approved sprints is in main, and each line once."""
+        origin, merged = self._deployment.origin, [n for n in self.sprints if n.endswith("P")]
+        wanted = Counter(f"CHANGELOG.md:- {name}" for name in merged)
+        wanted += Counter(f"work/{n}.txt:good {len(plans.results(n))}" for n in merged)
+        listed = origin.git("grep", "-e", "", "main", "--", "CHANGELOG.md", "work")
+        found = Counter(line[5:] for line in listed.splitlines() if re.search(r"S\d+-", line))
+        yield from (f"{line} is missing" for line in wanted - found)
+        yield from (f"{line} is one too many" for line in found - wanted)
+
+    def landings(self):
+        """Return how many sprints were stacked, landed in a batch, or had an approval carried."""
+        logs = (run for n in self.sprints for run in self._api.runs(n) if run["kind"] == "merge")
+        batches = re.findall(r"Testing together: (.*)", "".join(run["log"] for run in logs))
+        approvals = [sprint["approval"] or {} for sprint in self.sprints.values()]
+        return {
+            "stacked": len(self._ledger.stacked),
+            "in a batch": len({name for batch in batches for name in batch.split(", ")}),
+            "with a carried approval": sum(bool(each.get("carried_from")) for each in approvals),
+        }
 
     def lost_commits(self):
         held = set(self._deployment.origin.git("rev-list", "--all").split())

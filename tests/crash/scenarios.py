@@ -31,7 +31,7 @@ class Deployment:
 
     def configure(self, workspace, **options):
         # Kills come so thick that the usual three starts of a job would escalate most sprints.
-        patient = {"max_attempts": 30, "retry_delay": 0.2, "lease": LEASE}
+        patient = {"max_attempts": 30, "retry_delay": 0.2, "lease": LEASE, "stack": True}
         text = plans.configuration(workspace, plans.UNTIDY_WORK, **patient, **options)
         (self.folder / "config.yaml").write_text(text)
 

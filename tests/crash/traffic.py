@@ -13,7 +13,7 @@ from tests.forge.pulls import APPROVED, NEEDS
 from tests.support.world import ApiClient
 
 INBOX = "ledger"
-_AT_ONCE = 4
+_AT_ONCE, _BATCH = 5, 3
 
 
 @dataclass
@@ -24,6 +24,8 @@ class Ledger:
     sprints: dict = field(default_factory=dict)
     # For each sprint and round, the results that were ever shown.
     rounds: dict = field(default_factory=lambda: defaultdict(set))
+    # The sprints that were seen on a parent that had not merged.
+    stacked: set = field(default_factory=set)
     errors: list = field(default_factory=list)
 
 
@@ -56,6 +58,7 @@ class Traffic:
         self._random = random.Random(seed)
         self._open = []
         self._tried = set()
+        self._ready = {}
         self._closing = threading.Event()
         self._threads = [
             threading.Thread(target=self._repeat, args=job, daemon=True)
@@ -98,13 +101,16 @@ class Traffic:
             if sprint_id not in self.ledger.sprints:
                 self._submit(sprint_id)
             self._advance(self.api.sprint(sprint_id))
+        # Approvals are saved up, so that they merge as a batch.
+        if len(self._ready) >= min(_BATCH, len(self._open)) or self._random.random() < 0.03:
+            self._approve()
         return self.growing or self._open
 
     def _submit(self, sprint_id):
         """If a reply was lost, the sprint may have moved on by now, and refuses the repeat."""
         repeat = sprint_id in self._tried
         self._tried.add(sprint_id)
-        reply = self.api.submit(**plans.submission(sprint_id))
+        reply = self.api.submit(**plans.submission(sprint_id, plans.parent_of(sprint_id)))
         assert (repeat and reply.status == 409) or reply["sprint_id"] == sprint_id
         self.ledger.sprints[sprint_id] = Counter()
 
@@ -112,6 +118,8 @@ class Traffic:
         sprint_id, state = sprint["sprint_id"], sprint["state"]
         for each in sprint["rounds"]:
             self.ledger.rounds[sprint_id, each["round"]].add((each["result"], each["commit"]))
+        if sprint["stacked_on"]:
+            self.ledger.stacked.add(sprint_id)
         more = len(sprint["rounds"]) < len(plans.results(sprint_id))
         if state in ("merged", "cancelled") and not sprint["publishing"]:
             self._open.remove(sprint_id)
@@ -120,10 +128,16 @@ class Traffic:
             self._decide("retry" if more or broken else "cancel", sprint_id)
         elif state == "awaiting_approval" and more:
             self._decide("reject", sprint_id, feedback="Once more.")
-        elif state == "awaiting_approval" and self._forge and sprint_id.endswith("-P"):
-            self._label(sprint)
         elif state == "awaiting_approval":
-            self._decide("approve", sprint_id, commit=sprint["commit"])
+            self._ready[sprint_id] = sprint
+
+    def _approve(self):
+        while self._ready:
+            sprint_id, sprint = self._ready.popitem()
+            if self._forge and sprint_id.endswith("-P"):
+                self._label(sprint)
+            else:
+                self._decide("approve", sprint_id, commit=sprint["commit"])
 
     def _decide(self, action, sprint_id, **body):
         if self.api.decide(action, sprint_id, **body).status == 200:

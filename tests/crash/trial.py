@@ -36,6 +36,7 @@ def run_trial(name, folder, launcher, kills, seed, sabotaged):
         if sabotaged:
             sabotage(deployment, traffic, launcher)
         audited = audit.Audit(deployment, traffic)
+        landings = audited.landings()
         findings = audited.findings() | {"left_clones": list(audit.left_clones(deployment))}
         errors = [*_stop(deployment, launcher), *injector.exits, *traffic.ledger.errors]
         _wait(lambda: not launcher.descendants(), 3, lambda: time.sleep(0.05))
@@ -55,6 +56,7 @@ def run_trial(name, folder, launcher, kills, seed, sabotaged):
             "messages": len(traffic.ledger.messages),
             "sprints": Counter(sprint["state"] for sprint in audited.sprints.values()),
             "rounds": sum(len(sprint["rounds"]) for sprint in audited.sprints.values()),
+            "landings": landings,
             "failed_attempts": _failed_attempts(audited),
             "unsaved_clones": len(list(deployment.disk.path.glob("*/state/*/runs/unsaved-*"))),
             "findings": findings,
@@ -108,6 +110,7 @@ def describe(result):
         f"  kills: {listed(result['kills'])}; {result['kills_in_jobs']} during a job",
         f"  other faults: {listed(result['faults'])}",
         f"  {result['messages']} messages, {result['rounds']} rounds, {listed(result['sprints'])}",
+        f"  sprints: {listed(result['landings'])}",
         f"  clones kept because their work could not be committed: {result['unsaved_clones']}",
         f"  named points hit: {sum(map(bool, points.values()))} of the {len(points)} passed",
         *(f"    {n:4} {point}" for point, n in points.items()),

@@ -1,10 +1,12 @@
 """The merge queue and stacks on a forge, where a label approves and the forge merges."""
 
+import itertools
 from collections import Counter
 
 import pytest
 
 from tests.forge.pulls import APPROVED, NEEDS
+from tests.support.night import HEADING
 
 pytestmark = pytest.mark.slow
 
@@ -83,17 +85,47 @@ def test_a_conflict_is_settled_and_its_new_lines_need_a_second_label(hosted, nig
     assert night.agent_runs == Counter("abcbc")
 
 
-def test_a_push_that_adds_a_line_to_an_update_of_the_branch_is_not_merged(hosted, night):
+@pytest.mark.parametrize("forge", ["github"], indirect=True)
+def test_a_push_while_an_approval_is_carried_and_merged_never_lands(hosted, night):
+    team, forge = hosted.team, hosted.forge
+    team.configure(night.executor, {"max_rounds": 100})
+    hosted.run(night.plan("a"))
+    log, number = night.project.show("main", "CHANGELOG.md") + "\n", team.number("a")
+    for step in itertools.count(0, 3):
+        # The branch must now be updated, and its approval carried, before it can merge.
+        log = log.replace(HEADING, f"{HEADING}- Step {step}.\n")
+        main, pushed, calls = team.push({"CHANGELOG.md": log}, "main"), [], itertools.count()
+
+        def inject(method, path, step=step, main=main, pushed=pushed, calls=calls):
+            if forge.head("main") == main and next(calls) == step:
+                pushed.append(team.push({f"late_{step}.txt": "x"}, "coordinator/a"))
+
+        hosted.queue("a")
+        forge.before = inject
+        hosted.until(lambda: hosted.states()["a"] != "merging")
+        forge.before = None
+        if not pushed:
+            break
+        hosted.until(lambda: forge.labels(number) == {NEEDS})
+        sprint = hosted.world.sprint("a")
+        assert forge.head("main") == main, f"merged with a push at request {step}"
+        assert (sprint["approval"], sprint["judged_commit"]) == (None, pushed[0])
+    assert step > 15 and hosted.world.sprint("a")["approval"]["carried_from"]
+    assert hosted.logged() == {"a": 1}
+
+
+def test_a_push_to_a_parent_does_not_land_with_its_approved_child(hosted, night):
     hosted.configure()
-    hosted.run(night.plan("a"), night.plan("b"))
+    hosted.run(*night.plan_chain(2))
 
     def push_before_the_merge(method, path):
-        if path.endswith(f"/{number}/merge") and method != "GET":
+        if path.endswith("/merge") and method != "GET":
             hosted.forge.before = None
-            hosted.team.push({"late.txt": "x"}, "coordinator/b")
+            hosted.team.push({"late.txt": "x"}, "coordinator/link1")
 
-    number, hosted.forge.before = hosted.team.number("b"), push_before_the_merge
-    hosted.approve("a")
-    hosted.approve("b")
-    hosted.until(lambda: hosted.waiting() == ["b"])
-    assert hosted.logged() == {"a": 1} and hosted.world.standing("b") == ("awaiting_approval", 2)
+    hosted.forge.before = push_before_the_merge
+    hosted.queue("link2", "link1")
+    hosted.until(lambda: hosted.world.standing("link1") == ("awaiting_approval", 2))
+    assert hosted.logged() == {} and hosted.states()["link2"] == "merging"
+    hosted.approve("link1")
+    assert hosted.logged() == Counter(hosted.names) and hosted.approvals["link2"] == 1

@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from tests.support.daemon import AILANG
 from tests.support.night import HEADING, entry
 from tests.support.world import script
 
@@ -165,7 +166,7 @@ def test_a_sprint_that_moves_while_its_batch_is_tested_is_left_out(local, night,
     state = f"AILANG_STATE_DIR={shlex.quote(str(local.world.state.path))}"
     during = {
         "push": shlex.join([*git, "update-ref", f"refs/heads/{branch}", late]),
-        "cancel": f"{state} ailang coordinator cancel s1",
+        "cancel": f"(cd / && {state} {shlex.quote(AILANG)} coordinator cancel s1)",
     }[happening]
     rules = {"checks": {"test": f"{during}; python3 -m unittest"}, "proof": False}
     passed_on = {"env": ["AILANG_DATABASE_URL"]}

@@ -20,10 +20,9 @@ def test_a_chain_is_finished_by_morning_and_merges_in_order(local, night):
     assert local.project.head() == before
     assert world.cli("coordinator", "approve", "link1").code == 0
     assert local.all_are("merged") and night.logged() == night.agent_runs == Counter(local.names)
-    merges = [
-        e["sprint_id"] for e in world.get("/api/events")["events"] if e.get("event") == "merged"
-    ]
-    assert merges == local.names and local.diff_files("link2") == own_files("link2")
+    last = {n: world.get(f"/api/sprints/{n}/history")["events"][-1]["id"] for n in local.names}
+    assert sorted(last, key=last.get) == local.names
+    assert local.diff_files("link2") == own_files("link2")
 
 
 @pytest.mark.slow
