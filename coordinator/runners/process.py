@@ -23,6 +23,10 @@ _READ_ONLY = (
 _POLL = 0.05
 # An agent's event may hold a whole file or a picture.
 _LONGEST_EVENT = 32 * KEPT
+_DID_NOT_EXIT = "[The program reported its result and did not exit, so it was ended.]\n"
+
+# Returns the seconds that a command has to exit if it has reported its result, and else None.
+ExitGrace = Callable[[], float | None]
 
 
 @dataclass(frozen=True)
@@ -75,11 +79,13 @@ class Shell:
         capture: Capture | None = None,
         reader: Callable[[str], None] | None = None,
         logged: bool = True,
+        exit_grace: ExitGrace = lambda: None,
     ) -> Finished:
         """Run a command and wait for it to end. A string is run by `sh`.
 
         `capture` chooses what is kept of a long output. A `reader` gets standard output in whole
         lines as it comes, and then nothing else keeps it. Raises `Interrupted` when `stop` is set.
+        A command that outlasts its `exit_grace` is ended, and counts as having exited with 0.
         """
         argv = ["/bin/sh", "-c", command] if isinstance(command, str) else list(command)
         variables = {**self.env, **(env or {}), TASK_VARIABLE: self.task_id}
@@ -91,7 +97,7 @@ class Shell:
             watch(process.pid)
             pipes = afterwards.enter_context(_Pipes(process, log, capture or Capture(), reader))
             afterwards.callback(pipes.drain)
-            exit_code = self._wait(process, pipes, time.monotonic() + timeout)
+            exit_code = self._wait(process, pipes, time.monotonic() + timeout, exit_grace)
         output = pipes.both.text()
         if self.sandbox and exit_code and "ead-only file system" in output:
             log(_READ_ONLY.encode())
@@ -99,13 +105,23 @@ class Shell:
         return Finished(exit_code, pipes.stdout.text(), output)
 
     def _wait(
-        self, process: "subprocess.Popen[bytes]", pipes: "_Pipes", until: float
+        self,
+        process: "subprocess.Popen[bytes]",
+        pipes: "_Pipes",
+        until: float,
+        exit_grace: ExitGrace,
     ) -> int | None:
+        exit_by: float | None = None
         while process.poll() is None:
             if self.stop.is_set():
                 raise Interrupted
             # This clock stands still while the machine sleeps, so sleep uses up no timeout.
-            if time.monotonic() > until:
+            now, grace = time.monotonic(), exit_grace()
+            exit_by = None if grace is None else exit_by or now + grace
+            if exit_by is not None and now > min(exit_by, until):
+                self.log.add_output(_DID_NOT_EXIT.encode())
+                return 0
+            if now > until:
                 return None
             if pipes.get_map():
                 pipes.read(_POLL)

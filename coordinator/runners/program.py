@@ -15,6 +15,7 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.transcript import Notice, Step
 from coordinator.runners.agent_input import AgentInput, Answer, Session
 from coordinator.runners.process import Finished, Shell
+from coordinator.runners.providers.failures import prefixed
 from coordinator.runners.providers.homes import private_home
 from coordinator.runners.providers.interface import LaunchRequest, Stream
 from coordinator.runners.providers.registry import PROGRAMS
@@ -54,7 +55,9 @@ def signed_in(shell: Shell, agent: Agent, agent_input: AgentInput) -> Iterator[t
     """Yield a shell that has the login of the agent's provider, and the path of its program."""
     program, path = PROGRAMS[agent.provider or ""], locate_program(agent, shell.env["PATH"])
     shell = replace(shell, env=program_environment(shell, agent))
-    memory = (None if agent_input.read_only else agent_input.memory) or shell.folder / "memory"
+    # One run may start several providers, and none may find another's files.
+    for_this_run = shell.folder / "memory" / (agent.provider or "")
+    memory = (None if agent_input.read_only else agent_input.memory) or for_this_run
     with private_home(shell, program.home(shell.env), memory, Path(path)) as login_shell:
         yield login_shell, path
 
@@ -92,8 +95,7 @@ def _run_or_resume(shell: Shell, path: str, agent: Agent, agent_input: AgentInpu
     resumed.report_usage(stream.usage, stream.session)
     failure = exit_failure(shell, agent.id, finished, agent_input.timeout)
     if finished.exit_code is not None and (reported := stream.failure(finished)):
-        message = shell.log.secrets.mask(f"{agent.id}: {reported}")
-        failure = CouldNotRun(message, permanent=reported.permanent, until=reported.until)
+        failure = prefixed(agent.id, reported, shell.log.secrets.mask)
     return Answer(shell.log.secrets.mask_keys(stream.text), failure, recorder.steps)
 
 
@@ -143,7 +145,9 @@ def _run_once(
     if launch.folder not in (None, agent_input.folder):
         shell = shell.granting(Access(readable=(agent_input.folder,)))
     in_launch_folder = replace(agent_input, folder=launch.folder or agent_input.folder)
-    return stream, run_with_input(shell, command, in_launch_folder, launch.env, follow)
+    return stream, run_with_input(
+        shell, command, in_launch_folder, launch.env, follow, lambda: stream.exit_grace
+    )
 
 
 def _steps(stream: Stream, line: str) -> list[Step]:

@@ -10,7 +10,7 @@ from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.times import format_duration
 from coordinator.runners.agent_input import AgentInput, Answer
-from coordinator.runners.process import CANNOT_START, Finished, Shell
+from coordinator.runners.process import CANNOT_START, ExitGrace, Finished, Shell
 from coordinator.runners.sandbox import Access
 
 _PROMPT = "prompt.md"
@@ -31,12 +31,19 @@ def run_with_input(
     agent_input: AgentInput,
     env: Mapping[str, str] | None = None,
     reader: Callable[[str], None] | None = None,
+    exit_grace: ExitGrace = lambda: None,
 ) -> Finished:
     """Run an agent's command, with the prompt on its standard input."""
     prompt = shell.folder / _PROMPT
     prompt.write_text(agent_input.prompt, encoding="utf-8", errors="replace")
     return shell_with_input(shell, agent_input).run(
-        command, agent_input.folder, agent_input.timeout, env, stdin=prompt, reader=reader
+        command,
+        agent_input.folder,
+        agent_input.timeout,
+        env,
+        stdin=prompt,
+        reader=reader,
+        exit_grace=exit_grace,
     )
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from coordinator.runners.providers.failures import http_failure
+from coordinator.runners.providers.failures import ProviderUnavailable, http_failure
 
 NOW = datetime(2026, 12, 25, 14, 0, 30, tzinfo=UTC).timestamp()
 
@@ -75,3 +75,39 @@ def test_a_permanent_failure_names_its_fix(status, message, fix):
     failure = http_failure(status, message, now=NOW)
     assert (failure.permanent, failure.until) == (fix is not None, None)
     assert fix is None or fix in str(failure)
+
+
+@pytest.mark.parametrize("status", [429, None])
+def test_geminis_daily_quota_is_a_limit_until_midnight_pacific_time(status):
+    message = "[API Error: You have exhausted your daily quota on this model.]"
+    for text in (message, f"{message} Please retry in 33s."):
+        assert http_failure(status, text, now=NOW).until == at("2026-12-26T08:01")
+
+
+@pytest.mark.parametrize(
+    ("message", "until"),
+    [
+        ("You've hit your usage limit. Try again later.", NOW + 1800),
+        ("You have exhausted your capacity on this model.", NOW + 1800),
+        ("The server is limiting requests (not your usage limit)", None),
+        ("You've hit your limit, and are out of credits.", None),
+    ],
+)
+def test_a_usage_limit_that_names_no_end_lasts_half_an_hour(message, until):
+    assert http_failure(429, message, now=NOW).until == until
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "unavailable"),
+    [
+        (529, "Overloaded", True),
+        (429, "slow down", True),
+        (None, "stream disconnected before completion: error sending request", True),
+        (None, "API Error: Unable to connect to API (ECONNREFUSED)", True),
+        (None, "error_max_budget_usd", False),
+        (400, "prompt is too long", False),
+        (429, "insufficient_quota", False),
+    ],
+)
+def test_only_a_limit_or_an_outage_calls_for_another_provider(status, message, unavailable):
+    assert isinstance(http_failure(status, message), ProviderUnavailable) == unavailable

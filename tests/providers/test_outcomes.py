@@ -1,11 +1,14 @@
 """How a run ends, what it used, and how it goes on: the same for every program."""
 
 import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from coordinator.domain.spending import NOTHING
 from coordinator.domain.transcript import ModelText, Notice, ToolCall, ToolResult
+from coordinator.runners.providers.failures import ProviderUnavailable
 from tests.providers.rig import LIVE_OR_REPLAYED, live, on, replayed
 from tests.support.model import Status, read, shell
 from tests.support.model_replies import CACHED, INPUT, OUTPUT
@@ -86,6 +89,7 @@ def test_a_429_is_retried(rig):
 def test_an_outage_is_retried(rig):
     failure = rig.run(shell("true"), Status(503, headers=SOON)).failure
     assert (failure.permanent, failure.until) == (False, None)
+    assert isinstance(failure, ProviderUnavailable)
     assert rig.usage.input_tokens == INPUT
 
 
@@ -147,3 +151,23 @@ def test_a_usage_limit_says_when_it_ends(rig):
     }
     failure = rig.run(*steps[rig.provider]).failure
     assert not failure.permanent and ends <= failure.until <= ends + 120
+    assert isinstance(failure, ProviderUnavailable)
+
+
+@pytest.mark.slow
+@on(*live("codex"))
+def test_a_usage_limit_with_no_end_is_still_a_limit(rig):
+    failure = rig.run(Status(429, error={"type": "usage_limit_reached"})).failure
+    assert isinstance(failure, ProviderUnavailable) and failure.until > time.time()
+
+
+@on(*replayed("gemini"))
+def test_a_daily_quota_is_a_limit(rig):
+    violation = {"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}
+    details = [{"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [violation]}]
+    failure = rig.run(
+        Status(429, error={"status": "RESOURCE_EXHAUSTED", "details": details})
+    ).failure
+    assert isinstance(failure, ProviderUnavailable) and not failure.permanent
+    ends = datetime.fromtimestamp(failure.until, ZoneInfo("America/Los_Angeles"))
+    assert (ends.hour, ends.minute) == (0, 1)

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import pydantic_ai
 from pydantic_ai import messages as parts
-from pydantic_ai.exceptions import AgentRunError, ModelHTTPError
+from pydantic_ai.exceptions import AgentRunError, ModelAPIError, ModelHTTPError
 from pydantic_ai.models import Model
 
 from coordinator.config.schema import Agent
@@ -23,7 +23,7 @@ from coordinator.domain.transcript import ModelText, Step, ToolCall, ToolResult
 from coordinator.runners.model.connection import connect
 from coordinator.runners.model.tools import Tool
 from coordinator.runners.model.workspace import Refusal
-from coordinator.runners.providers.failures import http_failure
+from coordinator.runners.providers.failures import ProviderUnavailable, http_failure, prefixed
 from coordinator.runners.recorder import Recorder
 from coordinator.runners.usage_meter import UsageMeter
 
@@ -70,13 +70,12 @@ class Conversation:
         except ModelHTTPError as error:
             problem = http_failure(error.status_code, str(error.body), error.headers)
             # The same request would be refused again.
-            permanent = problem.permanent or error.status_code in (400, 422)
-            raise CouldNotRun(
-                f"{self.agent.id}: {problem}", permanent=permanent, until=problem.until
-            ) from None
+            problem.permanent |= error.status_code in (400, 422)
+            raise prefixed(self.agent.id, problem) from None
         except AgentRunError as error:
             message = shorten(error.message, 300)
-            raise CouldNotRun(f"{self.agent.id} gave no answer: {message}") from None
+            kind = ProviderUnavailable if isinstance(error, ModelAPIError) else CouldNotRun
+            raise kind(f"{self.agent.id} gave no answer: {message}") from None
 
     async def _until_stopped(
         self, prompt: str, output: type[T], objections: Callable[[T], list[str]]

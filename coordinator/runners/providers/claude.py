@@ -13,9 +13,15 @@ from coordinator.domain.transcript import ModelText, Notice, Step, ToolCall, Too
 from coordinator.runners.agent_input import Session
 from coordinator.runners.process import Finished
 from coordinator.runners.providers.accounts import Account, cloud_accounts, json_value, key_accounts
-from coordinator.runners.providers.failures import http_failure, unfinished
+from coordinator.runners.providers.failures import ProviderUnavailable, http_failure, unfinished
 from coordinator.runners.providers.instruction_files import SEARCH_FILTERS
-from coordinator.runners.providers.interface import Home, Launch, LaunchRequest, user_folder
+from coordinator.runners.providers.interface import (
+    EXIT_GRACE,
+    Home,
+    Launch,
+    LaunchRequest,
+    user_folder,
+)
 from coordinator.runners.providers.rate_limits import is_ahead
 
 # Each of these would be used in place of a key that the agent's entry names.
@@ -128,6 +134,8 @@ class _ClaudeStream:
         self.text = ""
         self.usage = Usage()
         self.session: Session | None = None
+        self.exit_grace: float | None = None
+        self._subagents: set[str] = set()
         self._cost_before = cost_before
         self._replies: dict[str, dict[str, Any]] = {}
         self._current_reply = self._model = ""
@@ -136,6 +144,7 @@ class _ClaudeStream:
         self._resets_at = 0.0
 
     def feed(self, event: dict[str, Any]) -> Iterator[Step]:
+        self._follow_progress(event)
         match event:
             case {"type": "system", "subtype": "init", "session_id": str(name)}:
                 self.session = self.session or {"id": name, "cost_usd": self._cost_before}
@@ -159,6 +168,19 @@ class _ClaudeStream:
                 self._resets_at = float(limit.get("resetsAt") or 0) if rejected else 0
             case {"type": "result"}:
                 self._finish(event)
+
+    def _follow_progress(self, event: dict[str, Any]) -> None:
+        """Set `exit_grace`. A result is not the last while a subagent works in the background."""
+        match event:
+            case {"subtype": "task_started", "task_type": str(kind), "task_id": str(task)}:
+                if kind != "local_bash":
+                    self._subagents.add(task)
+            case {"subtype": "task_notification", "task_id": str(task)}:
+                self._subagents.discard(task)
+            case {"type": "result"}:
+                self.exit_grace = None if self._subagents else EXIT_GRACE
+            case {"type": "assistant" | "user" | "stream_event"} | {"subtype": "init"}:
+                self.exit_grace = None
 
     def _count(self, reply: str, used: dict[str, Any]) -> None:
         """Record a reply's tokens. Each block repeats them, sometimes with an earlier value."""
@@ -201,7 +223,7 @@ class _ClaudeStream:
         error_text = str(result.get("result") or " ".join(map(str, result.get("errors") or ())))
         status = result.get("api_error_status") or _STATUS_OF.get(self._error_kind)
         if status == 429 and is_ahead(self._resets_at, time.time()):
-            return CouldNotRun(f"{error_text}.", until=self._resets_at)
+            return ProviderUnavailable(f"{error_text}.", until=self._resets_at)
         if status is None and result.get("subtype") == "success" and not self._error_kind:
             # Without an API error, `result` may be text that the model wrote.
             return CouldNotRun(f"it stopped early ({result.get('terminal_reason')}).")

@@ -22,7 +22,13 @@ from coordinator.runners.providers.instruction_files import (
     SEARCH_FILTERS,
     without_instruction_files,
 )
-from coordinator.runners.providers.interface import Home, Launch, LaunchRequest, user_folder
+from coordinator.runners.providers.interface import (
+    EXIT_GRACE,
+    Home,
+    Launch,
+    LaunchRequest,
+    user_folder,
+)
 from coordinator.runners.providers.untrusted import read_end
 
 _KEY = "CODEX_API_KEY"
@@ -175,6 +181,7 @@ class _CodexStream:
         self.text = ""
         self.usage = Usage()
         self.session: Session | None = None
+        self.exit_grace: float | None = None
         self._tokens_before = tokens_before
         self._sessions = sessions
         self._session_file: Path | None = None
@@ -184,6 +191,8 @@ class _CodexStream:
         self._error: str | None = None
 
     def feed(self, event: dict[str, Any]) -> Iterator[Step]:
+        if event["type"].startswith("turn."):
+            self.exit_grace = None if event["type"] == "turn.started" else EXIT_GRACE
         match event:
             case {"type": "thread.started", "thread_id": str(name)}:
                 self.session = {"id": name, "tokens": self._tokens_before}

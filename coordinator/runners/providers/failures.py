@@ -5,7 +5,7 @@ The text given here must come from a server or a program, never from a model or 
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
@@ -31,6 +31,25 @@ _BAD_FLAG = re.compile(
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _CHECK_KEY = "Check the key in the variable that `api_key_env` names."
+_UNREACHABLE = re.compile(
+    r"(?i)connect|network|time(d )?out|fetch failed|sending request|socket|ENOTFOUND|EAI_AGAIN"
+    r"|overloaded|unavailable|high demand|at capacity|(usage|rate)[ _]limit|too many requests"
+)
+_USAGE_LIMIT = re.compile(
+    r"(?i)hit your (\w+ )?limit|usage[ _]limit[ _](has been )?reached|exhausted your capacity"
+)
+# A usage limit that names no end is tried again after this many seconds.
+_UNSTATED_LIMIT = 1800
+
+
+class ProviderUnavailable(CouldNotRun):
+    """A provider has an outage or is at a limit, so another one may well work."""
+
+
+def prefixed(name: str, failure: CouldNotRun, mask: Callable[[str], str] = str) -> CouldNotRun:
+    """Return a failure of the same kind whose message starts with an agent's name."""
+    message = mask(f"{name}: {failure}")
+    return type(failure)(message, permanent=failure.permanent, until=failure.until)
 
 
 def http_failure(
@@ -51,9 +70,16 @@ def http_failure(
     limited = status is None or status == 429 or status >= 500
     now = time.time() if now is None else now
     if limited and (until := reset_time(message, headers or {}, now)):
-        return CouldNotRun(text, until=until)
-    advice = _advice(status, message, sign_in)
-    return CouldNotRun(f"{text} {advice}", permanent=True) if advice else CouldNotRun(text)
+        return ProviderUnavailable(text, until=until)
+    if advice := _advice(status, message, sign_in):
+        return CouldNotRun(f"{text} {advice}", permanent=True)
+    if status in (None, 429) and _USAGE_LIMIT.search(message):
+        return ProviderUnavailable(text, until=now + _UNSTATED_LIMIT)
+    if status is None:
+        outage = not message or bool(_UNREACHABLE.search(message))
+    else:
+        outage = limited or status == 408
+    return ProviderUnavailable(text) if outage else CouldNotRun(text)
 
 
 def _advice(status: int | None, message: str, sign_in: str) -> str | None:

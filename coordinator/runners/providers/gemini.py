@@ -16,7 +16,13 @@ from coordinator.runners.providers.instruction_files import (
     SEARCH_FILTERS,
     without_instruction_files,
 )
-from coordinator.runners.providers.interface import Home, Launch, LaunchRequest, user_folder
+from coordinator.runners.providers.interface import (
+    EXIT_GRACE,
+    Home,
+    Launch,
+    LaunchRequest,
+    user_folder,
+)
 
 TESTED = "0.72.0"
 REPORTS_COST = False
@@ -122,6 +128,7 @@ class _GeminiStream:
         self.text = ""
         self.usage = Usage()
         self.session: Session | None = None
+        self.exit_grace: float | None = None
         self._pieces: list[str] = []
         self._result: dict[str, Any] | None = None
         self._error: str | None = None
@@ -148,7 +155,7 @@ class _GeminiStream:
                     self._error = message
                 yield Notice(message)
             case {"type": "result"}:
-                self._result = event
+                self._result, self.exit_grace = event, EXIT_GRACE
                 if "error" in event:
                     self._error = str(event["error"]["message"])
                 self._count(event["stats"])

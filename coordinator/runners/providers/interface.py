@@ -13,6 +13,9 @@ from coordinator.runners.agent_input import AgentInput, Session
 from coordinator.runners.process import Finished
 from coordinator.runners.providers.accounts import Account
 
+# The seconds that a program has to exit after its result, before it is ended.
+EXIT_GRACE = 5.0
+
 
 @dataclass(frozen=True)
 class Home:
@@ -75,6 +78,8 @@ class Stream(Protocol):
     usage: Usage
     # None until the program has opened a conversation. Its `id` is the program's name for that.
     session: Session | None
+    # While the last that it reported is its result: the seconds that it has to exit. Else None.
+    exit_grace: float | None
 
     def feed(self, event: dict[str, Any]) -> Iterable[Step]:
         """Read one line's event, and return the steps of the transcript that it holds."""

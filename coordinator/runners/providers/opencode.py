@@ -20,6 +20,9 @@ from coordinator.runners.providers.instruction_files import (
 from coordinator.runners.providers.interface import Home, Launch, LaunchRequest, user_folder
 
 TESTED = "1.19.5"
+# opencode prints no final event. After a step that compacts its context it goes on, as soon as the
+# model answers.
+_EXIT_GRACE = 120.0
 REPORTS_COST = True
 _KEYS = {
     "opencode": "OPENCODE_API_KEY",
@@ -141,6 +144,7 @@ class _OpencodeStream:
         self.text = ""
         self.usage = Usage()
         self.session: Session | None = None
+        self.exit_grace: float | None = None
         self._answered = False
         self._priced = True
         self._completed = False
@@ -151,6 +155,7 @@ class _OpencodeStream:
         match event:
             case {"type": "step_start"}:
                 self.text, self._answered, self._completed = "", True, False
+                self.exit_grace = None
             case {"type": "text", "part": {"text": str(message)}}:
                 self.text = f"{self.text}\n{message}" if self.text else message
                 yield ModelText(message)
@@ -160,6 +165,7 @@ class _OpencodeStream:
                 yield ToolResult(str(state.get("output") or state.get("error") or ""), failed)
             case {"type": "step_finish", "part": part}:
                 self._completed = part["reason"] != "tool-calls"
+                self.exit_grace = _EXIT_GRACE if self._completed else None
                 if self._completed:
                     # opencode reports an overflowing context as an error, then compacts and goes
                     # on.

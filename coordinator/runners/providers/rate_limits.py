@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone, tzinfo
 from email.utils import parsedate_to_datetime
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 # No plan has a longer period than a month, so a later time was misread.
 _FURTHEST = 32 * 86400
@@ -22,10 +22,14 @@ _CLOCK = re.compile(
     r"(?:(?P<year>\d{4}),? )?(?:at )?)?"
     r"(?P<hour>\d\d?)(?::(?P<minute>\d\d))?\s?(?P<half>[ap])m(?: \((?P<zone>[\w/+-]+)\))?"
 )
+_DAILY_QUOTA = re.compile(r"(?i)exhausted your daily quota")
 
 
 def reset_time(message: str, headers: Mapping[str, str], now: float) -> float | None:
     """Return when the limit ends, as a Unix time, or None if no future time is given."""
+    # The server names a delay of seconds even for this quota.
+    if _DAILY_QUOTA.search(message):
+        return _next_pacific_midnight(now)
     stated = (*_in_headers(headers, now), *_in_message(message, now))
     return next((time for time in stated if is_ahead(time, now)), None)
 
@@ -52,6 +56,16 @@ def _in_message(message: str, now: float) -> Iterator[float]:
     if clock := _CLOCK.search(message):
         with suppress(ValueError, KeyError, OSError):
             yield _next_occurrence(clock, now)
+
+
+def _next_pacific_midnight(now: float) -> float:
+    """Return when Gemini's daily quotas start again, which its message does not say."""
+    try:
+        zone: tzinfo = ZoneInfo("America/Los_Angeles")
+    except ZoneInfoNotFoundError:
+        zone = timezone(timedelta(hours=-8))
+    today = datetime.fromtimestamp(now, zone).replace(hour=0, minute=0, second=0, microsecond=0)
+    return (today + timedelta(days=1)).timestamp() + _MINUTE
 
 
 def _next_occurrence(clock: re.Match[str], now: float) -> float:
