@@ -15,7 +15,7 @@ from coordinator.api import schemas
 from coordinator.api.host import CurrentCaller, CurrentHost
 from coordinator.domain.errors import Conflict, Unauthorized
 from coordinator.domain.times import timestamp
-from coordinator.service import credentials, views
+from coordinator.service import credentials, provider_pauses, views
 from coordinator.store import signals
 
 router = APIRouter(tags=["system"])
@@ -43,6 +43,8 @@ def status(host: CurrentHost, caller: CurrentCaller) -> dict[str, Any]:
         "started_at": daemon and timestamp(daemon.started_at),
         "only": sorted(daemon.only) if daemon and daemon.only is not None else None,
         **views.status(host.ctx, caller),
+        "paused": provider_pauses.listing(host.ctx) if caller.is_person else [],
+        "config_problems": list(host.ctx.config_problems) if caller.is_person else [],
     }
 
 
@@ -68,7 +70,7 @@ async def events(
     after: Annotated[str, Query(pattern=r"^([0-9]{1,18}|now)$")] = "0",
     last_event_id: Annotated[int | None, Header(ge=0, lt=2**63)] = None,
 ) -> StreamingResponse:
-    """Stream server-sent `sprint` and `message` events, from `Last-Event-ID` or `after` on."""
+    """Stream `sprint`, `message` and `pause` events, from `Last-Event-ID` or `after` on."""
     caller.require_person("follow all events")
     start = await run_in_threadpool(views.latest_event, host.ctx) if after == "now" else int(after)
     host.require_waiter_slot()
@@ -107,6 +109,12 @@ def revoke_tokens(
 ) -> schemas.Count:
     """Revoke all tokens of an agent or a person."""
     return schemas.Count(count=credentials.revoke(host.ctx, caller, body.kind, body.name))
+
+
+@router.post("/api/providers/resume")
+def resume_providers(host: CurrentHost, caller: CurrentCaller) -> schemas.Count:
+    """End the pauses of all providers, so that the sprints that wait for one go on."""
+    return schemas.Count(count=provider_pauses.resume(host.ctx, caller))
 
 
 @router.post("/api/stop", status_code=202)

@@ -105,6 +105,13 @@ def start(args: Args) -> None:
     serve(args)
 
 
+@group.command("resume")
+def resume(args: Args) -> None:
+    """End the pauses of all providers, such as after a usage limit was raised."""
+    done = connect(args.config).post("/api/providers/resume")
+    print_result(args, done, f"Pauses ended: {done['count']}.")
+
+
 _REPOSITORY = argument(
     "path", "a repository or a configuration file (default: this repository)", nargs="?"
 )

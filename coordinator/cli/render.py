@@ -54,6 +54,11 @@ def status(fields: Fields) -> str:
             ("Configuration:", fields["config"] or "none"),
             ("State:", fields["state_folder"]),
             *(("Workspace:", workspace) for workspace in fields["workspaces"]),
+            *(("Not applied:", problem) for problem in fields.get("config_problems", ())),
+            *(
+                ("Paused:", f"{p['provider']}, until {p['until']} ({p['cause']})")
+                for p in fields.get("paused", ())
+            ),
             ("Sprints:", _counts(fields["sprints"])),
             ("Jobs:", _counts(fields["jobs"])),
             ("Spent today:", fields["spend_today"] and spend(fields["spend_today"])),

@@ -148,6 +148,29 @@ class ApprovalLabels(ConfigSection):
     approved_label: str = "evaluation-approved"
 
 
+class AgentOverride(ConfigSection):
+    """`last_round`, or an entry of `fallback`: the keys that replace the agent's own."""
+
+    provider: str | None = None
+    model: str | None = None
+    program: str | None = None
+    args: Names = Field(default_factory=list)
+    base_url: str | None = None
+    api_key_env: str | None = None
+    prices: PriceConfig | None = None
+    system_prompt: str = ""
+    timeout: Timeout | None = None
+    env: Names = Field(default_factory=list)
+    readable: Names = Field(default_factory=list)
+    writable: Names = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not self.model_fields_set:
+            raise ValueError("give it a `provider` or a `model`.")
+        return self
+
+
 class Agent(ConfigSection):
     """An entry of `agents`."""
 
@@ -185,6 +208,11 @@ class Agent(ConfigSection):
     prices: PriceConfig | None = None
     base_url: str | None = None
     api_key_env: str | None = None
+    # Tried in order, on a usage limit or an outage.
+    fallback: Annotated[
+        list[AgentOverride], BeforeValidator(lambda v: [v] if isinstance(v, dict) else v)
+    ] = Field(default_factory=list)
+    last_round: AgentOverride | None = None
     forge: ForgeConfig | None = None
     auto_merge: bool = False
     holdout_dir: str | None = None

@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
-from coordinator.config import schema
+from coordinator.config import alternatives, schema
 from coordinator.config.paths import identify_config
 from coordinator.config.providers import MODEL_PROVIDER, PROVIDERS
 from coordinator.domain import names
@@ -13,6 +14,8 @@ from coordinator.domain.errors import BadInput, CoordinatorError, UsageError
 from coordinator.domain.messages import Role
 from coordinator.domain.sprint import ESCALATION_LABEL, REVISION_LABEL, ForgeAddress, Party, Route
 from coordinator.domain.yaml_documents import parse_yaml, validate
+
+WithPaths = TypeVar("WithPaths", schema.Agent, schema.AgentOverride)
 
 _REQUIRED_INVOKE_KEYS = {
     "script": ("command",),
@@ -208,19 +211,25 @@ def _resolved(
 ) -> schema.Agent:
     """Return the agent with its provider filled in and its paths made absolute."""
     needs_provider = agent.invoke and agent.invoke.type in ("skill", "prompt")
-    return agent.model_copy(
+    return _with_absolute_paths(agent, config).model_copy(
         update={
             "provider": agent.provider or (options.default_provider if needs_provider else None),
-            # A program is often a link, and may go by the name that it was called by.
-            "program": (
-                str(base_folder(config) / Path(agent.program).expanduser())
-                if agent.program and "/" in agent.program
-                else agent.program
-            ),
-            "readable": [str(_absolute_path(path, config)) for path in agent.readable],
-            "writable": [str(_absolute_path(path, config)) for path in agent.writable],
+            "fallback": [_with_absolute_paths(entry, config) for entry in agent.fallback],
+            "last_round": agent.last_round and _with_absolute_paths(agent.last_round, config),
         }
     )
+
+
+def _with_absolute_paths(entry: WithPaths, config: Path | None) -> WithPaths:
+    changed: dict[str, object] = {
+        key: [str(_absolute_path(path, config)) for path in paths]
+        for key, paths in (("readable", entry.readable), ("writable", entry.writable))
+        if paths
+    }
+    # A program is often a link, and may go by the name that it was called by.
+    if entry.program and "/" in entry.program:
+        changed["program"] = str(base_folder(config) / Path(entry.program).expanduser())
+    return entry.model_copy(update=changed)
 
 
 def _check_role_agent(agent: schema.Agent) -> None:
@@ -228,6 +237,13 @@ def _check_role_agent(agent: schema.Agent) -> None:
     if len({label.strip().casefold() for label in labels} - {""}) < len(labels):
         raise BadInput(f"{agent.id}: each label in `approval` needs a name of its own.")
     check_launchable(agent)
+    for other in alternatives.all_of(agent)[1:]:
+        if not runs_on_provider(agent):
+            raise BadInput(
+                f"{agent.id}: `{other.key}` needs an agent that runs on a `provider`, and not as a "
+                "script or elsewhere."
+            )
+        check_launchable(other.agent.model_copy(update={"id": f"{agent.id}, {other.label}"}))
 
 
 def check_launchable(agent: schema.Agent) -> None:
@@ -251,6 +267,11 @@ def check_launchable(agent: schema.Agent) -> None:
         raise BadInput(f"{agent.id}: unknown provider '{agent.provider}'. {hint}")
     if agent.provider == MODEL_PROVIDER and not agent.model:
         raise BadInput(f"{agent.id}: provider 'model' needs `model`, such as openai:NAME.")
+
+
+def runs_on_provider(agent: schema.Agent) -> bool:
+    """Return whether we call the agent's provider ourselves, for its work or as the judge."""
+    return bool(agent.provider) and (not agent.invoke or agent.invoke.type in ("skill", "prompt"))
 
 
 def is_launched(agent: schema.Agent) -> bool:
@@ -347,7 +368,8 @@ def _check_forges(pairs: tuple[Pair, ...]) -> None:
             )
         ours = {pair.forge.token_variable, pair.forge.webhook_secret_env}
         for agent in (pair.executor, pair.evaluator):
-            if passed := ours.intersection(agent.env):
+            variables = (each.agent.env for each in alternatives.all_of(agent))
+            if passed := ours & set().union(*variables):
                 raise BadInput(
                     f"{agent.id}: `env` passes on {passed.pop()}, with which an agent could merge "
                     "its own work. Give the forge a variable of its own, with `token_env`."

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from coordinator.config.alternatives import Alternative
+from coordinator.config.schema import Agent
 from coordinator.domain import executor_summary
 from coordinator.domain.access import Caller
 from coordinator.domain.documents import printable
@@ -18,9 +20,12 @@ from coordinator.domain.messages import (
     read_fields,
     read_payload,
 )
+from coordinator.evaluation.judge.choice import judge_of
+from coordinator.evaluation.judge.opinion import Judge, Opinion, Question
 from coordinator.evaluation.rules import load_rules
 from coordinator.jobs.clone_setup import ReadyClone
 from coordinator.jobs.directives import apply_invoke
+from coordinator.jobs.fallback import with_fallback
 from coordinator.jobs.memory import Memory
 from coordinator.jobs.run import Run
 from coordinator.repo.workspace import Workspace
@@ -81,9 +86,6 @@ def launch(
     facts = ready.facts if ready else None
     task = role_prompt(prompts, role, sprint, run.contract, pass_score, facts)
     prompt = apply_invoke(agent, prompts, task, _placeholders(run, role))
-    shell = run.shell_for(party).granting(Access(readable=workspace.object_folders))
-    shell = replace(shell, env={**shell.env, **(ready.variables if ready else {})})
-    meter = run.open_meter(agent)
     with run.ctx.db.write() as tx:
         token = tokens.issue(tx, Caller("run", party.id, party.inbox, run_id, sprint.sprint_id))
         assignment = inbox.assignment(tx, sprint.sprint_id)
@@ -94,20 +96,36 @@ def launch(
         "AILANG_COORDINATOR_URL": run.url or "",
         "AILANG_TOKEN": token,
     }
-    agent_input = AgentInput(
-        prompt,
-        clone.resolve(),
-        party.timeout,
-        payload=assignment.payload,
-        variables=variables,
-        prompts=prompts,
-        meter=meter,
-    )
-    answer = (
-        _run_resuming(shell, memory, agent_input)
-        if memory
-        else run_agent(shell, agent, agent_input)
-    )
+    answers: list[Answer] = []
+
+    def start(choice: Alternative) -> Answer:
+        chosen = choice.agent
+        shell = run.shell_for(party, chosen).granting(Access(readable=workspace.object_folders))
+        shell = replace(shell, env={**shell.env, **(ready.variables if ready else {})})
+        agent_input = AgentInput(
+            prompt,
+            clone.resolve(),
+            party.timeout if chosen.timeout == agent.timeout else chosen.timeout,
+            payload=assignment.payload,
+            variables=variables,
+            prompts=prompts,
+            meter=run.open_meter(chosen),
+        )
+        answers.append(
+            _run_resuming(shell, Memory(memory.folder, chosen, choice.number), agent_input)
+            if memory
+            else run_agent(shell, chosen, agent_input)
+        )
+        if answers[-1].failure:
+            raise answers[-1].failure
+        return answers[-1]
+
+    try:
+        answer = with_fallback(run, agent, start, partial(_has_sent_nothing, run))
+    except CouldNotRun as failure:
+        if not answers:
+            raise
+        answer = replace(answers[-1], failure=failure)
     with run.ctx.db.write() as tx:
         tokens.revoke_run(tx, run_id)
         sent = {kind: inbox.find(tx, id_) for kind, id_ in runs.get(tx, run_id).sent.items()}
@@ -122,6 +140,30 @@ def launch(
     is_log = not stated and agent.invoke is not None and agent.invoke.type == "script"
     masked = run.shell.log.secrets.mask(printable(stated or answer.text))
     return replace(reply, summary=executor_summary.bounded(masked, end_only=is_log))
+
+
+def _has_sent_nothing(run: Run) -> bool:
+    """Return whether the run has sent no typed message, which would pass for the next agent's."""
+    with run.ctx.db.read() as tx:
+        return not runs.get(tx, run.shell.task_id).sent
+
+
+def judge(run: Run, agent: Agent) -> Judge | None:
+    """Return the judge that an evaluator names, with its `fallback` and `last_round`."""
+
+    def judge_for(chosen: Agent) -> Judge | None:
+        shell = run.shell_for(run.sprint.route.evaluator, chosen)
+        return judge_of(chosen, shell, partial(run.open_meter, chosen))
+
+    def ask_one(question: Question, choice: Alternative) -> Opinion:
+        chosen = judge_for(choice.agent)
+        assert chosen, "an alternative has a provider if its agent has"
+        return chosen(question)
+
+    def ask(question: Question) -> Opinion:
+        return with_fallback(run, agent, partial(ask_one, question))
+
+    return ask if judge_for(agent) else None
 
 
 def _run_resuming(shell: Shell, memory: Memory, agent_input: AgentInput) -> Answer:

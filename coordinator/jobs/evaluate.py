@@ -14,7 +14,6 @@ from coordinator.evaluation import evaluator
 from coordinator.evaluation.agent_files import use_base_instructions, use_base_scripts
 from coordinator.evaluation.context import EvaluationOptions
 from coordinator.evaluation.gate.running import EvalAgents
-from coordinator.evaluation.judge.choice import judge_of
 from coordinator.evaluation.rules import load_rules
 from coordinator.evaluation.subject import Subject
 from coordinator.jobs import agents, left_out
@@ -52,7 +51,7 @@ def evaluate(run: Run) -> None:
     options = EvaluationOptions(
         shell,
         run.ctx.state.cache,
-        judge_of(pair.evaluator, shell, partial(run.open_meter, pair.evaluator)) if pair else None,
+        agents.judge(run, pair.evaluator) if pair else None,
         pair.holdout_dir if pair else None,
         eval_agents=EvalAgents(AgentResolver(run.ctx.settings, pair), run.open_meter),
         evaluator=pair.evaluator if pair else None,

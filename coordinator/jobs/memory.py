@@ -17,6 +17,8 @@ class Memory:
 
     folder: Path
     agent: Agent
+    # The position in `fallback`, or 0. One server may refuse another's conversation.
+    fallback: int = 0
 
     @classmethod
     def of(cls, state: StateFolder, sprint_id: str, agent: Agent) -> "Memory | None":
@@ -26,7 +28,8 @@ class Memory:
     @property
     def files(self) -> Path:
         """The folder for the provider's own files."""
-        return self.folder / (self.agent.provider or "")
+        provider = self.agent.provider or ""
+        return self.folder / (f"{provider}-{self.fallback}" if self.fallback else provider)
 
     @property
     def _session_file(self) -> Path:

@@ -82,11 +82,14 @@ class Run:
             raise CouldNotRun(f"The configuration does not launch {party.id}.", permanent=True)
         return agent
 
-    def shell_for(self, party: Party) -> Shell:
-        """Return the shell that runs `party`, and any code that `party` may have changed."""
+    def shell_for(self, party: Party, agent: Agent | None = None) -> Shell:
+        """Return the shell that runs `party`, and any code that `party` may have changed.
+
+        `agent` replaces its configuration.
+        """
         settings = self.ctx.settings
         contained = replace(self.shell, sandbox=sandbox_for(settings, self.ctx.state))
-        return shell_for_agent(contained, settings.agent(party.id))
+        return shell_for_agent(contained, agent or settings.agent(party.id))
 
     def open_meter(self, agent: Agent) -> UsageMeter:
         return budgets.open_meter(self.ctx, self.sprint.sprint_id, self.shell.task_id, agent)

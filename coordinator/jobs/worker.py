@@ -9,7 +9,7 @@ from pkgutil import resolve_name
 from coordinator.domain import events
 from coordinator.domain.effects import JobKind
 from coordinator.domain.errors import CoordinatorError, CouldNotRun, Interrupted, Postponed
-from coordinator.jobs import collect_commits, recovery
+from coordinator.jobs import collect_commits, fallback, recovery
 from coordinator.jobs.job_monitor import JobMonitor
 from coordinator.jobs.run import Run
 from coordinator.jobs.sleep import SleepDetector
@@ -33,8 +33,6 @@ _FUNCTIONS = {kind: _load_function(spec) for kind, spec in KINDS.items()}
 _SHORTEST_SLEEP = 0.05
 # A job that another process added sends no signal.
 _LONGEST_SLEEP = 5.0
-# Long enough for a weekly limit.
-_LONGEST_WAIT = 8 * 86400
 
 
 class Worker:
@@ -124,6 +122,7 @@ def _perform(run: Run, until_discarded: ExitStack) -> tuple[str, float | None]:
     try:
         if run.job.starts > run.sprint.route.max_attempts:
             raise CouldNotRun(f"The worker died {run.job.starts - 1} times during this step.")
+        fallback.require_a_provider(run)
         until_discarded.enter_context(occupying(run.shell.folder))
         _FUNCTIONS[run.job.kind](run)
     except Interrupted:
@@ -148,7 +147,7 @@ def _perform(run: Run, until_discarded: ExitStack) -> tuple[str, float | None]:
 def _failure(run: Run, problem: CouldNotRun, *, slept: bool) -> events.AttemptFailed:
     """Return the event for an attempt that could not run."""
     reason, now = run.shell.log.secrets.mask(str(problem)), run.ctx.db.clock()
-    if problem.until and problem.until > now + _LONGEST_WAIT:
+    if problem.until and problem.until > now + fallback.LONGEST_WAIT:
         return events.AttemptFailed(f"{reason} That is over a week away.", permanent=True)
     if slept and not problem.until:
         # Its connections died in the sleep, which is nobody's fault.

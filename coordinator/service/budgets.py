@@ -11,6 +11,10 @@ from coordinator.store import spending
 from coordinator.store.database import Transaction
 
 
+class BudgetUsedUp(CouldNotRun):
+    """A budget allows no further start, on any provider."""
+
+
 def open_meter(ctx: Context, sprint_id: str, run_id: str, agent: Agent) -> UsageMeter:
     """Return the meter that records a run's usage. Raises if a budget is used up already."""
     budget = ctx.settings.options.budget
@@ -47,9 +51,8 @@ def _allowance(tx: Transaction, budget: Budget, sprint_id: str) -> float | None:
                 f"${used:,.2f} of ${limit:,.2f}" if key in dollars else f"{used:,} of {limit:,}"
             )
             wait = ", or wait until 00:00 UTC" if key.startswith("day") else ""
-            raise CouldNotRun(
-                f"The budget `{key}` is used up: {amounts}. Raise it and restart the daemon{wait}, "
-                "then retry.",
+            raise BudgetUsedUp(
+                f"The budget `{key}` is used up: {amounts}. Raise it{wait}, then retry.",
                 permanent=True,
             )
     return min(

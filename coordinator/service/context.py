@@ -2,9 +2,10 @@
 
 import os
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from coordinator.config.alternatives import all_of
 from coordinator.config.paths import StateFolder
 from coordinator.config.repositories import load_served, read_added
 from coordinator.config.settings import Settings, is_url
@@ -14,6 +15,7 @@ from coordinator.queue import job_queue
 from coordinator.repo.marker import another_repository, read_marker
 from coordinator.repo.mirror import Mirror, mirror_path
 from coordinator.repo.workspace import Workspace, local_workspace
+from coordinator.runners.masking import Secrets
 from coordinator.service.forges import Forges
 from coordinator.store.database import Clock, Database
 from coordinator.store.opening import open_database
@@ -29,6 +31,10 @@ class Context:
     forges: Forges
     # Nobody reads a worker's disk, so a worker leaves the report files to the daemons.
     writes_reports: bool = True
+    # Why edits of the configuration are not in use.
+    config_problems: tuple[str, ...] = ()
+    # What the daemon's own log masks. A reload adds the secrets that the new settings name.
+    log_secrets: Secrets = field(default_factory=Secrets)
 
     @classmethod
     def open(
@@ -61,7 +67,7 @@ class Context:
 
     def secrets(self) -> list[str]:
         """Return the secrets to mask that cannot be recognised by their variables' names."""
-        named = [agent.api_key_env for agent in self.settings.agents]
+        named = [a.agent.api_key_env for each in self.settings.agents for a in all_of(each)]
         for forge in self.settings.forges.values():
             named += [forge.token_variable, forge.webhook_secret_env]
         named.append("AILANG_DATABASE_URL")

@@ -8,15 +8,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import dropwhile
 
+from coordinator.config.alternatives import all_of
 from coordinator.config.schema import Agent
-from coordinator.config.settings import Settings, is_launched
+from coordinator.config.settings import Settings, is_launched, runs_on_provider
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.sprint import Route
 from coordinator.jobs.directives import PLACEHOLDERS, apply_invoke
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.agent_input import AgentInput
-from coordinator.runners.launch import check_ready, run_agent
+from coordinator.runners.launch import check_ready, run_agent, shell_for_agent
 from coordinator.runners.process import Shell
 from coordinator.runners.program import launch_warnings
 from coordinator.runners.prompts import Prompts
@@ -40,17 +41,33 @@ class AgentCheck:
     base: str
 
     def diagnoses(self, settings: Settings, route: Route, *, quick: bool) -> Iterator[Diagnosis]:
+        """Check the agent, and then each entry of its `fallback` and its `last_round`."""
+        executes = self.agent.id == route.executor.id
+        yield from self._diagnoses(settings, route, quick=quick, executes=executes)
+        for other in all_of(self.agent)[1:] if runs_on_provider(self.agent) else ():
+            agent = other.agent.model_copy(update={"id": f"{self.agent.id}, {other.label}"})
+            folder = self.shell.folder / other.label.replace(" ", "-")
+            folder.mkdir()
+            withheld = set(self.agent.env) - set(agent.env)
+            env = {name: value for name, value in self.shell.env.items() if name not in withheld}
+            shell = shell_for_agent(replace(self.shell, folder=folder, env=env), agent)
+            check = replace(self, agent=agent, shell=shell)
+            yield from check._diagnoses(settings, route, quick=quick, executes=executes)
+
+    def _diagnoses(
+        self, settings: Settings, route: Route, *, quick: bool, executes: bool
+    ) -> Iterator[Diagnosis]:
         agent = self.agent
         script = agent.invoke is not None and agent.invoke.type == "script"
         if script:
             yield diagnose(agent.id, self._script)
         elif agent.provider and (agent.invoke is None or is_launched(agent)):
-            writes = agent.id == route.executor.id or is_launched(agent)
+            writes = executes or is_launched(agent)
             yield diagnose(agent.id, partial(self._provider, quick=quick, writes=writes))
             if not quick and agent.provider in PROGRAMS:
                 yield from self._program_warnings(writes=writes)
             yield who_pays(self.shell, agent)
-        elif agent.id == route.executor.id or route.evaluator.kind == "external":
+        elif executes or route.evaluator.kind == "external":
             yield Diagnosis(
                 agent.id,
                 "warning",

@@ -13,6 +13,7 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.yaml_documents import describe_errors
 from coordinator.evaluation.judge.opinion import Opinion, Question
 from coordinator.evaluation.judge.sanitized_tree import DIFF, SUFFIX, SanitizedTree
+from coordinator.repo.checkout import remove_tree
 from coordinator.runners.agent_input import AgentInput
 from coordinator.runners.launch import run_agent
 from coordinator.runners.process import Shell
@@ -28,7 +29,9 @@ class ProgramJudge:
     open_meter: OpenMeter = UsageMeter
 
     def __call__(self, question: Question) -> Opinion:
-        tree = SanitizedTree.create(question.tools.subject, self.shell.folder / "exhibit")
+        # A judge on another provider may have been asked before.
+        remove_tree(place := self.shell.folder / "exhibit")
+        tree = SanitizedTree.create(question.tools.subject, place)
         folder = {"diff": DIFF, "suffix": SUFFIX, "schema": dump_json(Opinion.model_json_schema())}
         prompt = f"{question.prompts.render('judge', tools=None, folder=folder)}\n{question.case}"
         opinion, objections = self._ask(prompt, tree, question)
