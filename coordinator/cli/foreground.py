@@ -13,9 +13,9 @@ from coordinator.cli.client import Client, connect
 from coordinator.cli.daemon_log import start_logging
 from coordinator.cli.in_process import open_serving_context
 from coordinator.cli.terminal import print_json, print_text
+from coordinator.config.env_file import read_env_file
 from coordinator.daemon.server import running
 from coordinator.domain.errors import Conflict, UsageError
-from coordinator.runners.masking import Secrets
 from coordinator.service.context import Context
 
 logger = logging.getLogger(__name__)
@@ -25,9 +25,8 @@ def _open_context_and_log(config: str | None, level: int, log_format: str = "tex
     if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     ctx = open_serving_context(config)
-    secrets = Secrets()
-    secrets.add(ctx.secrets())
-    start_logging(level, secrets, as_json=log_format == "json")
+    ctx.log_secrets.add(ctx.secrets())
+    start_logging(level, ctx.log_secrets, as_json=log_format == "json")
     if ignored := ", ".join(ctx.settings.ignored):
         logger.warning("%s: these keys have no effect here: %s.", ctx.settings.source, ignored)
     return ctx

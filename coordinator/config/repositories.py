@@ -2,14 +2,14 @@
 
 import fcntl
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from coordinator.config.paths import StateFolder, write_atomically
+from coordinator.config.paths import StateFolder, identify_config, write_atomically
 from coordinator.config.schema import Agent
 from coordinator.config.settings import Settings, base_folder, inbox_of, load_settings
 from coordinator.domain import names
@@ -40,10 +40,17 @@ def read_added(state: StateFolder) -> list[AddedRepository]:
 
 
 @contextmanager
-def editing_added(state: StateFolder) -> Iterator[list[AddedRepository]]:
-    """Yield the list of added repositories under a lock, and store it unless the block raises."""
+def locking_added(state: StateFolder) -> Iterator[None]:
+    """Keep any other thread or process from changing what is served during the block."""
     with state.repositories.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
+def editing_added(state: StateFolder) -> Iterator[list[AddedRepository]]:
+    """Yield the list of added repositories under a lock, and store it unless the block raises."""
+    with locking_added(state):
         added = read_added(state)
         yield added
         write_atomically(state.repositories, _LIST.dump_json(added, indent=2).decode() + "\n")
@@ -59,26 +66,41 @@ def unused_name(config: Path, added: list[AddedRepository]) -> str:
     return next(name for name in options if name not in taken)
 
 
-def load_served(config: Path | None, added: list[AddedRepository]) -> Settings:
-    """Return the settings of `config`, joined with those of the added repositories."""
-    own = load_settings(config)
+def load_served(
+    config: Path | None, added: list[AddedRepository], kept: Sequence[Settings] = ()
+) -> Settings:
+    """Return the settings of `config`, joined with those of the added repositories.
+
+    A file whose own settings are in `kept` is not read again.
+    """
+    own = _kept_part(kept, config and identify_config(config)) or load_settings(config)
     entry = next((entry for entry in added if entry.config == own.file), None)
     served = _with_repository_name(own, entry.name) if entry else own
     for other in added:
         if other is not entry:
-            served = with_added(served, other, added)
+            served = with_added(served, other, added, kept)
     return served
 
 
-def with_added(served: Settings, entry: AddedRepository, added: list[AddedRepository]) -> Settings:
+def _kept_part(kept: Sequence[Settings], file: Path | None) -> Settings | None:
+    return next((replace(part, parts=(), unserved={}) for part in kept if part.file == file), None)
+
+
+def with_added(
+    served: Settings,
+    entry: AddedRepository,
+    added: list[AddedRepository],
+    kept: Sequence[Settings] = (),
+) -> Settings:
     """Return `served` with one more repository.
 
     A repository that cannot be served is recorded in `unserved`, so that the others still are.
     """
     try:
-        if not entry.config.is_file():
+        part = _kept_part(kept, entry.config)
+        if part is None and not entry.config.is_file():
             raise UsageError(f"{entry.config} does not exist.")
-        part = load_settings(entry.config)
+        part = part or load_settings(entry.config)
         # Names that were the daemon's own may now be those of the file that it was started with.
         clash = not entry.name and _names(part) & _names(served)
         part = _with_repository_name(
@@ -112,6 +134,9 @@ def _check_no_conflict(part: Settings, served: Settings) -> None:
 
 
 def _with_repository_name(settings: Settings, name: str) -> Settings:
+    if settings.name:
+        return settings
+
     def renamed(agent: Agent) -> Agent:
         inbox = agent.inbox and names.in_repository(agent.inbox, name)
         return agent.model_copy(update={"id": names.in_repository(agent.id, name), "inbox": inbox})

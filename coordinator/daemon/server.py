@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from coordinator.api.host import DaemonInfo, Host
 from coordinator.config.paths import StateFolder, write_atomically
 from coordinator.daemon import http
+from coordinator.daemon.reloading import ConfigReloader
 from coordinator.domain.errors import Conflict
 from coordinator.domain.sprint import ForgeAddress
 from coordinator.jobs.mail_follower import MailFollower
@@ -111,6 +112,34 @@ class _ServedWorkspaces:
         return iter(self.ctx.settings.workspaces)
 
 
+class _OptionalTasks:
+    """The tasks of `notify` and `follow_ailang`, which start anew when either key changes."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._started_with: object = None
+        self._running = ExitStack()
+
+    def apply_settings(self) -> None:
+        ctx = self._ctx
+        notify, followed = ctx.settings.options.notify, ctx.settings.followed(ctx.state.ailang_mail)
+        if self._started_with == (notify, followed):
+            return
+        notifier = Notifier(ctx) if notify else None
+        self.close()
+        self._started_with = (notify, followed)
+        follower = MailFollower(ctx, followed) if followed else None
+        if notifier:
+            # Once more at the end, since `sprint run` stops the moment that a person is needed.
+            self._running.callback(run_logging_errors, "Notifying", notifier.run_due)
+        for task in (notifier, follower):
+            if task:
+                task.schedule(self._running.enter_context(closing(Scheduler())))
+
+    def close(self) -> None:
+        self._running.close()
+
+
 class _BackgroundWork:
     """All that the daemon does beside the API: its job slots and its periodic tasks."""
 
@@ -120,20 +149,17 @@ class _BackgroundWork:
         # Set while the work runs.
         self._scheduler: Scheduler | None = None
         self._pull_watchers: dict[ForgeAddress, PullWatcher] = {}
+        self._optional = _OptionalTasks(ctx)
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Run the work during the block. At its end, all parts are told to stop before any wait."""
         ctx = self._ctx
-        notifier = Notifier(ctx) if ctx.settings.options.notify else None
-        followed = ctx.settings.followed(ctx.state.ailang_mail)
-        follower = MailFollower(ctx, followed) if followed else None
         upkeep, workers = Upkeep(ctx), self._new_workers()
         threads = [threading.Thread(target=w.serve, name="worker", daemon=True) for w in workers]
         with ExitStack() as stack:
-            if notifier:
-                # Once more at the end, since `sprint run` stops the moment that a person is needed.
-                stack.callback(run_logging_errors, "Notifying", notifier.run_due)
+            stack.callback(self._optional.close)
+            self._optional.apply_settings()
             scheduler = stack.enter_context(closing(Scheduler()))
             stack.callback(_join_started, threads)
             for worker in workers:
@@ -142,18 +168,18 @@ class _BackgroundWork:
                 thread.start()
             stack.callback(upkeep.close)
             stack.callback(self._close_pull_watchers)
-            for periodic in (upkeep, notifier, follower):
-                if periodic:
-                    periodic.schedule(scheduler)
+            upkeep.schedule(scheduler)
             self._scheduler = scheduler
             self.apply_settings()
+            ConfigReloader(ctx, self.apply_settings).schedule(scheduler)
             yield
 
     def apply_settings(self) -> None:
-        """Watch the forges that are served now, and let the slots look for jobs again."""
+        """Run the tasks that the settings ask for now, and let the slots look for jobs again."""
         with self._lock:
             if self._scheduler is None:
                 return
+            self._optional.apply_settings()
             forges = self._ctx.settings.forges.keys()
             for forge in self._pull_watchers.keys() - forges:
                 self._pull_watchers.pop(forge).close()
@@ -168,12 +194,15 @@ class _BackgroundWork:
             for watcher in self._pull_watchers.values():
                 watcher.close()
 
+    def _usual_jobs(self) -> JobFilter:
+        return JobFilter(_ServedWorkspaces(self._ctx), sprint_ids=self._only)
+
     def _new_workers(self) -> list[Worker]:
         """Return a worker for each slot and one for the priority slot, or none with no slots."""
         if not self._slots:
             return []
         ctx, served = self._ctx, _ServedWorkspaces(self._ctx)
-        usual = JobFilter(served, sprint_ids=self._only)
+        usual = self._usual_jobs()
         # A workspace that is not served here may be out of this machine's reach, if there are many.
         one_of_many = ctx.db.shared and self._only is None
         priority = JobFilter(served if one_of_many else None, PRIORITY_JOBS, self._only)

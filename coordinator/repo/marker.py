@@ -30,6 +30,6 @@ def another_repository(location: str) -> CouldNotRun:
     """Return the error for a path that now has a different repository."""
     return CouldNotRun(
         f"{location} now holds another repository than the one that the sprint began in. Point "
-        "`workspace` to where that one is now, and restart the daemon.",
+        "`workspace` to where that one is now.",
         permanent=True,
     )

@@ -36,7 +36,7 @@ def add(ctx: Context, caller: Caller, config: Path, *, running: bool) -> None:
         pairs = [pair for pair in served.pairs if pair.file == config and pair.workspace]
         if not pairs:
             raise BadInput(f"No executor in {config} has a `workspace`. Give one `workspace: .`.")
-        _check_pairs(ctx, served, pairs)
+        check_pairs(ctx, served, pairs)
         ctx.use(served)
 
 
@@ -44,7 +44,7 @@ def _entry(added: list[AddedRepository], config: Path) -> AddedRepository | None
     return next((entry for entry in added if entry.config == config), None)
 
 
-def _check_pairs(ctx: Context, served: Settings, pairs: list[Pair]) -> None:
+def check_pairs(ctx: Context, served: Settings, pairs: list[Pair]) -> None:
     """Raise if the pairs cannot work with this process's environment."""
     trial = replace(ctx, settings=served, forges=ctx.forges.with_settings(served))
     sandbox_for(served.of(pairs[0]), ctx.state)
