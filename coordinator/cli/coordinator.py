@@ -97,12 +97,28 @@ def doctor(args: Args) -> int:
         "--workers", f"job slots (default {WORKERS}; 0 only serves)", type=count, default=WORKERS
     ),
     _LOG_FORMAT,
+    argument("--env-file", "set the variables in this file, each as NAME=VALUE", metavar="FILE"),
 )
 def start(args: Args) -> None:
     """Run the daemon in the foreground."""
     from coordinator.cli.foreground import serve
 
     serve(args)
+
+
+@group.command(
+    "service",
+    argument("action", "`print` only shows the file", choices=("install", "uninstall", "print")),
+    argument("--host", "default 127.0.0.1", default="127.0.0.1"),
+    argument("--port", "default 8765", type=count, default=8765),
+    argument("--workers", f"job slots (default {WORKERS})", type=count, default=WORKERS),
+    flag("--save-secrets", "copy the keys and tokens that it needs into its private file"),
+)
+def service(args: Args) -> None:
+    """Run the daemon permanently, as a systemd user unit or a launchd agent."""
+    from coordinator.cli.user_service import run_service
+
+    run_service(args)
 
 
 @group.command("resume")

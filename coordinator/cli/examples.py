@@ -24,6 +24,7 @@ EXAMPLES = {
     "coordinator init": "--approver your-login",
     "coordinator doctor": "--quick",
     "coordinator start": "--workers 4",
+    "coordinator service": "install --workers 4",
     "coordinator resume": "",
     "coordinator add": "~/src/website",
     "coordinator remove": "~/src/website",

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from pathlib import Path
 
 from coordinator.cli.arguments import Args
 from coordinator.cli.client import Client, connect
@@ -66,6 +67,8 @@ def run_worker(args: Args) -> None:
 
 def serve(args: Args) -> None:
     """Run the daemon until it is stopped."""
+    if args.env_file:
+        os.environ.update(read_env_file(Path(args.env_file)))
     ctx = _open_context_and_log(args.config, logging.INFO, args.log_format)
     with (
         running(ctx, args.host, args.port, args.workers) as (url, stopped),

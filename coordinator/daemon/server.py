@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from coordinator.api.host import DaemonInfo, Host
 from coordinator.config.paths import StateFolder, write_atomically
 from coordinator.daemon import http
+from coordinator.daemon.keep_awake import KeepAwake
 from coordinator.daemon.reloading import ConfigReloader
 from coordinator.domain.errors import Conflict
 from coordinator.domain.sprint import ForgeAddress
@@ -160,6 +161,7 @@ class _BackgroundWork:
         with ExitStack() as stack:
             stack.callback(self._optional.close)
             self._optional.apply_settings()
+            awake = stack.enter_context(closing(KeepAwake(ctx, self._usual_jobs())))
             scheduler = stack.enter_context(closing(Scheduler()))
             stack.callback(_join_started, threads)
             for worker in workers:
@@ -169,6 +171,8 @@ class _BackgroundWork:
             stack.callback(upkeep.close)
             stack.callback(self._close_pull_watchers)
             upkeep.schedule(scheduler)
+            if workers:
+                awake.schedule(scheduler)
             self._scheduler = scheduler
             self.apply_settings()
             ConfigReloader(ctx, self.apply_settings).schedule(scheduler)
