@@ -31,7 +31,9 @@ def parent_passed(sprint: Sprint, event: events.ParentPassed, now: str) -> Move:
 def dependency_ended(sprint: Sprint, event: events.DependencyEnded) -> Move:
     """Stop waiting for a sprint, or record how the parent ended."""
     parent, into = sprint.open_parent, event.merged_into
-    awaits = (o if o != event.sprint_id else into and into.sprint_id for o in sprint.awaits)
+    # One that only waits for its turn to settle a conflict does not need the other's work.
+    instead = into.sprint_id if into and not sprint.settling else None
+    awaits = (instead if other == event.sprint_id else other for other in sprint.awaits)
     sprint = sprint.but(awaits=tuple(dict.fromkeys(filter(None, awaits))))
     is_parent = bool(parent and parent.sprint_id == event.sprint_id)
     if is_parent and into:
@@ -47,6 +49,13 @@ def dependency_ended(sprint: Sprint, event: events.DependencyEnded) -> Move:
         reason = f"It {how} {event.sprint_id}, which was cancelled. `retry` goes on without it."
         return moves.escalate(sprint.but(settling=False), reason, resume=State.IMPLEMENTING)
     return _go_on(sprint) if sprint.state is State.WAITING else (sprint, [])
+
+
+def receiving_parent(sprint: Sprint, event: events.Event) -> Parent | None:
+    """Return the sprint's parent as it now is, if `event` has merged the sprint into that."""
+    if isinstance(event, events.Merged) and event.into_parent and sprint.open_parent:
+        return sprint.open_parent.model_copy(update={"commits": (event.commit,)})
+    return None
 
 
 def _go_on(sprint: Sprint) -> Move:

@@ -161,6 +161,7 @@ def record_result(sprint: Sprint, report: Report, head: str | None, *, judged: b
         commit=head,
         seen_commits=seen_commits_with(sprint, head),
         verdict=None,
+        moved_from=(),
         settling=False,
         conflict_runs=0,
         paused_approval=None,

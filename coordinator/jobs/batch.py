@@ -45,7 +45,7 @@ def is_unchanged(run: Run, workspace: Workspace, base: str, sprint: Sprint) -> b
     return is_the_same and branches.observe(run.ctx, workspace, now, base) is None
 
 
-class Batch:
+class MergeBatch:
     """The run's sprint, and those behind it that merge cleanly, in a private clone."""
 
     def __init__(self, run: Run, workspace: Workspace, base: str) -> None:

@@ -14,7 +14,7 @@ from coordinator.domain.errors import CouldNotRun, Interrupted, Postponed
 from coordinator.domain.landing import MergeWait, MergeWaitKind
 from coordinator.domain.report import Report
 from coordinator.domain.sprint import POLICY, Sprint
-from coordinator.jobs.batch import Batch, Member, is_unchanged, queue_behind
+from coordinator.jobs.batch import Member, MergeBatch, is_unchanged, queue_behind
 from coordinator.jobs.landing import BranchLanding, Candidate, Landing
 from coordinator.jobs.pulls.merging import PullLanding
 from coordinator.jobs.run import Run
@@ -79,7 +79,7 @@ def _merge_with(run: Run, landing: Landing, size: int) -> None:
 
     A test run takes long, so the approvals, the branches and the base are all read again after it.
     """
-    tested: Batch | None = None
+    tested: MergeBatch | None = None
     for _ in range(3 * _MOST_BASE_MOVES):
         workspace, base = landing.prepare()
         change = branches.observe(run.ctx, workspace, run.sprint, base)
@@ -91,7 +91,7 @@ def _merge_with(run: Run, landing: Landing, size: int) -> None:
             tested = None
             continue
         if change is None:
-            tested = Batch(run, workspace, base)
+            tested = MergeBatch(run, workspace, base)
             change = _test(run, landing, workspace, tested, size)
         if isinstance(change, branches.Outdated):
             tested, change = (
@@ -106,7 +106,7 @@ def _merge_with(run: Run, landing: Landing, size: int) -> None:
 
 
 def _test(
-    run: Run, landing: Landing, workspace: Workspace, batch: Batch, size: int
+    run: Run, landing: Landing, workspace: Workspace, batch: MergeBatch, size: int
 ) -> events.Event | branches.Outdated | None:
     """Make `batch` one that passes, or return what keeps the run's sprint out of it."""
     sprint, base = run.sprint, batch.base
@@ -121,13 +121,13 @@ def _test(
     return branches.conflict(workspace, sprint, base, (), found) if found else None
 
 
-def _still_holds(run: Run, workspace: Workspace, base: str, batch: Batch) -> bool:
+def _still_holds(run: Run, workspace: Workspace, base: str, batch: MergeBatch) -> bool:
     first, *others = batch.members
     is_the_same = (batch.base, first.sprint.commit) == (base, run.sprint.commit)
     return is_the_same and all(is_unchanged(run, workspace, base, m.sprint) for m in others)
 
 
-def _land(run: Run, landing: Landing, workspace: Workspace, batch: Batch) -> bool:
+def _land(run: Run, landing: Landing, workspace: Workspace, batch: MergeBatch) -> bool:
     """Move the base to the batch. Return False if the base or one of its sprints has moved."""
     with _issuing(run, batch.members[1:]) as others:
         candidate = Candidate(batch.base, batch.head)

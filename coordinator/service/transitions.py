@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from coordinator.domain import effects, events, machine, names
+from coordinator.domain import effects, events, landing_moves, machine, names
 from coordinator.domain.backoff import Backoff
 from coordinator.domain.documents import dump_json
 from coordinator.domain.landing import Parent
@@ -94,7 +94,7 @@ def apply(
             _perform(ctx, tx, sprint, effect)
     if source_message and not delivered:
         delivered = source_message.stored or _store_consumed(tx, sprint, source_message.draft)
-    _tell_dependents(ctx, tx, before, sprint, _receiving_parent(sprint, event))
+    _tell_dependents(ctx, tx, before, sprint, landing_moves.receiving_parent(sprint, event))
     if (
         before.state in OPEN
         and sprint.state is not before.state
@@ -104,13 +104,6 @@ def apply(
     if sprint.state is State.AWAITING_APPROVAL and sprint.merges_by_policy:
         sprint = apply(ctx, tx, sprint, events.Approved(POLICY, sprint.commit), POLICY).sprint
     return Applied(sprint, delivered)
-
-
-def _receiving_parent(sprint: Sprint, event: events.Event) -> Parent | None:
-    """Return the sprint's parent as it now is, if `event` has merged the sprint into that."""
-    if isinstance(event, events.Merged) and event.into_parent and sprint.open_parent:
-        return sprint.open_parent.model_copy(update={"commits": (event.commit,)})
-    return None
 
 
 def _tell_dependents(

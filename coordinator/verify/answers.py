@@ -56,7 +56,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Answer:
+class QuestionAnswer:
     """One question, its answer in a line, and what was found, most important first."""
 
     question: str
@@ -92,13 +92,13 @@ def headline(found: Verification) -> str:
     )
 
 
-def answers(found: Verification) -> list[Answer]:
+def answers(found: Verification) -> list[QuestionAnswer]:
     """Return the answers in the order in which they are shown."""
     if found.automated_checks:
         blank = [f(found) for f in (_tests, _checks, _old_tests, _new_tests, _functions, _source)]
     else:
         why = "Only documentation changed" if found.documentation_only else "Nothing changed"
-        blank = [Answer(TESTS, f"{why}, so nothing was run.", was_checked=False)]
+        blank = [QuestionAnswer(TESTS, f"{why}, so nothing was run.", was_checked=False)]
         blank += [_source(found)] * bool(found.attention)
     by_question = {answer.question: answer for answer in blank}
     for question, entry in _entries(found):
@@ -108,7 +108,7 @@ def answers(found: Verification) -> list[Answer]:
     return [_with_summary(answer) for answer in blank]
 
 
-def _with_summary(answer: Answer) -> Answer:
+def _with_summary(answer: QuestionAnswer) -> QuestionAnswer:
     """Return the answer with a count for its summary, if that says nothing of its entries."""
     if not (answer.entries and answer.is_silent):
         return answer
@@ -200,46 +200,52 @@ def _names(names: Sequence[str]) -> str:
     return ", ".join(shorten(name, 80) for name in names[:_NAMED]) + more
 
 
-def _tests(found: Verification) -> Answer:
+def _tests(found: Verification) -> QuestionAnswer:
     checks = found.automated_checks
     counts = ", ".join(f"{n} {state}" for state, n in (checks["test_counts"] or {}).items() if n)
     ending = "passes" if checks["tests_pass"] else "fails"
-    return Answer(TESTS, f"{counts and f'{counts}. '}`{checks['tests_command']}` {ending}.")
+    return QuestionAnswer(TESTS, f"{counts and f'{counts}. '}`{checks['tests_command']}` {ending}.")
 
 
-def _checks(found: Verification) -> Answer:
+def _checks(found: Verification) -> QuestionAnswer:
     checks = found.automated_checks
     if not checks["lint_command"]:
-        return Answer(CHECKS, "No linter or type checker was found.", was_checked=False)
+        return QuestionAnswer(CHECKS, "No linter or type checker was found.", was_checked=False)
     if not (each := checks.get("static_checks")):
-        return Answer(CHECKS, "None could be run.", was_checked=False)
+        return QuestionAnswer(CHECKS, "None could be run.", was_checked=False)
     commands = [f"`{check['command']}`" for check in each]
     unclean = [command for command, check in zip(commands, each, strict=True) if not check["clean"]]
     if unclean:
-        return Answer(CHECKS, f"New findings from {_names(unclean)}.")
-    return Answer(CHECKS, f"Nothing new from {_names(commands)}.")
+        return QuestionAnswer(CHECKS, f"New findings from {_names(unclean)}.")
+    return QuestionAnswer(CHECKS, f"Nothing new from {_names(commands)}.")
 
 
-def _old_tests(found: Verification) -> Answer:
+def _old_tests(found: Verification) -> QuestionAnswer:
     hows = [test.how for test in found.edited_tests]
     said = ", ".join(f"{hows.count(how)} {how}" for how in dict.fromkeys(hows))
-    return Answer(OLD_TESTS, f"{said}." if said else "None was edited.", is_silent=not said)
+    return QuestionAnswer(OLD_TESTS, f"{said}." if said else "None was edited.", is_silent=not said)
 
 
-def _new_tests(found: Verification) -> Answer:
+def _new_tests(found: Verification) -> QuestionAnswer:
     def named(*results: str) -> list[str]:
         tests = (test for test in found.new_tests if test.without_change in results)
         return [_titled(test.name) + " (extended)" * test.extended for test in tests]
 
     failing, passing, total = named("fails"), named("passes"), len(found.new_tests)
     if not (failing or passing):
-        return Answer(NEW_TESTS, f"{_names(named('unknown')) or 'None'}.", was_checked=False)
+        return QuestionAnswer(
+            NEW_TESTS, f"{_names(named('unknown')) or 'None'}.", was_checked=False
+        )
     if not failing:
-        return Answer(NEW_TESTS, f"None fails without the change: {_names(passing)}.", False)
+        return QuestionAnswer(
+            NEW_TESTS, f"None fails without the change: {_names(passing)}.", False
+        )
     unbuilt = sum(test.needs_new_code for test in found.new_tests) == len(failing)
     verb = "cannot be loaded" if unbuilt else "fails" if len(failing) == 1 else "fail"
     said = f"{len(failing)} of {total} {verb} without the change: {_names(failing)}."
-    return Answer(NEW_TESTS, f"{said} Passing either way: {_names(passing)}." if passing else said)
+    return QuestionAnswer(
+        NEW_TESTS, f"{said} Passing either way: {_names(passing)}." if passing else said
+    )
 
 
 def _why_not_tried(found: Verification) -> str:
@@ -250,16 +256,22 @@ def _why_not_tried(found: Verification) -> str:
     return "Not checked, since `proof` is off."
 
 
-def _functions(found: Verification) -> Answer:
+def _functions(found: Verification) -> QuestionAnswer:
     if not (proof := found.automated_checks.get("proof")):
         unread = found.automated_checks["unread_source"] and "Not checked in this language."
-        return Answer(FUNCTIONS, _why_not_tried(found) or unread or "None.", was_checked=False)
+        return QuestionAnswer(
+            FUNCTIONS, _why_not_tried(found) or unread or "None.", was_checked=False
+        )
     noticed, tried = proof["functions_noticed"], proof["functions"] - proof["functions_not_tried"]
-    return Answer(FUNCTIONS, f"Broken on purpose, {noticed} of {tried} made a test fail.")
+    return QuestionAnswer(FUNCTIONS, f"Broken on purpose, {noticed} of {tried} made a test fail.")
 
 
-def _source(found: Verification) -> Answer:
+def _source(found: Verification) -> QuestionAnswer:
     why = _why_not_tried(found)
     if not why and found.automated_checks.get("unread_source"):
-        return Answer(SOURCE, "Nothing was found, but not every file could be read.", False, True)
-    return Answer(SOURCE, why or "Nothing looks fitted, stubbed or silenced.", not why, True)
+        return QuestionAnswer(
+            SOURCE, "Nothing was found, but not every file could be read.", False, True
+        )
+    return QuestionAnswer(
+        SOURCE, why or "Nothing looks fitted, stubbed or silenced.", not why, True
+    )

@@ -24,7 +24,7 @@ class _Label(BaseModel):
     name: str = ""
 
 
-class _Ref(BaseModel):
+class _EventRef(BaseModel):
     ref: str
     sha: str
 
@@ -33,8 +33,8 @@ class _PullRequest(BaseModel):
     title: str = ""
     body: str | None = None
     user: _User | None = None
-    base: _Ref
-    head: _Ref
+    base: _EventRef
+    head: _EventRef
     labels: list[_Label] | None = None
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from coordinator.domain.documents import printable, shorten
 from coordinator.domain.pull_wording import escaped
-from coordinator.verify.answers import Answer, Entry, answers, headline
+from coordinator.verify.answers import Entry, QuestionAnswer, answers, headline
 from coordinator.verify.result import Verification
 
 _ON_A_SCREEN, _ON_A_PAGE, _DIFF_LINES = 4, 20, 3
@@ -30,7 +30,7 @@ def _diff(entry: Entry) -> list[str]:
     return shown
 
 
-def _shown(answer: Answer, most: int) -> tuple[list[Entry], str]:
+def _shown(answer: QuestionAnswer, most: int) -> tuple[list[Entry], str]:
     """Return the entries that fit, and a sentence on those that do not."""
     left = len(answer.entries) - most
     return answer.entries[:most], f"And {left} more, which --json lists." if left > 0 else ""

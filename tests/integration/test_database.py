@@ -69,6 +69,13 @@ def test_a_file_that_is_already_there_is_kept_beside_the_report(world):
     ]
 
 
+def with_fields_of(then, now):
+    """Return `now` without the fields that were added since `then`, at any depth of objects."""
+    if not (isinstance(then, dict) and isinstance(now, dict)):
+        return now
+    return {name: with_fields_of(then[name], value) for name, value in now.items() if name in then}
+
+
 @pytest.mark.sqlite
 @pytest.mark.parametrize("revision", migrate.revisions())
 def test_what_each_format_stored_opens_whole(world, revision):
@@ -82,7 +89,7 @@ def test_what_each_format_stored_opens_whole(world, revision):
     for then, now in zip(shown["messages"], messages, strict=True):
         assert then.items() <= now.items()
     for sprint_id, then in shown["sprints"].items():
-        assert then.items() <= world.sprint(sprint_id).items()
+        assert with_fields_of(then, world.sprint(sprint_id)) == then
     for then in shown["reports"]:
         assert world.report(then["evaluation_round"], then["sprint_id"]) == then
     assert world.send("user", "A note", key="k").status == 200

@@ -26,7 +26,7 @@ def test_only_one_module_creates_the_merged_event():
                 naming.add(file.relative_to(root).as_posix())
             if isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] == "Merged":
                 creating.append(file.relative_to(root).as_posix())
-    assert creating == ["service/merges.py"]
+    assert set(creating) == {"service/merges.py"}
     assert {name for name in naming if not name.startswith("domain/")} == {"service/merges.py"}
 
 

@@ -67,11 +67,13 @@ def test_a_moved_base_is_merged_with_that_commit(world, project, passed):
         ({"test_no.py": unit_test("no", "hasattr(calc, 'double'), False")}, "test_no.py"),
     ],
 )
-def test_a_conflict_or_red_merged_result_goes_back(world, project, passed, files, named):
+def test_a_conflict_or_red_merged_result_goes_back_and_spends_no_round(
+    world, project, passed, files, named
+):
     base = project.commit(files)
     assert world.cli("coordinator", "approve", "M-1").code == 1
     sprint = world.sprint()
-    assert (sprint["state"], sprint["round"], sprint["approval"]) == ("implementing", 2, None)
+    assert (sprint["state"], sprint["round"], sprint["approval"]) == ("implementing", 1, None)
     assert project.head() == base and world.report(1)["result"] == "pass"
     assert named in [
         issue["file"] for issue in json.loads(world.claim(EXECUTOR)["payload"])["issues"]

@@ -1,4 +1,4 @@
-"""Prints the README's state diagram: `python -m tests.manual.diagram`."""
+"""Prints the state diagram of `docs/sprints.md`: `python -m tests.manual.diagram`."""
 
 from coordinator.domain.machine import TRANSITIONS
 from coordinator.domain.sprint import OPEN, State

@@ -150,7 +150,9 @@ def test_every_link_leads_somewhere():
 
 
 def test_the_diagram_is_the_transition_table():
-    assert f"```mermaid\n{diagram()}\n```" in PAGES["README.md"].read_text()
+    assert f"```mermaid\n{diagram()}\n```" in PAGES["sprints.md"].read_text()
+    usual = set(re.findall(r"(?m)^    (\S+ --> \w+)", PAGES["README.md"].read_text()))
+    assert usual and usual <= set(re.findall(r"\S+ --> \w+", diagram()))
 
 
 def test_every_help_ends_with_an_example_that_parses(world, capsys):

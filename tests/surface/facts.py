@@ -186,6 +186,9 @@ def commands():
                 form = settings.get("action") or settings.get("nargs") or "value"
                 for word in spellings:
                     yield f"{path} {word} ({form})"
+                    if each in words and form in ("*", "+", "?"):
+                        # Such a word takes a single value too.
+                        yield f"{path} {word} (value)"
                     yield from (f"{path} {word} = {one}" for one in settings.get("choices", ()))
                 if settings.get("required") or (each in words and form in ("value", "+")):
                     required.append(spellings[-1])
