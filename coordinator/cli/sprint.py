@@ -56,7 +56,7 @@ def _submit(client: Client, args: Args, target: Target) -> Any:
     argument(
         "--check", "a command that must exit 0", action="append", metavar="COMMAND", type=text
     ),
-    argument("--depends-on", "wait for this sprint's merge", action="append", metavar="ID"),
+    argument("--depends-on", "a sprint whose work this one needs", action="append", metavar="ID"),
     argument("--allow-test-change", "tests that it may change", action="append", metavar="GLOB"),
 )
 def new(args: Args) -> None:

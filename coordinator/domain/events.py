@@ -152,6 +152,8 @@ class Conflicted(Event):
     reason: str
     files: tuple[str, ...] = ()
     failures: tuple[Finding, ...] = ()
+    # The commit that it conflicts with.
+    base: str | None = None
     # A sprint that settles a conflict in these files first, and its result if it has one.
     behind: str | None = None
     parent: Parent | None = None

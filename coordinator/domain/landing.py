@@ -20,7 +20,7 @@ class Approval(Value):
         return self.model_copy(update={"commit": commit, "carried_from": seen})
 
 
-MergeWaitKind = Literal["checks", "refusal", "outage", "parent", "turn"]
+MergeWaitKind = Literal["checks", "refusal", "outage", "parent", "turn", "red_base"]
 
 
 class MergeWait(Value):
@@ -30,6 +30,8 @@ class MergeWait(Value):
     since: float
     # It has lasted long enough for a person to be notified.
     long: bool = False
+    # For `red_base`, the commit on which the tests fail.
+    base: str | None = None
 
 
 class Parent(Value):

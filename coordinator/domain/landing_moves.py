@@ -84,7 +84,9 @@ def conflicted(sprint: Sprint, event: events.Conflicted) -> Move:
     approval = sprint.approval if sprint.approval and sprint.approval.by != POLICY else None
     sprint = stacked_on(sprint, event.parent).but(
         settling=True,
-        conflict_runs=0,
+        # A conflict that comes back with the base unmoved is still the same one.
+        conflict_runs=sprint.conflict_runs if event.base == sprint.conflict_base else 0,
+        conflict_base=event.base,
         conflict_files=event.files,
         guidance=event.failures,
         awaits=(event.behind,) if event.behind and not event.parent else (),

@@ -86,12 +86,13 @@ def _handed_off(sprint: Sprint, event: events.HandedOff, now: str) -> Move:
     work, earlier = event.work, moves.round_with_same_work(sprint, event.work)
     seen = any(work.commit and same_commit(work.commit, commit) for commit in sprint.seen_commits)
     # The same commit is new work only if the progress or the rules beside it have changed.
-    if seen and not event.from_run and (earlier or not sprint.managed):
+    if seen and not (event.from_run or sprint.settling) and (earlier or not sprint.managed):
         raise refusal(sprint, f"Commit {work.commit} was already judged. Commit new work first.")
     sprint = moves.pin(sprint, work).but(executor_summary=event.summary)
-    if sprint.settling and (work.empty or earlier):
+    if sprint.settling and work.empty:
         return landing_moves.settle(sprint, sprint.guidance)
-    if work.empty or earlier:
+    # The same work may no longer conflict, since the base can have moved again.
+    if work.empty or (earlier and not sprint.settling):
         return moves.record_nothing_new(sprint, work, now)
     return moves.start_work(sprint, EVALUATING)
 
@@ -227,7 +228,10 @@ def _attempt_failed(sprint: Sprint, event: events.AttemptFailed, now: str) -> Mo
     waiting = event.until is not None and sprint.waits < MOST_WAITS
     if event.permanent or (not waiting and sprint.attempt >= sprint.route.max_attempts):
         tries = f" after {sprint.attempt} attempts" if sprint.attempt > 1 else ""
-        return moves.escalate(sprint, f"Could not run{tries}: {event.reason}", resume=sprint.state)
+        reason = f"Could not run{tries}: {event.reason}"
+        after, effects = moves.escalate(sprint, reason, resume=sprint.state)
+        # That says nothing about the work, so an approval that a conflict interrupted is kept.
+        return after.but(paused_approval=sprint.paused_approval), effects
     sprint = moves.enter(
         sprint,
         sprint.state,

@@ -163,7 +163,6 @@ def record_result(sprint: Sprint, report: Report, head: str | None, *, judged: b
         verdict=None,
         moved_from=(),
         settling=False,
-        conflict_runs=0,
         paused_approval=None,
     )
     if report.passed:

@@ -202,8 +202,9 @@ class Sprint(Value):
 
     # Its passed work conflicts with the base, and the executor settles that in no round's time.
     settling: bool = False
-    # The runs that the executor has had for this conflict, and the files of the last one.
+    # Its last conflict: the runs that the executor has had, the commit of the base, and the files.
     conflict_runs: int = 0
+    conflict_base: str | None = None
     conflict_files: tuple[str, ...] = ()
     # The approval that a conflict has interrupted. It holds again if the own lines stay the same.
     paused_approval: Approval | None = None

@@ -62,11 +62,16 @@ def evaluate(run: Run) -> None:
     had_conflict = sprint.settling or any(
         finding.category == "merge" for finding in sprint.guidance
     )
-    if report.passed and had_conflict and not workspace.is_ancestor(base, subject.commit):
-        report = _fail_if_still_conflicting(run, subject, report)
+    draft = _doc_move(run, workspace, subject) if report.passed else None
+    if (
+        report.passed
+        and had_conflict
+        and (draft or not workspace.is_ancestor(base, subject.commit))
+    ):
+        report = _fail_if_still_conflicting(run, subject, draft or subject.commit, report)
     saved = left_out.saved_folder(run.ctx.state.runs, sprint.sprint_id)
     report = left_out.add_to_report(report, workspace, base, subject.commit, saved)
-    head = _move_doc(run, workspace, subject) if report.passed else subject.commit
+    head = _move_doc(run, workspace, subject, draft) if draft and report.passed else subject.commit
     failed_holdout = any(fail.condition == Condition.HOLDOUT_FAILED for fail in report.hard_fails)
     digest = holdout_digest(run.ctx, sprint, workspace, base) if failed_holdout else None
     event = events.Evaluated(report, head, digest)
@@ -78,10 +83,10 @@ def evaluate(run: Run) -> None:
     run.report(event, party.id)
 
 
-def _fail_if_still_conflicting(run: Run, subject: Subject, report: Report) -> Report:
-    """Fail the report if the work still conflicts, so that nobody is asked to approve it again."""
+def _fail_if_still_conflicting(run: Run, subject: Subject, head: str, report: Report) -> Report:
+    """Fail the report if `head` still conflicts, so that nobody is asked to approve it again."""
     clone = Checkout.create(subject.repo, run.shell.folder / "trial", subject.base)
-    files = merge_uniting(clone, subject.commit, "Trial", subject.base).conflicts
+    files = merge_uniting(clone, head, "Trial", subject.base).conflicts
     found = wording.conflicts(run.sprint, files) or failures(run, clone, subject.base, clone.head())
     if not found:
         return report
@@ -91,13 +96,14 @@ def _fail_if_still_conflicting(run: Run, subject: Subject, report: Report) -> Re
     return report.decided(hard_fails=(fail,), feedback=feedback)
 
 
-def _move_doc(run: Run, workspace: Workspace, subject: Subject) -> str:
-    doc = run.contract.design_doc
-    draft = doc and design_doc.move_commit(
-        workspace, subject.commit, doc, subject.current(doc) or doc.text
-    )
-    if not draft:
-        return subject.commit
+def _doc_move(run: Run, workspace: Workspace, subject: Subject) -> str | None:
+    """Return a draft of the commit that moves the design doc, if there is one to move."""
+    if not (doc := run.contract.design_doc):
+        return None
+    return design_doc.move_commit(workspace, subject.commit, doc, subject.current(doc) or doc.text)
+
+
+def _move_doc(run: Run, workspace: Workspace, subject: Subject, draft: str) -> str:
     if not run.is_wanted():
         raise Interrupted
     moved = commit_author(run.ctx.settings, workspace, run.sprint).reissue(workspace, draft)

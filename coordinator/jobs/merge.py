@@ -14,6 +14,7 @@ from coordinator.domain.errors import CouldNotRun, Interrupted, Postponed
 from coordinator.domain.landing import MergeWait, MergeWaitKind
 from coordinator.domain.report import Report
 from coordinator.domain.sprint import POLICY, Sprint
+from coordinator.evaluation.checks.tests import RedBase
 from coordinator.jobs.batch import Member, MergeBatch, is_unchanged, queue_behind
 from coordinator.jobs.landing import BranchLanding, Candidate, Landing
 from coordinator.jobs.pulls.merging import PullLanding
@@ -29,6 +30,7 @@ _MOST_BASE_MOVES = 5
 _LARGEST_BATCH = 50
 # A waiting job is woken when the sprint ahead of it leaves the queue, and otherwise this often.
 _LOOK_AGAIN = 60
+_LOOK_AT_RED_BASE = 120
 # For so long a forge may refuse an updated branch, before the sprints behind it go first.
 _LONGEST_REFUSAL_AHEAD = 120
 
@@ -60,6 +62,15 @@ def _wait(run: Run, kind: MergeWaitKind, reason: str) -> NoReturn:
     raise Postponed(
         reason, now if kind == "parent" and not run.sprint.open_parent else now + _LOOK_AGAIN
     )
+
+
+def _wait_for_repair(run: Run, base: str, error: RedBase) -> NoReturn:
+    """Keep the approval, and test again once the base has moved."""
+    now, target = run.ctx.db.clock(), run.sprint.target_branch
+    reason = f"{error.problem} {target} does the same. It is tried again when {target} moves."
+    wait = MergeWait(kind="red_base", since=now, long=True, base=base)
+    run.report(events.MergeWaits(wait, run.shell.log.secrets.mask(reason)))
+    raise Postponed(reason, now + _LOOK_AT_RED_BASE)
 
 
 def _goes_first(run: Run, other: Sprint) -> bool:
@@ -113,11 +124,21 @@ def _test(
     outcome = batch.add(sprint)
     if outcome.conflicts:
         return branches.conflict(workspace, sprint, base, outcome.conflicts)
-    if batch.head != sprint.commit and landing.needs_update(united=bool(outcome.united)):
+    is_outdated = batch.head != sprint.commit and landing.needs_update(united=bool(outcome.united))
+    # A forge that rebases would leave out a merge commit, and so the conflict that it settled.
+    merges_in = ("rev-list", "-1", "--merges", f"{base}..{sprint.commit}")
+    if is_outdated or (landing.rebases and workspace.run(*merges_in).text):
         own = tuple(commits_beyond(workspace, base, [sprint.require_commit()]))
         return branches.Outdated(Rewrite((), own) if landing.rebases else None)
+    if sprint.held and sprint.held.base == base:
+        raise Postponed(sprint.reason or "", run.ctx.db.clock() + _LOOK_AT_RED_BASE)
     batch.fill(size)
-    found = batch.test()
+    try:
+        found = batch.test()
+    except RedBase as error:
+        if not error.permanent:
+            raise
+        _wait_for_repair(run, base, error)
     return branches.conflict(workspace, sprint, base, (), found) if found else None
 
 

@@ -9,6 +9,7 @@ from coordinator.repo.replay import Conflicts, Rewrite
 from coordinator.repo.workspace import Workspace
 from coordinator.service import branches
 from coordinator.service.branch_updates import BranchUpdate
+from coordinator.service.stack_updates import update_parents
 from coordinator.store import sprints
 
 Handler = Callable[[Run], None]
@@ -21,6 +22,9 @@ def before_executing(execute: Handler) -> Handler:
     """
 
     def handler(run: Run) -> None:
+        if run.sprint.open_parent:
+            update_parents(run.ctx, run.sprint)
+            run.reload()
         workspace, base = branches.base_of(run.ctx, run.sprint)
         _check_is_the_same_repository(run, workspace)
         with run.ctx.db.write() as tx:

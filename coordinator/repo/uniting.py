@@ -1,6 +1,5 @@
 """Merges that keep both sides where both only add lines to a changelog or a `merge=union` file."""
 
-import os
 import re
 import tempfile
 from collections.abc import Collection
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from coordinator.domain import changelog_sections
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.yaml_documents import parse_yaml
 from coordinator.repo.checkout import Checkout
@@ -106,13 +106,5 @@ def merged_text(
 
 
 def _both(ours: bytes, theirs: bytes) -> bytes:
-    """Return two additions at one place. A heading with which both begin stands once."""
-    first, second = (text.splitlines(keepends=True) for text in (ours, theirs))
-    shared = len(os.path.commonprefix([first, second]))  # noqa: RUF071
-    head, sides = first[:shared], [first[shared:], second[shared:]]
-    # Lines with no heading of their own belong under the one above, so they go first.
-    first, second = sorted(sides, key=lambda lines: any(line[:1] == b"#" for line in lines))
-    # Two lists become one, with no blank line between them.
-    if first and second and not first[-1].strip() and re.match(rb"[-*+] ", second[0]):
-        first = first[:-1]
-    return b"".join([*head, *first, *second])
+    sides = (text.splitlines(keepends=True) for text in (ours, theirs))
+    return b"".join(changelog_sections.united(*sides))

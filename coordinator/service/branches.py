@@ -67,16 +67,16 @@ def observe(ctx: Context, workspace: Workspace, sprint: Sprint, base_head: str) 
         return None
     if workspace.is_ancestor(commit, base_head):
         return merges.Landed(base_head)
-    if sprint.state not in (*NEEDS_PERSON, State.MERGING):
+    if sprint.state not in (*NEEDS_PERSON, State.MERGING) and not sprint.settling:
         return None
     base, head = (
         sprint.base_commit(base_head),
         workspace.heads().get(sprint.require_branch(), commit),
     )
     fork = own_fork(workspace, sprint, base, commit)
-    if not sprint.route.forge and (squashed := find_squashed(workspace, fork, commit, base_head)):
+    if squashed := _squashed(workspace, sprint, fork, base_head):
         return merges.Landed(squashed, "Its change was found in the base, as other commits.")
-    if sprint.state is State.NEEDS_HUMAN_REVIEW:
+    if sprint.state is State.NEEDS_HUMAN_REVIEW or sprint.settling:
         return None
     if head != commit:
         with ctx.db.read() as tx:
@@ -97,6 +97,15 @@ def observe(ctx: Context, workspace: Workspace, sprint: Sprint, base_head: str) 
     return conflict(workspace, sprint, base, files) if files else None
 
 
+def _squashed(workspace: Workspace, sprint: Sprint, fork: str, base_head: str) -> str | None:
+    """Return the commit that holds the sprint's change. A forge reports its own merges."""
+    parent = sprint.parent
+    if sprint.route.forge or (parent and not parent.merged_commit):
+        return None
+    since = parent.merged_commit if parent else None
+    return find_squashed(workspace, fork, sprint.require_commit(), base_head, since)
+
+
 def conflict(
     workspace: Workspace,
     sprint: Sprint,
@@ -113,7 +122,7 @@ def conflict(
     began = next(iter(sprint.built_on), None)
     if began and workspace.is_ancestor(base, began) and not sprint.submitted_head:
         return events.SentBack(reason, (*wording.conflicts(sprint, files), *failures))
-    return events.Conflicted(reason, files, failures)
+    return events.Conflicted(reason, files, failures, base)
 
 
 def find_base_rewrite(
@@ -131,6 +140,11 @@ def find_base_rewrite(
     base_branch = sprint.route.require_base_branch()
     own += workspace.moved_off_base(sprint.require_branch(), base_branch)
     rewrite = find_rewrite(workspace, base_branch, base, commit, built_on, own)
+    if rewrite and sprint.open_parent:
+        # A stacked branch may have merged more of the base branch than its parent has.
+        beyond = commits_beyond(workspace, workspace.base_head(base_branch), [commit])
+        dropped = tuple(each for each in rewrite.dropped if each in beyond)
+        return Rewrite(dropped, tuple(c for c in rewrite.own if c in beyond)) if dropped else None
     if rewrite and parent and parent.merged_commit:
         # A branch that has merged the parent's squashed copy may keep the parent's commits too.
         has_the_copy = workspace.is_ancestor(parent.merged_commit, commit)

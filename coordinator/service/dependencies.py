@@ -82,6 +82,7 @@ def in_queue_order(tx: Transaction, sprint: Sprint, event: events.Conflicted) ->
     """Put a conflict behind the last sprint that settles one in the same files.
 
     Each is then settled once, on the result of the one before, and not again after every merge.
+    Approved work does not come to depend on work that nobody has approved.
     """
     if sprint.open_parent or sprint.route.executor.kind != "launched" or not event.files:
         return event
@@ -96,6 +97,11 @@ def in_queue_order(tx: Transaction, sprint: Sprint, event: events.Conflicted) ->
         for other in found.values()
         if same_queue(sprint, other) and set(other.conflict_files) & set(event.files)
         if other.state is not State.NEEDS_HUMAN_REVIEW and sprint.sprint_id not in ancestors(other)
+        if _was_approved(other) or not _was_approved(sprint)
     ]
     last = max(ahead, key=lambda other: len(ancestors(other)), default=None)
     return replace(event, behind=last.sprint_id, parent=as_parent(last)) if last else event
+
+
+def _was_approved(sprint: Sprint) -> bool:
+    return bool(sprint.approval or sprint.approved_before)

@@ -139,7 +139,7 @@ def _tell_dependents(
 def _wake_queue(tx: Transaction, left: Sprint) -> None:
     """Let the approved sprints that waited for their turn or their parent look again."""
     for other in (record.sprint for record in sprints.listing(tx, [State.MERGING])):
-        is_behind = other.held and other.held.kind in ("turn", "parent")
+        is_behind = other.held and other.held.kind in ("turn", "parent", "red_base")
         if is_behind and dependencies.same_queue(left, other):
             job_queue.make_due(tx, other.sprint_id)
 

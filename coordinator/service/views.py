@@ -23,7 +23,16 @@ from coordinator.store import history, inbox, pull_records, reports, spending, s
 from coordinator.store.database import Transaction
 
 WaitingOn = Literal[
-    "approval", "decision", "dependency", "forge", "claim", "answer", "job", "time", "worker"
+    "approval",
+    "decision",
+    "dependency",
+    "forge",
+    "claim",
+    "answer",
+    "job",
+    "time",
+    "worker",
+    "base",
 ]
 
 
@@ -232,6 +241,8 @@ def _waiting_for(
         return "dependency", f"the merge of {parent.sprint_id}, on which it is stacked"
     if sprint.held and sprint.held.kind == "turn":
         return "job", "its turn in the merge queue"
+    if sprint.held and sprint.held.kind == "red_base":
+        return "base", f"a repair of {sprint.route.base_branch}. {sprint.reason}"
     if sprint.held and sprint.held.kind != "parent":
         return "forge", f"the forge, since {timestamp(sprint.held.since)}. {sprint.reason}"
     retrying = f" (attempt {sprint.attempt}). {sprint.reason}" if sprint.reason else ""
@@ -250,6 +261,11 @@ def _waiting_for(
         return "time", f"{timestamp(job.run_at)}, with no attempt spent. {sprint.reason}"
     if job.run_at > tx.now:
         return "time", f"{kind.description} to be tried again at {timestamp(job.run_at)}{retrying}"
+    if job.kind == "merge" and any(
+        other.worker_id and other.lane == job.lane
+        for other in job_table.matching(tx, job_table.j.kind == "merge")
+    ):
+        return "job", "its turn in the merge queue"
     served = kind.priority_slot or job.workspace in ctx.settings.workspaces
     worker = (
         "a free worker of a running daemon"

@@ -74,8 +74,11 @@ def test_a_stack_goes_on_when_its_middle_is_merged_into_its_parent(hosted, night
     assert hosted.logged() == night.agent_runs == Counter(hosted.names)
 
 
-def test_a_conflict_is_settled_and_its_new_lines_need_a_second_label(hosted, night):
-    hosted.configure()
+@pytest.mark.parametrize(
+    ("forge", "method"), [("github", "merge"), ("gitea", "rebase")], indirect=["forge"]
+)
+def test_a_conflict_is_settled_and_its_new_lines_need_a_second_label(hosted, night, method):
+    hosted.configure(merge_method=method)
     hosted.run(*(night.plan_conflicting(name) for name in "abc"))
     hosted.approve(*hosted.names)
     hosted.until(lambda: hosted.waiting() == ["b", "c"])

@@ -1,5 +1,6 @@
 """Sprints that start on their parent's passed work, with no forge."""
 
+import json
 from collections import Counter
 from itertools import pairwise
 
@@ -102,3 +103,58 @@ def test_a_dependency_cycle_is_refused(local, night, cycle):
     for name, after in pairwise(cycle):
         night.plan(name, after=[after])
     assert f"in a cycle: {' -> '.join(cycle)}." in local.world.submit("a").error
+
+
+@pytest.mark.slow
+def test_a_child_that_is_planned_after_its_parent_began_has_its_doc_moved(local, night):
+    first, second = night.plan_chain(2)
+    local.run(first)
+    night.give_doc(second)
+    local.run(second)
+    local.approve(*local.waiting())
+    docs = [path for path in local.project.files("main") if path.startswith("design_docs")]
+    assert docs == ["design_docs/implemented/v1/link2.md"]
+
+
+@pytest.mark.slow
+def test_a_child_can_use_what_the_base_had_when_it_was_submitted(local, night):
+    local.run(night.plan("a"))
+    local.project.commit({"helper.py": "SEVEN = 7\n"})
+    code = "import helper\n\n\ndef value():\n    return helper.SEVEN\n"
+    local.run(night.plan("b", after=["a"], code=code))
+    local.approve("a")
+    assert local.waiting() == ["b"]
+
+
+@pytest.mark.slow
+def test_an_external_child_that_merges_the_base_is_not_told_of_a_rewrite(world, local, night):
+    first, second = night.plan_chain(2)
+    local.run(first)
+    world.manage(local.project, stack=True)
+    local.run(second)
+    assert world.sprint(second)["stacked_on"] == first
+    local.project.commit({"other.txt": "x"})
+    local.project.git("branch", "-f", "coordinator/link2", "coordinator/link1")
+    with local.project.on("coordinator/link2") as branch:
+        branch.git("merge", "-q", "main")
+        handed_in = branch.commit(json.loads((night.home / "link2.json").read_text())["files"])
+    assert world.complete(second).status < 300
+    local.go_on()
+    assert local.project.holds(handed_in, "coordinator/link2")
+
+
+@pytest.mark.slow
+def test_a_sprint_that_deletes_a_line_of_its_parent_is_not_taken_for_merged(local, night):
+    local.project.commit({"flags.py": "ONE = 1\n\n\n\n\nTWO = 2\n"})
+    night.plan("a", edits={"flags.py": ["ONE", "TRIAL = True\nONE"]})
+    night.plan("b", after=["a"])
+    task = json.loads((night.home / "b.json").read_text())
+    task |= {"files": {}, "edits": {"flags.py": ["TRIAL = True\n", ""]}}
+    (night.home / "b.json").write_text(json.dumps(task))
+    path = local.project.path / ".ailang/state/sprints/sprint_b.json"
+    path.write_text(path.read_text().replace("test_b passes", "test_shop passes"))
+    local.run("a", "b")
+    before = local.states()
+    night.change("flags.py", "TWO = 2", "TWO = 22")
+    local.go_on()
+    assert local.states() == before

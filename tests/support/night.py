@@ -12,6 +12,7 @@ TEST = (
     "import unittest\n\nimport {module}\n\n\nclass Test(unittest.TestCase):\n"
     "    def test_{name}(self):\n        self.assertEqual({assertion})\n"
 )
+DOC = "design_docs/planned/v1/{}.md"
 HEADING = "# Changelog\n\n"
 
 
@@ -73,6 +74,19 @@ class Night:
             code = f"import {names[-1]}\n\n\ndef value():\n    return {names[-1]}.value()\n"
             names.append(self.plan(f"link{number}", after=names[-1:], code=code))
         return names
+
+    def give_doc(self, name):
+        """Commit a design doc to the base, and name it in the sprint's file."""
+        path, doc = (
+            self.project.path / f".ailang/state/sprints/sprint_{name}.json",
+            DOC.format(name),
+        )
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"design_doc": doc}))
+        self.project.commit({doc: "# Plan\n\n**Status**: Planned\n**Owner**: Ann\n\nAdd it.\n"})
+
+    def change(self, path, old, new):
+        """Commit an edit to the base."""
+        self.project.commit({path: (self.project.path / path).read_text().replace(old, new, 1)})
 
     @property
     def agent_runs(self):

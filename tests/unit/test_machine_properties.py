@@ -75,6 +75,7 @@ def any_event(sprint, random, favoured):
         return events.Conflicted(
             "conflict",
             ("file",),
+            base=random.choice(COMMITS[:2]),
             behind=ahead and ahead.sprint_id,
             parent=random.choice([None, ahead]),
         )
@@ -145,7 +146,7 @@ class Witness:
         self.interrupted = False
         self.rewritten = False
         self.in_conflict = False
-        self.conflict_runs = 0
+        self.conflict_runs, self.conflict_base = 0, None
         self.disputes = 0
 
     def see(self, before, event, after, wanted):
@@ -173,8 +174,12 @@ class Witness:
         if isinstance(event, events.Retried) and event.judge_again and before.open_dispute:
             # The person's decision pays for the round in which the work is judged again.
             self.allowed = max(self.allowed, before.max_rounds + 1)
-        if isinstance(event, events.Conflicted | events.Retried):
+        is_new_conflict = isinstance(event, events.Conflicted) and event.base != self.conflict_base
+        is_decision = before.state is State.NEEDS_HUMAN_REVIEW and after.state is not before.state
+        if is_new_conflict or is_decision or after.round > before.round:
             self.conflict_runs = 0
+        if is_new_conflict and before.last_passed:
+            self.conflict_base = event.base
         self.in_conflict |= isinstance(event, events.Conflicted) and before.last_passed
         self.disputes += isinstance(event, events.Disputed)
         assert self.disputes <= 1

@@ -22,6 +22,14 @@ class BaseRepaired(CouldNotRun):
     """The tests failed where the branch began, and pass on the base as it is now."""
 
 
+class RedBase(CouldNotRun):
+    """The tests fail in the same way without the work."""
+
+    def __init__(self, problem: str, advice: str, *, permanent: bool) -> None:
+        super().__init__(f"{problem} {advice}", permanent=permanent)
+        self.problem = problem
+
+
 def check_tests(context: EvaluationContext) -> Section:
     """Score the work's own run of the tests, and leave that run in the context."""
     subject = context.subject
@@ -156,8 +164,9 @@ def _blame(
         return _findings(run.command, explained)[:_LISTED] or [_whole(problem, run)]
     if before != runner.base and suite.result(runner.base).outcome == "green":
         raise BaseRepaired(problem)
-    raise CouldNotRun(
-        f"{problem} The base branch {runner.base_branch} does the same, so the work was not"
+    raise RedBase(
+        problem,
+        f"The base branch {runner.base_branch} does the same, so the work was not"
         f" judged. {missing_inputs(runner, earlier) or 'Repair the base, then retry.'} "
         f"Output: {shorten(earlier.tail[-500:], 500)}",
         # A set-up may only have lost its network.
