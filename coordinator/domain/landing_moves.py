@@ -47,7 +47,10 @@ def dependency_ended(sprint: Sprint, event: events.DependencyEnded) -> Move:
         sprint = sprint.but(approval=None, judged=False, rechecking=False, verdict=None)
         how = "is stacked on" if is_parent else "depends on"
         reason = f"It {how} {event.sprint_id}, which was cancelled. `retry` goes on without it."
-        return moves.escalate(sprint.but(settling=False), reason, resume=State.IMPLEMENTING)
+        # Finished work only has to be replayed without those lines, and judged again.
+        is_finished = sprint.state in (State.EVALUATING, State.AWAITING_APPROVAL, State.MERGING)
+        resume = State.EVALUATING if is_finished else State.IMPLEMENTING
+        return moves.escalate(sprint.but(settling=False), reason, resume)
     return _go_on(sprint) if sprint.state is State.WAITING else (sprint, [])
 
 

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
-from coordinator.domain.documents import shorten
+from coordinator.domain.documents import printable, shorten
 from coordinator.domain.effects import Assign, Notify
 from coordinator.domain.executor_summary import quoted_lines
 from coordinator.domain.names import literal_glob
@@ -14,6 +14,7 @@ from coordinator.domain.sprint import Round, Sprint, State
 NO_COMMITS = "The branch changes nothing but the sprint's own documents."
 
 _SUMMARY_FINDINGS = 20
+_LONGEST_PATCH = 8000
 
 
 def _location_fields(sprint: Sprint) -> dict[str, Any]:
@@ -237,6 +238,15 @@ def since_approval(sprint: Sprint) -> str:
     """Return the sentence that introduces what a conflict has changed about approved work."""
     approved = (sprint.approved_before or "")[:12]
     return f"{approved} was approved, and then conflicted. Settling that changed only this:"
+
+
+def bounded_patch(sprint: Sprint, patch: str) -> str:
+    """Return a patch as printable text. A long one is cut, and says where the rest is."""
+    patch = printable(patch).strip()
+    if len(patch) <= _LONGEST_PATCH:
+        return patch
+    rest = f"[More has changed. Read `ailang coordinator diff {sprint.sprint_id}`.]"
+    return "\n".join([*patch[:_LONGEST_PATCH].splitlines()[:-1], rest])
 
 
 def unsettled(sprint: Sprint) -> str:

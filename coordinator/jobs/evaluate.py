@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from coordinator.domain import events, executor_summary, names, wording
+from coordinator.domain import events, names, wording
 from coordinator.domain.documents import parse_object
 from coordinator.domain.errors import BadInput, CouldNotRun, Interrupted, TooLarge
 from coordinator.domain.messages import Graded
@@ -78,7 +78,7 @@ def evaluate(run: Run) -> None:
     if report.passed and sprint.settling and (approved := sprint.approved_before):
         fork = own_fork(workspace, sprint, base, approved)
         since = compare_own_change(workspace, fork, approved, base, head)
-        patch = executor_summary.bounded(since.patch)
+        patch = wording.bounded_patch(sprint, since.patch)
         event = replace(event, changed_since_approval=patch, keeps_approval=since.same_own_lines)
     run.report(event, party.id)
 

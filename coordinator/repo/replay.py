@@ -118,7 +118,7 @@ class CommitReplay:
                 self.clone.run(*picked, env=identity())
             kept = [p for p in unmerged if p in self._documents and not self.clone.entry(onto, p)]
             others = [path for path in unmerged if path not in kept]
-            if files := unite_unmerged(self.clone, others, self._base).conflicts:
+            if files := unite_unmerged(self.clone, others, self._base, replaying=True).conflicts:
                 return Conflicts(files)
             if kept:
                 self.clone.run("reset", "-q", new, "--", *(f":(literal){path}" for path in kept))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from coordinator.domain import changelog_sections
+from coordinator.domain.changelog_sections import heading_lines, united
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.yaml_documents import parse_yaml
 from coordinator.repo.checkout import Checkout
@@ -53,9 +53,11 @@ def merge_uniting(clone: Checkout, commit: str, message: str, base: str) -> Merg
     return outcome
 
 
-def unite_unmerged(clone: Checkout, unmerged: Collection[str], base: str) -> MergeOutcome:
+def unite_unmerged(
+    clone: Checkout, unmerged: Collection[str], base: str, *, replaying: bool = False
+) -> MergeOutcome:
     """Resolve, in the index and on disk, those of the conflicted files that can be united."""
-    united = []
+    done = []
     for path in sorted(unitable(clone, base, unmerged)):
         listed = clone.run("ls-files", "-z", "--unmerged", "--", f":(literal){path}").paths
         stages = {stage: (mode, blob) for mode, blob, stage, *_ in map(str.split, listed)}
@@ -64,12 +66,14 @@ def unite_unmerged(clone: Checkout, unmerged: Collection[str], base: str) -> Mer
             continue
         blobs = clone.blobs(blob for _, blob in stages.values())
         old, ours, theirs = (blobs[stages[n][1]] if n in stages else b"" for n in "123")
-        if (text := merged_text(clone, old, ours, theirs, unite=True)) is not None:
+        if (
+            text := merged_text(clone, old, ours, theirs, unite=True, replaying=replaying)
+        ) is not None:
             blob = clone.run("hash-object", "-w", "--no-filters", "--stdin", stdin=text).text
             clone.run("update-index", "--add", "--cacheinfo", modes.pop(), blob, path)
             clone.run("checkout-index", "-f", "--", path)
-            united.append(path)
-    return MergeOutcome(tuple(path for path in unmerged if path not in united), tuple(united))
+            done.append(path)
+    return MergeOutcome(tuple(path for path in unmerged if path not in done), tuple(done))
 
 
 def unitable(repo: Repository, base: str, paths: Collection[str]) -> set[str]:
@@ -88,9 +92,18 @@ def unitable(repo: Repository, base: str, paths: Collection[str]) -> set[str]:
 
 
 def merged_text(
-    repo: Repository, old: bytes, ours: bytes, theirs: bytes, *, unite: bool
+    repo: Repository,
+    old: bytes,
+    ours: bytes,
+    theirs: bytes,
+    *,
+    unite: bool,
+    replaying: bool = False,
 ) -> bytes | None:
-    """Return the merge of three versions of a file, or None if they conflict."""
+    """Return the merge of three versions of a file, or None if they conflict.
+
+    When `replaying`, their addition may stand beside entries that our side has dropped.
+    """
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, name) for name in ("ours", "old", "theirs")]
         for file, content in zip(files, (ours, old, theirs), strict=True):
@@ -100,11 +113,18 @@ def merged_text(
     if merged.status == 0:
         return merged.output
     conflicts = _CONFLICT.findall(merged.output)
-    if not (unite and conflicts) or any(before for _, before, _ in conflicts):
+    allowed = (not found[1] or (replaying and _adds_beside_dropped(*found)) for found in conflicts)
+    if not (unite and conflicts and all(allowed)):
         return None
-    return _CONFLICT.sub(lambda found: _both(found[1], found[3]), merged.output)
+    return _CONFLICT.sub(lambda found: _both(*found.groups()), merged.output)
 
 
-def _both(ours: bytes, theirs: bytes) -> bytes:
-    sides = (text.splitlines(keepends=True) for text in (ours, theirs))
-    return b"".join(changelog_sections.united(*sides))
+def _adds_beside_dropped(ours: bytes, old: bytes, theirs: bytes) -> bool:
+    entries = old.splitlines(keepends=True)
+    is_dropped = not any(line.strip() and line in entries for line in ours.splitlines(True))
+    return is_dropped and b"\n" + old in b"\n" + theirs and not heading_lines(entries)
+
+
+def _both(ours: bytes, old: bytes, theirs: bytes) -> bytes:
+    added = (b"\n" + theirs).replace(b"\n" + old, b"\n", 1)[1:]
+    return b"".join(united(ours.splitlines(keepends=True), added.splitlines(keepends=True)))

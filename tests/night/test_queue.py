@@ -163,7 +163,7 @@ def test_a_sprint_that_moves_while_its_batch_is_tested_is_left_out(local, night,
     git, branch = ["git", "-C", str(local.project.path)], "coordinator/s1"
     late = local.project.push({"late.txt": "x"}, branch)
     local.project.git("branch", "-f", branch, f"{late}^")
-    state = f"AILANG_STATE_DIR={shlex.quote(str(local.world.state.path))}"
+    state = f"AILANG_STATE_DIR={shlex.quote(str(local.world.state.path.parent))}"
     during = {
         "push": shlex.join([*git, "update-ref", f"refs/heads/{branch}", late]),
         "cancel": f"(cd / && {state} {shlex.quote(AILANG)} coordinator cancel s1)",
