@@ -148,6 +148,7 @@ def sprint(s: Fields, history: Sequence[Fields] = ()) -> str:
         ("Stacked on:", s.get("stacked_on")),
         ("Conflict in:", s.get("settling") and ", ".join(s["conflict_files"])),
         ("Pull request:", s["pull_request"] and s["pull_request"]["url"]),
+        ("Red checks:", shorten(", ".join((s["pull_request"] or {}).get("red_checks", ())), 300)),
         ("Commit:", _short_commit(s["commit"])),
         ("Judged:", s["judged_commit"] != s["commit"] and _short_commit(s["judged_commit"])),
         (

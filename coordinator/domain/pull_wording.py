@@ -4,16 +4,18 @@ import re
 from collections.abc import Sequence
 
 from coordinator.domain import wording
-from coordinator.domain.documents import shorten
+from coordinator.domain.documents import printable, shorten
 from coordinator.domain.label_rules import LabelEvent, RefusalReason
 from coordinator.domain.names import report_name
+from coordinator.domain.pull_record import CommitChecks
 from coordinator.domain.report import Finding, Report
 from coordinator.domain.rubric import POINTS
-from coordinator.domain.sprint import REVISION_LABEL, Sprint, State
+from coordinator.domain.sprint import OPEN, REVISION_LABEL, Sprint, State
 
 MARK = "<!-- ailang-coordinator"
 # GitHub takes 65,536 characters.
 _LONGEST = 60_000
+_LONGEST_PATCH = 4000
 _ZERO_WIDTH_SPACE = "\u200b"
 # Where a mention, a reference to an issue or a bare link would start. The break is invisible.
 _LINKS = re.compile(r"(?i)(?<=[@#])|(?<=!)(?=\d)|(?<=\bgh)(?=-\d)|(?<=:)(?=//)|(?<=www)(?=\.)")
@@ -85,9 +87,15 @@ def label_refusal(
     )
 
 
-def verdict(sprint: Sprint, report: Report | None, approvers: Sequence[str]) -> str:
+def verdict(
+    sprint: Sprint,
+    report: Report | None,
+    approvers: Sequence[str],
+    checks: CommitChecks | None = None,
+) -> str:
     """Return the verdict comment: the sprint's state, its rounds, and the last report."""
-    head = [verdict_mark(sprint), *_status_lines(sprint, approvers), *_rounds(sprint)]
+    head = [verdict_mark(sprint), *_status_lines(sprint, approvers), *_landing_lines(sprint)]
+    head += [*(_red_checks(checks) if checks else []), *_rounds(sprint)]
     if report is None:
         return "\n".join(head)
     if proof := wording.proof_summary(sprint):
@@ -141,7 +149,9 @@ def _status_lines(sprint: Sprint, approvers: Sequence[str]) -> list[str]:
     """Return the heading with the sprint's state, and what a person can do next."""
     label, commit = escaped(sprint.route.approved_label), (sprint.commit or "")[:12]
     who = ", ".join(escaped(name) for name in approvers)
-    revise = f"To send it back, comment or review, and add **{REVISION_LABEL}**."
+    revise = (
+        f"To send it back, request changes in a review, or comment and add **{REVISION_LABEL}**."
+    )
     if sprint.state is State.AWAITING_APPROVAL:
         return [
             f"## ✅ Passed with {sprint.scores[-1]}/100",
@@ -160,9 +170,12 @@ def _status_lines(sprint: Sprint, approvers: Sequence[str]) -> list[str]:
             "",
             commands,
         ]
+    stage = f"Round {sprint.round} of {sprint.max_rounds}"
+    stage = "Settling a conflict" if sprint.settling else stage
     heading = {
-        State.IMPLEMENTING: f"🔧 Round {sprint.round} of {sprint.max_rounds}: with the executor",
-        State.EVALUATING: f"🔎 Round {sprint.round} of {sprint.max_rounds}: evaluating `{commit}`",
+        State.WAITING: f"⏳ Waiting for {escaped(', '.join(sprint.awaits))}",
+        State.IMPLEMENTING: f"🔧 {stage}: with the executor",
+        State.EVALUATING: f"🔎 {stage}: evaluating `{commit}`",
         State.MERGING: f"⏳ Merging `{commit}`",
         State.MERGED: "🎉 Merged",
     }.get(sprint.state, "🚫 Cancelled")
@@ -173,6 +186,40 @@ def _status_lines(sprint: Sprint, approvers: Sequence[str]) -> list[str]:
     if sprint.reason:
         lines += ["", f"Note: {escaped(sprint.reason, 1500)}"]
     return lines
+
+
+def _landing_lines(sprint: Sprint) -> list[str]:
+    """Return the sprint's parent, its open conflict, and what has changed since its approval."""
+    lines: list[str] = []
+    if sprint.state not in OPEN:
+        return lines
+    if parent := sprint.open_parent:
+        lines += ["", f"It is stacked on **{escaped(parent.sprint_id)}**, and merges after that."]
+    if sprint.settling:
+        target, files = escaped(sprint.target_branch or ""), ", ".join(sprint.conflict_files)
+        what = f"conflicts with {target} in {escaped(files)}" if files else f"fails with {target}"
+        lines += ["", f"The work has passed, but now {what}. Settling that spends no round."]
+    elif sprint.approved_before and sprint.changed_since_approval:
+        lines += ["", "### Changed since the approval", wording.since_approval(sprint), ""]
+        lines += _patch(sprint.changed_since_approval)
+    return lines
+
+
+def _patch(patch: str) -> list[str]:
+    """Return a patch as a block of code that none of its lines can end."""
+    shown = unlinked(printable(patch[:_LONGEST_PATCH]))
+    fence = max(["``", *re.findall("`+", shown)], key=len) + "`"
+    cut = ["", "The patch is cut here. `ailang coordinator show` has more of it."]
+    is_cut = len(patch) > _LONGEST_PATCH
+    return [f"{fence}diff", *shown.splitlines(), fence, *(cut if is_cut else [])]
+
+
+def _red_checks(checks: CommitChecks) -> list[str]:
+    named = [
+        escaped(name, 100) + (" (red on the base too)" if name in checks.red_on_base else "")
+        for name in checks.red[:20]
+    ]
+    return ["", f"❌ **CI is red on this commit**: {', '.join(named)}."] if named else []
 
 
 def _rounds(sprint: Sprint) -> list[str]:

@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping
 
 import httpx
 
-from coordinator.domain.errors import BadInput, CouldNotRun
+from coordinator.domain.errors import BadInput
 from coordinator.forge.interface import Comment, Forge
 from coordinator.forge.json_models import CommentJson
+from coordinator.forge.tokens import FixedToken, TokenSource, valid_token
 from coordinator.forge.transport import Transport
 from coordinator.forge.webhooks import Hint
 
@@ -54,10 +55,15 @@ class ForgeType(ABC):
         """Return what a webhook is about, or None if it cannot concern a pull request."""
 
     def connect(
-        self, url: str | None, repo: str, token: str, clock: Callable[[], float] = time.time
+        self,
+        url: str | None,
+        repo: str,
+        token: str | TokenSource,
+        clock: Callable[[], float] = time.time,
     ) -> Forge:
         """Return an adapter for a repository. No request is sent yet."""
-        api, repo, token = self.api_url(url), _repo(repo), _token(token)
+        api, repo = self.api_url(url), _repo(repo)
+        token = FixedToken(valid_token(token)) if isinstance(token, str) else token
         return self.adapter(Transport(self.title, api, token, self.api_headers, clock), repo)
 
     def api_url(self, url: str | None) -> str:
@@ -70,7 +76,9 @@ class ForgeType(ABC):
 
     def git_header(self, token: str) -> str:
         """Return the value of the Authorization header for git over HTTP."""
-        return "Basic " + base64.b64encode(f"{self.git_user}:{_token(token)}".encode()).decode()
+        return (
+            "Basic " + base64.b64encode(f"{self.git_user}:{valid_token(token)}".encode()).decode()
+        )
 
     def _site(self, url: str | None) -> str:
         url = self.default_url if url is None else url
@@ -119,13 +127,3 @@ def _repo(repo: str) -> str:
     if not re.fullmatch(r"[\w.-]+/[\w.-]+", repo, re.ASCII) or {".", ".."} & {*repo.split("/")}:
         raise BadInput("The forge's repo must have the form owner/name.")
     return repo.removesuffix(".git")
-
-
-def _token(token: str) -> str:
-    # An HTTP library that refuses a header quotes it in its error.
-    if not re.fullmatch(r"[!-~]+", token.strip()):
-        raise CouldNotRun(
-            "The forge's token is empty, or holds a space or a character that no token has.",
-            permanent=True,
-        )
-    return token.strip()

@@ -10,18 +10,24 @@ from typing import Annotated, TypeVar
 import httpx
 from pydantic import AwareDatetime, BaseModel, RootModel
 
-from coordinator.forge import gitea_checks, webhooks
+from coordinator.forge import gitea_actions, gitea_checks, webhooks
 from coordinator.forge.base import ForgeType, GitHubStyleAdapter
 from coordinator.forge.interface import (
+    ChangeRequest,
+    Check,
+    CheckOutput,
     CheckState,
     Comment,
     CommitStatus,
     Label,
     Labelling,
     MergeMethod,
+    MergeRules,
     Pull,
     PullMerged,
     PullNotMerged,
+    PullQueued,
+    QueueState,
     Unavailable,
     label_additions,
 )
@@ -44,7 +50,7 @@ Item = TypeVar("Item", bound=Identified)
 
 _REPOSITORY = "the scope write:repository, and its user write access to the repository"
 _ISSUES = "the scope write:issue, and its user write access to the repository"
-_PERMANENT_REFUSAL = re.compile("allowed merge style|not allowed to merge", re.I)
+_PERMANENT_REFUSAL = re.compile("allowed merge style|not allowed to merge|wont sign", re.I)
 
 
 class _GiteaPull(PullJson):
@@ -52,6 +58,12 @@ class _GiteaPull(PullJson):
     def branch(self) -> str:
         # Once the branch is deleted, `ref` is the pull request's own.
         return self.head.label or self.head.ref
+
+
+class _GiteaMethods(BaseModel):
+    allow_merge_commits: bool
+    allow_squash_merge: bool
+    allow_rebase: bool
 
 
 class _Target(BaseModel):
@@ -98,8 +110,7 @@ class GiteaType(ForgeType):
     signature_header = "X-Gitea-Signature"
 
     def recognises_host(self, host: str) -> bool:
-        # Gitea is self-hosted, so it may be on any host that is not plainly another product's.
-        return not re.search(r"gitlab|bitbucket|azure", host)
+        return bool(re.search("gitea|forgejo|codeberg", host))
 
     def site_of(self, url: httpx.URL) -> str:
         return str(url).rstrip("/").removesuffix("/api/v1")
@@ -216,6 +227,20 @@ class Gitea(GitHubStyleAdapter):
                 ]
         return sorted(found, key=lambda comment: comment.updated_at)
 
+    def change_requests(self, number: int) -> list[ChangeRequest]:
+        reviews = self._list(f"/pulls/{number}/reviews", _REPOSITORY, list[_GiteaReview])
+        latest = {
+            login_of(review.user): review
+            for review in sorted(reviews, key=lambda review: review.id)
+            if review.state in ("APPROVED", "REQUEST_CHANGES")
+        }
+        standing = (
+            (review.id, who)
+            for who, review in latest.items()
+            if review.state == "REQUEST_CHANGES" and not review.dismissed
+        )
+        return [ChangeRequest(*each) for each in sorted(standing)]
+
     def ensure_labels(self, labels: list[Label]) -> None:
         self._label_ids(labels)
 
@@ -256,6 +281,31 @@ class Gitea(GitHubStyleAdapter):
         path = f"{self._root}/statuses/{segment(commit)}"
         self._send("POST", path, _REPOSITORY, fields).read(Identified)
 
+    def can_set_statuses(self) -> bool:
+        # Gitea has no separate right for it.
+        return self.can_write()
+
+    def checks(self, commit: str) -> list[Check]:
+        return gitea_checks.reported(self._transport, self._root, commit)
+
+    def check_output(self, commit: str, check: Check) -> CheckOutput:
+        log = gitea_actions.job_log(self._transport, self._root, commit, check.reference)
+        return CheckOutput(log)
+
+    def requires_check(self, base: str, name: str) -> bool:
+        patterns = gitea_checks.required_patterns(self._transport, self._root, base)
+        # Any one status meets `*`, so ours would let a pull request merge before its CI reports.
+        return any(gitea_checks.matches(each, name) for each in patterns if each.strip("*"))
+
+    def merge_rules(self, base: str) -> MergeRules:
+        shape = self._send("GET", self._root, _REPOSITORY).read(_GiteaMethods)
+        allowed: dict[MergeMethod, bool] = {
+            "merge": shape.allow_merge_commits,
+            "squash": shape.allow_squash_merge,
+            "rebase": shape.allow_rebase,
+        }
+        return MergeRules(tuple(method for method, on in allowed.items() if on))
+
     def required_checks(self, commit: str, base: str) -> dict[str, CheckState]:
         return gitea_checks.required(self._transport, self._root, commit, base)
 
@@ -289,6 +339,12 @@ class Gitea(GitHubStyleAdapter):
         if merged := self._pull(number).pull().merge_commit:
             return PullMerged(merged)
         raise Unavailable(f"{reply.summary}, but does not show the pull request as merged.")
+
+    def queue_state(self, number: int, entry: PullQueued) -> QueueState:
+        return QueueState("refused", "Gitea has no merge queue.")
+
+    def queue_commits(self) -> dict[str, str]:
+        return {}
 
     def _pull(self, number: int) -> _GiteaPull:
         return self._send("GET", f"{self._root}/pulls/{number}", _REPOSITORY).read(_GiteaPull)

@@ -1,11 +1,11 @@
-"""Reads a Gitea branch's required checks and their states, without an admin's rights."""
+"""Reads a Gitea branch's required checks and a commit's statuses, without an admin's rights."""
 
 import re
 from typing import Annotated
 
 from pydantic import BaseModel
 
-from coordinator.forge.interface import CheckState
+from coordinator.forge.interface import Check, CheckState
 from coordinator.forge.json_models import Identified, NullIsEmpty
 from coordinator.forge.paging import list_by_count
 from coordinator.forge.transport import Transport, segment
@@ -13,6 +13,7 @@ from coordinator.forge.transport import Transport, segment
 _PERMISSION = "the scope read:repository"
 # Any other is a failure. So is a warning, to be safe, although Gitea 1.25 would merge with one.
 _STATES: dict[str, CheckState] = {"pending": "pending", "success": "success", "skipped": "success"}
+_EVENT = re.compile(r" \((push|pull_request\w*)\)$")
 _TOKEN = re.compile(r"\\.|\[[^\]]+\]|\*+|.", re.S)
 
 
@@ -24,6 +25,16 @@ class _GiteaBranch(BaseModel):
 class _GiteaStatus(Identified):
     context: str
     status: str
+    description: str = ""
+    target_url: str = ""
+
+    def check(self) -> Check:
+        state = _STATES.get(self.status, "failure")
+        # Actions reports a job that a newer run has replaced as failed, in these words.
+        if self.description == "Has been cancelled":
+            state = "pending"
+        job = _EVENT.sub("", self.context)
+        return Check(self.context, state, job, self.description, self.target_url)
 
 
 def branch_path(name: str) -> str:
@@ -34,24 +45,32 @@ def branch_path(name: str) -> str:
     return "/".join(map(segment, name.split("/")))
 
 
+def required_patterns(transport: Transport, root: str, base: str) -> list[str]:
+    """Return the patterns of the statuses that the branch `base` requires."""
+    path = f"{root}/branches/{branch_path(base)}"
+    branch = transport.send("GET", path, _PERMISSION).read(_GiteaBranch)
+    # With no pattern, Gitea wants at least one status, and all of them to pass.
+    return (branch.status_check_contexts or ["*"]) if branch.enable_status_check else []
+
+
+def reported(transport: Transport, root: str, commit: str) -> list[Check]:
+    """Return the latest status of each name on `commit`."""
+    url = transport.url(f"{root}/commits/{segment(commit)}/statuses", sort="highestindex")
+    statuses = sorted(
+        list_by_count(transport, url, _PERMISSION, list[_GiteaStatus]), key=lambda s: s.id
+    )
+    return list({status.context: status.check() for status in statuses}.values())
+
+
 def required(transport: Transport, root: str, commit: str, base: str) -> dict[str, CheckState]:
     """Return the state of each status that a required pattern matches.
 
     A pattern that matches no status is returned itself, as pending.
     """
-    branch = transport.send("GET", f"{root}/branches/{branch_path(base)}", _PERMISSION).read(
-        _GiteaBranch
-    )
-    if not branch.enable_status_check:
-        return {}
-    url = transport.url(f"{root}/commits/{segment(commit)}/statuses", sort="highestindex")
-    statuses = sorted(
-        list_by_count(transport, url, _PERMISSION, list[_GiteaStatus]), key=lambda s: s.id
-    )
-    latest = {status.context: _STATES.get(status.status, "failure") for status in statuses}
+    patterns = required_patterns(transport, root, base)
+    latest = {c.name: c.state for c in reported(transport, root, commit)} if patterns else {}
     found: dict[str, CheckState] = {}
-    # With no pattern, Gitea wants at least one status, and all of them to pass.
-    for pattern in branch.status_check_contexts or ["*"]:
+    for pattern in patterns:
         matched = {name: state for name, state in latest.items() if matches(pattern, name)}
         found.update(matched or {pattern: "pending"})
     return found

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from types import MappingProxyType
 from typing import TypeVar
 
@@ -11,17 +12,24 @@ from pydantic import AwareDatetime, BaseModel
 from coordinator.domain.sprint import GITHUB_URL
 from coordinator.forge import webhooks
 from coordinator.forge.base import ForgeType, GitHubStyleAdapter
-from coordinator.forge.github_checks import GitHubChecks
+from coordinator.forge.github_checks import GitHubChecks, Rule
+from coordinator.forge.github_queue import GitHubQueue
 from coordinator.forge.interface import (
+    ChangeRequest,
+    Check,
+    CheckOutput,
     CheckState,
     Comment,
     CommitStatus,
     Label,
     Labelling,
     MergeMethod,
+    MergeRules,
     Pull,
     PullMerged,
     PullNotMerged,
+    PullQueued,
+    QueueState,
     label_additions,
 )
 from coordinator.forge.json_models import (
@@ -44,7 +52,7 @@ _READ = "Pull requests: read"
 _WRITE = "Pull requests: write"
 _PERMANENT_REFUSAL = re.compile(
     r"(merges|merge commits|merge method) (are|is) not allowed|not authorized to push"
-    r"|must not contain merge commits",
+    r"|must not contain merge commits|can(no|.)t be rebased|must have (verified|valid) signatures",
     re.I,
 )
 _BEHIND = re.compile("not up to date|out of date", re.I)
@@ -71,6 +79,7 @@ class _GitHubEvent(Identified):
 class _GitHubReview(Identified):
     user: User | None
     body: str | None
+    state: str
     # None while the review is its author's draft.
     submitted_at: AwareDatetime | None = None
 
@@ -80,6 +89,13 @@ class _GitHubLineComment(CommentJson):
     path: str
     line: int | None = None
     original_line: int | None = None
+
+
+class _AllowedMethods(BaseModel):
+    # These are shown only to a token that may write.
+    allow_merge_commit: bool = True
+    allow_squash_merge: bool = True
+    allow_rebase_merge: bool = True
 
 
 class _Merge(BaseModel):
@@ -129,6 +145,10 @@ def _is_hosted_by_github(host: str) -> bool:
     return host == "github.com" or host.endswith(".ghe.com")
 
 
+def _has_queue(rules: list[Rule]) -> bool:
+    return any(rule.type == "merge_queue" for rule in rules)
+
+
 class GitHub(GitHubStyleAdapter):
     """The `Forge` adapter for one repository on GitHub."""
 
@@ -137,6 +157,7 @@ class GitHub(GitHubStyleAdapter):
     def __init__(self, transport: Transport, repo: str) -> None:
         super().__init__(transport, repo)
         self._checks = GitHubChecks(transport, self._root)
+        self._queue = GitHubQueue(transport, self._root)
 
     def login(self) -> str:
         if self._login is None:
@@ -157,7 +178,8 @@ class GitHub(GitHubStyleAdapter):
         return [shape.pull() for shape in self._open_pulls()]
 
     def pull(self, number: int) -> Pull:
-        return self._pull(number).pull()
+        shape = self._pull(number)
+        return replace(shape.pull(), unstable=shape.mergeable_state == "unstable")
 
     def latest_pull(self, branch: str, base: str) -> Pull | None:
         head = f"{self._owner}:{branch}"
@@ -211,6 +233,15 @@ class GitHub(GitHubStyleAdapter):
                 )
         return sorted(found, key=lambda comment: comment.updated_at)
 
+    def change_requests(self, number: int) -> list[ChangeRequest]:
+        latest = {
+            login_of(review.user): review
+            for review in self._list(f"/pulls/{number}/reviews", list[_GitHubReview])
+            if review.state in ("APPROVED", "CHANGES_REQUESTED", "DISMISSED")
+        }
+        standing = ((r.id, who) for who, r in latest.items() if r.state == "CHANGES_REQUESTED")
+        return [ChangeRequest(*each) for each in sorted(standing)]
+
     def ensure_labels(self, labels: list[Label]) -> None:
         known = {shape.name.casefold() for shape in self._list("/labels", list[LabelJson])}
         for label in labels:
@@ -261,21 +292,49 @@ class GitHub(GitHubStyleAdapter):
         path = f"{self._root}/statuses/{segment(commit)}"
         self._send("POST", path, "Commit statuses: write", fields).read(Identified)
 
+    def can_set_statuses(self) -> bool:
+        # The right is checked first, and then that the commit exists, which this one does not.
+        path, fields = f"{self._root}/statuses/{'0' * 40}", {"state": "pending"}
+        reply = self._send("POST", path, "Commit statuses: write", fields, expect=[403, 404, 422])
+        return reply.status not in (403, 404)
+
+    def checks(self, commit: str) -> list[Check]:
+        return self._checks.reported(commit)
+
+    def check_output(self, commit: str, check: Check) -> CheckOutput:
+        return self._checks.output(check)
+
+    def requires_check(self, base: str, name: str) -> bool:
+        return self._checks.is_required(base, name)
+
+    def merge_rules(self, base: str) -> MergeRules:
+        shape = self._send("GET", self._root, _READ).read(_AllowedMethods)
+        allowed: dict[MergeMethod, bool] = {
+            "merge": shape.allow_merge_commit,
+            "squash": shape.allow_squash_merge,
+            "rebase": shape.allow_rebase_merge,
+        }
+        return self._checks.merge_rules(base, [method for method, on in allowed.items() if on])
+
     def required_checks(self, commit: str, base: str) -> dict[str, CheckState]:
         return self._checks.required(commit, base)
 
     def requires_up_to_date(self, number: int) -> bool | None:
         shape = self._pull(number)
         rules = self._checks.rules(shape.base.ref)
-        if any(rule.type == "merge_queue" for rule in rules):
+        if _has_queue(rules):
             return False
         # Classic protection shows only in this state, and `blocked` takes precedence over it.
         return shape.mergeable_state == "behind" or any(rule.is_strict for rule in rules) or None
 
     def merge(
         self, number: int, commit: str, method: MergeMethod, title: str, message: str
-    ) -> PullMerged | PullNotMerged:
-        if obstacle := self._obstacle(self._pull(number), commit):
+    ) -> PullMerged | PullQueued | PullNotMerged:
+        shape = self._pull(number)
+        is_as_approved = shape.state == "open" and shape.head.sha == commit
+        if is_as_approved and _has_queue(self._checks.rules(shape.base.ref)):
+            return self._queue.enter(number, commit)
+        if obstacle := self._obstacle(shape, commit):
             return PullNotMerged(obstacle, behind=obstacle == _OBSTACLES["behind"])
         fields = {
             "sha": commit,
@@ -289,6 +348,9 @@ class GitHub(GitHubStyleAdapter):
             return PullNotMerged(str(reply.error(permission)), permanent=True)
         if reply.status >= 400:
             reason = reply.message or f"{reply.summary}."
+            # A queue that classic protection requires shows nowhere else.
+            if "merge queue" in reason.lower():
+                return self._queue.enter(number, commit)
             return PullNotMerged(
                 reason,
                 permanent=bool(_PERMANENT_REFUSAL.search(reason)),
@@ -296,6 +358,12 @@ class GitHub(GitHubStyleAdapter):
             )
         result = reply.read(_Merge)
         return PullMerged(result.sha) if result.merged else PullNotMerged(result.message)
+
+    def queue_state(self, number: int, entry: PullQueued) -> QueueState:
+        return self._queue.state(number, entry)
+
+    def queue_commits(self) -> dict[str, str]:
+        return self._queue.commits()
 
     def _obstacle(self, shape: _GitHubPull, commit: str) -> str | None:
         """Return why the pull request may not be merged now, or None if it may.
@@ -307,8 +375,6 @@ class GitHub(GitHubStyleAdapter):
             return f"The pull request is already {shape.pull().state}."
         if shape.head.sha != commit:
             return f"The head of the pull request is {shape.head.sha[:12]}, not {commit[:12]}."
-        if any(rule.type == "merge_queue" for rule in self._checks.rules(shape.base.ref)):
-            return f"Changes to {shape.base.ref} must be made through its merge queue."
         if shape.mergeable_state != "blocked":
             return _OBSTACLES.get("draft" if shape.draft else shape.mergeable_state)
         checks = self.required_checks(commit, shape.base.ref)

@@ -5,7 +5,7 @@ the repository are wrong. No error contains the token.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 from coordinator.domain.errors import CouldNotRun
@@ -34,6 +34,8 @@ class Pull:
     updated_at: float
     merge_commit: str | None = None
     merged_by: str | None = None
+    # The forge says that a check which is not required has not passed. A listing does not say so.
+    unstable: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,85 @@ class CommitStatus:
 
 
 @dataclass(frozen=True)
+class Check:
+    """The latest report of one check on a commit. One that was cancelled is pending."""
+
+    name: str
+    state: CheckState
+    # The name without the event that started it, which is the same on a pull request and its base.
+    job: str
+    description: str = ""
+    # How the adapter finds its output.
+    reference: str = ""
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """A failure that a check reports at a line of a file."""
+
+    file: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True)
+class CheckOutput:
+    """The end of a check's log, and its annotations. Anyone's text may be in them."""
+
+    log: str = ""
+    annotations: tuple[Annotation, ...] = ()
+
+
+@dataclass(frozen=True)
+class ChangeRequest:
+    """A review that requests changes, which its author has not replaced and nobody dismissed."""
+
+    id: int
+    author: str
+
+
+@dataclass(frozen=True)
+class MergeRules:
+    """What a repository demands of a merge into one branch, as far as the token can see."""
+
+    methods: tuple[MergeMethod, ...]
+    linear_history: bool = False
+    signatures: bool = False
+    queue: bool = False
+
+    def working_methods(self, *, signed: bool) -> list[MergeMethod]:
+        """Return the allowed methods that meet the other rules, for commits that are `signed`.
+
+        The forge signs a merge commit and a squash, but not the commits of a rebase.
+        """
+        verified = ("merge", "squash") if signed else ("squash",)
+        return [
+            method
+            for method in self.methods
+            if not (self.linear_history and method == "merge")
+            if not (self.signatures and method not in verified)
+        ]
+
+
+@dataclass(frozen=True)
+class PullQueued:
+    """The forge was asked to add the pull request to its merge queue."""
+
+    # The id of that request, if the forge works on it in the background.
+    request: str | None
+    # The last queue event before it. Only a later one is about this request.
+    last_event: int
+
+
+@dataclass(frozen=True)
+class QueueState:
+    """What has become of a `PullQueued`. `detail` is why it was refused, or who removed it."""
+
+    stage: Literal["requested", "queued", "refused", "removed"]
+    detail: str = ""
+
+
+@dataclass(frozen=True)
 class PullMerged:
     """The forge merged the pull request, as `commit`."""
 
@@ -149,6 +230,9 @@ class Forge(Protocol):
     def review_comments(self, number: int) -> list[Comment]:
         """Return the texts of submitted reviews, and their comments on lines."""
 
+    def change_requests(self, number: int) -> list[ChangeRequest]:
+        """Return the reviews that request changes and still stand, oldest first."""
+
     def add_comment(self, number: int, body: str) -> Comment:
         """Add a comment to the conversation, and return it."""
 
@@ -170,6 +254,21 @@ class Forge(Protocol):
     def set_status(self, commit: str, status: CommitStatus) -> None:
         """Set a status on a commit."""
 
+    def can_set_statuses(self) -> bool:
+        """Return whether the token may set a status. None is set."""
+
+    def checks(self, commit: str) -> list[Check]:
+        """Return every check that has reported on `commit`, required or not."""
+
+    def check_output(self, commit: str, check: Check) -> CheckOutput:
+        """Return as much of the output of a check on `commit` as the token can read."""
+
+    def requires_check(self, base: str, name: str) -> bool:
+        """Return whether a merge into `base` needs the check `name`."""
+
+    def merge_rules(self, base: str) -> MergeRules:
+        """Return what a merge into `base` has to be like."""
+
     def required_checks(self, commit: str, base: str) -> dict[str, CheckState]:
         """Return the state of each check that `base` requires. One not yet reported is pending."""
 
@@ -181,8 +280,14 @@ class Forge(Protocol):
 
     def merge(
         self, number: int, commit: str, method: MergeMethod, title: str, message: str
-    ) -> PullMerged | PullNotMerged:
-        """Merge only if the head is `commit`, and never by overriding protection."""
+    ) -> PullMerged | PullQueued | PullNotMerged:
+        """Merge or queue only if the head is `commit`, and never by overriding protection."""
+
+    def queue_state(self, number: int, entry: PullQueued) -> QueueState:
+        """Return what has become of a pull request that `merge` has queued."""
+
+    def queue_commits(self) -> dict[str, str]:
+        """Return the commits that merge queues are checking, each with its base branch."""
 
     def close(self) -> None:
         """Close the adapter's connections."""

@@ -12,8 +12,10 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from coordinator.domain.errors import CouldNotRun
+from coordinator.forge.downloads import read_tail
 from coordinator.forge.interface import Unavailable
 from coordinator.forge.rate_limit import RateLimit
+from coordinator.forge.tokens import TokenSource
 
 T = TypeVar("T")
 
@@ -123,14 +125,14 @@ class ETagCache:
 class Transport:
     """An HTTP client for one forge's API, which is safe to share between threads.
 
-    It never repeats a request, since a write may have taken effect.
+    It repeats a request only if its token was refused, since any other write may have taken effect.
     """
 
     def __init__(
         self,
         name: str,
         api: str,
-        token: str,
+        token: TokenSource,
         headers: Mapping[str, str],
         clock: Callable[[], float],
     ) -> None:
@@ -139,8 +141,8 @@ class Transport:
         self._token = token
         self._limit = RateLimit(clock)
         self._etags = ETagCache()
-        own = {"Authorization": f"Bearer {token}", "User-Agent": "ailang-coordinator"}
-        self._client = httpx.Client(headers={**headers, **own}, timeout=TIMEOUT)
+        self._headers = {**headers, "User-Agent": "ailang-coordinator"}
+        self._client = httpx.Client(headers=self._headers, timeout=TIMEOUT)
 
     def close(self) -> None:
         self._client.close()
@@ -163,7 +165,10 @@ class Transport:
         """
         url = self.url(target) if isinstance(target, str) else target
         for _ in range(_REDIRECTS):
-            reply = self._exchange(method, url, body)
+            token = self._token.current()
+            reply = self._exchange(method, url, body, token)
+            if reply.status == 401 and self._token.renew(token):
+                reply = self._exchange(method, url, body, self._token.current())
             if reply.status in (301, 302, 307, 308) and "location" in reply.response.headers:
                 # The method stays: a write turned into a read would seem to have succeeded.
                 url = self.follow(url, reply.response.headers["location"])
@@ -173,6 +178,11 @@ class Transport:
                 raise reply.error(permission)
         raise Unavailable(f"{self._name} redirects {method} requests without end.")
 
+    def read_log(self, path: str) -> str:
+        """Return the end of the log at a path in the API, or nothing if it cannot be had."""
+        authorization = {"Authorization": f"Bearer {self._token.current()}"}
+        return read_tail(self.url(path), self._headers | authorization)
+
     def follow(self, origin: httpx.URL, link: str) -> httpx.URL:
         """Return the URL of a link or redirect. Raises if it leads to another origin."""
         try:
@@ -180,7 +190,7 @@ class Transport:
         except (httpx.InvalidURL, ValueError):
             raise Unavailable(f"{self._name} sent a link that is not an address.") from None
         if (url.scheme, url.netloc, url.userinfo) != (origin.scheme, origin.netloc, b""):
-            elsewhere = self._clean(f"{url.scheme}://{url.netloc.decode()}")
+            elsewhere = _clean(f"{url.scheme}://{url.netloc.decode()}", self._token.current())
             raise CouldNotRun(
                 f"{self._name} at {self._api} points to {elsewhere}, where the token is not sent."
                 " If the forge is there, change its url in the configuration.",
@@ -188,18 +198,19 @@ class Transport:
             )
         return url
 
-    def _exchange(self, method: str, url: httpx.URL, body: object) -> ForgeReply:
+    def _exchange(self, method: str, url: httpx.URL, body: object, token: str) -> ForgeReply:
         if until := self._limit.until():
             raise Unavailable(f"{self._name} has asked us to wait (rate limit).", until=until)
         if self._client.is_closed:
             raise Unavailable(f"The connection to {self._name} was closed.")
         cached = self._etags.find(str(url)) if method == "GET" else None
         headers = {"If-None-Match": cached.etag} if cached else {}
-        request = self._clean(f"{method} {url.path}")
+        headers["Authorization"] = f"Bearer {token}"
+        request = _clean(f"{method} {url.path}", token)
         try:
             response = self._client.request(method, url, json=body, headers=headers)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            cause = self._clean(str(error)) or type(error).__name__
+            cause = _clean(str(error), token) or type(error).__name__
             raise Unavailable(
                 f"{self._name} at {url.netloc.decode()} did not answer {request}: {cause}"
             ) from None
@@ -210,11 +221,12 @@ class Transport:
             return ForgeReply(200, "", summary, cached.response, unchanged=True)
         if method == "GET" and response.status_code < 500:
             self._etags.store(str(url), response)
-        message = self._clean(_error_message(response)) if response.is_error else ""
+        message = _clean(_error_message(response), token) if response.is_error else ""
         return ForgeReply(response.status_code, message, summary, response, unchanged=False)
 
-    def _clean(self, text: str) -> str:
-        return " ".join(text.replace(self._token, "[token]").split())[:500]
+
+def _clean(text: str, token: str) -> str:
+    return " ".join(text.replace(token, "[token]").split())[:500]
 
 
 def _error_message(response: httpx.Response) -> str:

@@ -4,12 +4,16 @@
 """
 
 import re
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
+from coordinator.domain.documents import printable, shorten
 from coordinator.domain.errors import BadInput, CouldNotRun
+from coordinator.domain.urls import without_credentials
 from coordinator.repo.mirror import TAGS, Mirror
-from coordinator.repo.repository import GitError
+from coordinator.repo.repository import GitError, GitResult
 from coordinator.repo.workspace import Workspace
 
 # The forge's branches as they were last fetched.
@@ -18,9 +22,14 @@ _THEIRS = "refs/ailang/forge"
 _UNPUSHED = "refs/ailang/unpushed"
 # What the forge had when the branch first got ahead of it. Absent if it had no such branch.
 _FROM = "refs/ailang/unpushed-from"
-_REFUSED = re.compile(
-    r"Authentication failed|could not read Username|error: 40[134]|not found|Permission"
+# The last form is that of Git LFS.
+_BAD_TOKEN = re.compile(
+    r"Authentication (failed|required)|could not read Username|error: 401|credentials for \S+ not"
 )
+_REFUSED = re.compile(rf"{_BAD_TOKEN.pattern}|error: 40[34]|not found|Permission")
+# A rule or a hook said no. Other rejections, such as of a locked ref, pass by themselves.
+_DECLINED = re.compile(r"\[remote rejected\] .*? \((.*(?:declined|refusing to allow).*)\)")
+_SERVER_FAULT = re.compile("Internal Server Error", re.I)
 
 
 def authorizing(url: str, header: str) -> dict[str, str]:
@@ -36,18 +45,57 @@ def authorizing(url: str, header: str) -> dict[str, str]:
     return env
 
 
+@dataclass(frozen=True)
+class GitAccess:
+    """How git shows a forge's token, which may expire, to one repository."""
+
+    url: str
+    # Returns the value of the Authorization header for a token.
+    header: Callable[[str], str]
+    current_token: Callable[[], str]
+    # Replaces a token that was refused, and returns whether there is another.
+    renew_token: Callable[[str], bool]
+
+    def env(self) -> dict[str, str]:
+        """Return the variables that give git the current token."""
+        return authorizing(self.url, self.header(self.current_token()))
+
+    def renewed(self, refused: Mapping[str, str]) -> dict[str, str] | None:
+        """Return the variables `refused` with another token, or None if there is no other."""
+        if f"http.{self.url}.extraHeader" not in refused.values():
+            return None
+        token = self.current_token()
+        is_current = authorizing(self.url, self.header(token)).items() <= refused.items()
+        return None if is_current and not self.renew_token(token) else {**refused, **self.env()}
+
+
 class ForgeMirror(Mirror):
     """A mirror of a forge's repository, in which a branch can move before it is pushed."""
 
     _remote_heads = _THEIRS
 
     def __init__(
-        self, path: Path, url: str, env: dict[str, str], folder: Workspace | None, *, shared: bool
+        self, path: Path, url: str, access: GitAccess, folder: Workspace | None, *, shared: bool
     ) -> None:
         """`folder` is the user's checkout. It is only read, mainly for uncommitted documents."""
-        super().__init__(path, url, env, shared=shared)
+        super().__init__(path, url, shared=shared)
+        self._access = access
         self._folder = folder
         self.work_tree = folder.path if folder else path
+
+    @property
+    def _env(self) -> dict[str, str]:
+        return super()._env | self._access.env()
+
+    def attempt(
+        self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
+    ) -> GitResult:
+        """Run git, and once more with a new token if the forge refuses the one in `env`."""
+        outcome = super().attempt(*args, stdin=stdin, env=env)
+        is_refused = outcome.status != 0 and _BAD_TOKEN.search(outcome.errors)
+        if env and is_refused and (renewed := self._access.renewed(env)):
+            return super().attempt(*args, stdin=stdin, env=renewed)
+        return outcome
 
     def working_copy(self, path: str) -> str | None:
         return self._folder.working_copy(path) if self._folder else None
@@ -56,8 +104,8 @@ class ForgeMirror(Mirror):
         with self._locked():
             try:
                 self._fetch(_THEIRS)
-            except GitError as error:
-                problem = self._explain(error)
+            except CouldNotRun as error:
+                problem = self._explain(error) if isinstance(error, GitError) else error
                 # Another machine may have pushed what this one needs.
                 strictly = strictly or self._shared
                 if strictly or problem.permanent or not (self._has_branches() or self._seed()):
@@ -73,6 +121,17 @@ class ForgeMirror(Mirror):
                 permanent=True,
             )
         return GitError(f"{self.name} is out of reach. {error}")
+
+    def _push_error(self, branch: str, outcome: GitResult) -> GitError:
+        """Return a failed push as permanent, in the forge's words, if a rule or a right bars it."""
+        declined = _DECLINED.search(outcome.errors)
+        is_forbidden = _BAD_TOKEN.search(outcome.errors) or "error: 403" in outcome.errors
+        if not (declined or is_forbidden) or _SERVER_FAULT.search(outcome.errors):
+            return super()._push_error(branch, outcome)
+        said = re.findall(r"^remote:(.*)", outcome.errors, re.MULTILINE)
+        words = " ".join([*said, f"({declined[1]})"]) if declined else outcome.errors
+        words = shorten(without_credentials(printable(words)), 1000)
+        return GitError(f"The forge rejects the push of {branch}: {words}", permanent=True)
 
     def _has_branches(self) -> bool:
         return (self.path / "HEAD").exists() and bool(self._under(_THEIRS))
@@ -150,6 +209,8 @@ class ForgeMirror(Mirror):
                 try:
                     self._push(branch, self._under(_THEIRS).get(branch), ours)
                 except GitError as error:
+                    if error.permanent:
+                        raise
                     raise GitError(f"{branch} is not pushed yet. {error}") from None
                 done = (f"delete {prefix}/{branch}" for prefix in (_UNPUSHED, _FROM))
                 self._update([f"update {_THEIRS}/{branch} {ours}", *done])
@@ -161,6 +222,18 @@ class ForgeMirror(Mirror):
             self.run("push", "-q", "--dry-run", "--force", "--", self._url, trial, env=self._env)
         except GitError as error:
             raise self._explain(error) from None
+
+    def fetch_pull(self, number: int) -> None:
+        """Fetch the commits of a pull request, which may be from a fork. No ref keeps them."""
+        ref = f"refs/pull/{number}/head"
+        with self._locked():
+            self.run("fetch", "-q", "--no-tags", "--", self._url, ref, env=self._env)
+
+    def reachable(self, tips: Iterable[str], without: Iterable[str]) -> set[str]:
+        """Return the commits of `tips` that those of `without` lack. Unknown ones are skipped."""
+        lines = "".join(f"{line}\n" for line in (*tips, *(f"^{each}" for each in without)))
+        listed = self.run("rev-list", "--ignore-missing", "--stdin", stdin=lines.encode())
+        return set(listed.text.split())
 
     def adopt(self, branch: str, sprint_id: str, seen: tuple[str, ...]) -> None:
         """Push what an executor committed on `branch` in the user's checkout, if it is ahead."""

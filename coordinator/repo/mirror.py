@@ -4,14 +4,14 @@ import fcntl
 import hashlib
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from coordinator.domain.urls import without_credentials
 from coordinator.repo import lfs, ref_case
 from coordinator.repo.git_version import require_git
-from coordinator.repo.repository import GitError, Remote
+from coordinator.repo.repository import GitError, GitResult, Remote
 from coordinator.repo.workspace import ARCHIVE, KEPT, Workspace
 
 # A server that has stopped answering must not keep the mirror locked for long.
@@ -36,15 +36,17 @@ class Mirror(Workspace):
     # Where the remote's branches are, as they were last seen.
     _remote_heads = "refs/heads"
 
-    def __init__(
-        self, path: Path, url: str, env: Mapping[str, str] | None = None, *, shared: bool = False
-    ) -> None:
+    def __init__(self, path: Path, url: str, *, shared: bool = False) -> None:
         """With `shared`, other machines have mirrors too, so kept commits are pushed for them."""
         super().__init__(path)
         self._url = url
         self._shared = shared
         self._archive_ref = _THEIR_ARCHIVE if shared else ARCHIVE
-        self._env = {**_STALL_TIMEOUT, **(env or {})}
+
+    @property
+    def _env(self) -> dict[str, str]:
+        """The variables of a git command that reaches the remote."""
+        return _STALL_TIMEOUT
 
     @property
     def name(self) -> str:
@@ -157,7 +159,12 @@ class Mirror(Workspace):
         ref = f"refs/heads/{branch}"
         self._upload_lfs_files(new)
         lease = f"--force-with-lease={ref}:{old or ''}"
-        self.run("push", "-q", lease, "--", self._url, f"{new}:{ref}", env=self._env)
+        outcome = self.attempt("push", "-q", lease, "--", self._url, f"{new}:{ref}", env=self._env)
+        if outcome.status != 0:
+            raise self._push_error(branch, outcome)
+
+    def _push_error(self, branch: str, outcome: GitResult) -> GitError:
+        return GitError(f"git push failed in {self.path}: {outcome.problem}")
 
     def _move(self, branch: str, old: str | None, new: str) -> None:
         with self._locked():

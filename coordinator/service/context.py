@@ -71,7 +71,8 @@ class Context:
         for forge in self.settings.forges.values():
             named += [forge.token_variable, forge.webhook_secret_env]
         named.append("AILANG_DATABASE_URL")
-        return [self.state.admin_token(), *(os.environ.get(name or "", "") for name in named)]
+        values = [os.environ.get(name or "", "") for name in named]
+        return [self.state.admin_token(), *values, *self.forges.printed_tokens()]
 
     def locate(self, route: Route) -> Workspace:
         """Return a sprint's workspace, without fetching."""

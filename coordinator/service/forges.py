@@ -1,6 +1,5 @@
-"""Connects to the configured forges, with the tokens in this process's environment."""
+"""Connects to the configured forges."""
 
-import os
 import threading
 from pathlib import Path
 
@@ -10,9 +9,10 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.sprint import ForgeAddress, Route
 from coordinator.forge.interface import Forge
 from coordinator.forge.registry import FORGES
-from coordinator.repo.forge_mirror import ForgeMirror, authorizing
+from coordinator.repo.forge_mirror import ForgeMirror, GitAccess
 from coordinator.repo.mirror import mirror_path
-from coordinator.repo.workspace import local_workspace
+from coordinator.repo.workspace import Workspace, local_workspace
+from coordinator.service.forge_tokens import ForgeToken
 from coordinator.store.database import Clock
 
 
@@ -27,6 +27,9 @@ class Forges:
         self._lock = threading.Lock()
         # One for each, since it remembers what it has read and how long it was told to wait.
         self._adapters: dict[ForgeAddress, Forge] = {}
+        self._tokens: dict[ForgeAddress, ForgeToken] = {}
+        # The forges whose webhooks have told of a pull request or a branch that is no sprint's.
+        self.with_other_changes: set[ForgeAddress] = set()
 
     def use(self, settings: Settings) -> None:
         """Switch to other settings, and keep the adapters that are open."""
@@ -46,14 +49,16 @@ class Forges:
             permanent=True,
         )
 
-    def _token(self, address: ForgeAddress) -> str:
-        variable = self.options(address).token_variable
-        if token := os.environ.get(variable):
-            return token
-        raise CouldNotRun(
-            f"The forge needs its token in {variable}. Set it where the coordinator starts.",
-            permanent=True,
-        )
+    def _token(self, address: ForgeAddress) -> ForgeToken:
+        """Return a forge's token source. Raises at once if its variable is not set."""
+        token = self._tokens.setdefault(address, ForgeToken(lambda: self.options(address)))
+        if not self.options(address).token_command:
+            token.current()
+        return token
+
+    def printed_tokens(self) -> list[str]:
+        """Return the tokens that a `token_command` has printed, so that they can be masked."""
+        return [token for source in list(self._tokens.values()) for token in source.printed]
 
     def adapter(self, address: ForgeAddress) -> Forge:
         """Return a forge's adapter, which is created on first use."""
@@ -68,13 +73,20 @@ class Forges:
         """Return the git mirror of a sprint's repository on its forge."""
         address, location = route.forge, route.workspace
         assert address and location
+        folder = None if is_url(location) else local_workspace(location)
+        remote = None if folder or location == address.home else location
+        return self.mirror_of(address, folder, remote)
+
+    def mirror_of(
+        self, address: ForgeAddress, folder: Workspace | None = None, remote: str | None = None
+    ) -> ForgeMirror:
+        """Return a forge's git mirror. It fetches from `remote`, or else from the forge's URL."""
         forge_type = FORGES[address.type]
         url = forge_type.git_url(address.url, address.repo)
-        env = authorizing(url, forge_type.git_header(self._token(address)))
+        token = self._token(address)
+        access = GitAccess(url, forge_type.git_header, token.current, token.renew)
         path = mirror_path(self._mirrors, f"forge {url}")
-        folder = None if is_url(location) else local_workspace(location)
-        remote = url if folder or location == address.home else location
-        return ForgeMirror(path, remote, env, folder, shared=self._shared)
+        return ForgeMirror(path, remote or url, access, folder, shared=self._shared)
 
     def close(self) -> None:
         with self._lock:

@@ -40,6 +40,8 @@ def handle_webhook(ctx: Context, kind: str, headers: Mapping[str, str], body: by
         if hint and hint.repo.casefold() == address.repo.casefold():
             concerned = _concerned(ctx, address, hint)
             request_sync(ctx, address, concerned)
+            if not concerned and (hint.numbers or hint.branches):
+                ctx.forges.with_other_changes.add(address)
             count += len(concerned)
     return count
 

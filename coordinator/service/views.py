@@ -58,6 +58,8 @@ class PullView(Value):
 
     number: int
     url: str
+    # The checks that fail on the sprint's commit, whether or not they are required.
+    red_checks: tuple[str, ...] = ()
 
 
 class SprintView(Value):
@@ -201,7 +203,11 @@ def _view(ctx: Context, tx: Transaction, record: sprints.SprintRecord) -> Sprint
         requests=sprint.rounds[-1].requests if sprint.rounds else (),
         waiting_for=waiting,
         waiting_on=waiting_on,
-        pull_request=PullView(number=pull.number, url=pull.url or "") if pull.number else None,
+        pull_request=PullView(
+            number=pull.number, url=pull.url or "", red_checks=pull.checks_on(sprint.commit).red
+        )
+        if pull.number
+        else None,
         publishing=row is not None and row.due_at is not None,
         publishing_problem=pull.problem,
         next_commands=wording.next_commands(sprint) if sprint.state in NEEDS_PERSON else [],

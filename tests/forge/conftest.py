@@ -52,3 +52,8 @@ def adapter_for():
 @pytest.fixture
 def team(world, project, forge, monkeypatch):
     return Team(world, project, forge, monkeypatch)
+
+
+@pytest.fixture
+def github_team(world, project, github, monkeypatch):
+    return Team(world, project, github, monkeypatch)

@@ -201,8 +201,10 @@ def test_work_that_breaks_on_the_merged_result_goes_back(team, world, forge):
     team.maintainer.label(number, APPROVED)
     world.work(1)
     world.publish()
-    assert world.standing() == ("implementing", 2) and "test_double.py" not in team.base_files()
-    assert forge.labels(number) == set()
+    assert world.standing() == ("implementing", 1) and "test_double.py" not in team.base_files()
+    assert world.sprint()["settling"] and world.sprint()["approval"] is None
+    # The approval is paused. It counts again if the repair leaves the sprint's lines alone.
+    assert forge.labels(number) == {APPROVED}
 
 
 @pytest.mark.slow

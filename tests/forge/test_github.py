@@ -103,10 +103,14 @@ def test_rulesets_and_check_runs_may_be_out_of_reach(github, adapter, head):
 
 
 @pytest.mark.parametrize(("who", "ruleset"), [("bot", False), ("bot", True), ("owner", True)])
-def test_a_merge_queue_is_not_jumped(github, adapter_for, head, who, ruleset):
+def test_a_merge_queue_is_entered_and_not_jumped(github, adapter_for, head, who, ruleset):
     github.protect("main", merge_queue=True, ruleset=ruleset)
-    refusal = merge(adapter_for(github, token=github.token_of(who)), head)
-    assert "merge queue" in refusal.reason and not refusal.permanent
+    adapter, main = adapter_for(github, token=github.token_of(who)), github.head("main")
+    entry = merge(adapter, head)
+    assert adapter.queue_state(1, entry).stage == "requested" and merge(adapter, head) == entry
+    (commit,) = github.advance_queue()
+    assert adapter.queue_state(1, entry).stage == "queued" and github.head("main") == main
+    assert adapter.queue_commits() == {commit: "main"}
 
 
 def test_an_admin_waits_until_github_knows_and_the_branch_is_up_to_date(

@@ -18,6 +18,8 @@ from coordinator.repo.workspace import Workspace
 from coordinator.store import reports
 
 STATUS_CONTEXT = "ailang/evaluation"
+# The description of the green status on a commit that is no sprint's.
+NOT_A_SPRINT = "Not a sprint's work, so it is not evaluated"
 
 
 def all_labels(route: Route) -> list[Label]:
@@ -67,7 +69,7 @@ def confirm_shown(sync: PullRequestSync, pull: Pull) -> None:
             sync.update(shown_step=step, shown_at=comment.updated_at)
 
 
-def _wanted_statuses(sprint: Sprint) -> dict[str, tuple[CheckState, str]]:
+def wanted_statuses(sprint: Sprint) -> dict[str, tuple[CheckState, str]]:
     """Return the state and the description of the status that each commit should have."""
     found: dict[str, tuple[CheckState, str]] = {}
     for outcome in sprint.rounds:
@@ -89,9 +91,20 @@ def _wanted_statuses(sprint: Sprint) -> dict[str, tuple[CheckState, str]]:
     return found
 
 
+def _was_exempted(sync: PullRequestSync, commit: str) -> bool:
+    """Return whether `commit` got a green status as someone's own, before it was the sprint's."""
+    return commit not in sync.record.statuses and any(
+        (check.name, check.description) == (STATUS_CONTEXT, NOT_A_SPRINT)
+        for check in sync.forge.checks(commit)
+    )
+
+
 def _set_statuses(sync: PullRequestSync, pull: Pull, workspace: Workspace) -> None:
     branch = f"refs/heads/{sync.sprint.branch}"
-    for commit, (state, description) in _wanted_statuses(sync.sprint).items():
+    wanted = wanted_statuses(sync.sprint)
+    if pull.state == "open" and pull.head not in wanted and _was_exempted(sync, pull.head):
+        wanted[pull.head] = ("pending", "Not judged yet")
+    for commit, (state, description) in wanted.items():
         shown = f"{state} {description}"
         # A commit that was rewritten away before it was pushed is unknown to the forge.
         if sync.record.statuses.get(commit) != shown and (
@@ -108,7 +121,8 @@ def _comment_body(sync: PullRequestSync) -> str:
     with sync.ctx.db.read() as tx:
         stored = reports.get(tx, sprint.sprint_id, sprint.spent) if sprint.spent else None
     report = Report.model_validate(stored) if stored else None
-    return pull_wording.verdict(sprint, report, sync.options.approvers)
+    checks = sync.record.checks_on(sprint.commit)
+    return pull_wording.verdict(sprint, report, sync.options.approvers, checks)
 
 
 def _write_comment(sync: PullRequestSync, pull: Pull) -> float | None:

@@ -1,21 +1,86 @@
-"""Reads the labels that people add to a pull request, and carries out what the label rules say."""
+"""Reads the labels and the reviews that people add to a pull request, and carries them out."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import assert_never
 
-from coordinator.domain import label_rules, pull_wording
+from coordinator.domain import events, label_rules, pull_wording
 from coordinator.domain.documents import printable
+from coordinator.domain.pull_record import PullRecord
 from coordinator.domain.report import Finding
-from coordinator.domain.sprint import REVISION_LABEL
-from coordinator.forge.interface import Comment, Pull, Unavailable
+from coordinator.domain.sprint import NEEDS_PERSON, REVISION_LABEL, Sprint, State
+from coordinator.forge.interface import ChangeRequest, Comment, Forge, Pull, Unavailable
 from coordinator.jobs.pulls.sync_state import PullRequestSync
 
 _LONGEST_COMMENT = 20_000
 
 
 def follow_labels(sync: PullRequestSync, pull: Pull, head: str | None) -> None:
-    """Apply the labels on `pull` to its sprint. `head` is the head of its branch in git."""
-    for action in label_rules.follow_labels(_read_facts(sync, pull, head)):
+    """Apply the reviews and labels on `pull` to its sprint. `head` is its branch's head in git."""
+    # Reviews come first, since a request for changes wins over an approval.
+    _follow_reviews(sync, pull.number)
+    facts = _without_repeated_request(sync, _read_facts(sync, pull, head))
+    for action in label_rules.follow_labels(facts):
         _carry_out(sync, pull.number, action)
+
+
+def takes_a_review(sprint: Sprint) -> bool:
+    """Return whether a request for changes takes effect now. Otherwise it waits for a verdict."""
+    return sprint.state in (*NEEDS_PERSON, State.MERGING) and not sprint.merge_issued
+
+
+def new_change_requests(
+    forge: Forge, record: PullRecord, approvers: Sequence[str]
+) -> list[ChangeRequest]:
+    """Return the approvers' standing requests for changes that have not been acted on."""
+    return [
+        request
+        for request in (forge.change_requests(record.number) if record.number else [])
+        if request.id not in record.reviews and label_rules.is_in(request.author, approvers)
+    ]
+
+
+def _follow_reviews(sync: PullRequestSync, number: int) -> None:
+    """Send the sprint back if an approver requests changes, as the revision label does."""
+    if not takes_a_review(sync.sprint):
+        return
+    if not (requests := new_change_requests(sync.forge, sync.record, sync.options.approvers)):
+        return
+    reviews = (*sync.record.reviews, *(request.id for request in requests))
+    # A forge takes no such review without a text, so with nothing new a label has sent it already.
+    if not (feedback := _new_feedback(sync, number)):
+        sync.update(reviews=reviews)
+        return
+    author = requests[-1].author
+    if sync.sprint.state is State.MERGING:
+        withdrawn = events.Withdrawn(f"{author} requests changes.")
+        sync.apply_event(withdrawn, label_rules.FORGE, sync.record.but(approving=None))
+    summary = "A review of the pull request requests changes."
+    sync.apply_event(
+        events.Rejected(author, summary, findings=tuple(feedback.values())),
+        author,
+        sync.record.but(
+            reviews=reviews,
+            reviewed_round=sync.sprint.spent,
+            forwarded=(*sync.record.forwarded, *feedback),
+        ),
+    )
+
+
+def _without_repeated_request(
+    sync: PullRequestSync, facts: label_rules.LabelFacts
+) -> label_rules.LabelFacts:
+    """Count a revision label as decided if it only repeats the review that began this round."""
+    added = [event for event in facts.history if label_rules.is_in(event.label, [REVISION_LABEL])]
+    is_repeated = (
+        label_rules.is_in(REVISION_LABEL, facts.labels)
+        and not (facts.feedback or takes_a_review(sync.sprint))
+        and sync.record.reviewed_round == sync.sprint.spent
+    )
+    if not (is_repeated and added and label_rules.is_in(added[-1].actor, facts.approvers)):
+        return facts
+    sync.update(decided={**sync.record.decided, REVISION_LABEL: added[-1].id})
+    return replace(facts, record=sync.record)
 
 
 def _read_facts(sync: PullRequestSync, pull: Pull, head: str | None) -> label_rules.LabelFacts:

@@ -13,6 +13,7 @@ from coordinator.domain.sprint import OPEN, State
 from coordinator.forge.interface import Pull
 from coordinator.jobs.pulls.display import confirm_shown, show_sprint
 from coordinator.jobs.pulls.label_commands import follow_labels
+from coordinator.jobs.pulls.red_checks import follow_checks
 from coordinator.jobs.pulls.stacked_pulls import follow_parent
 from coordinator.jobs.pulls.sync_state import LEASE, PullRequestSync, SprintChanged
 from coordinator.repo.forge_mirror import ForgeMirror
@@ -88,11 +89,12 @@ def _end_sync(
         if row is None or row.worker_id != worker_id:
             return
         due = row.due_at if row.marks != claimed.marks else None
-        data = row.data.but(problem=None, failures=0)
+        data = row.data.but(problem=None, failures=0, refused=False)
         if problem:
-            data = row.data.but(problem=str(problem), failures=row.data.failures + 1)
+            refused = row.data.refused or problem.permanent
+            data = data.but(problem=str(problem), failures=row.data.failures + 1, refused=refused)
             due = max(problem.until or 0, tx.now + _BACKOFF.after_failures(data.failures))
-            if data.failures == (1 if problem.permanent else _NOTIFY_AFTER):
+            if not row.data.refused and (refused or data.failures == _NOTIFY_AFTER):
                 title = f"The pull request of {row.sprint_id} is not up to date"
                 notices.notify_user(
                     tx, row.sprint_id, title, f"{problem} It is tried again by itself."
@@ -201,3 +203,4 @@ def _follow_pull(sync: PullRequestSync, pull: Pull, mirror: ForgeMirror) -> None
     if sync.sprint.state in OPEN and not sync.sprint.merge_issued:
         confirm_shown(sync, pull)
         follow_labels(sync, pull, mirror.heads().get(branch))
+        follow_checks(sync, pull, mirror)

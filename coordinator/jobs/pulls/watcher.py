@@ -5,6 +5,8 @@ from contextlib import ExitStack, suppress
 
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.sprint import ForgeAddress
+from coordinator.jobs.pulls.other_commits import OtherCommits
+from coordinator.jobs.pulls.quiet_changes import QuietChanges
 from coordinator.jobs.pulls.sync import fingerprint, try_sync
 from coordinator.jobs.scheduler import Scheduler
 from coordinator.service import hints
@@ -25,6 +27,8 @@ class PullWatcher:
         self._forge = forge
         self._closing = False
         self._next_poll = 0.0
+        self._quiet_changes = QuietChanges(ctx, forge)
+        self._other_commits = OtherCommits(ctx, forge)
         self._cleanup = ExitStack()
 
     def schedule(self, scheduler: Scheduler) -> None:
@@ -43,10 +47,13 @@ class PullWatcher:
     def run_due(self) -> float:
         """Poll and sync what is due, and return the seconds until more is due."""
         ctx = self._ctx
-        if ctx.db.clock() >= self._next_poll:
+        is_time = ctx.db.clock() >= self._next_poll
+        if is_time:
             self._next_poll = ctx.db.clock() + ctx.forges.options(self._forge).poll_interval
+        if is_time or self._forge in ctx.forges.with_other_changes:
+            ctx.forges.with_other_changes.discard(self._forge)
             try:
-                self._poll()
+                self._poll(in_full=is_time)
             except CouldNotRun as error:
                 logger.warning("Cannot poll %s: %s", self._forge.repo, error)
         with ctx.db.read() as tx:
@@ -58,13 +65,16 @@ class PullWatcher:
         later = [row.due_at for row in rows if row.due_at and row.due_at > tx.now]
         return max(0, min(self._next_poll, tx.now + _LONGEST_SLEEP, *later) - ctx.db.clock())
 
-    def _poll(self) -> None:
+    def _poll(self, *, in_full: bool) -> None:
         """Mark the pull requests that changed, with one listing however many sprints are open."""
         with self._ctx.db.read() as tx:
             rows = [row for row in pull_records.of_open_sprints(tx, self._forge) if row.data.number]
-        if not rows:
-            return
         pulls = self._ctx.forges.adapter(self._forge).open_pulls()
         seen = {pull.number: fingerprint(pull) for pull in pulls}
         changed = [row.sprint_id for row in rows if seen.get(row.data.number or 0) != row.data.seen]
         hints.request_sync(self._ctx, self._forge, changed)
+        try:
+            self._other_commits.poll(pulls, {row.data.number for row in rows})
+        finally:
+            if in_full:
+                self._quiet_changes.poll([row for row in rows if row.sprint_id not in changed])

@@ -1,6 +1,7 @@
 """The fake GitHub's real git repository."""
 
 import os
+import shlex
 import subprocess
 
 from tests.support import toolchains
@@ -54,6 +55,13 @@ class BareRepository:
             "#!/bin/sh\nrefuse() { echo 'GH006: Protected branch update failed' >&2; exit 1; }\n"
             + tests
         )
+        hook.chmod(0o755)
+
+    def decline_pushes(self, words):
+        """Have a hook decline every push with `words`, as a ruleset does. None ends that."""
+        hook = self.path / "hooks/pre-receive"
+        refusal = f"echo {shlex.quote(words)} >&2\nexit 1\n" if words else ""
+        hook.write_text(f"#!/bin/sh\n{refusal}")
         hook.chmod(0o755)
 
     def contains(self, tip, commit):

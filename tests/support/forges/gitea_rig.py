@@ -60,6 +60,12 @@ class GiteaRig(Rig):
     def token_of(self, name):
         return self.server.tokens[name]
 
+    def issue_token(self):
+        return self.server.issue_token("bot")
+
+    def expire(self, token):
+        self.server.delete_token(token)
+
     def head(self, branch):
         command = ["git", "--git-dir", self._folder, "rev-parse", "-q", "--verify"]
         done = subprocess.run([*command, f"refs/heads/{branch}"], capture_output=True, text=True)
@@ -79,6 +85,9 @@ class GiteaRig(Rig):
         names = {"merge": "merge_commits", "squash": "squash_merge", "rebase": "rebase"}
         allowed = {f"allow_{name}": method in methods for method, name in names.items()}
         self.call("owner", "PATCH", "", {"has_pull_requests": True, **allowed})
+
+    def enable_actions(self):
+        self.call("owner", "PATCH", "", {"has_actions": True})
 
     def rename(self, name):
         fields = {"name": f"{name}-{next(_NUMBERS)}"}

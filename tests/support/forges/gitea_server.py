@@ -20,6 +20,7 @@ ORGANISATION = "acme"
 # Low, so that a few items already need paging.
 PAGE_CAP = 5
 _SCOPES = ["write:repository", "write:issue", "read:user", "read:organization"]
+_UNITS = ["repo.code", "repo.issues", "repo.pulls", "repo.actions"]
 _SETTINGS = """\
 RUN_MODE = prod
 WORK_PATH = {folder}
@@ -38,6 +39,7 @@ SQLITE_TIMEOUT = 20000
 [repository]
 ROOT = {folder}/repositories
 DEFAULT_BRANCH = main
+DEFAULT_REPO_UNITS = repo.code,repo.issues,repo.pulls
 [security]
 INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2$2$16
@@ -54,7 +56,7 @@ ISSUE_INDEXER_TYPE = db
 DISABLE_GRAVATAR = true
 ENABLE_FEDERATED_AVATAR = false
 [actions]
-ENABLED = false
+ENABLED = true
 [cron.update_checker]
 ENABLED = false
 [log]
@@ -68,6 +70,7 @@ class GiteaServer:
     def __init__(self):
         program = installed.need("gitea")
         self._process = None
+        self._deletions = {}
         self._client = httpx.Client(timeout=60, trust_env=False)
         # Gitea refuses to run as root, and another user may not be able to read the checkout or
         # pytest's folders.
@@ -137,32 +140,37 @@ class GiteaServer:
             return False
 
     def _populate(self):
-        password = secrets.token_hex(12)
+        password = self._password = secrets.token_hex(12)
         create = ["admin", "user", "create", "--admin", "--must-change-password=false"]
         owner = ["--username=owner", "--email=owner@example.com", f"--password={password}"]
         done = subprocess.run(
             [*self._command, *create, *owner], capture_output=True, **self._launch
         )
         assert done.returncode == 0, done.stdout + done.stderr
-        self.tokens = {"owner": self._token("owner", password, ["all"])}
+        self.tokens = {"owner": self.issue_token("owner", ["all"])}
         self.call("owner", "POST", "/orgs", {"username": ORGANISATION})
         for right, names in (("write", PEOPLE), ("read", ["reader"])):
             fields = {
                 "name": right,
                 "permission": right,
                 "includes_all_repositories": True,
-                "units_map": dict.fromkeys(["repo.code", "repo.issues", "repo.pulls"], right),
+                "units_map": dict.fromkeys(_UNITS, right),
             }
             team = self.call("owner", "POST", f"/orgs/{ORGANISATION}/teams", fields)
             for name in names:
                 user = {"username": name, "email": f"{name}@example.com", "password": password}
                 self.call("owner", "POST", "/admin/users", user | {"must_change_password": False})
                 self.call("owner", "PUT", f"/teams/{team['id']}/members/{name}")
-                self.tokens[name] = self._token(name, password, _SCOPES)
+                self.tokens[name] = self.issue_token(name)
 
-    def _token(self, name, password, scopes):
-        url = f"{self.url}/api/v1/users/{name}/tokens"
-        response = self._client.post(
-            url, json={"name": "t", "scopes": scopes}, auth=(name, password)
-        )
-        return response.raise_for_status().json()["sha1"]
+    def issue_token(self, name, scopes=_SCOPES):
+        url, fields = f"{self.url}/api/v1/users/{name}/tokens", {"name": f"t{secrets.token_hex(4)}"}
+        login = (name, self._password)
+        made = self._client.post(url, json=fields | {"scopes": scopes}, auth=login)
+        token = made.raise_for_status().json()
+        self._deletions[token["sha1"]] = (f"{url}/{token['id']}", login)
+        return token["sha1"]
+
+    def delete_token(self, token):
+        url, login = self._deletions.pop(token)
+        self._client.delete(url, auth=login).raise_for_status()

@@ -36,6 +36,9 @@ class Operations:
         self.values = values
         self.query = query
         self.body = body
+        # An operation sets these if its reply is not a plain success.
+        self.status = None
+        self.headers = {}
 
     @property
     def _pull(self):
@@ -59,7 +62,11 @@ class Operations:
         return user(self.who) | {"user_view_type": "private", "business_plus": False}
 
     def repos_get(self):
-        return {"permissions": {"admin": False, "pull": True, "push": self.who != "reader"}}
+        names = {"merge": "merge_commit", "squash": "squash_merge", "rebase": "rebase_merge"}
+        allowed = {f"allow_{name}": m in self.repository.methods for m, name in names.items()}
+        writes = self.who != "reader"
+        rights = {"admin": False, "pull": True, "push": writes}
+        return {"permissions": rights} | (allowed if writes else {})
 
     def issues_list_assignees(self):
         return [user(name) for name in PEOPLE]
@@ -97,6 +104,31 @@ class Operations:
         method, message = self.body.get("merge_method", "merge"), "\n\n".join(parts)
         commit = self.repository.merge(self.who, self._pull, method, self.body.get("sha"), message)
         return {"sha": commit, "merged": True, "message": "Pull Request successfully merged"}
+
+    def pulls_merge_async(self):
+        assert (self.body["merge_action"], self.body["bypass_rules"]) == ("merge_queue", False)
+        self.status, result = self.repository.queue.request(self.who, self._pull, self.body["sha"])
+        return result
+
+    def pulls_get_merge_async_result(self):
+        if self.values["uuid"] not in self.repository.queue.results:
+            raise Refusal(404, "Not Found")
+        return self.repository.queue.results[self.values["uuid"]]
+
+    def git_list_matching_refs(self):
+        return [
+            {"ref": f"refs/heads/{name}", "object": {"sha": commit}}
+            for name, commit in self.repository.branches.items()
+            if f"heads/{name}".startswith(self.values["ref"])
+        ]
+
+    def checks_list_annotations(self):
+        return self.repository.annotations.get(int(self.values["check_run_id"]), [])
+
+    def actions_download_job_logs_for_workflow_run(self):
+        if not (link := self.repository.log_links.get(int(self.values["job_id"]))):
+            raise Refusal(404, "Not Found")
+        self.status, self.headers = 302, {"location": link}
 
     def pulls_list_reviews(self):
         return self._visible(self._pull.reviews, "id")
@@ -174,6 +206,7 @@ class Operations:
         for protection in self._protections(ruleset=True):
             if protection.merge_queue:
                 rules.append({"type": "merge_queue"})
+            rules += [{"type": name} for name in protection.rules]
             if protection.reviews:
                 rules.append({"type": "pull_request"})
             if protection.checks:

@@ -12,7 +12,8 @@ import httpx
 
 from tests.support.forges.github_operations import show_pull
 from tests.support.forges.github_server import GitHubServer
-from tests.support.forges.github_state import Protection, Pull, Repository, now, user
+from tests.support.forges.github_state import ACTIONS_APP, Protection, Pull, Repository, now, user
+from tests.support.forges.proxy import ForgeProxy, Response
 from tests.support.forges.rig import Person, Rig, SeenComment, SeenPull, SeenStatus
 
 _VERDICTS = {
@@ -41,6 +42,9 @@ class GitHubRig(Rig):
         self.repository = Repository("acme/widgets", folder, self._announce)
         self.server = GitHubServer(self.repository)
         self._hooks = []
+        self._storage = None
+        # The headers of each request for a log, which GitHub stores at another origin.
+        self.log_downloads = []
         self._deliveries = ThreadPoolExecutor(1)
         super().__init__(self.repository.name, self.server.tokens["bot"], self.server)
 
@@ -53,6 +57,8 @@ class GitHubRig(Rig):
         with self.repository.lock:
             self._hooks.clear()
         self._deliveries.shutdown(cancel_futures=True)
+        if self._storage:
+            self._storage.close()
         super().close()
 
     def remote(self, name):
@@ -64,6 +70,34 @@ class GitHubRig(Rig):
     def token_of(self, name):
         """Return a user's token. `app` is an installation that is no user."""
         return self.server.tokens[name]
+
+    def issue_token(self):
+        self.server.issued.add(token := f"fake_{uuid.uuid4().hex}")
+        return token
+
+    def expire(self, token):
+        self.server.issued.remove(token)
+
+    @locked
+    def fail_job(self, commit, name, log, annotations=()):
+        """Report a failed job of Actions. An annotation is a file, a line, a level and a text."""
+
+        def serve(request):
+            self.log_downloads.append(request.headers)
+            return Response(200, log.encode())
+
+        self._storage = self._storage or ForgeProxy(serve)
+        self._storage.backend = serve
+        run = self.repository.report_run(commit, name, "failure", ACTIONS_APP)
+        self.repository.log_links[run] = f"{self._storage.url}/logs/{run}?signature=1"
+        keys = ("path", "start_line", "annotation_level", "message")
+        self.repository.annotations[run] = [dict(zip(keys, a, strict=True)) for a in annotations]
+
+    @locked
+    def advance_queue(self):
+        """Let the merge queue do what it can. Return the commits that it is then checking."""
+        self.repository.queue.advance()
+        return self.repository.queue.commits
 
     @locked
     def head(self, branch):
@@ -80,11 +114,13 @@ class GitHubRig(Rig):
         merge_queue=False,
         strict=False,
         app=None,
+        rules=(),
     ):
         protections = self.repository.protections
         required = dict.fromkeys(checks, app)
-        protections[branch].append(Protection(required, reviews, ruleset, merge_queue, strict))
-        self.repository.bare.refuse_pushes([name for name, rules in protections.items() if rules])
+        protection = Protection(required, reviews, ruleset, merge_queue, strict, rules)
+        protections[branch].append(protection)
+        self.repository.bare.refuse_pushes([name for name, some in protections.items() if some])
 
     def allow_only(self, *methods):
         self.repository.methods = set(methods)
@@ -241,6 +277,15 @@ class GitHubPerson(Person):
     @locked
     def merge(self, number, method="merge"):
         return self.repository.merge(self.name, self.repository.pull(number), method)
+
+    @locked
+    def enqueue(self, number):
+        pull = self.repository.pull(number)
+        self.repository.queue.request(self.name, pull, pull.head)
+
+    @locked
+    def dequeue(self, number):
+        self.repository.queue.remove(self.repository.pull(number), self.name)
 
     @locked
     def close(self, number):

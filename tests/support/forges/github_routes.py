@@ -16,11 +16,16 @@ ROUTES = {
     "repos/create-commit-status": ("POST", _REPO + "/statuses/{sha}"),
     "repos/get-combined-status-for-ref": ("GET", _REPO + "/commits/{ref}/status"),
     "checks/list-for-ref": ("GET", _REPO + "/commits/{ref}/check-runs"),
+    "checks/list-annotations": ("GET", _REPO + "/check-runs/{check_run_id}/annotations"),
+    "actions/download-job-logs-for-workflow-run": ("GET", _REPO + "/actions/jobs/{job_id}/logs"),
+    "git/list-matching-refs": ("GET", _REPO + "/git/matching-refs/{ref}"),
     "pulls/list": ("GET", _REPO + "/pulls"),
     "pulls/create": ("POST", _REPO + "/pulls"),
     "pulls/get": ("GET", _PULL),
     "pulls/update": ("PATCH", _PULL),
     "pulls/merge": ("PUT", _PULL + "/merge"),
+    "pulls/merge-async": ("PUT", _PULL + "/merge-async"),
+    "pulls/get-merge-async-result": ("GET", _PULL + "/merge-async/{uuid}"),
     "pulls/list-reviews": ("GET", _PULL + "/reviews"),
     "pulls/list-review-comments": ("GET", _PULL + "/comments"),
     "issues/list-assignees": ("GET", _REPO + "/assignees"),
@@ -39,6 +44,8 @@ def find_route(method, path):
     """Return the id of the operation for a request, and the parameters in its path."""
     for operation_id, (route_method, template) in ROUTES.items():
         pattern = re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", template)
+        if operation_id == "git/list-matching-refs":
+            pattern = pattern.replace("<ref>[^/]", "<ref>.")
         if method == route_method and (found := re.fullmatch(pattern, path)):
             return operation_id, {name: unquote(text) for name, text in found.groupdict().items()}
     raise Violation(f"The fake GitHub has no operation {method} {path}")

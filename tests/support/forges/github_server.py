@@ -25,6 +25,8 @@ class GitHubServer:
         self.description = openapi.description()
         names = (*PEOPLE, "owner", "reader", "app")
         self.tokens = {name: f"fake_{secrets.token_hex(18)}" for name in names}
+        # The bot's further tokens, which have not expired yet.
+        self.issued = set()
         self.former_names = set()
         # Operation ids, each with the Refusal that it meets.
         self.refusals = {}
@@ -38,7 +40,8 @@ class GitHubServer:
             return self._api(request) if request.path.startswith(API) else self._git(request)
 
     def _token_owner(self, token):
-        return next((name for name, own in self.tokens.items() if own == token), None)
+        owners = {own: name for name, own in self.tokens.items()}
+        return "bot" if token in self.issued else owners.get(token)
 
     def _git(self, request):
         scheme, _, encoded = request.headers.get("authorization", "").partition(" ")
@@ -73,8 +76,9 @@ class GitHubServer:
             who = self._authorize(request, operation_id, values, headers)
             operations = Operations(self.repository, url, who, values, query, body)
             value = getattr(operations, operation_id.replace("/", "_").replace("-", "_"))()
-            status = 201 if "/create" in operation_id else 200
-            if request.method == "GET":
+            status = operations.status or (201 if "/create" in operation_id else 200)
+            headers |= operations.headers
+            if request.method == "GET" and status == 200:
                 value = _page(value, f"{url}{API}{path}", query, headers)
         except Refusal as refusal:
             status, value = refusal.status, refusal.body

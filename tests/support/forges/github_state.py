@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from tests.support.forges.bare import BareRepository
+from tests.support.forges.github_queue import MergeQueue
 
+ACTIONS_APP = 15368
 NO_COMMIT = "0" * 40
 _METHODS = {"merge": "Merge commits", "squash": "Squash merges", "rebase": "Rebase merges"}
 
@@ -70,6 +72,8 @@ class Protection:
     ruleset: bool
     merge_queue: bool
     strict: bool
+    # Further types of rule: required_linear_history and required_signatures.
+    rules: tuple
 
 
 class Repository:
@@ -85,7 +89,11 @@ class Repository:
         self.labels = {}
         self.statuses = defaultdict(dict)
         self.check_runs = defaultdict(list)
+        # By the id of a check run, which is also that of its job in Actions.
+        self.annotations = {}
+        self.log_links = {}
         self.protections = defaultdict(list)
+        self.queue = MergeQueue(self)
         self.methods = set(_METHODS)
         # GitHub works out in the background whether a pull request can be merged.
         self.checking = False
@@ -116,6 +124,7 @@ class Repository:
                 if new == NO_COMMIT:
                     self.set_state(pull, "closed")
                 elif own:
+                    self.queue.remove(pull)
                     self._move_head(pull, new)
                     self.touch(pull, "synchronize")
 
@@ -188,7 +197,9 @@ class Repository:
                     return pull, comment
         raise Refusal(404, "Not Found")
 
-    def set_status(self, commit, context, state, description=None, target_url=None):
+    def set_status(self, commit, state, context="default", description=None, target_url=None):
+        if self.bare.git("cat-file", "-e", commit, may_fail=True) is None:
+            raise Refusal(422, f"No commit found for SHA: {commit}")
         if len(description or "") > 140 or max(description or " ") > "\uffff":
             raise Refusal(422, "description is too long, or holds 4-byte Unicode")
         status = {
@@ -209,17 +220,20 @@ class Repository:
             "head_sha": commit,
             "status": "in_progress" if state == "pending" else "completed",
             "conclusion": None if state == "pending" else state,
-            "app": {"id": app},
+            "app": {"id": app, "slug": "github-actions" if app == ACTIONS_APP else "other-ci"},
         }
         self.check_runs[commit].insert(0, run)
         self._announce("check_run", {"action": "completed", "check_run": run})
+        return run["id"]
 
     def mergeable_state(self, pull):
         if pull.state != "open" or self.checking:
             return "unknown"
         if not self._merged_tree(self.branches[pull.base], pull.head):
             return "dirty"
-        return (self._unmet(pull) or ["clean"])[0]
+        names = {*self.statuses[pull.head], *(run["name"] for run in self.check_runs[pull.head])}
+        is_green = all(self.passed(pull.head, name) for name in names)
+        return (self.unmet(pull) or ["clean" if is_green else "unstable"])[0]
 
     def merge(self, who, pull, method, sha=None, message="Merge"):
         if pull.state != "open" or pull.draft:
@@ -232,18 +246,28 @@ class Repository:
         if who != "owner":
             if any(rule.merge_queue for rule in self.protections[pull.base]):
                 raise Refusal(405, "Changes must be made through the merge queue")
-            if unmet := self._unmet(pull):
+            if unmet := self.unmet(pull):
                 raise Refusal(405, unmet[1])
+            rules = {name for rule in self.protections[pull.base] for name in rule.rules}
+            if method == "merge" and "required_linear_history" in rules:
+                raise Refusal(405, "This branch must not contain merge commits.")
         base = self.branches[pull.base]
         if not (commit := self.bare.combine(method, base, pull.head, message)):
+            if method == "rebase" and self._merged_tree(base, pull.head):
+                raise Refusal(405, "This branch can't be rebased")
             raise Refusal(405, "Pull Request is not mergeable")
-        self.bare.git("update-ref", f"refs/heads/{pull.base}", commit, base)
+        return self.land(who, pull, commit)
+
+    def land(self, who, pull, commit):
+        """Move the base of a pull request to `commit`, which merges it."""
+        self.bare.git("update-ref", f"refs/heads/{pull.base}", commit, self.branches[pull.base])
+        self.add_event(who, pull, "merged")
         pull.state, pull.merged_at, pull.merged_by, pull.merge_commit = "closed", now(), who, commit
         self.touch(pull, "closed")
         self.notice_pushes()
         return commit
 
-    def _unmet(self, pull):
+    def unmet(self, pull):
         """Return the mergeable state and the message for the first rule that is not met."""
         verdicts = {
             review["user"]["login"]: review["state"]
@@ -253,7 +277,7 @@ class Repository:
         approvals = list(verdicts.values()).count("APPROVED")
         for rule in self.protections[pull.base]:
             for name, app in rule.checks.items():
-                if not self._passed(pull.head, name, app):
+                if not self.passed(pull.head, name, app):
                     return "blocked", f'Required status check "{name}" is expected.'
             if rule.reviews and (approvals < rule.reviews or approvals < len(verdicts)):
                 return "blocked", f"At least {rule.reviews} approving review is required."
@@ -261,7 +285,7 @@ class Repository:
                 return "behind", "Head branch is not up to date with the base branch."
         return None
 
-    def _passed(self, commit, name, app):
+    def passed(self, commit, name, app=None):
         runs = [r for r in self.check_runs[commit] if r["name"] == name]
         reports = [r["conclusion"] for r in runs if app in (None, r["app"]["id"])][:1]
         if status := self.statuses[commit].get(name):
@@ -274,6 +298,9 @@ class Repository:
 
     def _record(self, who, pull, event, label):
         shown = {"name": label["name"], "color": label["color"]}
-        fields = {"event": event, "actor": user(who), "label": shown, "created_at": now()}
-        pull.events.append({"id": next(self.ids), **fields})
+        self.add_event(who, pull, event, label=shown)
         self.touch(pull, event)
+
+    def add_event(self, who, pull, event, **more):
+        fields = {"event": event, "actor": user(who), "created_at": now(), **more}
+        pull.events.append({"id": next(self.ids), **fields})

@@ -11,6 +11,8 @@ from tests.support.toolchains import REQUIRED
 
 # Any operation may answer with these, though the description lists them for a few only.
 _ANYWHERE = {301, 307, 401, 403, 404, 429}
+# GitHub is known to answer so, though the description does not list it.
+_UNLISTED = {("repos/create-commit-status", 422)}
 _BLANKS = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": []}
 
 
@@ -93,7 +95,11 @@ class Operation:
                 if key not in self._valid:
                     self._check(f"reply {status}", schema["items"] if listed else schema, item)
                     self._valid.add(key)
-        elif str(status) not in self._fields["responses"] and status not in _ANYWHERE:
+        elif not (
+            str(status) in self._fields["responses"]
+            or status in _ANYWHERE
+            or (self.id, status) in _UNLISTED
+        ):
             raise Violation(f"{self.id} never answers {status}")
 
     def complete(self, status, value):

@@ -90,6 +90,14 @@ class Rig(ABC):
         """Return a user's token. The user `reader` cannot write."""
 
     @abstractmethod
+    def issue_token(self):
+        """Return a new token of the bot's."""
+
+    @abstractmethod
+    def expire(self, token):
+        """End a token that `issue_token` gave."""
+
+    @abstractmethod
     def head(self, branch):
         """Return a branch's commit, or None if there is no such branch."""
 
