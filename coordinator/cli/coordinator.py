@@ -65,6 +65,8 @@ def verify(args: Args) -> int:
         action="append",
         metavar="LOGIN",
     ),
+    argument("--forge", "github or gitea, if the host of `origin` does not say", metavar="TYPE"),
+    argument("--forge-url", "the forge's site, if `origin` is an SSH alias", metavar="URL"),
     argument(
         "--workflow",
         "also write a workflow that verifies pull requests, with this copy of the action",

@@ -1,5 +1,6 @@
 """`ailang coordinator init` and `doctor`."""
 
+import re
 import shutil
 import textwrap
 from contextlib import closing
@@ -15,6 +16,7 @@ from coordinator.domain.errors import UsageError
 from coordinator.evaluation.rules import CheckCommands
 from coordinator.forge.registry import FORGES
 from coordinator.repo.sprint_documents import RULES_FILE
+from coordinator.repo.workspace import Workspace
 from coordinator.setup.checkup import Checkup
 from coordinator.setup.diagnosis import Diagnosis
 from coordinator.setup.initial_files import (
@@ -24,6 +26,7 @@ from coordinator.setup.initial_files import (
     config_text,
     rules_text,
 )
+from coordinator.setup.merge_method import choose_merge_method
 from coordinator.setup.survey import Survey, survey
 from coordinator.setup.verify_workflow import workflow_file
 
@@ -35,17 +38,28 @@ def run_init(args: Args) -> None:
     root = repository_root(Path.cwd())
     if root is None:
         raise UsageError("This folder is not in a git repository. Run it in the one to set up.")
-    found, approvers = survey(root), args.approver or []
+    if args.forge not in (None, *FORGES):
+        raise UsageError(f"--forge takes {' or '.join(FORGES)}.")
+    if args.forge_url and not re.fullmatch(r"https?://[^@?#\s/][^@?#\s]*", args.forge_url):
+        raise UsageError("--forge-url takes the forge's site, such as https://git.example.com.")
+    found, approvers = survey(root, args.forge, args.forge_url), args.approver or []
     if approvers and not found.forge:
         known = " or ".join(forge_type.title for forge_type in FORGES.values())
         raise UsageError(f"--approver is for pull requests, but `origin` is on no {known}.")
-    files = {CONFIG_FILE: config_text(found, approvers), RULES_FILE: rules_text(found)}
+    method = "merge"
+    if approvers and found.forge and not (root / CONFIG_FILE).exists():
+        if found.forge_question:
+            raise UsageError(found.forge_question)
+        method = choose_merge_method(Workspace(root), found.forge, found.base_branch)
+    files = {CONFIG_FILE: config_text(found, approvers, method), RULES_FILE: rules_text(found)}
     if args.workflow is not None:
         files |= workflow_file(found, args.workflow)
     written = [n for n, text in files.items() if write_atomically(root / n, text, replace=False)]
     kept = [name for name in files if name not in written]
     write_atomically(root / REPORTS_IGNORE_FILE, REPORTS_IGNORE_TEXT, replace=False)
     forge = found.forge and f"{found.forge.repo} on {found.forge.type}"
+    if found.forge_question:
+        forge = f"{forge} (a guess)"
     rows = [
         ("Base branch:", found.base_branch),
         *_check_rows(found),

@@ -1,9 +1,10 @@
-"""Checks that the forge's token has the rights that it needs, and that someone can approve."""
+"""Checks that the forge's token has the rights that it needs, and that a merge can work."""
 
 from collections.abc import Iterator
 
 from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.sprint import ForgeAddress, Route
+from coordinator.forge.interface import MergeMethod, MergeRules
 from coordinator.jobs.pulls.display import all_labels
 from coordinator.service.context import Context
 from coordinator.setup.diagnosis import Diagnosis, diagnose
@@ -14,7 +15,15 @@ def diagnoses(ctx: Context, route: Route, base: str) -> Iterator[Diagnosis]:
     if address is None:
         yield Diagnosis("approval", "ok", "By you, with `ailang coordinator approve`.")
         return
-    yield diagnose("forge token", lambda: _check_token(ctx, route, address, base))
+    yield (token := diagnose("forge token", lambda: _check_token(ctx, route, address, base)))
+    if token.status == "ok":
+        try:
+            rules = ctx.forges.adapter(address).merge_rules(route.require_base_branch())
+            signed = ctx.forges.mirror(route).user_repository.is_on("commit.gpgsign")
+            method = ctx.forges.options(address).merge_method
+            yield from _merge_diagnoses(rules, method, signed=signed)
+        except CouldNotRun as error:
+            yield Diagnosis("merge method", "problem", str(error))
     yield diagnose("approval", lambda: _check_approvers(ctx, address))
 
 
@@ -27,8 +36,49 @@ def _check_token(ctx: Context, route: Route, address: ForgeAddress, base: str) -
     # Gitea lets a reader begin a push too.
     if login and not forge.can_write():
         raise CouldNotRun(f"Give {login} the right to read and write {address.repo}.")
+    if not forge.can_set_statuses():
+        raise CouldNotRun(
+            f"The token may not write commit statuses in {address.repo}, so no verdict can be"
+            " shown. Give it the permission Commit statuses: write."
+        )
     forge.ensure_labels(all_labels(route))
     return f"{login or 'It'} can read pull requests and push to {address.repo}. The labels exist."
+
+
+def _merge_diagnoses(
+    rules: MergeRules, method: MergeMethod, *, signed: bool
+) -> Iterator[Diagnosis]:
+    """Yield whether `method` works, with a line for each rule that stands in its way."""
+    working = rules.working_methods(signed=signed)
+    fix = f"Set `merge_method: {working[0]}`." if working else "Allow squash merges on the forge."
+    if rules.queue:
+        yield Diagnosis("merge method", "ok", "The merge queue is entered, and uses its own.")
+    elif method not in rules.methods:
+        allowed = " and ".join(rules.methods) or "no method"
+        detail = f"The repository allows {allowed}, but not {method}. {fix}"
+        yield Diagnosis("merge method", "problem", detail)
+    elif method in working:
+        yield Diagnosis("merge method", "ok", f"The repository allows {method}.")
+    if rules.linear_history and method == "merge" and not rules.queue:
+        detail = f"The base branch requires linear history, so it takes no merge commit. {fix}"
+        yield Diagnosis("linear history", "problem", detail)
+    if rules.signatures:
+        yield _signatures(None if rules.queue else method, fix, signed=signed)
+
+
+def _signatures(method: MergeMethod | None, fix: str, *, signed: bool) -> Diagnosis:
+    """Return whether a base that requires signatures takes a merge. A queue has no `method`."""
+    rule = "The base branch requires signed commits"
+    if method == "rebase":
+        return Diagnosis("signatures", "problem", f"{rule}, and a rebase leaves none. {fix}")
+    if signed:
+        detail = f"{rule}, and a sprint's are signed. The forge must know the key."
+        return Diagnosis("signatures", "ok", detail)
+    detail = f"{rule}, and a sprint's are not signed. Turn on `commit.gpgsign` in the workspace."
+    if method == "merge":
+        return Diagnosis("signatures", "problem", detail)
+    risk = "The forge signs a squash, but may still block it for the branch's commits."
+    return Diagnosis("signatures", "warning", f"{detail} {risk}")
 
 
 def _check_approvers(ctx: Context, address: ForgeAddress) -> str:

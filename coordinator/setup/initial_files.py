@@ -36,7 +36,7 @@ def _commented_unless(active: object, lines: list[str], indent: int) -> list[str
     return [" " * indent + ("" if active else "# ") + line for line in lines]
 
 
-def config_text(found: Survey, approvers: list[str]) -> str:
+def config_text(found: Survey, approvers: list[str], merge_method: str = "merge") -> str:
     executor = found.providers[0] if found.providers else "claude"
     # A judge from another maker shares fewer of the executor's blind spots.
     judge = found.providers[1] if len(found.providers) > 1 else executor
@@ -47,6 +47,8 @@ def config_text(found: Survey, approvers: list[str]) -> str:
         "# Who works on this repository. `ailang coordinator doctor` tries all of it.",
         "coordinator:",
         f"  merge_branch: {scalar(found.base_branch)}",
+        "  # A sprint starts on the passed work of the one that it depends on.",
+        "  stack: true",
         "  # No agent is started once one of these is used up.",
         f"  budget: {{{budget}}}",
     ]
@@ -57,8 +59,12 @@ def config_text(found: Survey, approvers: list[str]) -> str:
             *([f"  url: {scalar(forge.url)}"] if forge.url else []),
             f"  repo: {scalar(forge.repo)}",
             f"  approvers: [{', '.join(map(json.dumps, approvers or ['your-login']))}]",
+            f"  merge_method: {merge_method}",
+            "  fix_red_ci: true   # a red check goes back to the executor",
         ]
         lines += [f"  # For pull requests. The token goes in {forge.type.upper()}_TOKEN."]
+        if found.forge_question:
+            lines.append("  # Its `type` and `url` are guesses. Check them.")
         lines += _commented_unless(approvers, block, 2)
     lines += [
         "  agents:",

@@ -1,23 +1,17 @@
 """Inspects a repository for `init`. It runs git and nothing else."""
 
 import os
-import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from coordinator.domain.sprint import GITHUB_URL, ForgeAddress
+from coordinator.domain.sprint import ForgeAddress
 from coordinator.evaluation.parsing.project_folder import ProjectFolder
 from coordinator.evaluation.rules import CheckCommands
-from coordinator.forge.registry import FORGES
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.providers.registry import PROGRAMS
 from coordinator.setup.check_plan import CheckPlan, plan_checks
-
-_REMOTE = re.compile(
-    r"(?:(?P<scheme>https?)://|ssh://)?(?:[^@/]+@)?(?P<host>[\w.-]+)(?P<port>:\d+(?=/))?"
-    r"[:/](?P<prefix>(?:[\w.-]+/)*?)(?P<repo>[\w.-]+/[\w.-]+?)(?:\.git)?/?"
-)
+from coordinator.setup.remotes import forge_of
 
 
 @dataclass(frozen=True)
@@ -29,6 +23,8 @@ class Survey:
     # The installed coding programs, in the order of preference.
     providers: list[str]
     forge: ForgeAddress | None
+    # What a person must say before `forge` can be used. Empty if it is certain.
+    forge_question: str = ""
 
     @property
     def checks(self) -> CheckCommands:
@@ -36,31 +32,19 @@ class Survey:
         return self.plan.projects[0].checks
 
 
-def survey(root: Path) -> Survey:
+def survey(root: Path, forge_type: str | None = None, forge_url: str | None = None) -> Survey:
+    """Inspect the repository at `root`. The other arguments are what a person said of its forge."""
     workspace, search_path = Workspace(root), os.environ.get("PATH", os.defpath)
     base_branch = workspace.base_branch(None)
     base = workspace.base_head(base_branch)
+    remote = workspace.attempt("remote", "get-url", "origin").text
+    # GitHub's folder and variable say nothing, since Gitea reads the one and many have the other.
+    is_gitea = (root / ".gitea").is_dir() or "GITEA_TOKEN" in os.environ
+    forge = forge_of(remote, forge_type, forge_url, "gitea" if is_gitea else None)
     return Survey(
         base_branch,
         plan_checks(ProjectFolder(workspace, base, search_path), base_branch),
         [name for name in PROGRAMS if shutil.which(name, path=search_path)],
-        _forge(workspace.attempt("remote", "get-url", "origin").text),
-    )
-
-
-def _forge(remote: str) -> ForgeAddress | None:
-    found = _REMOTE.fullmatch(remote)
-    if not found or found["host"].startswith("."):
-        return None
-    name = next((n for n, forge in FORGES.items() if forge.recognises_host(found["host"])), None)
-    if name is None:
-        return None
-    if f"https://{found['host']}" == GITHUB_URL:
-        return ForgeAddress(type=name, url=None, repo=found["repo"])
-    # The port of an SSH address is not the web server's.
-    place = f"{found['port'] or ''}/{found['prefix']}" if found["scheme"] else ""
-    return ForgeAddress(
-        type=name,
-        url=f"{found['scheme'] or 'https'}://{found['host']}{place}".rstrip("/"),
-        repo=found["repo"],
+        forge.address if forge else None,
+        forge.question if forge else "",
     )

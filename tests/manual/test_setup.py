@@ -72,7 +72,8 @@ def test_init_finds_the_forge_and_the_agents_and_starts_none(
     project.git("branch", "dev")
     world.cli("coordinator", "init", "--approver", "maintainer")
     written = yaml.safe_load((project.path / CONFIG).read_text())["coordinator"]
-    assert written["forge"] == {**forge, "repo": "acme/widgets", "approvers": ["maintainer"]}
+    usual = {"repo": "acme/widgets", "merge_method": "merge", "fix_red_ci": True}
+    assert written["forge"] == {**forge, **usual, "approvers": ["maintainer"]} and written["stack"]
     assert [agent["provider"] for agent in written["agents"]] == ["codex", "gemini"]
     assert written["merge_branch"] == "dev" and not (world.folder / "started").exists()
 
