@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 
+from coordinator.config.folder_locks import is_occupied
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import OPEN, Sprint
 from coordinator.jobs import collect_commits
@@ -15,7 +16,6 @@ from coordinator.runners.environment import minimal_environment
 from coordinator.runners.orphans import end_processes
 from coordinator.runners.output import Log, read_live_log
 from coordinator.runners.process import Shell
-from coordinator.runners.worker_id import is_occupied
 from coordinator.service.branch_updates import commit_author
 from coordinator.service.context import Context
 from coordinator.store import runs, sprints

@@ -13,6 +13,7 @@ from coordinator.jobs.scheduler import Scheduler
 from coordinator.jobs.sleep import SleepDetector
 from coordinator.queue import job_queue
 from coordinator.repo.mirror import Mirror
+from coordinator.repo.scratch_clones import remove_abandoned_clones
 from coordinator.repo.workspace import Workspace
 from coordinator.service import branches, hints, mailboxes, report_files
 from coordinator.service.context import Context
@@ -86,6 +87,7 @@ class Upkeep:
         recovery.close_abandoned_runs(self._ctx)
         recovery.remove_orphaned_folders(self._ctx)
         recovery.remove_ended_conversations(self._ctx)
+        remove_abandoned_clones()
 
     def retention(self) -> None:
         """Delete what is past the configured retention, in batches."""

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pkgutil import resolve_name
 
+from coordinator.config.folder_locks import occupying
 from coordinator.domain import events
 from coordinator.domain.effects import JobKind
 from coordinator.domain.errors import CoordinatorError, CouldNotRun, Interrupted, Postponed
@@ -16,7 +17,7 @@ from coordinator.jobs.sleep import SleepDetector
 from coordinator.queue import job_queue, job_table
 from coordinator.queue.job_table import Job, JobFilter
 from coordinator.queue.kinds import KINDS, KindSpec
-from coordinator.runners.worker_id import new_worker_id, occupying
+from coordinator.runners.worker_id import new_worker_id
 from coordinator.service.context import Context
 from coordinator.store import runs, signals, sprints
 

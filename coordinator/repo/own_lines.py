@@ -1,14 +1,13 @@
 """Compares a sprint's own change with a base: before and after that has moved."""
 
 import re
-import tempfile
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
 
 from coordinator.domain import changelog_sections
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.repository import Repository, identity
+from coordinator.repo.scratch_clones import place_for_clone
 from coordinator.repo.uniting import merge_uniting, merged_text, refuse_blind_unions, unitable
 
 # How many of the base's commits are searched for a squashed copy of a change.
@@ -29,8 +28,8 @@ class Comparison:
 def compare_own_change(repo: Repository, fork: str, old: str, base: str, new: str) -> Comparison:
     """Compare `new` with the change from `fork` to `old`, as that applies where `new` forks."""
     brought = repo.fork_point(base, new)
-    with tempfile.TemporaryDirectory() as folder:
-        clone = Checkout.create(repo, Path(folder, "clone"), brought)
+    with place_for_clone() as place:
+        clone = Checkout.create(repo, place, brought)
         for needed in (fork, old, new):
             repo.fetch_missing(needed)
         refuse_blind_unions(clone)
@@ -103,8 +102,8 @@ def conflicting_files(repo: Repository, base: str, commit: str) -> tuple[str, ..
 
     if all(map(merges, both)):
         return ()
-    with tempfile.TemporaryDirectory() as folder:
-        clone = Checkout.create(repo, Path(folder, "clone"), base)
+    with place_for_clone() as place:
+        clone = Checkout.create(repo, place, base)
         return merge_uniting(clone, commit, "Trial", base).conflicts
 
 

@@ -1,6 +1,5 @@
 """Identifies workers and locks their folders, so that a dead worker is noticed at once."""
 
-import fcntl
 import hashlib
 import os
 import socket
@@ -52,27 +51,3 @@ def is_lost(worker_id: str, *, silent: bool) -> bool:
         return silent or not same or process.status() == psutil.STATUS_ZOMBIE
     except psutil.Error:
         return True
-
-
-@contextmanager
-def occupying(folder: Path) -> Iterator[None]:
-    """Create a run's folder, and lock it until the block ends or this process dies."""
-    folder.mkdir(parents=True)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def is_occupied(folder: Path) -> bool:
-    """Return whether a live process has locked the folder with `occupying`."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    finally:
-        os.close(descriptor)
-    return False

@@ -1,8 +1,6 @@
 """Compares sprints with their repositories: a branch or its base may have moved."""
 
-import tempfile
 from dataclasses import dataclass
-from pathlib import Path
 
 from coordinator.domain import events, names, wording
 from coordinator.domain.contract import Contract, Progress
@@ -12,6 +10,7 @@ from coordinator.domain.sprint import NEEDS_PERSON, Sprint, State, Work
 from coordinator.repo import sprint_documents
 from coordinator.repo.own_lines import compare_own_change, conflicting_files, find_squashed
 from coordinator.repo.replay import Conflicts, Rewrite, commits_beyond, find_rewrite
+from coordinator.repo.scratch_clones import place_for_clone
 from coordinator.repo.workspace import Workspace
 from coordinator.service import merges, report_files
 from coordinator.service.branch_updates import BranchUpdate
@@ -175,8 +174,8 @@ def bring_up_to_date(
     commit, settings = sprint.require_commit(), ctx.within(sprint.route).settings
     with ctx.db.read() as tx:
         contract, progress = sprints.contract(tx, sprint.sprint_id)
-    with tempfile.TemporaryDirectory() as folder:
-        update = BranchUpdate(settings, workspace, sprint, base, Path(folder, "clone"))
+    with place_for_clone() as place:
+        update = BranchUpdate(settings, workspace, sprint, base, place)
         rewrite = outdated.rewrite
         head = update.replayed(commit, rewrite, contract) if rewrite else update.merged(commit)
     if isinstance(head, Conflicts):

@@ -1,6 +1,7 @@
 """Single crashes, each at the one moment that matters."""
 
 import os
+import tempfile
 import threading
 from contextlib import closing, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from coordinator.domain.access import ADMIN
 from coordinator.forge.github import GitHub
 from coordinator.jobs.worker import Worker
 from coordinator.queue.job_table import JobFilter
+from coordinator.repo.scratch_clones import place_for_clone
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.worker_id import new_worker_id
 from coordinator.service import decisions
@@ -139,3 +141,13 @@ def test_a_request_that_meets_a_full_disk_could_not_run(world, project, monkeypa
     monkeypatch.setattr(Workspace, "refresh", lambda *_, **__: Path("/dev/full").write_text("x"))
     refused = world.submit()
     assert refused.status == 503 and "No space left" in refused.error
+
+
+def test_a_trial_merges_clone_is_removed_once_its_process_is_dead(world, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    left = tmp_path / "ailang-clone-dead"
+    (left / "clone").mkdir(parents=True)
+    with place_for_clone() as in_use:
+        in_use.mkdir()
+        world.tick()
+        assert in_use.exists() and not left.exists()

@@ -104,7 +104,9 @@ def test_getting_started(reader):
     reader.commit({"design_docs/planned/farewell.md": "# Farewell\n\n- [ ] test_bye passes\n"})
     collaboration_db(Path.home() / ".ailang/state", [{"payload": "Old mail"}])
     output = run_page("getting-started.md")
-    assert "Waiting for the pass or the merge of greet" in output and "Needs you (1):" in output
+    assert "Waiting for the pass or the merge of greet" in output
+    # The stacked sprint may have passed by then too.
+    assert re.search(r"Needs you \([12]\):", output) and "  greet: awaiting_approval" in output
     assert "def greet" in reader.show("main", "calc.py") and "collaboration.db: 1." in output
 
 

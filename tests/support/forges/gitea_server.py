@@ -50,6 +50,9 @@ DEFAULT_PAGING_NUM = {cap}
 ALLOWED_HOST_LIST = loopback
 [queue]
 TYPE = channel
+; Under load a channel can lose a pull request, which is then being checked for ever.
+[queue.pr_patch_checker]
+TYPE = level
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [picture]
