@@ -85,7 +85,7 @@ class _Statuses(BaseModel):
     statuses: list[_GitHubStatus]
 
 
-class _App(Identified):
+class _CheckApp(Identified):
     slug: str = ""
 
 
@@ -106,7 +106,7 @@ class _Run(Identified):
     name: str
     status: str
     conclusion: str | None
-    app: _App | None = None
+    app: _CheckApp | None = None
     output: _RunOutput = _RunOutput()
 
     @property
