@@ -238,8 +238,8 @@ VERDICTS = [
         PASSED,
         """\
 ## ✅ Passed with 80/100
-Add the label **evaluation-approved** to merge `aaaaaaaaaaaa`. To send it back, comment or review, \
-and add **needs-revision**. Approvers: Ada, Bo.
+Add the label **evaluation-approved** to merge `aaaaaaaaaaaa`. To send it back, \
+request changes in a review, or comment and add **needs-revision**. Approvers: Ada, Bo.
 
 | Round | Result | Score | Commit | Hard fails |
 |--:|---|--:|---|---|
@@ -252,7 +252,8 @@ and add **needs-revision**. Approvers: Ada, Bo.
 Reason: Round 1 failed. All 1 rounds are used.
 
 The label **evaluation-approved** merges `aaaaaaaaaaaa`, as a recorded override. To send it back, \
-request changes in a review, or comment and add **needs-revision**. Approvers: Ada, Bo. Or, from a terminal:
+request changes in a review, or comment and add **needs-revision**. Approvers: Ada, Bo. \
+Or, from a terminal:
 
     ailang coordinator diff M-1
     ailang coordinator retry M-1
