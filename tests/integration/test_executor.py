@@ -419,16 +419,14 @@ def test_a_stash_and_an_inner_repository_are_not_lost(world, project):
 
 @pytest.mark.slow
 def test_conflict_markers_are_not_committed_and_the_conflict_must_be_resolved(world, project):
-    then = (
-        "case $AILANG_ROUND in 2) echo > other; git add -A; git commit -qm x;; esac; git merge -q"
-        " main || true"
-    )
+    then = "git add -A; git commit -qm x; git merge -q main || true"
     run(world, project, world.replaying({**work(), "notes": "ours"}, then=then), max_rounds=2)
     project.commit({"notes": "theirs"})
     world.decide("approve")
     world.work()
     assert project.show(BRANCH, "notes") == "ours"
-    assert conditions(world.report(2)) == ["merge_conflict"]
+    assert world.standing() == ("needs_human_review", 1)
+    assert "conflicts with main in notes" in world.sprint()["reason"]
 
 
 def test_failing_work_gets_no_new_count_before_it_escalates_either(world, project):
