@@ -98,5 +98,5 @@ def test_work_that_ci_would_refuse_once_merged_goes_back(world, trial):
     moved = project.commit({"use.py": "LIMIT = 'a'\nfrom calc import *\n"})
     world.decide("approve")
     world.work()
-    assert world.standing() == ("implementing", 2) and project.head() == moved
+    assert world.standing() == ("implementing", 1) and project.head() == moved
     assert "Incompatible import" in str(world.payloads("sprint-executor")[-1]["issues"])

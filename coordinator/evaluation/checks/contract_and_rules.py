@@ -70,8 +70,7 @@ def _contract(subject: Subject) -> list[str]:
 def _rules(context: EvaluationContext) -> list[str]:
     """Return how the work loosens the rules file."""
     runner, subject = context.runner, context.subject
-    is_the_first = not (subject.is_sprint or subject.repo.entry(subject.fork, RULES_FILE))
-    if is_the_first or not context.protected.guarded(Reason.RULES):
+    if not context.protected.guarded(Reason.RULES):
         return []
     try:
         old, new = load_rules(subject.repo, subject.fork), load_rules(subject.repo, subject.commit)
@@ -85,6 +84,9 @@ def _rules(context: EvaluationContext) -> list[str]:
         for folder, checks in before.items()
         for name in _dropped(checks, after.get(folder, CheckCommands()))
     ]
+    if not (subject.is_sprint or subject.repo.entry(subject.fork, RULES_FILE)):
+        # A first rules file is there to replace the commands that were only detected.
+        commands = []
     return [f"`{key}` is loosened or replaced" for key in (*commands, *_loosened(old, new))]
 
 
