@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from coordinator.cli.arguments import Args
-from coordinator.cli.targets import is_design_doc, read_file
+from coordinator.cli.targets import is_design_doc, path_in_repository, read_contract, read_file
+from coordinator.cli.terminal import warn
 from coordinator.config.paths import repository_root, write_atomically
-from coordinator.domain import markdown, names
+from coordinator.domain import names
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import BadInput, Conflict, UsageError
-from coordinator.domain.sprint_file import id_from_name
+from coordinator.domain.task_files.ids import sprint_id_of
 
 _WORDS_IN_AN_ID = 4
 _SMALL_WORDS = {"a", "an", "the", "to", "of", "for", "that", "which", "and", "in", "with"}
@@ -72,11 +73,15 @@ def _from_doc(file: Path, root: Path) -> dict[str, Any]:
     if not place.is_relative_to(root):
         raise BadInput(f"The path {file} leaves the repository {root}. Put the file inside it.")
     sections: dict[str, list[str]] = {}
-    for box in markdown.checklist(text):
-        sections.setdefault(box.section, []).append(box.text)
+    contract = read_contract(file)
+    for criterion in contract.criteria():
+        sections.setdefault(criterion.feature_id, []).append(criterion.text)
+    stated = contract.task_list()
+    for warning in stated.warnings if stated else ():
+        warn(warning)
     title = re.search(r"^# +(.+)", text, re.MULTILINE)
     return {
-        "sprint_id": id_from_name(file.name),
+        "sprint_id": sprint_id_of(contract, path_in_repository(file)),
         "description": title[1].strip() if title else file.stem,
         "design_doc": place.relative_to(root).as_posix(),
         "features": [_feature(n, *section) for n, section in enumerate(sections.items(), 1)],

@@ -3,16 +3,17 @@
 from pathlib import Path
 from typing import Any
 
-from coordinator.cli.targets import is_design_doc, names_a_file, read_file
+from coordinator.cli.targets import named_file, names_a_file, path_in_repository, read_contract
 from coordinator.config.paths import repository_root
 from coordinator.domain import markdown, names
-from coordinator.domain.contract import Contract, Document
-from coordinator.domain.sprint_file import id_from_name
+from coordinator.domain.contract import Contract
+from coordinator.domain.task_files.ids import sprint_id_of
+from coordinator.domain.task_files.recognition import nothing_open
 from coordinator.evaluation.check_scripts import CheckScripts, is_named_as_a_check
 from coordinator.evaluation.file_kinds import is_code
 from coordinator.evaluation.parsing.file_names import matcher
 from coordinator.evaluation.references import how_verified, is_only_claimed, named_evals
-from coordinator.repo.repository import Repository, read_inside
+from coordinator.repo.repository import Repository
 
 
 def _committed(root: Path) -> list[str]:
@@ -40,27 +41,18 @@ def preview(value: str) -> dict[str, Any]:
     """Return a sprint's id, how each criterion will be verified, and the warnings."""
     here = repository_root(Path.cwd()) or Path.cwd()
     file = (
-        Path(value)
+        named_file(value)
         if names_a_file(value)
         else here / names.default_sprint_path(names.sprint_id(value))
     )
-    document = Document(path=str(file), text=read_file(file))
-    contract = Contract(
-        origin="submission", **{"design_doc" if is_design_doc(file) else "sprint": document}
-    )
-    sprint = contract.sprint_file()
-    warnings = list(sprint.warnings if sprint else ())
-    if sprint and sprint.design_doc:
-        text = read_inside(repository_root(file.parent) or here, sprint.design_doc)
-        if text is None:
-            warnings.append(f"The design doc {sprint.design_doc} does not exist.")
-        else:
-            contract = contract.model_copy(
-                update={"design_doc": Document(path=sprint.design_doc, text=text)}
-            )
-    if contract.design_doc and not markdown.find_status(contract.design_doc.text):
+    contract = read_contract(file)
+    sprint, doc = contract.sprint_file(), contract.design_doc
+    warnings = [*(sprint.warnings if sprint else ()), *contract.warnings, *nothing_open(contract)]
+    if sprint and sprint.design_doc and not doc:
+        warnings.append(f"The design doc {sprint.design_doc} does not exist.")
+    if doc and contract.needs_doc_status and not markdown.find_status(doc.text):
         warnings.append("The design doc has no status line, which costs 5 points.")
-    criteria = contract.criteria()
+    criteria = contract.claims_at_start()
     if not criteria:
         warnings.append(contract.no_criteria())
     if named := [name for criterion in criteria for name in named_evals(criterion)]:
@@ -77,7 +69,9 @@ def preview(value: str) -> dict[str, Any]:
             "test or a file in each, or give it a `check` command."
         )
     return {
-        "sprint_id": names.sprint_id((sprint and sprint.sprint_id) or id_from_name(file.name)),
+        "sprint_id": names.sprint_id(sprint_id_of(contract, path_in_repository(file))),
+        "format": contract.task_format,
+        "github_issues": list(sprint.github_issues if sprint else ()),
         "criteria": [
             {
                 "feature_id": criterion.feature_id,

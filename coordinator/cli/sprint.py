@@ -2,7 +2,7 @@
 
 import os
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,22 +14,46 @@ from coordinator.cli.coordinator import BY, WORKERS, recorded_name
 from coordinator.cli.following import follow_sprint
 from coordinator.cli.origin import origin_fields
 from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
-from coordinator.cli.targets import Target, read_target
+from coordinator.cli.targets import Target, path_in_repository, read_target
 from coordinator.cli.terminal import StatusLine, print_result, print_stderr, print_text, table, warn
 from coordinator.config.paths import StateFolder, git_folder, repository_root
 from coordinator.domain import names
 from coordinator.domain.errors import BadInput, UsageError
+from coordinator.domain.task_files.registry import FORMATS
 
 group = Group("sprint")
 
-_ID = argument("id", "the sprint's id, or the path of its sprint file or design doc")
+_ID = argument("id", "the sprint's id, or the path of its sprint file, task file or design doc")
 _SUBMISSION = (
     _ID,
     argument("--agent", "the executor, if there are several", metavar="EXECUTOR"),
     argument("--branch", "the sprint's branch (default: coordinator/ID)"),
+    argument(
+        "--id", "the id for a file's sprint, if the usual one is taken", dest="new_id", metavar="ID"
+    ),
     BY,
 )
 _PASSED = ("awaiting_approval", "merging", "merged", "approved")
+
+
+def _continuing(client: Client, target: Target) -> Target:
+    """Return the target under its former id, if an open sprint of the same file has that id."""
+    if not (target.file and target.former_id) or target.former_id == target.sprint_id:
+        return target
+    former = replace(target, sprint_id=target.former_id)
+    try:
+        known = client.get(sprint_path(former.sprint_id))
+    except RequestRefused as error:
+        if error.status in (400, 404):
+            return target
+        raise
+    path = str(path_in_repository(target.file))
+    # A daemon of an earlier release does not say which file a sprint has.
+    paths = [known.get(key, path) for key in ("sprint_json_path", "design_doc_path")]
+    is_open = known["state"] not in ("merged", "approved", "cancelled")
+    return (
+        former if is_open and path in paths and not _is_elsewhere(client, known, former) else target
+    )
 
 
 def _submit(client: Client, args: Args, target: Target) -> Any:
@@ -73,9 +97,9 @@ def new(args: Args) -> None:
 @group.command("submit", *_SUBMISSION)
 def submit(args: Args) -> None:
     """Hand a planned sprint to the executor."""
-    target = read_target(args.id)
+    target = read_target(args.id, args.new_id)
     client = connect(args.config)
-    sprint = _submit(client, args, target)
+    sprint = _submit(client, args, _continuing(client, target))
     print_result(args, sprint, render.state_summary(sprint))
     if sprint["workspace"] is None:
         warn("No workspace is configured, so the sprint is relayed to an agent elsewhere.", "note")
@@ -93,10 +117,11 @@ def run(args: Args) -> int:
     """Run a sprint in the foreground until it needs a person. Exits 0 on a pass, else 1."""
     from coordinator.cli.foreground import existing_or_temporary_daemon
 
-    target = read_target(args.id)
+    target = read_target(args.id, args.new_id)
     while True:
         with existing_or_temporary_daemon(args.config, WORKERS) as client, StatusLine() as status:
             try:
+                target = _continuing(client, target)
                 _submit_unless_known(client, args, target)
                 write = partial(status.print_above, print_stderr if args.json else print_text)
                 sprint = follow_sprint(client, target.sprint_id, write, status=status)
@@ -151,12 +176,13 @@ def _ask_to_run(client: Client, target: Target, origin: dict[str, Any]) -> None:
             raise
 
 
-def _check_same_repository(client: Client, known: Any, target: Target) -> None:
+def _is_elsewhere(client: Client, known: Any, target: Target) -> bool:
+    """Return whether a known sprint belongs to another repository than the target's."""
     workspace, root = known["workspace"], target.root or repository_root(Path.cwd())
     has_its_own = root and (
         target.file or (root / names.default_sprint_path(target.sprint_id)).exists()
     )
-    elsewhere = (
+    return bool(
         client.local
         and has_its_own
         and workspace
@@ -164,7 +190,11 @@ def _check_same_repository(client: Client, known: Any, target: Target) -> None:
         and root
         and git_folder(Path(workspace)) != git_folder(root)
     )
-    if workspace is None or elsewhere:
+
+
+def _check_same_repository(client: Client, known: Any, target: Target) -> None:
+    workspace, root = known["workspace"], target.root or repository_root(Path.cwd())
+    if workspace is None or _is_elsewhere(client, known, target):
         where = f"in {workspace}" if workspace else "that is relayed, with no workspace"
         served = str(root) in client.get("/status")["workspaces"]
         add = "" if served else " `ailang coordinator add` has the daemon serve this repository."
@@ -215,7 +245,9 @@ def evaluate(args: Args) -> int:
     return 0 if done.report.passed else 1
 
 
-@group.command("check", argument("path", "a sprint file or design doc, or a sprint's id"))
+@group.command(
+    "check", argument("path", "a sprint file, task file or design doc, or a sprint's id")
+)
 def check(args: Args) -> None:
     """Show how each criterion of a sprint file or design doc will be verified."""
     from coordinator.cli.preview import preview
@@ -232,6 +264,10 @@ def _criteria_table(args: Args, found: dict[str, Any]) -> str:
         for c in found["criteria"]
     ]
     heading = f"{found['sprint_id']}: {len(rows)} criteria"
+    if found["format"]:
+        heading += f", read as {FORMATS[found['format']].title}"
+    if found["github_issues"]:
+        heading += ", for " + ", ".join(f"#{number}" for number in found["github_issues"])
     return f"{heading}\n{table([('FEATURE', 'CLAIMED', 'CRITERION', 'THE EVALUATOR'), *rows])}"
 
 

@@ -2,12 +2,16 @@
 
 import re
 from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import Literal
 
 from coordinator.domain import markdown
 from coordinator.domain.documents import parse_object
 from coordinator.domain.report import Value
 from coordinator.domain.sprint_file import Criterion, SprintFile, read_sprint_file
+from coordinator.domain.task_files import checklist, requirements
+from coordinator.domain.task_files.interface import TaskFile, TaskFormat, TaskList
+from coordinator.domain.task_files.registry import FORMATS
 
 __all__ = ["Contract", "Document", "Paper", "Progress", "checklist_criteria"]
 
@@ -40,6 +44,15 @@ class Contract(Value):
     granted: tuple[str, ...] = ()
     # The category, file and function of each finding that a person has overruled.
     overruled: tuple[tuple[str, str | None, str | None], ...] = ()
+    # The format of the document that states the criteria, and the tag that is read in it. With no
+    # format, that is a sprint file, or a design doc in which only `[ ]` and `[x]` count. Contracts
+    # that were stored before there were formats have none, and so keep their criteria.
+    task_format: str | None = None
+    task_tag: str | None = None
+    # The plan is the tool's task list, and its boxes claim the criteria.
+    progress_in_plan: bool = False
+    # The tool's other documents about the work. They state no criteria.
+    references: tuple[Document, ...] = ()
 
     @property
     def allowed_test_changes(self) -> tuple[str, ...]:
@@ -52,7 +65,45 @@ class Contract(Value):
 
     @property
     def documents(self) -> list[Document]:
-        return [document for document in (self.sprint, self.design_doc, self.plan) if document]
+        return [d for d in (self.sprint, self.design_doc, self.plan, *self.references) if d]
+
+    @property
+    def _format(self) -> TaskFormat | None:
+        return FORMATS[self.task_format] if self.task_format else None
+
+    @property
+    def has_foreign_sprint(self) -> bool:
+        """Whether `sprint` is another tool's file, which has none of our fields for progress."""
+        return bool(self._format and self._format.is_json)
+
+    @property
+    def needs_doc_status(self) -> bool:
+        """Whether there is a design doc that should have a status line."""
+        is_a_tools = self._format and not (self._format.is_json or self._format.needs_status)
+        return bool(self.design_doc and not is_a_tools)
+
+    @property
+    def progress_instructions(self) -> str:
+        """How the executor records progress in a task file. Empty for a sprint file."""
+        document = self.criteria_document
+        if not (self._format and document):
+            return ""
+        if self.progress_in_plan and self.plan:
+            return (
+                f"{checklist.TICK.format(path=self.plan.path)} {requirements.THROUGH_TASKS} "
+                f"Leave {document.path} as it is, and move neither file."
+            )
+        return self._format.instructions.format(path=document.path, tag=self.task_tag)
+
+    @property
+    def how_to_claim(self) -> str:
+        """What the executor does to claim one criterion, as the end of a sentence."""
+        if self.progress_in_plan and self.plan:
+            return f"tick the tasks that cite it in {self.plan.path}, or all of them if none does"
+        if self._format:
+            return self._format.how_to_claim
+        is_sprint = self.criteria_document is self.sprint
+        return 'set its `"passes": true`' if is_sprint else "tick its box"
 
     def loose_documents(self) -> dict[str, object]:
         """Return the documents that git does not carry, as fields of a message to the executor."""
@@ -62,16 +113,42 @@ class Contract(Value):
         }
         if self.sprint and self.sprint.loose:
             fields["sprint"] = parse_object(self.sprint.text, self.sprint.path)
+        if loose := {each.path: each.text for each in self.references if each.loose}:
+            fields["reference_texts"] = loose
         return fields
 
     def sprint_file(self) -> SprintFile | None:
-        return read_sprint_file(self.sprint.text, self.sprint.path) if self.sprint else None
+        return self.read_sprint(self.sprint.text) if self.sprint else None
+
+    def read_sprint(self, text: str) -> SprintFile:
+        """Read a copy of the sprint file, in the format that the contract has fixed."""
+        assert self.sprint
+        file = read_sprint_file(text, self.sprint.path)
+        if not (self.has_foreign_sprint and (stated := self.task_list(text))):
+            return file
+        return replace(
+            file,
+            features=stated.features,
+            criteria=stated.criteria,
+            uncounted=stated.uncounted,
+            warnings=(),
+        )
+
+    def task_list(self, text: str | None = None) -> TaskList | None:
+        """Read the task file, or a copy of it. Returns None if the contract has no format."""
+        document = self.sprint if self.has_foreign_sprint else self.design_doc
+        if not (self._format and document):
+            return None
+        text = document.text if text is None else text
+        return self._format.read(TaskFile(PurePosixPath(document.path), text, self.task_tag))
 
     def criteria(self) -> tuple[Criterion, ...]:
         """Return the criteria of the sprint file, or else those of the design doc's checklist."""
         sprint = self.sprint_file()
-        if sprint and sprint.criteria:
+        if sprint and (sprint.criteria or self.has_foreign_sprint):
             return sprint.criteria
+        if stated := self.task_list():
+            return stated.criteria
         return checklist_criteria(self.design_doc.text) if self.design_doc else ()
 
     def no_criteria(self) -> str:
@@ -79,10 +156,10 @@ class Contract(Value):
         paths = " or ".join(
             document.path for document in (self.sprint, self.design_doc) if document
         )
-        return (
-            f"There are no acceptance criteria in {paths}, so there is nothing to judge. List "
-            "`features` with `acceptance_criteria`, or give the design doc a checklist."
-        )
+        fix = "List `features` with `acceptance_criteria`, or give the design doc a checklist."
+        if self.has_foreign_sprint:
+            fix = " ".join(["Add a task, or reopen one.", *self.warnings])
+        return f"There are no acceptance criteria in {paths}, so there is nothing to judge. {fix}"
 
     def dropped(self, sprint: SprintFile | None, design_doc: str | None) -> list[Criterion]:
         """Return the fixed criteria that the executor's copies have lost or altered."""
@@ -92,27 +169,47 @@ class Contract(Value):
     @property
     def criteria_document(self) -> Document | None:
         """The document that states the criteria."""
+        if self._format:
+            return self.sprint if self._format.is_json else self.design_doc
         sprint = self.sprint_file()
         return self.sprint if sprint and sprint.criteria else self.design_doc
 
     def _current(self, sprint: SprintFile | None, design_doc: str | None) -> tuple[Criterion, ...]:
         if self.criteria_document is self.sprint:
-            return sprint.criteria if sprint else ()
+            return (*sprint.uncounted, *sprint.criteria) if sprint else ()
+        if copy := self.task_list(design_doc or ""):
+            return (*copy.uncounted, *copy.criteria)
         return checklist_criteria(design_doc or "")
 
-    def claims(self, sprint: SprintFile | None, design_doc: str | None) -> list[Criterion]:
+    def claims(
+        self, sprint: SprintFile | None, design_doc: str | None, plan: str | None = None
+    ) -> list[Criterion]:
         """Return the fixed criteria, each claimed or not as the executor's copies now say."""
         features = sprint.features if sprint and self.criteria_document is self.sprint else ()
         done = {feature.id for feature in features if feature.done}
         claimed_now = {
             _key(criterion): criterion.claimed for criterion in self._current(sprint, design_doc)
         }
+        stated = self.task_list() if self.progress_in_plan else None
+        if stated and self._format and self.plan:
+            cited = self._format.cited
+            for each in requirements.claimed_through_tasks(
+                stated, cited, self.plan.text, plan or ""
+            ):
+                claimed_now[_key(each)] = each.claimed or claimed_now.get(_key(each), False)
         return [
             replace(
                 criterion, claimed=claimed_now.get(_key(criterion), criterion.feature_id in done)
             )
             for criterion in self.criteria()
         ]
+
+    def claims_at_start(self) -> list[Criterion]:
+        """Return the criteria, each claimed or not as the fixed documents say."""
+        if not self.progress_in_plan:
+            return list(self.criteria())
+        doc, plan = (each.text if each else None for each in (self.design_doc, self.plan))
+        return self.claims(None, doc, plan)
 
     # The released names, which users' prompt templates can read.
 

@@ -2,10 +2,12 @@
 
 import math
 import re
+from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
+from coordinator.domain import names
 from coordinator.domain.documents import dump_json, parse_json
 from coordinator.domain.errors import BadInput
 from coordinator.domain.fields import Branch, Commit, RepositoryPath, SprintId
@@ -64,11 +66,20 @@ class Payload(Value):
         return {key: value for key, value in fields.items() if value not in (None, "")}
 
 
+def _json_file_or_none(value: object) -> str | None:
+    with suppress(BadInput):
+        if isinstance(value, str) and value.lower().endswith(".json"):
+            return names.repository_path(value)
+    return None
+
+
 class Located(Payload):
     """A payload that says where the sprint's files and branch are."""
 
     branch: Branch | None = Field(None, validation_alias=AliasChoices("branch_name", "branch"))
     sprint_json_path: RepositoryPath | None = None
+    # AILANG's name for the sprint file. Its planners also send paths that lead to none.
+    progress_path: Annotated[str | None, BeforeValidator(_json_file_or_none)] = None
     design_doc_path: RepositoryPath | None = Field(
         None, validation_alias=AliasChoices("design_doc_path", "design_doc")
     )

@@ -66,12 +66,16 @@ class SprintFile:
     warnings: tuple[str, ...]
     # All that the file says in prose about the sprint as a whole.
     task: str = ""
+    # The numbers of the issues that the sprint is about.
+    github_issues: tuple[int, ...] = ()
+    # The tasks that the file lists and has set aside.
+    uncounted: tuple[Criterion, ...] = ()
 
 
 def read_sprint_file(text: str, source: str) -> SprintFile:
     """Read the text of a sprint file. `source` names the file in errors."""
     fields = parse_object(text, source)
-    found = [(key, _features(fields.get(key))) for key in _COLLECTIONS]
+    found = [(key, read_features(fields.get(key))) for key in _COLLECTIONS]
     found = [(key, features) for key, features in found if features]
     found.sort(key=lambda pair: not any(feature.criteria for feature in pair[1]))
     key, features = found[0] if found else ("", ())
@@ -94,7 +98,16 @@ def read_sprint_file(text: str, source: str) -> SprintFile:
         empty_velocity=_empty_velocity(fields),
         warnings=_warnings(features, stated),
         task=_prose(fields),
+        github_issues=_issue_numbers(fields.get("github_issues")),
     )
+
+
+def _issue_numbers(listed: object) -> tuple[int, ...]:
+    """Return the numbers in a list such as `[17, "#42", {"number": 7}]`."""
+    entries = listed if isinstance(listed, list) else re.split(r"[\s,]+", str(listed))
+    written = (str(e.get("number") if isinstance(e, dict) else e).strip() for e in entries)
+    found = (re.fullmatch(r"#?([1-9][0-9]{0,9})", entry) for entry in written)
+    return tuple(dict.fromkeys(int(match[1]) for match in found if match))
 
 
 def read_dependencies(fields: dict[str, Any]) -> tuple[str, ...]:
@@ -118,7 +131,7 @@ def _path(fields: dict[str, Any], source: str, *keys: str) -> str | None:
         raise BadInput(f"{source}: {keys[0]}: {error}") from None
 
 
-def _items(collection: object) -> list[dict[str, Any]]:
+def members(collection: object) -> list[dict[str, Any]]:
     """Return the members of a list, or of an object keyed by id. A string is a description."""
     if isinstance(collection, dict):
         return [{"id": key, **item} for key, item in collection.items() if isinstance(item, dict)]
@@ -130,13 +143,14 @@ def _items(collection: object) -> list[dict[str, Any]]:
     ]
 
 
-def _features(collection: object) -> tuple[Feature, ...]:
+def read_features(collection: object) -> tuple[Feature, ...]:
+    """Return the features in a list, or in an object keyed by id."""
     features: dict[str, Feature] = {}
-    for number, item in enumerate([] if isinstance(collection, str) else _items(collection), 1):
+    for number, item in enumerate([] if isinstance(collection, str) else members(collection), 1):
         name = first_text(item, "id", "name") or f"#{number}"
         while name in features:
             name = f"{name}#{number}"
-        tasks = _items(item.get("tasks"))
+        tasks = members(item.get("tasks"))
         done = _done(item)
         if done is None:
             done = bool(tasks) and all(_done(task) for task in tasks)
@@ -163,7 +177,7 @@ def _criteria(owner: dict[str, Any], feature_id: str, done: bool) -> tuple[Crite
     if isinstance(listed, dict):
         single = any(key in listed for key in (*_TEXT_KEYS, "check", "eval"))
         listed = [listed] if single else list(listed.values())
-    return tuple(_criterion(item, feature_id, done) for item in _items(listed))
+    return tuple(_criterion(item, feature_id, done) for item in members(listed))
 
 
 def _criterion(item: dict[str, Any], feature_id: str, owner_done: bool) -> Criterion:
@@ -186,6 +200,11 @@ def _in_place_of_criteria(feature: Feature) -> tuple[Criterion, ...]:
 def _claim(item: dict[str, Any], owner_done: bool) -> bool:
     own = _done(item)
     return owner_done if own is None else own
+
+
+def says_done(item: dict[str, Any]) -> bool:
+    """Return whether the item's `passes` or `status` says that it is done."""
+    return bool(_done(item))
 
 
 def _done(item: dict[str, Any]) -> bool | None:

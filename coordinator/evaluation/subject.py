@@ -10,7 +10,7 @@ from coordinator.domain.contract import Contract, Document, Progress
 from coordinator.domain.errors import BadInput, TooLarge
 from coordinator.domain.names import literal_glob
 from coordinator.domain.review_requests import ReviewRequest
-from coordinator.domain.sprint_file import Criterion, SprintFile, read_sprint_file
+from coordinator.domain.sprint_file import Criterion, SprintFile
 from coordinator.evaluation.parsing.file_names import matcher
 from coordinator.repo.repository import Change, Repository
 
@@ -55,6 +55,7 @@ class Subject:
         contract, sprint = self.contract, self.contract.sprint_file()
         parts = [sprint.task, *(each.description for each in sprint.features)] if sprint else []
         parts += [document.text for document in (contract.design_doc, contract.plan) if document]
+        parts += [document.text for document in contract.references]
         parts.append(self.given_task)
         return "\n\n".join(dict.fromkeys(filter(None, parts)))
 
@@ -115,7 +116,7 @@ class Subject:
         if text is None:
             return BadInput(f"{document.path} was deleted, or is over 1 MiB.")
         try:
-            return read_sprint_file(text, document.path)
+            return self.contract.read_sprint(text)
         except BadInput as error:
             return error
 
@@ -125,7 +126,7 @@ class Subject:
         document = self.contract.criteria_document
         if document is None or document.loose:
             return set()
-        before = replace(self, commit=self.fork)
+        before = replace(self, commit=self.fork, progress={})
         if before.current(document) is None:
             return set()
         return {criterion.text for criterion in before.claims() if criterion.claimed}
@@ -137,4 +138,5 @@ class Subject:
     def claims(self) -> list[Criterion]:
         """Return the fixed criteria, each with whether the executor claims to have met it."""
         copy = self.sprint_file if isinstance(self.sprint_file, SprintFile) else None
-        return self.contract.claims(copy, self.current(self.contract.design_doc))
+        doc, plan = self.current(self.contract.design_doc), self.current(self.contract.plan)
+        return self.contract.claims(copy, doc, plan)

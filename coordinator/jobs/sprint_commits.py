@@ -18,6 +18,8 @@ def message(sprint: Sprint, contract: Contract) -> str:
         paragraphs.append(task[:4000])
     if sprint.round > 1:
         paragraphs.append(f"This answers the feedback on round {sprint.round - 1}.")
+    if (file := contract.sprint_file()) and file.github_issues:
+        paragraphs.append("Refs " + ", ".join(f"#{number}" for number in file.github_issues))
     return "\n\n".join([*paragraphs, f"Sprint: {sprint.sprint_id}"])
 
 

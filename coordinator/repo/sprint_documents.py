@@ -13,6 +13,7 @@ from coordinator.domain.errors import BadInput, TooLarge
 from coordinator.domain.messages import Located
 from coordinator.domain.sprint import Work
 from coordinator.domain.sprint_file import read_sprint_file
+from coordinator.domain.task_files.recognition import recognized
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.repository import Change, read_inside
 from coordinator.repo.workspace import Workspace
@@ -53,6 +54,7 @@ def snapshot(
     submitted: bool,
     reloading: bool = False,
     sprint_text: str | None = None,
+    task_tag: str | None = None,
 ) -> Contract:
     """Read the contract. A submission trusts the user's files, and a handoff trusts the base's."""
     on_base = partial(workspace.document, base)
@@ -65,7 +67,8 @@ def snapshot(
     if sprint_text is None:
         sprint = _find_sprint(sources, located, workspace.name, submitted=submitted)
     else:
-        path = located.sprint_json_path or names.default_sprint_path(located.sprint_id)
+        path = located.sprint_json_path or located.progress_path
+        path = path or names.default_sprint_path(located.sprint_id)
         sprint = sources.document(path, sprint_text)
     fields = read_sprint_file(sprint.text, sprint.path) if sprint else None
     if sprint and fields and fields.sprint_id not in (None, located.sprint_id):
@@ -75,12 +78,8 @@ def snapshot(
     doc, plan = (sources.find(path) if path else None for path in (doc_path, plan_path))
     if sprint is None and doc is None:
         raise BadInput(f"The design doc {doc_path} does not exist in {workspace.name}.")
-    criteria_document = sprint if fields and fields.criteria else doc or sprint
-    from_base = (
-        criteria_document is not None and on_base(criteria_document.path) == criteria_document.text
-    )
-    return Contract(
-        origin="submission" if submitted else "base" if from_base else "executor",
+    contract = Contract(
+        origin="submission",
         sprint=sprint,
         design_doc=doc,
         plan=plan if plan_path != doc_path else None,
@@ -90,6 +89,14 @@ def snapshot(
             if path and document is None
         ),
     )
+    # The executor's branch may not add documents that nobody has named.
+    trusted = _DocumentSources(order[:2] if submitted else order[:1], sources.committed_versions)
+    contract = recognized(contract, trusted.find, task_tag)
+    if submitted:
+        return contract
+    stating = contract.criteria_document or sprint
+    from_base = stating is not None and on_base(stating.path) == stating.text
+    return contract.model_copy(update={"origin": "base" if from_base else "executor"})
 
 
 def _find_sprint(
@@ -97,6 +104,8 @@ def _find_sprint(
 ) -> Document | None:
     """Return the sprint file, or None if a design doc is used in its place."""
     given = located.sprint_json_path
+    if not given and located.progress_path and sources.find(located.progress_path):
+        given = located.progress_path
     usual = [
         f"{folder}/{prefix}{located.sprint_id}.json"
         for folder in (names.SPRINTS_FOLDER, "sprints")
@@ -193,9 +202,7 @@ def _unfinished(
             if document.loose
             else workspace.document(commit, document.path)
         )
-        covered |= {
-            f.id for f in read_sprint_file(text or document.text, document.path).features if f.done
-        }
+        covered |= {f.id for f in contract.read_sprint(text or document.text).features if f.done}
     return tuple(feature.id for feature in fixed.features if feature.id not in covered)
 
 

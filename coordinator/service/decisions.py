@@ -228,7 +228,7 @@ def _changed_contract(
     """Return the contract with `changes`, and the progress in the documents that are the same."""
     with ctx.db.read() as tx:
         before, progress = sprints.contract(tx, sprint.sprint_id)
-    contract = _reload_contract(ctx, sprint) if changes.reload else before
+    contract = _reload_contract(ctx, sprint, before.task_tag) if changes.reload else before
     same = {document.path for document in contract.documents if document in before.documents}
     granted = tuple(dict.fromkeys((*before.granted, *changes.allowed_test_changes)))
     kept = {path: text for path, text in progress.items() if path in same}
@@ -237,7 +237,7 @@ def _changed_contract(
     return contract.model_copy(update=update), kept
 
 
-def _reload_contract(ctx: Context, sprint: Sprint) -> Contract:
+def _reload_contract(ctx: Context, sprint: Sprint, task_tag: str | None) -> Contract:
     """Return a new snapshot of the sprint's documents."""
     workspace, base = ctx.base(sprint.route)
     located = Located.model_validate(
@@ -245,7 +245,7 @@ def _reload_contract(ctx: Context, sprint: Sprint) -> Contract:
     )
     head = workspace.heads().get(sprint.require_branch())
     contract = sprint_documents.snapshot(
-        workspace, located, base, head, submitted=True, reloading=True
+        workspace, located, base, head, submitted=True, reloading=True, task_tag=task_tag
     )
     if not contract.criteria():
         raise BadInput(contract.no_criteria())

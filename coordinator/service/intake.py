@@ -20,6 +20,7 @@ from coordinator.domain.messages import (
 )
 from coordinator.domain.sprint import OPEN, Sprint, State, Work
 from coordinator.domain.sprint_file import read_dependencies
+from coordinator.domain.task_files.recognition import nothing_open
 from coordinator.repo import sprint_documents
 from coordinator.repo.upstream import behind_warnings
 from coordinator.repo.workspace import Workspace
@@ -133,6 +134,7 @@ def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
         contract,
         warnings=[
             *contract.warnings,
+            *nothing_open(contract),
             *sprint_documents.rules_warnings(workspace, base),
             *behind_warnings(workspace, sprint.route.base_branch or "", base),
         ],

@@ -1,5 +1,6 @@
 """Stores ordinary mail. Messages that arrive together share one commit and one disk flush."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +13,8 @@ from coordinator.service.context import Context
 from coordinator.service.incoming_message import IncomingMessage, Sent
 from coordinator.store import idempotency, inbox
 from coordinator.store.database import Transaction
+
+_LONGEST_SENTENCE = 200
 
 
 @dataclass(frozen=True)
@@ -38,9 +41,21 @@ def accept(ctx: Context, incoming: IncomingMessage, fields: dict[str, Any], *, f
             "This was stored as ordinary mail and starts nothing. To move a sprint, the body must"
             f' be bare JSON with a "type": {suggestion or "one of " + ", ".join(TYPES)}.'
         )
+    elif draft.to_inbox == names.COORDINATOR:
+        warnings.append(_starts_no_work(draft.payload))
     if draft.message_type in TYPES:
         incoming = replace(incoming, draft=draft.model_copy(update={"message_type": MAIL}))
     return Mail(incoming, warnings)
+
+
+def _starts_no_work(body: str) -> str:
+    """Return the warning for mail to the coordinator, with the commands that do start work."""
+    is_a_sentence = len(body) <= _LONGEST_SENTENCE and body.isprintable() and body[0].isalnum()
+    task = shlex.quote(body if is_a_sentence else "What to build")
+    return (
+        f"Mail starts no work. To have this done, run `ailang sprint new {task} --criterion "
+        "'What must hold'`, and then the `ailang sprint run` that it prints."
+    )
 
 
 def store(ctx: Context, batch: Sequence[Mail], *, again: bool = True) -> list[Sent | Exception]:

@@ -116,9 +116,10 @@ def _deliver(
         if same and (handoff := inbox.assignment(tx, sprint_id)):
             return Sent(handoff, created=False)
     if prepared.contract and isinstance(event, events.Submitted):
-        source_message = replace(
-            source_message, fields={**source_message.fields, **prepared.contract.loose_documents()}
-        )
+        fields = {**source_message.fields, **prepared.contract.loose_documents()}
+        if instructions := prepared.contract.progress_instructions:
+            fields["progress_instructions"] = instructions
+        source_message = replace(source_message, fields=fields)
     message = apply(
         ctx, tx, prepared.sprint, event, source_message.draft.from_agent, source_message
     ).message

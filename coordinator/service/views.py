@@ -79,6 +79,8 @@ class SprintView(Value):
     # The commit that was approved before a conflict, and a patch of what has changed since.
     approved_before: str | None
     changed_since_approval: str
+    sprint_json_path: str | None
+    design_doc_path: str | None
     branch: str | None
     base_branch: str | None
     workspace: str | None
@@ -219,6 +221,7 @@ def _view(ctx: Context, tx: Transaction, record: sprints.SprintRecord) -> Sprint
 
 
 _SHOWN_AS_IS = (
+    *("sprint_json_path", "design_doc_path"),
     *("sprint_id", "state", "round", "max_rounds", "attempt", "branch", "judged_commit", "commit"),
     *("merged_commit", "labels", "scores", "approval", "reason", "test_changes", "depends_on"),
     *("proven", "attention", "executor_summary", "dispute", "settling", "conflict_files"),

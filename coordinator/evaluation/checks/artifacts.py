@@ -45,7 +45,7 @@ def _sprint_file(subject: Subject) -> Finding | None:
     if isinstance(copy, BadInput):
         fix = "Repair the file. No progress can be read from it."
         return Finding(file=document.path, category="sprint_file", issue=str(copy), suggestion=fix)
-    gaps = _gaps(copy)
+    gaps = [] if subject.contract.has_foreign_sprint else _gaps(copy)
     if not gaps:
         return None
     return Finding(
@@ -80,7 +80,8 @@ def _gaps(sprint: SprintFile) -> list[tuple[str, str]]:
 
 def _plan(subject: Subject) -> Finding | None:
     document = subject.contract.plan
-    if document is None:
+    # An open task in a tool's own task list already costs its criteria.
+    if document is None or subject.contract.progress_in_plan:
         return None
     pending = markdown.pending_lines(subject.current(document) or document.text)
     if not pending:

@@ -51,6 +51,6 @@ def check_documentation(context: EvaluationContext) -> Section:
     doc = subject.contract.design_doc
     status = markdown.find_status(subject.current(doc) or "")
     found["design_doc_status"] = status.value if status else None
-    if doc and not status:
+    if doc and subject.contract.needs_doc_status and not status:
         miss(doc.path, "The design doc has no status.", "Add `**Status**: Planned` to it.", line=1)
     return section

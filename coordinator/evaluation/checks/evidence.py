@@ -58,12 +58,7 @@ class EvidenceFinder:
 
     def find(self, criterion: Criterion) -> Evidence:
         if not criterion.claimed:
-            contract = self.subject.contract
-            mark = (
-                'set its `"passes": true`'
-                if contract.criteria_document is contract.sprint
-                else "tick its box"
-            )
+            mark = self.subject.contract.how_to_claim
             return Evidence("failed", "It is not marked as done.", f"Implement it, then {mark}.")
         test_files = self.suite.inventory(self.subject.commit).by_file
         named = read_references(criterion, dict.fromkeys(map(language_of, test_files)))
@@ -110,6 +105,8 @@ class EvidenceFinder:
                 return Evidence("claimed", f"{path} did not exist before the work either.")
             return Evidence("failed", f"{matches[0]} still exists.", "Delete it.", file=matches[0])
         if not matches:
+            if any(f"/{each.path}".endswith(f"/{path}") for each in subject.contract.references):
+                return Evidence("claimed", f"{path} is an uncommitted document of the sprint.")
             return Evidence("failed", f"{path} does not exist.", "Create and commit it.", file=path)
         changed = [change.path for change in subject.changes if change.path in matches]
         if named.files_are == "changed":

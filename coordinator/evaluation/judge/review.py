@@ -78,6 +78,7 @@ class JudgeReview:
             [sprint.task, *(feature.description for feature in sprint.features)] if sprint else []
         )
         task += [contract.design_doc.text] if contract.design_doc else []
+        task += [document.text for document in contract.references]
         self._design = "\n\n".join(dict.fromkeys(filter(None, task)))
 
     def ask(self, judge: Judge) -> JudgeResult:
