@@ -2,7 +2,7 @@
 
 import os
 import time
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,12 @@ from coordinator.cli.arguments import Args, Group, argument, positive, text
 from coordinator.cli.client import Client, RequestRefused, Unreachable, connect, sprint_path
 from coordinator.cli.coordinator import BY, WORKERS, recorded_name
 from coordinator.cli.following import follow_sprint
+from coordinator.cli.known_sprints import is_elsewhere, matched_to_sprint
 from coordinator.cli.origin import origin_fields
 from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
-from coordinator.cli.targets import Target, path_in_repository, read_target
+from coordinator.cli.targets import Target, read_target
 from coordinator.cli.terminal import StatusLine, print_result, print_stderr, print_text, table, warn
-from coordinator.config.paths import StateFolder, git_folder, repository_root
+from coordinator.config.paths import StateFolder, repository_root
 from coordinator.domain import names
 from coordinator.domain.errors import BadInput, UsageError
 from coordinator.domain.task_files.registry import FORMATS
@@ -34,26 +35,6 @@ _SUBMISSION = (
     BY,
 )
 _PASSED = ("awaiting_approval", "merging", "merged", "approved")
-
-
-def _continuing(client: Client, target: Target) -> Target:
-    """Return the target under its former id, if an open sprint of the same file has that id."""
-    if not (target.file and target.former_id) or target.former_id == target.sprint_id:
-        return target
-    former = replace(target, sprint_id=target.former_id)
-    try:
-        known = client.get(sprint_path(former.sprint_id))
-    except RequestRefused as error:
-        if error.status in (400, 404):
-            return target
-        raise
-    path = str(path_in_repository(target.file))
-    # A daemon of an earlier release does not say which file a sprint has.
-    paths = [known.get(key, path) for key in ("sprint_json_path", "design_doc_path")]
-    is_open = known["state"] not in ("merged", "approved", "cancelled")
-    return (
-        former if is_open and path in paths and not _is_elsewhere(client, known, former) else target
-    )
 
 
 def _submit(client: Client, args: Args, target: Target) -> Any:
@@ -99,7 +80,7 @@ def submit(args: Args) -> None:
     """Hand a planned sprint to the executor."""
     target = read_target(args.id, args.new_id)
     client = connect(args.config)
-    sprint = _submit(client, args, _continuing(client, target))
+    sprint = _submit(client, args, matched_to_sprint(client, target))
     print_result(args, sprint, render.state_summary(sprint))
     if sprint["workspace"] is None:
         warn("No workspace is configured, so the sprint is relayed to an agent elsewhere.", "note")
@@ -121,7 +102,7 @@ def run(args: Args) -> int:
     while True:
         with existing_or_temporary_daemon(args.config, WORKERS) as client, StatusLine() as status:
             try:
-                target = _continuing(client, target)
+                target = matched_to_sprint(client, target)
                 _submit_unless_known(client, args, target)
                 write = partial(status.print_above, print_stderr if args.json else print_text)
                 sprint = follow_sprint(client, target.sprint_id, write, status=status)
@@ -176,25 +157,9 @@ def _ask_to_run(client: Client, target: Target, origin: dict[str, Any]) -> None:
             raise
 
 
-def _is_elsewhere(client: Client, known: Any, target: Target) -> bool:
-    """Return whether a known sprint belongs to another repository than the target's."""
-    workspace, root = known["workspace"], target.root or repository_root(Path.cwd())
-    has_its_own = root and (
-        target.file or (root / names.default_sprint_path(target.sprint_id)).exists()
-    )
-    return bool(
-        client.local
-        and has_its_own
-        and workspace
-        and workspace[0] == "/"
-        and root
-        and git_folder(Path(workspace)) != git_folder(root)
-    )
-
-
 def _check_same_repository(client: Client, known: Any, target: Target) -> None:
     workspace, root = known["workspace"], target.root or repository_root(Path.cwd())
-    if workspace is None or _is_elsewhere(client, known, target):
+    if workspace is None or is_elsewhere(client, known, target):
         where = f"in {workspace}" if workspace else "that is relayed, with no workspace"
         served = str(root) in client.get("/status")["workspaces"]
         add = "" if served else " `ailang coordinator add` has the daemon serve this repository."

@@ -26,6 +26,8 @@ class Target:
     content: dict[str, Any] | None = None
     # The id that the file's name alone implies, under which an earlier release submitted it.
     former_id: str | None = None
+    # The id comes from what another tool's file says, so a second file may say the same.
+    id_may_repeat: bool = False
 
     @property
     def root(self) -> Path | None:
@@ -108,4 +110,5 @@ def read_target(value: str, sprint_id: str | None = None) -> Target:
     if sprint_id:
         return Target(names.sprint_id(sprint_id), file.resolve(), content)
     implied = names.sprint_id(sprint_id_of(contract, path_in_repository(file)))
-    return Target(implied, file.resolve(), content, id_from_name(file.resolve().name))
+    stated, former = contract.task_list(), id_from_name(file.resolve().name)
+    return Target(implied, file.resolve(), content, former, bool(stated and stated.name))

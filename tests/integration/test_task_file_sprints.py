@@ -104,6 +104,14 @@ def test_two_files_called_tasks_md_get_distinct_ids(world, project):
     assert "--id names the sprint of a file" in world.cli("sprint", "run", "M-1", "--id", "x").err
 
 
+def test_a_second_file_that_states_the_same_id_is_refused(world, project):
+    project.commit({f"{folder}/{TASKMASTER_PATH}": TASKMASTER for folder in "ab"})
+    world.manage(project)
+    assert [submit(world, f"a/{TASKMASTER_PATH}") for _ in range(2)] == ["taskmaster-master"] * 2
+    refused = world.cli("sprint", "submit", f"b/{TASKMASTER_PATH}")
+    assert refused.code == 1 and f"taken by the sprint of a/{TASKMASTER_PATH}" in refused.err
+
+
 @pytest.mark.slow
 def test_a_sprint_under_its_former_id_goes_on_with_the_criteria_that_it_had(world, project):
     project.commit({"a/tasks.md": TASKS, "b/tasks.md": TASKS})

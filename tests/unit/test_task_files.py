@@ -170,6 +170,19 @@ def test_a_design_doc_that_numbers_its_requirements_keeps_its_checklist():
     assert texts(one(text, "design.md").criteria()) == ["Build it"]
 
 
+def test_ralphs_priorities_may_be_written_as_text():
+    stories = [
+        {"title": "Last"},
+        {"title": "B", "priority": "10"},
+        {"title": "A", "priority": "P2"},
+    ]
+    assert texts(one(json.dumps({"userStories": stories}), "prd.json").criteria()) == [
+        "A",
+        "B",
+        "Last",
+    ]
+
+
 def test_taskmasters_current_tag_is_read():
     files = {TASKMASTER_PATH: TASKMASTER, ".taskmaster/state.json": '{"currentTag": "later"}'}
     assert texts(contract_of(TASKMASTER_PATH, files).criteria()) == ["1 Halve numbers"]

@@ -1,5 +1,6 @@
 """Reads Ralph's `prd.json`."""
 
+import re
 from typing import Any
 
 from coordinator.domain.documents import first_text, parse_object
@@ -22,8 +23,8 @@ def _stories_key(fields: dict[str, Any]) -> str | None:
 
 
 def _priority(story: dict[str, Any]) -> float:
-    priority = story.get("priority")
-    return priority if isinstance(priority, int | float) else float("inf")
+    number = re.search(r"\d+(\.\d+)?", first_text(story, "priority") or "")
+    return float(number[0] if number else "inf")
 
 
 def _as_feature(story: dict[str, Any]) -> dict[str, Any]:

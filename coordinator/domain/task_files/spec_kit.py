@@ -8,7 +8,7 @@ from coordinator.domain.task_files.interface import TaskFile, TaskFormat, TaskLi
 
 _ID = r"(?:N?FR|SC)-[A-Z]{0,4}-?\d+[a-z]?"
 _STARTS_WITH_ID = re.compile(rf"[*_`]*({_ID})\b")
-_STORY = re.compile(r"(?i)\b(?:user story|US)[ -]?(\d+)")
+_STORY = re.compile(r"(?i)\b(?:user story|US)[ -]?(\d{1,4})")
 _SCENARIOS = re.compile(r"(?i)\W*acceptance\b(?!.*checklist)")
 _REQUIREMENTS = re.compile(r"(?i)\W*((non-)?functional requirements|success criteria|measurable)")
 _SPEC_WORDS = rf"\b{_ID}\b|\*\*Acceptance|Acceptance Scenarios"
