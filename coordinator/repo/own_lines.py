@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from coordinator.domain import changelog_sections
 from coordinator.repo.checkout import Checkout
 from coordinator.repo.repository import Repository, identity
-from coordinator.repo.scratch_clones import place_for_clone
+from coordinator.repo.scratch_clones import scratch_clone_path
 from coordinator.repo.uniting import merge_uniting, merged_text, refuse_blind_unions, unitable
 
 # How many of the base's commits are searched for a squashed copy of a change.
@@ -28,7 +28,7 @@ class Comparison:
 def compare_own_change(repo: Repository, fork: str, old: str, base: str, new: str) -> Comparison:
     """Compare `new` with the change from `fork` to `old`, as that applies where `new` forks."""
     brought = repo.fork_point(base, new)
-    with place_for_clone() as place:
+    with scratch_clone_path() as place:
         clone = Checkout.create(repo, place, brought)
         for needed in (fork, old, new):
             repo.fetch_missing(needed)
@@ -102,7 +102,7 @@ def conflicting_files(repo: Repository, base: str, commit: str) -> tuple[str, ..
 
     if all(map(merges, both)):
         return ()
-    with place_for_clone() as place:
+    with scratch_clone_path() as place:
         clone = Checkout.create(repo, place, base)
         return merge_uniting(clone, commit, "Trial", base).conflicts
 
@@ -128,10 +128,10 @@ def find_squashed(
             return True
         if not (repo.entry(candidate, path) and repo.entry(commit, path)):
             return False
-        texts = [repo.content(each, path) for each in (fork, candidate, commit)]
-        merged = merged_text(repo, *texts, unite=False)
-        if merged is not None and path not in changelogs:
-            return merged == texts[1]
+        if path not in changelogs:
+            texts = [repo.content(each, path) for each in (fork, candidate, commit)]
+            if (merged := merged_text(repo, *texts, unite=False)) is not None:
+                return merged == texts[1]
         # Whoever squashed it has settled a conflict here, or has placed the entry anew.
         wanted, found = _lines(repo, fork, commit, path), iter(_lines(repo, fork, candidate, path))
         wanted = _without_headings(wanted) if path in changelogs else wanted

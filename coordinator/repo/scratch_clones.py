@@ -14,7 +14,7 @@ _PREFIX = "ailang-clone-"
 
 
 @contextmanager
-def place_for_clone() -> Iterator[Path]:
+def scratch_clone_path() -> Iterator[Path]:
     """Yield a private path that does not exist yet, and delete it afterwards."""
     folder = Path(tempfile.gettempdir(), f"{_PREFIX}{uuid.uuid4().hex}")
     with occupying(folder, 0o700):

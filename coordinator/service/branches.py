@@ -10,7 +10,7 @@ from coordinator.domain.sprint import NEEDS_PERSON, Sprint, State, Work
 from coordinator.repo import sprint_documents
 from coordinator.repo.own_lines import compare_own_change, conflicting_files, find_squashed
 from coordinator.repo.replay import Conflicts, Rewrite, commits_beyond, find_rewrite
-from coordinator.repo.scratch_clones import place_for_clone
+from coordinator.repo.scratch_clones import scratch_clone_path
 from coordinator.repo.workspace import Workspace
 from coordinator.service import merges, report_files
 from coordinator.service.branch_updates import BranchUpdate
@@ -174,7 +174,7 @@ def bring_up_to_date(
     commit, settings = sprint.require_commit(), ctx.within(sprint.route).settings
     with ctx.db.read() as tx:
         contract, progress = sprints.contract(tx, sprint.sprint_id)
-    with place_for_clone() as place:
+    with scratch_clone_path() as place:
         update = BranchUpdate(settings, workspace, sprint, base, place)
         rewrite = outdated.rewrite
         head = update.replayed(commit, rewrite, contract) if rewrite else update.merged(commit)

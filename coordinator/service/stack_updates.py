@@ -29,7 +29,7 @@ def _update_parent(
     _update_parent(ctx, workspace, parent.sprint_id, base_head, needed)
     above = _stored(ctx, parent.sprint_id)
     base, change = above.base_commit(base_head), None
-    if above.merge_issued or not (dependencies.as_parent(above)):
+    if above.merge_issued or not dependencies.as_parent(above):
         return
     if workspace.is_ancestor(needed, base) and not workspace.is_ancestor(
         needed, above.require_commit()
@@ -38,9 +38,11 @@ def _update_parent(
     if isinstance(change, events.Updated | events.BranchMoved) and not change.work.empty:
         # A merge job that is running must start again. Otherwise the merge tests the result later.
         reason = f"{above.target_branch} was merged in, for {sprint_id}."
-        is_merging = above.state is State.MERGING
-        work = change.work
-        change = events.BranchMoved(work, True) if is_merging else events.Updated(work, reason)
+        change = (
+            events.BranchMoved(change.work, base_only=True)
+            if above.state is State.MERGING
+            else events.Updated(change.work, reason)
+        )
     with ctx.db.write() as tx:
         if sprints.get(tx, above.sprint_id).sprint != above:
             return

@@ -13,7 +13,7 @@ from coordinator.domain.access import ADMIN
 from coordinator.forge.github import GitHub
 from coordinator.jobs.worker import Worker
 from coordinator.queue.job_table import JobFilter
-from coordinator.repo.scratch_clones import place_for_clone
+from coordinator.repo.scratch_clones import scratch_clone_path
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.worker_id import new_worker_id
 from coordinator.service import decisions
@@ -147,7 +147,7 @@ def test_a_trial_merges_clone_is_removed_once_its_process_is_dead(world, tmp_pat
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     left = tmp_path / "ailang-clone-dead"
     (left / "clone").mkdir(parents=True)
-    with place_for_clone() as in_use:
+    with scratch_clone_path() as in_use:
         in_use.mkdir()
         world.tick()
         assert in_use.exists() and not left.exists()
