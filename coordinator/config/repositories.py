@@ -113,7 +113,7 @@ def with_added(
         served,
         agents=(*served.agents, *part.agents),
         pairs=(*served.pairs, *part.pairs),
-        parts=(*(served.parts or (served,)), part),
+        parts=(*served.parts_or_self, part),
     )
 
 
@@ -142,7 +142,12 @@ def _with_repository_name(settings: Settings, name: str) -> Settings:
         return agent.model_copy(update={"id": names.in_repository(agent.id, name), "inbox": inbox})
 
     pairs = tuple(
-        replace(pair, executor=renamed(pair.executor), evaluator=renamed(pair.evaluator))
+        replace(
+            pair,
+            executor=renamed(pair.executor),
+            evaluator=renamed(pair.evaluator),
+            planner=pair.planner and renamed(pair.planner),
+        )
         for pair in settings.pairs
     )
     return replace(settings, agents=tuple(map(renamed, settings.agents)), pairs=pairs, name=name)

@@ -7,12 +7,16 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    ValidationError,
     ValidationInfo,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
 
 from coordinator.domain.fields import Branch, Duration, Mailbox, Timeout
+from coordinator.domain.issues import RESERVED_LABELS
+from coordinator.domain.names import USER
 from coordinator.domain.sprint import GITHUB_URL, ForgeAddress
 from coordinator.domain.yaml_documents import misspelling_hint
 from coordinator.forge.registry import FORGES
@@ -102,6 +106,20 @@ class ForgeConfig(ConfigSection):
     # Prints the token. It runs again when the token is refused.
     token_command: str | None = None
     fix_red_ci: bool = False
+    # An approver's adding it has an issue planned.
+    issue_label: str | None = None
+    # An issue's plan starts without waiting for its approval.
+    auto_start: bool = False
+
+    @field_validator("issue_label")
+    @classmethod
+    def _can_be_listed(cls, label: str) -> str:
+        # Both forges read a comma as the start of another label.
+        if not label.strip() or "," in label:
+            raise ValueError("name one label, without a comma.")
+        if label.strip().casefold() in RESERVED_LABELS:
+            raise ValueError(f"the label {label} has another meaning here. Name a new one.")
+        return label.strip()
 
     @field_validator("type")
     @classmethod
@@ -218,10 +236,27 @@ class Agent(ConfigSection):
     holdout_dir: str | None = None
 
 
+class GitHubSync(BaseModel):
+    """AILANG's `github_sync`: which open issues are imported as mail, and how often."""
+
+    model_config = ConfigDict(frozen=True)
+
+    enabled: bool = False
+    interval_secs: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 300
+    watch_labels: Names = Field(default_factory=list)
+    target_inbox: Mailbox = USER
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, fields: Any) -> Any:
+        """Drop each value that is empty or zero, since AILANG reads that as the default."""
+        return {k: v for k, v in fields.items() if v} if isinstance(fields, dict) else fields
+
+
 class Coordinator(ConfigSection):
     """The section `coordinator`."""
 
-    ignored = ("github_sync", "dev_mode", "feedback_gate")
+    ignored = ("dev_mode", "feedback_gate")
 
     merge_branch: Branch | None = None
     max_rounds: Count = 3
@@ -248,6 +283,20 @@ class Coordinator(ConfigSection):
     forge: ForgeConfig | None = None
     auto_merge: bool = False
     agents: list[Agent] = Field(default_factory=list)
+    github_sync: GitHubSync = GitHubSync()
+
+    @field_validator("github_sync", mode="wrap")
+    @classmethod
+    def _ignored_if_wrong(
+        cls, value: Any, read: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> Any:
+        """Report an unusable value as having no effect. Any value loaded in earlier releases."""
+        try:
+            return read(value)
+        except ValidationError:
+            if info.context is not None:
+                info.context.add("github_sync")
+            return GitHubSync()
 
 
 class ConfigFile(ConfigSection):
@@ -265,7 +314,8 @@ class ConfigFile(ConfigSection):
             fields = {"agents": fields}
         if not isinstance(fields, dict):
             return fields
-        inner = {key: fields[key] for key in fields if key in Coordinator.model_fields}
+        # A stray `github_sync` was ignored in earlier releases, so it must not be refused.
+        inner = [key for key in fields if key in Coordinator.model_fields and key != "github_sync"]
         if inner and "coordinator" in fields:
             raise ValueError(f"'{next(iter(inner))}' belongs under 'coordinator'. Indent it.")
         return {"coordinator": fields} if inner else fields

@@ -37,6 +37,7 @@ class Pair:
     forge: schema.ForgeConfig | None = None
     # The configuration file that lists it.
     file: Path | None = None
+    planner: schema.Agent | None = None
 
     @property
     def forge_address(self) -> ForgeAddress | None:
@@ -152,6 +153,11 @@ def inbox_of(agent: schema.Agent) -> str:
     return agent.inbox or agent.id
 
 
+def timeout_of(agent: schema.Agent) -> float:
+    """Return the seconds that a run of the agent may take. Its `invoke` may set them."""
+    return (agent.invoke and agent.invoke.timeout) or agent.timeout
+
+
 def is_url(workspace: str) -> bool:
     """Return whether a workspace is a git URL, and not a folder."""
     return bool(re.match(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+:", workspace))
@@ -184,6 +190,20 @@ def _role(agent: schema.Agent) -> Role | None:
         if agent.role == role or (agent.id == standard and agent.role not in _STANDARD_IDS):
             return role
     return None
+
+
+def is_planner(agent: schema.Agent) -> bool:
+    """Return whether the agent has the planner's role, or its usual id and no other role."""
+    return _role(agent) is None and (agent.role == "planner" or agent.id == names.PLANNER)
+
+
+def _planner(
+    agents: tuple[schema.Agent, ...], workspace: str | None, config: Path | None
+) -> schema.Agent | None:
+    """Return the planner that names the workspace, or else the first that names none."""
+    planners = [agent for agent in agents if is_planner(agent)]
+    fitting = [agent for agent in planners if _workspace(agent, config) in (workspace, None)]
+    return min(fitting, key=lambda agent: agent.workspace is None, default=None)
 
 
 def _with_standard_agents(listed: list[schema.Agent]) -> tuple[schema.Agent, ...]:
@@ -246,6 +266,27 @@ def _check_role_agent(agent: schema.Agent) -> None:
         check_launchable(other.agent.model_copy(update={"id": f"{agent.id}, {other.label}"}))
 
 
+def require_planner(pair: Pair) -> schema.Agent:
+    """Return the pair's planner. Raises `BadInput` unless it has one that can be started.
+
+    This is not checked with the file, since AILANG's planners may be mere mailboxes here.
+    """
+    planner, where = pair.planner, pair.file or "the configuration"
+    if pair.workspace is None:
+        raise BadInput(
+            "Planning needs a repository. Run `ailang coordinator init` in the one to work on."
+        )
+    if planner is None or not is_launched(planner):
+        what = f"Give {planner.id}" if planner else f"Add the agent `{names.PLANNER}`, with"
+        raise BadInput(
+            f"No planner is set up in {where}. {what} a `provider`, such as `provider: claude`, or"
+            " a script under `invoke`."
+        )
+    _check_role_agent(planner)
+    _check_no_forge_secrets(planner, pair.forge)
+    return planner
+
+
 def check_launchable(agent: schema.Agent) -> None:
     """Raise `BadInput` if an agent's `invoke` or `provider` is unknown or incomplete."""
     invoke = agent.invoke
@@ -282,8 +323,7 @@ def is_launched(agent: schema.Agent) -> bool:
 
 
 def _party(agent: schema.Agent, *, builtin: bool) -> Party:
-    timeout = (agent.invoke and agent.invoke.timeout) or agent.timeout
-    party = Party(id=agent.id, inbox=inbox_of(agent), kind="external", timeout=timeout)
+    party = Party(id=agent.id, inbox=inbox_of(agent), kind="external", timeout=timeout_of(agent))
     if is_launched(agent):
         return party.model_copy(update={"kind": "launched"})
     return party.model_copy(update={"kind": "builtin"}) if builtin and not agent.invoke else party
@@ -352,7 +392,8 @@ def _pair(
     merge_branch = executor.merge_branch or evaluator.merge_branch or options.merge_branch
     holdout_dir = _holdout_dir(evaluator, workspace, config)
     file = identify_config(config) if config else None
-    return Pair(executor, evaluator, workspace, merge_branch, holdout_dir, forge, file)
+    planner = _planner(agents, workspace, config)
+    return Pair(executor, evaluator, workspace, merge_branch, holdout_dir, forge, file, planner)
 
 
 def _check_forges(pairs: tuple[Pair, ...]) -> None:
@@ -366,11 +407,15 @@ def _check_forges(pairs: tuple[Pair, ...]) -> None:
                 f"{other.executor.id} and {pair.executor.id} both publish to {pair.forge.repo}, so "
                 "they need one `workspace` and the same `forge`. Or give each a `forge` of its own."
             )
-        ours = {pair.forge.token_variable, pair.forge.webhook_secret_env}
         for agent in (pair.executor, pair.evaluator):
-            variables = (each.agent.env for each in alternatives.all_of(agent))
-            if passed := ours & set().union(*variables):
-                raise BadInput(
-                    f"{agent.id}: `env` passes on {passed.pop()}, with which an agent could merge "
-                    "its own work. Give the forge a variable of its own, with `token_env`."
-                )
+            _check_no_forge_secrets(agent, pair.forge)
+
+
+def _check_no_forge_secrets(agent: schema.Agent, forge: schema.ForgeConfig | None) -> None:
+    ours = {forge.token_variable, forge.webhook_secret_env} if forge else set()
+    variables = (each.agent.env for each in alternatives.all_of(agent))
+    if passed := ours & set().union(*variables):
+        raise BadInput(
+            f"{agent.id}: `env` passes on {passed.pop()}, with which an agent could merge "
+            "its own work. Give the forge a variable of its own, with `token_env`."
+        )

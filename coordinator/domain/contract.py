@@ -1,15 +1,19 @@
 """What a sprint must deliver, fixed before the executor starts, and the progress read back."""
 
 import re
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Literal
 
 from coordinator.domain import markdown
+from coordinator.domain.acceptance import AcceptanceFile, DisputedTest
 from coordinator.domain.documents import parse_object
+from coordinator.domain.globs import matcher
 from coordinator.domain.report import Value
 from coordinator.domain.sprint_file import Criterion, SprintFile, read_sprint_file
 from coordinator.domain.task_files import checklist, requirements
+from coordinator.domain.task_files.blocks import title_of
 from coordinator.domain.task_files.interface import TaskFile, TaskFormat, TaskList
 from coordinator.domain.task_files.registry import FORMATS
 
@@ -17,6 +21,7 @@ __all__ = ["Contract", "Document", "Paper", "Progress", "checklist_criteria"]
 
 # The text of the executor's copy of each document that git does not carry, by its path.
 Progress = dict[str, str]
+_MOST_DISPUTED = 10
 
 
 class Document(Value):
@@ -53,6 +58,8 @@ class Contract(Value):
     progress_in_plan: bool = False
     # The tool's other documents about the work. They state no criteria.
     references: tuple[Document, ...] = ()
+    # The tests that a planner wrote before the work.
+    acceptance: tuple[AcceptanceFile, ...] = ()
 
     @property
     def allowed_test_changes(self) -> tuple[str, ...]:
@@ -105,6 +112,10 @@ class Contract(Value):
         is_sprint = self.criteria_document is self.sprint
         return 'set its `"passes": true`' if is_sprint else "tick its box"
 
+    @property
+    def document_paths(self) -> set[str]:
+        return {document.path for document in self.documents}
+
     def loose_documents(self) -> dict[str, object]:
         """Return the documents that git does not carry, as fields of a message to the executor."""
         documents = {"design_doc_text": self.design_doc, "sprint_plan_text": self.plan}
@@ -115,7 +126,49 @@ class Contract(Value):
             fields["sprint"] = parse_object(self.sprint.text, self.sprint.path)
         if loose := {each.path: each.text for each in self.references if each.loose}:
             fields["reference_texts"] = loose
+        if self.acceptance:
+            fields["acceptance_tests"] = {file.path: file.text for file in self.acceptance}
         return fields
+
+    def task(self) -> str:
+        """Return the sprint's description, the design doc's title, or the features' titles."""
+        file = self.sprint_file()
+        if file and file.description:
+            return file.description
+        if title := self._design_doc_title():
+            return title
+        # A feature with no title has its id for one, which says nothing of what was done.
+        titled = [each for each in (file.features if file else ()) if each.title != each.id]
+        if titled:
+            return "; ".join(feature.title for feature in titled)
+        return "; ".join(criterion.text for criterion in self.criteria())
+
+    def _design_doc_title(self) -> str:
+        if not (doc := self.design_doc):
+            return ""
+        if self._format and not self._format.is_json:
+            return self._format.task(TaskFile(PurePosixPath(doc.path), doc.text))
+        return title_of(doc.text)
+
+    def releases(self, path: str) -> bool:
+        """Return whether a person lets the work change this acceptance file. No plan can."""
+        return matcher(self.granted)(path)
+
+    def disputed_tests(self, reason: str) -> tuple[DisputedTest, ...]:
+        """Return the acceptance tests that a dispute names, or else those of a file in it."""
+        tests = [test for file in self.acceptance for test in file.tests]
+        named = [test for test in tests if _has_name(reason, test.name)]
+        return tuple(
+            DisputedTest(
+                **dict(test),
+                criteria=tuple(
+                    c.text
+                    for c in self.criteria()
+                    if test.name in c.tests or _has_name(c.text, test.name)
+                ),
+            )
+            for test in (named or [test for test in tests if test.file in reason])[:_MOST_DISPUTED]
+        )
 
     def sprint_file(self) -> SprintFile | None:
         return self.read_sprint(self.sprint.text) if self.sprint else None
@@ -157,6 +210,8 @@ class Contract(Value):
             document.path for document in (self.sprint, self.design_doc) if document
         )
         fix = "List `features` with `acceptance_criteria`, or give the design doc a checklist."
+        if self.design_doc and not self.sprint:
+            fix += " Or have them written for you: `ailang sprint plan FILE`."
         if self.has_foreign_sprint:
             fix = " ".join(["Add a task, or reopen one.", *self.warnings])
         return f"There are no acceptance criteria in {paths}, so there is nothing to judge. {fix}"
@@ -176,9 +231,9 @@ class Contract(Value):
 
     def _current(self, sprint: SprintFile | None, design_doc: str | None) -> tuple[Criterion, ...]:
         if self.criteria_document is self.sprint:
-            return (*sprint.uncounted, *sprint.criteria) if sprint else ()
+            return (*sprint.criteria, *sprint.uncounted) if sprint else ()
         if copy := self.task_list(design_doc or ""):
-            return (*copy.uncounted, *copy.criteria)
+            return (*copy.criteria, *copy.uncounted)
         return checklist_criteria(design_doc or "")
 
     def claims(
@@ -187,21 +242,18 @@ class Contract(Value):
         """Return the fixed criteria, each claimed or not as the executor's copies now say."""
         features = sprint.features if sprint and self.criteria_document is self.sprint else ()
         done = {feature.id for feature in features if feature.done}
-        claimed_now = {
-            _key(criterion): criterion.claimed for criterion in self._current(sprint, design_doc)
-        }
+        current = _by_key(self._current(sprint, design_doc))
+        claimed_now = {key: criterion.claimed for key, criterion in current.items()}
         stated = self.task_list() if self.progress_in_plan else None
         if stated and self._format and self.plan:
-            cited = self._format.cited
-            for each in requirements.claimed_through_tasks(
-                stated, cited, self.plan.text, plan or ""
-            ):
-                claimed_now[_key(each)] = each.claimed or claimed_now.get(_key(each), False)
-        return [
-            replace(
-                criterion, claimed=claimed_now.get(_key(criterion), criterion.feature_id in done)
+            through_tasks = requirements.claimed_through_tasks(
+                stated, self._format.cited, self.plan.text, plan or ""
             )
-            for criterion in self.criteria()
+            for key, each in _by_key(through_tasks).items():
+                claimed_now[key] = each.claimed or claimed_now.get(key, False)
+        return [
+            replace(criterion, claimed=claimed_now.get(key, criterion.feature_id in done))
+            for key, criterion in _by_key(self.criteria()).items()
         ]
 
     def claims_at_start(self) -> list[Criterion]:
@@ -230,6 +282,15 @@ def checklist_criteria(design_doc: str) -> tuple[Criterion, ...]:
     return tuple(
         Criterion(box.section, box.text, box.ticked) for box in markdown.checklist(design_doc)
     )
+
+
+def _has_name(text: str, name: str) -> bool:
+    return bool(re.search(rf"(?<![\w/]){re.escape(name)}(?!\w|\.\w)", text))
+
+
+def _by_key(criteria: Sequence[Criterion]) -> dict[Hashable, Criterion]:
+    """Return the criteria in order, each under its identity and its place among equal ones."""
+    return dict(zip(requirements.numbered(map(_key, criteria)), criteria, strict=True))
 
 
 def _key(criterion: Criterion) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from coordinator.domain.acceptance import DisputedTest
 from coordinator.domain.landing import Parent
 from coordinator.domain.report import Finding, Report
 from coordinator.domain.sprint import MergeWait, Route, Work
@@ -179,12 +180,13 @@ class Blocked(Event):
 
 @dataclass(frozen=True)
 class Disputed(Event):
-    """The executor says that the findings of the last round are wrong."""
+    """The executor says that the findings of the last round, or acceptance tests, are wrong."""
 
     name = "dispute"
     reason: str
     # The last message of a launched executor.
     summary: str | None = None
+    tests: tuple[DisputedTest, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -231,6 +233,19 @@ class Retried(Event):
     guidance: tuple[Finding, ...] = ()
     # What failed the last round no longer applies, so `work` is judged with no run of the executor.
     judge_again: bool = False
+    # The names of the acceptance tests, if the person has corrected some or lets some change.
+    acceptance_tests: tuple[str, ...] | None = None
+    # The rounds that those tests had failed. `rounds` makes up for them.
+    given_back: tuple[int, ...] = ()
+    # What the person asks of the executor, as a rejection does.
+    instructions: tuple[Finding, ...] = ()
+    # For the history: what the person has allowed, overruled or corrected, and what they said.
+    permissions: tuple[str, ...] = ()
+    feedback: str | None = None
+
+    @property
+    def sets_findings_aside(self) -> bool:
+        return bool(self.permissions)
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,8 @@ from coordinator.domain.sprint import ESCALATION_LABEL, NEEDS_PERSON, REVISION_L
 
 # The name in a sprint's history for what happened on the forge, with no person known.
 FORGE = "the forge"
-# A forge's times are whole seconds, and the verdict is shown in several calls.
-_SLACK_SECONDS = 2
+# A forge's times are whole seconds, and a verdict or a plan is shown in several calls.
+SLACK_SECONDS = 2
 # How often to ask again who added a label, which GitHub reports a moment later than the label.
 MOST_READS = 4
 
@@ -95,7 +95,7 @@ class ExplainRefusal:
 
 @dataclass(frozen=True)
 class RemoveLabel:
-    """Take a label off the pull request."""
+    """Take a label off the pull request or the issue."""
 
     label: str
 
@@ -227,7 +227,7 @@ def _came_before_the_verdict(facts: LabelFacts, added: LabelEvent) -> bool:
         _needs_a_person(facts, added)
         and record.shown_step == facts.sprint.step
         and added.id > record.watermark
-        and added.at >= record.shown_at - _SLACK_SECONDS
+        and added.at >= record.shown_at - SLACK_SECONDS
     )
 
 

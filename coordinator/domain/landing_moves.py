@@ -22,7 +22,7 @@ def stacked_on(sprint: Sprint, parent: Parent | None) -> Sprint:
     return sprint.but(parent=parent)
 
 
-def parent_passed(sprint: Sprint, event: events.ParentPassed, now: str) -> Move:
+def parent_passed(sprint: Sprint, event: events.ParentPassed) -> Move:
     """Follow the parent. A sprint that waited for it starts, and so stops waiting for its stack."""
     sprint = stacked_on(sprint, event.parent)
     return _go_on(sprint.but(awaits=())) if sprint.state is State.WAITING else (sprint, [])

@@ -24,6 +24,7 @@ from typing import Any
 from coordinator.domain import events, landing_moves, moves, review_requests, wording
 from coordinator.domain.effects import Enqueue, Redeliver
 from coordinator.domain.errors import Conflict
+from coordinator.domain.instructions import Instructions
 from coordinator.domain.moves import Move
 from coordinator.domain.names import same_commit
 from coordinator.domain.report import Condition, Finding, HardFail
@@ -79,7 +80,7 @@ def _parent_passed(sprint: Sprint, event: events.ParentPassed, now: str) -> Move
     is_its_parent = sprint.open_parent and sprint.open_parent.sprint_id == event.parent.sprint_id
     if not (is_its_parent or (sprint.state is WAITING and event.parent.sprint_id in sprint.awaits)):
         raise refusal(sprint, f"It is not stacked on {event.parent.sprint_id}.")
-    return landing_moves.parent_passed(sprint, event, now)
+    return landing_moves.parent_passed(sprint, event)
 
 
 def _handed_off(sprint: Sprint, event: events.HandedOff, now: str) -> Move:
@@ -91,8 +92,10 @@ def _handed_off(sprint: Sprint, event: events.HandedOff, now: str) -> Move:
     sprint = moves.pin(sprint, work).but(executor_summary=event.summary)
     if sprint.settling and work.empty:
         return landing_moves.settle(sprint, sprint.guidance)
-    # The same work may no longer conflict, since the base can have moved again.
-    if work.empty or (earlier and not sprint.settling):
+    # The same work may no longer conflict, since the base can have moved again. And work that
+    # passed, with nothing asked of it since, has not failed to make progress.
+    stands = earlier and earlier.result == "pass" and not sprint.was_sent_back
+    if work.empty or (earlier and not (sprint.settling or stands)):
         return moves.record_nothing_new(sprint, work, now)
     return moves.start_work(sprint, EVALUATING)
 
@@ -207,7 +210,8 @@ def _doc_restored(sprint: Sprint, event: events.DocRestored, now: str) -> Move:
 
 def _blocked(sprint: Sprint, event: events.Blocked, now: str) -> Move:
     sprint = sprint.but(executor_summary=event.summary or sprint.executor_summary)
-    return moves.escalate(sprint, f"Blocked: {event.reason}", resume=sprint.state)
+    after, effects = moves.escalate(sprint, f"Blocked: {event.reason}", resume=sprint.state)
+    return after.but(question=event.reason), effects
 
 
 def _disputed(sprint: Sprint, event: events.Disputed, now: str) -> Move:
@@ -216,11 +220,11 @@ def _disputed(sprint: Sprint, event: events.Disputed, now: str) -> Move:
             "It has had its one dispute" if sprint.dispute else "It has no failed round to dispute"
         )
         raise refusal(sprint, f"{why}. Hand in work, or declare `blocked`.")
-    sprint = sprint.but(
-        dispute=Dispute(round=sprint.spent, reason=event.reason, step=sprint.step + 1),
-        executor_summary=event.summary or sprint.executor_summary,
+    dispute = Dispute(
+        round=sprint.spent, reason=event.reason, step=sprint.step + 1, tests=event.tests
     )
-    reason = f"The executor disputes the findings of round {sprint.spent}: {event.reason}"
+    sprint = sprint.but(dispute=dispute, executor_summary=event.summary or sprint.executor_summary)
+    reason = f"The executor disputes {wording.disputed(sprint)}: {event.reason}"
     return moves.escalate(sprint, reason, resume=IMPLEMENTING)
 
 
@@ -269,19 +273,24 @@ def _approved(sprint: Sprint, event: events.Approved, now: str) -> Move:
     )
 
 
+def _asked_for(sprint: Sprint, feedback: tuple[Finding, ...]) -> Sprint:
+    """Return the sprint with a person's requests, which each later report lists."""
+    requests = review_requests.with_new_requests(sprint.requests, feedback, sprint.commit)
+    return sprint.but(requests=requests, attended=True)
+
+
+def _settle_as_told(sprint: Sprint, feedback: tuple[Finding, ...]) -> Move:
+    """Go on settling a conflict, in the same round. The person then reads what came of it."""
+    sprint = _asked_for(sprint, feedback).but(conflict_runs=0, paused_approval=None)
+    return landing_moves.settle(sprint, (*sprint.guidance, *feedback))
+
+
 def _rejected(sprint: Sprint, event: events.Rejected, now: str) -> Move:
-    finding = Finding(
-        category="review",
-        issue=event.feedback,
-        suggestion=f"Make the change that {event.by} asks for.",
-        severity="high",
-    )
-    feedback = event.findings or (finding,)
-    sprint = moves.grant_rounds(sprint, event.rounds).but(
-        guidance=(*feedback, *wording.upheld(sprint)),
-        requests=review_requests.with_new_requests(sprint.requests, feedback, sprint.commit),
-        attended=True,
-    )
+    feedback = event.findings or Instructions(event.feedback).findings(event.by)
+    if sprint.settling and sprint.question:
+        return _settle_as_told(sprint, feedback)
+    sprint = _asked_for(moves.grant_rounds(sprint, event.rounds), feedback)
+    sprint = sprint.but(guidance=(*feedback, *wording.upheld(sprint)))
     return moves.open_round(sprint, IMPLEMENTING)
 
 
@@ -289,6 +298,19 @@ def _retried(sprint: Sprint, event: events.Retried, now: str) -> Move:
     sprint = sprint.but(
         route=event.route or sprint.route, guidance=(*sprint.guidance, *event.guidance)
     )
+    if event.acceptance_tests is not None:
+        sprint = sprint.but(
+            acceptance_tests=event.acceptance_tests,
+            rounds_given_back=(*sprint.rounds_given_back, *event.given_back),
+        )
+    if event.instructions and sprint.settling:
+        return _settle_as_told(sprint, event.instructions)
+    if event.instructions:
+        # Only the executor can follow them, whichever step the sprint had stopped at.
+        upheld = wording.upheld(sprint) if not event.sets_findings_aside else ()
+        sprint = _asked_for(moves.grant_rounds(sprint, event.rounds), event.instructions)
+        sprint = sprint.but(guidance=(*sprint.guidance, *event.instructions, *upheld))
+        return moves.open_round(sprint, IMPLEMENTING)
     if sprint.resume is MERGING:
         return moves.start_work(sprint, MERGING)
     if sprint.settling:
@@ -296,7 +318,8 @@ def _retried(sprint: Sprint, event: events.Retried, now: str) -> Move:
     failed = sprint.state is ESCALATED and sprint.rounds and not sprint.last_passed
     if event.judge_again and failed and event.work and not event.work.empty:
         return moves.judge_again(sprint, event.work, event.rounds)
-    sprint = sprint.but(guidance=(*sprint.guidance, *wording.upheld(sprint)))
+    if event.acceptance_tests is None:
+        sprint = sprint.but(guidance=(*sprint.guidance, *wording.upheld(sprint)))
     if sprint.resume is EVALUATING and event.work and event.work.fingerprint != sprint.fingerprint:
         sprint = moves.pin(sprint, event.work)
     if sprint.rechecking:

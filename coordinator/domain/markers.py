@@ -15,7 +15,7 @@ _MARKER = re.compile(
     # No `+`: an evaluator that prints the diff must not print the executor's verdict with it.
     r"^[ \t>#*_`-]*(?:\d{1,2}[.)][ \t*_`]+)?"
     r"(?P<name>EVALUATION_(?:RESULT|SCORE|ROUND|REPORT_PATH|VERDICT)|FEEDBACK_SUMMARY|BLOCKED"
-    r"|DISPUTE)"
+    r"|DISPUTE|(?:SPRINT_JSON|DESIGN_DOC|SPRINT_PLAN)_PATH)"
     r"[ \t*_`]*:(?P<value>.*)$"
 )
 _SCORE = re.compile(r"(\d{1,3})(?:\.\d+)?(?![\d.]*\d)(?:\s*(?:/|out of)\s*(\d+))?(?!\s*[-|]\s*\d)")

@@ -96,6 +96,11 @@ class PlanReady(Located):
     type = "plan_ready"
     recipient = "executor"
 
+    # The revision of the sprint's plan that the sender has read.
+    plan_revision: Annotated[
+        int | None, BeforeValidator(lambda v: v if isinstance(v, int) else None)
+    ] = None
+
 
 class ImplementationComplete(Located):
     """The payload with which an executor hands in its work."""
@@ -106,7 +111,7 @@ class ImplementationComplete(Located):
     commit: Commit | None = None
     files_created: list[str] = Field(default_factory=list)
     files_modified: list[str] = Field(default_factory=list)
-    # What the executor has to say about its work. Any value is taken, as it always was.
+    # What the executor has to say about its work. Any JSON value is taken.
     summary: Annotated[
         str, BeforeValidator(lambda v: v if isinstance(v, str) else dump_json(v))
     ] = ""

@@ -17,7 +17,7 @@ Move = tuple[Sprint, list[Effect]]
 def enter(sprint: Sprint, state: State, **changes: Any) -> Sprint:
     """Return the sprint in `state` at a new step, with its attempts and its reason reset."""
     fresh: dict[str, Any] = {"attempt": 1, "waits": 0, "merge_issued": False}
-    fresh |= dict.fromkeys(("not_before", "reason", "held"))
+    fresh |= dict.fromkeys(("not_before", "reason", "held", "question"))
     return sprint.but(state=state, step=sprint.step + 1, **{**fresh, **changes})
 
 
@@ -70,7 +70,10 @@ def open_round(sprint: Sprint, state: State, why: str = "") -> Move:
     if sprint.awaits:
         return enter(sprint, State.WAITING), []
     if sprint.spent >= sprint.max_rounds:
-        reason = f"{why} All {sprint.max_rounds} rounds are used."
+        used = (
+            "Its only round is" if sprint.max_rounds == 1 else f"All {sprint.max_rounds} rounds are"
+        )
+        reason = f"{why} {used} used."
         return escalate(sprint.but(approval=None), reason.strip(), resume=state)
     return start_work(sprint.but(round=sprint.spent + 1), state)
 
@@ -147,12 +150,15 @@ def record_result(sprint: Sprint, report: Report, head: str | None, *, judged: b
         hard_fails=tuple(fail.condition for fail in report.hard_fails),
         findings=report.feedback,
         test_changes=report.test_changes,
-        unproven=sum(c.basis == "claimed" and c.met for c in report.acceptance_criteria),
+        unproven=len(report.only_claimed),
         all_shown=report.all_shown,
         proven=report.proven,
         attention=report.attention,
         requests=report.requests,
         executor_summary=report.executor_summary,
+        only_claimed=report.only_claimed,
+        unmet=report.unmet,
+        size=report.size,
     )
     sprint = sprint.but(
         rounds=(*sprint.rounds, outcome),

@@ -11,6 +11,7 @@ USER = "user"
 COORDINATOR = "coordinator"
 EXECUTOR = "sprint-executor"
 EVALUATOR = "sprint-evaluator"
+PLANNER = "sprint-planner"
 MAIN_LINES = ("dev", "main", "master", "trunk")
 SPRINTS_FOLDER = ".ailang/state/sprints"
 REPORTS_FOLDER = ".ailang/state/evaluations"
@@ -19,6 +20,8 @@ REPORTS_FOLDER = ".ailang/state/evaluations"
 _LONGEST_PATH = 2048
 _SPRINT_ID = re.compile(r"\w[\w.+-]*")
 _BAD_IN_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|\.lock(/|$)|^[-/]|[/.]$")
+_WORDS_IN_AN_ID = 4
+_SMALL_WORDS = {"a", "an", "the", "to", "of", "for", "that", "which", "and", "in", "with"}
 
 
 def _shown(value: str) -> str:
@@ -34,6 +37,13 @@ def sprint_id(value: str) -> str:
             "'_', '+' and '-', starting with a letter or digit, such as M-CACHE."
         )
     return value
+
+
+def id_from_words(text: str) -> str:
+    """Return a sprint id made of a text's first words. It is empty if the text has none."""
+    words = [word for word in re.findall(r"[^\W_]+", text.lower()) if word not in _SMALL_WORDS]
+    # Ten letters of any script leave room for a suffix within the limit on an id's bytes.
+    return "-".join(word[: 20 if word.isascii() else 10] for word in words[:_WORDS_IN_AN_ID])
 
 
 def branch(value: str) -> str:

@@ -5,16 +5,24 @@ from collections.abc import Sequence
 
 from coordinator.domain import wording
 from coordinator.domain.documents import printable, shorten
+from coordinator.domain.evidence_summary import (
+    GROUP_TITLES,
+    LAST_MESSAGE,
+    SIZE,
+    EvidenceSummary,
+    evidence_lists,
+    summarize,
+)
 from coordinator.domain.label_rules import LabelEvent, RefusalReason
 from coordinator.domain.names import report_name
 from coordinator.domain.pull_record import CommitChecks
 from coordinator.domain.report import Finding, Report
 from coordinator.domain.rubric import POINTS
-from coordinator.domain.sprint import OPEN, REVISION_LABEL, Sprint, State
+from coordinator.domain.sprint import OPEN, REVISION_LABEL, Sprint, State, WaitingGroup
 
 MARK = "<!-- ailang-coordinator"
 # GitHub takes 65,536 characters.
-_LONGEST = 60_000
+LONGEST_COMMENT = 60_000
 _LONGEST_PATCH = 4000
 _ZERO_WIDTH_SPACE = "\u200b"
 # Where a mention, a reference to an issue or a bare link would start. The break is invisible.
@@ -35,6 +43,13 @@ def escaped(text: str, limit: int = 500) -> str:
     return _MARKUP.sub(r"\\\g<0>", text)
 
 
+def code_block(text: str, language: str) -> list[str]:
+    """Return the lines of a block of code that no line of `text` can end."""
+    shown = unlinked(printable(text))
+    fence = max(["``", *re.findall("`+", shown)], key=len) + "`"
+    return [f"{fence}{language}", *shown.splitlines(), fence]
+
+
 def verdict_mark(sprint: Sprint) -> str:
     """Return the hidden first line by which the sprint's verdict comment is found again."""
     return f"{MARK} verdict {sprint.sprint_id.encode().hex()} -->"
@@ -47,16 +62,19 @@ def note_mark(labelling: int) -> str:
 
 def title(sprint: Sprint) -> str:
     """Return the title of the sprint's pull request."""
-    return f"Sprint {unlinked(sprint.sprint_id)}"
+    name = f"Sprint {unlinked(sprint.sprint_id)}"
+    return f"{name}: {unlinked(shorten(sprint.task, 100))}" if sprint.task else name
 
 
 def description(sprint: Sprint) -> str:
     """Return the description of the sprint's pull request."""
     doc = f" Its design is in {escaped(sprint.design_doc_path)}." if sprint.design_doc_path else ""
+    issue = f"\n\nRefs #{sprint.refers_to_issue}" if sprint.refers_to_issue else ""
+    issue = f"\n\nCloses #{sprint.closes_issue}" if sprint.closes_issue else issue
     return (
         f"The work of {escaped(sprint.route.executor.id)} on sprint"
         f" {escaped(sprint.sprint_id)}.{doc}\n\nThe evaluator's verdict is in a comment below,"
-        " which is kept up to date."
+        f" which is kept up to date.{issue}"
     )
 
 
@@ -94,20 +112,30 @@ def verdict(
     checks: CommitChecks | None = None,
 ) -> str:
     """Return the verdict comment: the sprint's state, its rounds, and the last report."""
-    head = [verdict_mark(sprint), *_status_lines(sprint, approvers), *_landing_lines(sprint)]
-    head += [*(_red_checks(checks) if checks else []), *_rounds(sprint)]
+    summary = summarize(sprint)
+    head = [verdict_mark(sprint), *_status_lines(sprint, summary, approvers)]
+    head += [*_landing_lines(sprint), *(_red_checks(checks) if checks else [])]
     if report is None:
-        return "\n".join(head)
-    if proof := wording.proof_summary(sprint):
-        head += ["", proof]
+        return "\n".join([*head, *_rounds(sprint)]).rstrip()
+    # An earlier release stored these in the report alone.
+    summary = summary.model_copy(update={"claimed": report.only_claimed, "unmet": report.unmet})
+    attention = [f"{entry.kind.replace('_', ' ')}: {entry}" for entry in report.attention]
+    leading = {
+        **{
+            heading: [f"- {_ZERO_WIDTH_SPACE}{escaped(item, 700)}" for item in items]
+            for heading, items in evidence_lists(summary, attention).items()
+        },
+        # The invisible character keeps a line from starting a heading, a list or a bot's command.
+        LAST_MESSAGE: [
+            f"> {_ZERO_WIDTH_SPACE}{escaped(line, 1000)}"
+            for line in sprint.executor_summary.splitlines()
+        ],
+    }
     lists = {
+        **leading,
         "Hard fails": [
             f"- **{escaped(fail.condition, 60)}**: {escaped(fail.details)}"
             for fail in report.hard_fails
-        ],
-        "Attention": [
-            f"- **{escaped(entry.kind.replace('_', ' '), 60)}**: {escaped(str(entry), 700)}"
-            for entry in report.attention
         ],
         "Requests": [
             f"- **{each.status}**: {escaped(each.request, 300)} — {escaped(each.detail, 300)}"
@@ -127,34 +155,33 @@ def verdict(
         "Findings that never closed" if sprint.state is State.NEEDS_HUMAN_REVIEW else "Findings": [
             _finding(finding, since) for finding, since in sprint.open_findings()
         ],
-        # The invisible character keeps a line from starting a heading, a list or a bot's command.
-        "The executor's last message": [
-            f"> {_ZERO_WIDTH_SPACE}{escaped(line, 1000)}"
-            for line in sprint.executor_summary.splitlines()
-        ],
     }
-    lines = [*head, *_breakdown(report)]
+    lines, scores = head, ["", "### Score", *_rounds(sprint), *_breakdown(report)]
     name = escaped(report_name(sprint.sprint_id, report.evaluation_round))
     # Each list has a share of its own, so that a flood in one cannot push another out of sight.
     filled = max(4, sum(map(bool, lists.values())))
-    share = (_LONGEST - len("\n".join(lines).encode())) // filled - 1000
+    share = (LONGEST_COMMENT - len("\n".join([*lines, *scores]).encode())) // filled - 1000
     for heading, items in lists.items():
         lines += _section(heading, items, share, name)
     if not report.test_changes and report.evaluator == "built-in":
         lines += ["", "The report lists no change to an existing test."]
-    return "\n".join([*lines, "", f"The full report is {name}."])
+    return "\n".join([*lines, *scores, "", f"The full report is {name}."])
 
 
-def _status_lines(sprint: Sprint, approvers: Sequence[str]) -> list[str]:
-    """Return the heading with the sprint's state, and what a person can do next."""
+def _status_lines(sprint: Sprint, summary: EvidenceSummary, approvers: Sequence[str]) -> list[str]:
+    """Return the heading, the task and the verdict, and what a person can do next."""
     label, commit = escaped(sprint.route.approved_label), (sprint.commit or "")[:12]
     who = ", ".join(escaped(name) for name in approvers)
     revise = (
         f"To send it back, request changes in a review, or comment and add **{REVISION_LABEL}**."
     )
-    if sprint.state is State.AWAITING_APPROVAL:
+    facts = {"Task": summary.task, "Verdict": summary.verdict, SIZE: summary.size}
+    evidence = [f"- **{name}**: {escaped(text, 1500)}" for name, text in facts.items() if text]
+    if summary.group and sprint.state is State.AWAITING_APPROVAL:
         return [
-            f"## ✅ Passed with {sprint.scores[-1]}/100",
+            f"## {'✅' if sprint.proven else '👀'} {GROUP_TITLES[summary.group]}",
+            *evidence,
+            "",
             f"Add the label **{label}** to merge `{commit}`. {revise} Approvers: {who}.",
         ]
     if sprint.state is State.NEEDS_HUMAN_REVIEW:
@@ -162,10 +189,11 @@ def _status_lines(sprint: Sprint, approvers: Sequence[str]) -> list[str]:
         approve = f"The label **{label}** merges `{commit}`{override}. " if sprint.judged else ""
         commands = "\n".join(f"    {shorten(c, 1000)}" for c in wording.next_commands(sprint))
         return [
-            "## ⚠️ Needs a person",
-            f"Reason: {escaped(sprint.reason or '', 1500)}",
-            *([escaped(wording.how_to_decide(sprint), 1000)] if sprint.open_dispute else []),
+            f"## ⚠️ {GROUP_TITLES[WaitingGroup.DECISION]}",
+            *evidence,
             "",
+            *(_patch("\n".join(side), "") if (side := wording.planners_side(sprint)) else []),
+            *([escaped(wording.how_to_decide(sprint), 1000), ""] if sprint.open_dispute else []),
             f"{approve}{revise} Approvers: {who}. Or, from a terminal:",
             "",
             commands,
@@ -179,7 +207,7 @@ def _status_lines(sprint: Sprint, approvers: Sequence[str]) -> list[str]:
         State.MERGING: f"⏳ Merging `{commit}`",
         State.MERGED: "🎉 Merged",
     }.get(sprint.state, "🚫 Cancelled")
-    lines = [f"## {heading}"]
+    lines = [f"## {heading}", *evidence, ""]
     if approval := sprint.approval:
         override = ", overriding the evaluator" if approval.override else ""
         lines.append(f"Commit `{commit}` was approved by {escaped(approval.by)}{override}.")
@@ -205,13 +233,11 @@ def _landing_lines(sprint: Sprint) -> list[str]:
     return lines
 
 
-def _patch(patch: str) -> list[str]:
-    """Return a patch as a block of code that none of its lines can end."""
-    shown = unlinked(printable(patch[:_LONGEST_PATCH]))
-    fence = max(["``", *re.findall("`+", shown)], key=len) + "`"
-    cut = ["", "The patch is cut here. `ailang coordinator show` has more of it."]
+def _patch(patch: str, language: str = "diff") -> list[str]:
+    """Return a patch, or other lines, as a block of code."""
+    cut = ["", "It is cut here. `ailang coordinator show` has more of it."]
     is_cut = len(patch) > _LONGEST_PATCH
-    return [f"{fence}diff", *shown.splitlines(), fence, *(cut if is_cut else [])]
+    return [*code_block(patch[:_LONGEST_PATCH], language), *(cut if is_cut else [])]
 
 
 def _red_checks(checks: CommitChecks) -> list[str]:
@@ -240,7 +266,7 @@ def _breakdown(report: Report) -> list[str]:
     ]
     total = f"| **Total** ({report.pass_threshold} passes) | **{report.total_score}/100** |"
     fidelity = ["", f"Design fidelity: {escaped(report.design_fidelity.notes, 1000)}"]
-    heading = [f"### Round {report.evaluation_round}", "| Category | Points |", "|---|--:|"]
+    heading = [f"| Round {report.evaluation_round} | Points |", "|---|--:|"]
     return ["", *heading, *rows, total, *fidelity]
 
 

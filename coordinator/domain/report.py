@@ -22,11 +22,15 @@ __all__ = [
     "RequestResult",
     "TestChange",
     "Value",
+    "WorkSize",
 ]
 
 FORMAT_VERSION = 1
 
 Basis = Literal["verified", "judged", "claimed", "failed"]
+
+
+NOT_JUDGED = "Not judged:"
 
 
 class Value(BaseModel):
@@ -152,9 +156,29 @@ class TestChange(Value):
     detail: str
 
 
+class WorkSize(Value):
+    """How much the work changes."""
+
+    files: int
+    added: int
+    removed: int
+    # How many of the added and removed lines are in tests.
+    in_tests: int = 0
+
+    def __str__(self) -> str:
+        files = f"{self.files:,} {'file' if self.files == 1 else 'files'}"
+        tests = f" ({self.in_tests:,} of these lines in tests)" if self.in_tests else ""
+        return f"{files}, +{self.added:,} -{self.removed:,}{tests}"
+
+
 class DesignFidelity(Value):
     score: int | None = 0
-    notes: str = "Not judged: no judge is configured."
+    notes: str = f"{NOT_JUDGED} no judge is configured."
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether a judge gave the score. A stored report says that only in `notes`."""
+        return not self.notes.startswith(NOT_JUDGED)
 
 
 class Report(Value):
@@ -188,6 +212,8 @@ class Report(Value):
     executor_summary: str = ""
     # A pass that shows every criterion and the change itself, with nothing in `attention`.
     proven: bool = False
+    # None if the work was not evaluated, or was by an earlier release.
+    size: WorkSize | None = None
     # An evaluator agent's own report, as it was given.
     evaluator_report: dict[str, Any] | None = None
 
@@ -207,6 +233,17 @@ class Report(Value):
     @property
     def passed(self) -> bool:
         return self.result == "pass"
+
+    @property
+    def only_claimed(self) -> tuple[str, ...]:
+        """The criteria that are met on the executor's word alone."""
+        return tuple(
+            c.criterion for c in self.acceptance_criteria if c.met and c.basis == "claimed"
+        )
+
+    @property
+    def unmet(self) -> tuple[str, ...]:
+        return tuple(c.criterion for c in self.acceptance_criteria if not c.met)
 
     @property
     def all_shown(self) -> bool:

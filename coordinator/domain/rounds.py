@@ -1,5 +1,6 @@
 """What a sprint remembers of each round, and of a dispute about one."""
 
+from coordinator.domain.acceptance import ACCEPTANCE_TEST, HELD_OUT_VARIANT, DisputedTest
 from coordinator.domain.report import (
     Attention,
     AttentionKind,
@@ -8,6 +9,7 @@ from coordinator.domain.report import (
     RequestResult,
     TestChange,
     Value,
+    WorkSize,
 )
 from coordinator.domain.rubric import Result
 
@@ -40,6 +42,10 @@ class Round(Value):
     attention: tuple[Attention, ...] = ()
     requests: tuple[RequestResult, ...] = ()
     executor_summary: str = ""
+    # None if an earlier release stored the round.
+    only_claimed: tuple[str, ...] | None = None
+    unmet: tuple[str, ...] = ()
+    size: WorkSize | None = None
 
     @property
     def overrulable(self) -> tuple[tuple[str, str | None, str | None], ...]:
@@ -71,15 +77,23 @@ class Round(Value):
         return sorted({c.file for c in self.test_changes if c.status == "not_allowed"})
 
     @property
+    def failed_acceptance_files(self) -> set[str | None]:
+        """The files whose acceptance tests, or the variants of them, failed this work."""
+        return {f.file for f in self.findings if f.category in (ACCEPTANCE_TEST, HELD_OUT_VARIANT)}
+
+    @property
     def failed_holdout(self) -> bool:
         """Whether the held-out tests failed this work, now or when it was first judged."""
         return any(finding.category == "holdout" for finding in self.findings)
 
 
 class Dispute(Value):
-    """The executor's objection to the findings of a round. A sprint has at most one."""
+    """The executor's objection to a round's findings or to a test. A sprint has at most one."""
 
+    # The last round that has a result. It is 0 before the first.
     round: int
     reason: str
     # The step at which the sprint waits for a person to decide it.
     step: int
+    # The acceptance tests that it names.
+    tests: tuple[DisputedTest, ...] = ()

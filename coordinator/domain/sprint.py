@@ -64,6 +64,14 @@ NEEDS_PERSON = (State.AWAITING_APPROVAL, State.NEEDS_HUMAN_REVIEW)
 OPEN = (State.WAITING, *WORKING, *NEEDS_PERSON)
 
 
+class WaitingGroup(StrEnum):
+    """What a sprint that waits for a person needs of them. The values are stored."""
+
+    PROVEN = "proven"
+    LOOK = "look"
+    DECISION = "decision"
+
+
 class Party(Value):
     """The executor or the evaluator of a sprint: its id, its inbox, and how it is run."""
 
@@ -169,9 +177,20 @@ class Sprint(Value):
     awaits: tuple[str, ...] = ()
     parent: Parent | None = None
 
+    # What it is to do, in a line. None if an earlier release stored it.
+    task: str | None = None
     branch: str | None = None
     sprint_json_path: str | None = None
     design_doc_path: str | None = None
+
+    # The plan that it comes from, and the names of that plan's acceptance tests for it.
+    plan_id: str | None = None
+    acceptance_tests: tuple[str, ...] = ()
+    # The rounds that a wrong acceptance test had failed, and that were made up for.
+    rounds_given_back: tuple[int, ...] = ()
+    # The issue that its plan is for. The sprint that finishes the plan also closes the issue.
+    refers_to_issue: int | None = None
+    closes_issue: int | None = None
 
     commit: str | None = None
     judged_commit: str | None = None
@@ -227,6 +246,8 @@ class Sprint(Value):
 
     # Why the last attempt could not run, or why a person is needed.
     reason: str | None = None
+    # What its blocked agent has said, while it waits for the answer.
+    question: str | None = None
     # Where `retry` takes an escalated sprint.
     resume: State = State.IMPLEMENTING
 
@@ -287,6 +308,10 @@ class Sprint(Value):
         return bool(self.rounds) and self.rounds[-1].result == "pass"
 
     @property
+    def last_failed(self) -> bool:
+        return bool(self.rounds) and not self.last_passed
+
+    @property
     def test_changes(self) -> tuple[TestChange, ...]:
         return self.rounds[-1].test_changes if self.rounds else ()
 
@@ -296,10 +321,14 @@ class Sprint(Value):
         return self.rounds[-1].attention if self.rounds else ()
 
     @property
+    def was_sent_back(self) -> bool:
+        """Whether a person or the merge has asked for a change since the last pass."""
+        return any(finding.severity == "high" for finding in self.guidance)
+
+    @property
     def pass_stands(self) -> bool:
         """Whether the last round passed, and its work has been neither replaced nor sent back."""
-        sent_back = any(finding.severity == "high" for finding in self.guidance)
-        reopened = sent_back or self.state in (State.IMPLEMENTING, State.EVALUATING)
+        reopened = self.was_sent_back or self.state in (State.IMPLEMENTING, State.EVALUATING)
         return self.last_passed and self.judged and not reopened
 
     @property
@@ -308,9 +337,20 @@ class Sprint(Value):
         return self.pass_stands and bool(self.rounds[-1].proven)
 
     @property
+    def waiting_group(self) -> WaitingGroup | None:
+        if self.state is State.AWAITING_APPROVAL:
+            return WaitingGroup.PROVEN if self.proven else WaitingGroup.LOOK
+        return WaitingGroup.DECISION if self.state is State.NEEDS_HUMAN_REVIEW else None
+
+    @property
+    def asks_about_tests(self) -> bool:
+        """Whether its blocked executor may be asking to change a test."""
+        return self.managed and "test" in (self.question or "").lower()
+
+    @property
     def may_dispute(self) -> bool:
-        """Whether the executor can dispute the last round: it failed, and none was disputed yet."""
-        return self.dispute is None and bool(self.rounds) and not self.last_passed
+        """Whether the executor has its one dispute left, and a failed round or a test for it."""
+        return self.dispute is None and (self.last_failed or bool(self.acceptance_tests))
 
     @property
     def open_dispute(self) -> Dispute | None:

@@ -30,6 +30,8 @@ class Criterion:
     unrun_command: str | None = None
     # The path of an eval that must pass.
     eval: str | None = None
+    # The names of the tests that show it, in place of those that its wording names.
+    tests: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class SprintFile:
     github_issues: tuple[int, ...] = ()
     # The tasks that the file lists and has set aside.
     uncounted: tuple[Criterion, ...] = ()
+    # What the planner could not settle, each with what it has assumed.
+    open_questions: tuple[str, ...] = ()
 
 
 def read_sprint_file(text: str, source: str) -> SprintFile:
@@ -99,7 +103,14 @@ def read_sprint_file(text: str, source: str) -> SprintFile:
         warnings=_warnings(features, stated),
         task=_prose(fields),
         github_issues=_issue_numbers(fields.get("github_issues")),
+        open_questions=_questions(fields.get("open_questions")),
     )
+
+
+def _questions(listed: object) -> tuple[str, ...]:
+    """Return each question as one text, whether it is a string or an object of several."""
+    parts = ([v for v in item.values() if isinstance(v, str)] for item in members(listed))
+    return tuple(filter(None, (" ".join(texts).strip() for texts in parts)))
 
 
 def _issue_numbers(listed: object) -> tuple[int, ...]:
@@ -190,6 +201,7 @@ def _criterion(item: dict[str, Any], feature_id: str, owner_done: bool) -> Crite
         check=check,
         unrun_command=None if check else command,
         eval=shown_by and shown_by.removeprefix("./"),
+        tests=tuple((first_text(item, "acceptance_tests") or "").splitlines()),
     )
 
 

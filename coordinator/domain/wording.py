@@ -1,4 +1,4 @@
-"""Every message that the coordinator writes to an agent or a person."""
+"""The messages and findings about a sprint that the coordinator writes to agents and people."""
 
 import shlex
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ NO_COMMITS = "The branch changes nothing but the sprint's own documents."
 
 _SUMMARY_FINDINGS = 20
 _LONGEST_PATCH = 8000
+_LONGEST_TEST = 2000
 
 
 def _location_fields(sprint: Sprint) -> dict[str, Any]:
@@ -48,6 +49,7 @@ def for_executor(sprint: Sprint) -> Assign:
             **_location_fields(sprint),
             "evaluation_round": sprint.round,
             **({"issues": issues} if issues else {}),
+            **({"may_dispute": True} if sprint.may_dispute else {}),
         }
         return Assign("executor", f"Sprint {sprint.sprint_id} is ready", payload)
     payload = {
@@ -93,10 +95,16 @@ def next_commands(sprint: Sprint) -> list[str]:
     commands = []
     if sprint.managed and sprint.commit:
         commands.append(f"diff {name}")
+    if sprint.changed_since_approval:
+        commands.append(f"diff {name} --since approval")
     if sprint.state is State.NEEDS_HUMAN_REVIEW:
         commands.append(f"retry {name}")
         if flags := flags_that_accept(sprint):
             commands.append(f"retry {name} {flags}")
+        elif sprint.asks_about_tests:
+            commands.append(f'retry {name} --allow-test-change FILE --feedback "..."')
+        if sprint.open_dispute and sprint.acceptance_tests and _is_about_tests(sprint):
+            commands.append(f"retry {name} --correct-tests FOLDER")
     if sprint.judged or not sprint.managed:
         commands.append(f"approve {name}{pinned}")
     commands += [f'reject {name} --feedback "..."', f"cancel {name}"]
@@ -113,14 +121,40 @@ def flags_that_accept(sprint: Sprint) -> str:
     return " ".join(flags)
 
 
+def _is_about_tests(sprint: Sprint) -> bool:
+    """Return whether the sprint's dispute is about acceptance tests."""
+    assert sprint.dispute
+    if sprint.dispute.tests or not sprint.last_failed:
+        return True
+    return bool(sprint.rounds[-1].failed_acceptance_files)
+
+
+def disputed(sprint: Sprint) -> str:
+    """Return what the executor has just disputed, as a plural."""
+    if _is_about_tests(sprint):
+        return "the acceptance tests"
+    return f"the findings of round {sprint.spent}"
+
+
+def planners_side(sprint: Sprint) -> list[str]:
+    """Return the lines that show each disputed test, and what the planner meant it to show."""
+    lines: list[str] = []
+    for test in sprint.open_dispute.tests if sprint.open_dispute else ():
+        meant = f", for: {shorten('; '.join(test.criteria), 400)}" if test.criteria else "."
+        lines += [f"The planner wrote {test.name} ({test.file}:{test.line}){meant}"]
+        lines += [f"    {line}" for line in printable(test.source[:_LONGEST_TEST]).splitlines()]
+    return lines
+
+
 def upheld(sprint: Sprint) -> tuple[Finding, ...]:
     """Return what the executor is told when a person sends it back to work after its dispute."""
     if sprint.open_dispute is None:
         return ()
+    fix = "Make them pass." if _is_about_tests(sprint) else "Fix them."
     finding = Finding(
         category="dispute",
-        issue=f"A person has read your dispute, and the findings of round {sprint.spent} stand.",
-        suggestion="Fix them. A sprint takes no second dispute.",
+        issue=f"A person has read your dispute, and {disputed(sprint)} stand.",
+        suggestion=f"{fix} A sprint takes no second dispute.",
         severity="high",
     )
     return (finding,)
@@ -132,7 +166,14 @@ def _proof_line(outcome: Round) -> str:
         return "It is proven: every criterion is shown, and nothing needs attention."
     if outcome.proven is None:
         return "It is not proven: it was judged by an earlier release, which looked for no proof."
-    gaps = [] if outcome.all_shown else ["not every criterion is met, and verified or judged"]
+    gaps = []
+    if count := len(outcome.unmet):
+        gaps.append(f"{count} {'criterion is' if count == 1 else 'criteria are'} not met")
+    if count := len(outcome.only_claimed or ()):
+        rest = "criterion rests" if count == 1 else "criteria rest"
+        gaps.append(f"{count} {rest} on the executor's word")
+    if not (gaps or outcome.all_shown):
+        gaps.append("a criterion is not met, or rests on the executor's word")
     if count := len(outcome.attention):
         gaps.append(f"{count} {'place needs' if count == 1 else 'places need'} attention")
     return f"It is not proven: {'; '.join(gaps) or 'no criterion shows the change itself'}."
@@ -269,14 +310,20 @@ def escalation(sprint: Sprint) -> Notify:
     """Return the message that says why a sprint needs a person."""
     opening = [f"Sprint {sprint.sprint_id} needs a person. {sprint.reason}"]
     if sprint.open_dispute:
-        opening.append(how_to_decide(sprint))
+        opening += [*planners_side(sprint), how_to_decide(sprint)]
     title = f"{sprint.labels[0]}: {sprint.sprint_id}: {shorten(sprint.reason or '', 80)}"
     return Notify(title, _notice(sprint, "escalation", opening))
 
 
 def how_to_decide(sprint: Sprint) -> str:
     """Return how a person decides the open dispute."""
-    if flags := flags_that_accept(sprint):
+    if _is_about_tests(sprint):
+        agree = (
+            f"`ailang sprint tests {sprint.sprint_id} --export FOLDER` gives you the tests to edit,"
+            " and `retry --correct-tests FOLDER` puts them in place, with no round lost. Or `retry"
+            " --allow-test-change FILE` lets the executor correct them"
+        )
+    elif flags := flags_that_accept(sprint):
         agree = f"`retry {flags}` has the work judged again, with no run of the executor"
     elif sprint.rounds[-1].failed_holdout:
         agree = "repair the held-out tests, and `retry` has the work judged again"
@@ -315,6 +362,7 @@ def nothing_new(sprint: Sprint, earlier: Round | None, now: str) -> Report:
         test_changes=earlier.test_changes if earlier else (),
         attention=earlier.attention if earlier else (),
         requests=earlier.requests if earlier else (),
+        size=earlier.size if earlier else None,
         notes=f"Not evaluated. {problem}",
     )
 
@@ -329,7 +377,7 @@ def conflicts(sprint: Sprint, files: Sequence[str]) -> tuple[Finding, ...]:
             issue=f"This file conflicts with what {base} has gained since.",
             suggestion=(
                 f"Merge {base} into the branch, and resolve the conflict so that both changes work."
-                " Change nothing else."
+                " Change nothing else, except what it has gained that your task also applies to."
             ),
             severity="high",
         )

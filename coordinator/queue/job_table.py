@@ -1,7 +1,7 @@
 """The `jobs` table, which records every job on both databases.
 
-Views and backups read it. No query here returns more rows than one sprint, the running jobs or
-the configuration account for, however long the queue is.
+Views and backups read it. Apart from `matching`, no query here returns more rows than one sprint,
+the running jobs or the configuration account for, however long the queue is.
 """
 
 from collections.abc import Iterable

@@ -61,7 +61,7 @@ def restore(db: Database, file: Path, scratch: Path) -> Counts:
             backup.read() as source,
             db.write() as target,
         ):
-            if any((found := _counts(target)).values()):
+            if any((found := _counts(target, tables.plans)).values()):
                 contents = ", ".join(f"{number} {name}" for name, number in found.items() if number)
                 raise Conflict(
                     f"The database {db.backend.name} holds {contents}, and a restore overwrites "
@@ -100,10 +100,9 @@ def _open(duplicate: Path, file: Path) -> Database:
         raise CouldNotRun(str(error).replace(str(duplicate), str(file))) from None
 
 
-def _counts(tx: Transaction) -> Counts:
-    return {
-        t.name: tx.db.execute(select(func.count()).select_from(t)).scalar_one() for t in _COUNTED
-    }
+def _counts(tx: Transaction, *also: Table) -> Counts:
+    rows = select(func.count())
+    return {t.name: tx.db.execute(rows.select_from(t)).scalar_one() for t in (*_COUNTED, *also)}
 
 
 def _copy_tables(source: Transaction, target: Transaction) -> None:
@@ -142,6 +141,6 @@ def _set_last_id(tx: Transaction, table: Table, last: int) -> None:
 
 def _reset_after_restore(tx: Transaction) -> None:
     """Clear the claims of workers, which do not run here, and have report files written again."""
-    for table in (tables.jobs, tables.publications):
+    for table in (tables.jobs, tables.publications, tables.plans, tables.issues):
         tx.db.execute(update(table).values(holder=None, leased_until=None))
     tx.db.execute(update(tables.reports).values(written=False))

@@ -1,10 +1,11 @@
-"""The ids of the messages imported from AILANG, also of those that were since deleted."""
+"""The ids of the messages and issues that were imported as mail, also if that was since deleted."""
 
 import uuid
 
 from sqlalchemy import insert, or_, select
 
 from coordinator.domain.messages import Draft, Status
+from coordinator.domain.sprint import ForgeAddress
 from coordinator.store.ailang_mail import AilangMessage
 from coordinator.store.database import Transaction
 from coordinator.store.tables import imports, messages
@@ -24,6 +25,24 @@ def add_id(tx: Transaction, id_: str) -> bool:
         return False
     tx.db.execute(insert(imports), {"id": id_, "at": tx.now})
     return True
+
+
+def known_issues(tx: Transaction, forge: ForgeAddress) -> set[int]:
+    """Return the numbers of a forge's issues that have been imported."""
+    prefix = _issue_prefix(forge)
+    ids = tx.db.scalars(
+        select(imports.c.id).where(imports.c.id.startswith(prefix, autoescape=True))
+    )
+    return {int(id_.rpartition("#")[2]) for id_ in ids}
+
+
+def add_issue(tx: Transaction, forge: ForgeAddress, number: int) -> bool:
+    """Record an issue as imported. Return False if it already was."""
+    return add_id(tx, f"{_issue_prefix(forge)}{number}")
+
+
+def _issue_prefix(forge: ForgeAddress) -> str:
+    return f"issue {forge.key.casefold()} #"
 
 
 def add_message(tx: Transaction, mail: AilangMessage, draft: Draft, status: Status) -> None:

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 JOBS = "jobs"
 EVENTS = "events"
 PULLS = "pulls"
+PLANS = "plans"
+ISSUES = "issues"
 
 
 def inbox(name: str) -> str:

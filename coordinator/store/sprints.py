@@ -9,7 +9,7 @@ from sqlalchemy import Select, Text, bindparam, cast, delete, func, insert, sele
 
 from coordinator.domain.contract import Contract, Progress
 from coordinator.domain.errors import Conflict, NotFound
-from coordinator.domain.sprint import Sprint, State
+from coordinator.domain.sprint import Sprint, State, WaitingGroup
 from coordinator.store import signals
 from coordinator.store.database import Transaction
 from coordinator.store.tables import branches, contracts, sprints
@@ -59,8 +59,7 @@ def get(tx: Transaction, sprint_id: str) -> SprintRecord:
 
 def listing(tx: Transaction, states: Iterable[State] | None = None) -> list[SprintRecord]:
     """Return the sprints in these states, newest first."""
-    query = select(sprints).order_by(s.created_at.desc(), s.sprint_id)
-    return _records(tx, query if states is None else query.where(s.state.in_(states)))
+    return page(tx, states, None, None)
 
 
 def mentioning(tx: Transaction, states: Iterable[State], sprint_id: str) -> list[Sprint]:
@@ -71,7 +70,10 @@ def mentioning(tx: Transaction, states: Iterable[State], sprint_id: str) -> list
 
 
 def page(
-    tx: Transaction, states: Iterable[State] | None, after: tuple[float, str] | None, limit: int
+    tx: Transaction,
+    states: Iterable[State] | None,
+    after: tuple[float, str] | None,
+    limit: int | None,
 ) -> list[SprintRecord]:
     """Return the part of `listing` that follows the creation time and id in `after`."""
     query = select(sprints).order_by(s.created_at.desc(), s.sprint_id).limit(limit)
@@ -81,9 +83,29 @@ def page(
     return _records(tx, query if states is None else query.where(s.state.in_(states)))
 
 
-def changed_since(tx: Transaction, states: Iterable[State], moment: float) -> list[str]:
-    query = select(s.sprint_id).where(s.state.in_(states), s.updated_at >= moment)
-    return list(tx.db.scalars(query.order_by(s.updated_at)))
+def waiting_in(
+    tx: Transaction, group: WaitingGroup, skip: int, limit: int | None
+) -> list[SprintRecord]:
+    """Return some of the sprints in a group, those that have waited longest first."""
+    query = select(sprints).where(s.waiting_group == group).order_by(s.updated_at, s.sprint_id)
+    return _records(tx, query.offset(skip).limit(limit))
+
+
+def waiting_counts(tx: Transaction) -> dict[WaitingGroup, int]:
+    """Return how many sprints wait for a person in each group."""
+    query = select(s.waiting_group, func.count()).where(s.waiting_group.is_not(None))
+    found = dict(tx.db.execute(query.group_by(s.waiting_group)).all())
+    return {group: found.get(group, 0) for group in WaitingGroup}
+
+
+def changed_since(
+    tx: Transaction, states: Iterable[State], moment: float, limit: int | None
+) -> tuple[list[SprintRecord], int]:
+    """Return the sprints in these states that changed last, the latest last, and how many did."""
+    wanted = (s.state.in_(states), s.updated_at >= moment)
+    query = select(sprints).where(*wanted).order_by(s.updated_at.desc(), s.sprint_id.desc())
+    count = tx.db.execute(select(func.count()).select_from(sprints).where(*wanted)).scalar_one()
+    return _records(tx, query.limit(limit))[::-1], count
 
 
 def overdue(tx: Transaction) -> list[SprintRecord]:
@@ -104,7 +126,12 @@ def counts(tx: Transaction) -> dict[str, int]:
 
 def save(tx: Transaction, before: Sprint, after: Sprint) -> None:
     """Store a sprint's new state, and reserve or release its branch."""
-    row = {"state": after.state, "updated_at": tx.now, "data": after.model_dump(mode="json")}
+    row: dict[str, Any] = {
+        "state": after.state,
+        "updated_at": tx.now,
+        "data": after.model_dump(mode="json"),
+    }
+    row["waiting_group"] = after.waiting_group
     if after.step != before.step:
         row |= {"deadline": None, "claimed": False}
     # A verdict that the checks confirm is still the cause of what follows.
@@ -148,6 +175,12 @@ def _own_branch(tx: Transaction, sprint: Sprint, branch: str) -> None:
 def contract(tx: Transaction, sprint_id: str) -> tuple[Contract, Progress]:
     row = tx.db.execute(select(contracts).where(contracts.c.sprint_id == sprint_id)).one()
     return Contract.model_validate(row.contract), row.progress
+
+
+def find_contract(tx: Transaction, sprint_id: str) -> Contract | None:
+    """Return a sprint's contract, or None if it is relayed."""
+    found = tx.db.scalar(select(contracts.c.contract).where(contracts.c.sprint_id == sprint_id))
+    return Contract.model_validate(found) if found else None
 
 
 def save_contract(

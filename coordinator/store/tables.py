@@ -81,7 +81,10 @@ sprints = Table(
     Column("cause_digest", AnyText),
     Column("cause_message", AnyText),
     Column("data", JSON, nullable=False),
+    # The `WaitingGroup` of a sprint that waits for a person.
+    Column("waiting_group", AnyText),
     Index("sprints_state", "state", "updated_at"),
+    _partial("sprints_waiting", "waiting_group", "updated_at", where="waiting_group IS NOT NULL"),
     _partial("sprints_deadline", "deadline", where="deadline IS NOT NULL"),
 )
 
@@ -165,12 +168,12 @@ runs = Table(
     _partial("runs_open", "id", where="ended_at IS NULL"),
 )
 
-# A null count or cost is unknown.
+# A null count or cost is unknown. A planner's row has its plan's id, which may be no sprint's.
 spending = Table(
     "spending",
     metadata,
     Column("id", Serial, primary_key=True),
-    Column("sprint_id", AnyText, ForeignKey("sprints.sprint_id"), nullable=False),
+    Column("sprint_id", AnyText, nullable=False),
     Column("run_id", AnyText, nullable=False),
     Column("agent", AnyText, nullable=False),
     Column("started_at", Double, nullable=False),
@@ -193,6 +196,41 @@ publications = Table(
     Column("leased_until", Double),
     Column("data", JSON, nullable=False),
     _partial("publications_due", "due_at", where="due_at IS NOT NULL"),
+)
+
+plans = Table(
+    "plans",
+    metadata,
+    Column("plan_id", AnyText, primary_key=True),
+    Column("state", AnyText, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    # When a worker may start to plan it.
+    Column("due_at", Double, nullable=False),
+    Column("holder", AnyText),
+    Column("leased_until", Double),
+    # What its worker is doing, in words for people.
+    Column("activity", AnyText, nullable=False),
+    Column("log", AnyText, nullable=False),
+    Column("data", JSON, nullable=False),
+    Index("plans_state", "state", "updated_at"),
+)
+
+issues = Table(
+    "issues",
+    metadata,
+    Column("forge", AnyText, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    # No foreign key, since a discarded plan is deleted when its id is used again.
+    Column("plan_id", AnyText),
+    Column("generation", Integer, nullable=False),
+    Column("followed", Boolean, nullable=False),
+    Column("marks", Integer, nullable=False),
+    Column("due_at", Double),
+    Column("holder", AnyText),
+    Column("leased_until", Double),
+    Column("data", JSON, nullable=False),
+    _partial("issues_due", "due_at", where="due_at IS NOT NULL"),
 )
 
 notifications = Table(
@@ -221,4 +259,21 @@ tokens = Table(
     Column("run_id", AnyText),
     Column("sprint_id", AnyText),
     Column("created_at", Double, nullable=False),
+)
+
+ended_sessions = Table(
+    "ended_sessions",
+    metadata,
+    Column("id", AnyText, primary_key=True),
+    Column("expires_at", Double, nullable=False),
+)
+
+search_index = Table(
+    "search_index",
+    metadata,
+    Column("sprint_id", AnyText, ForeignKey("sprints.sprint_id"), primary_key=True),
+    # The sprint's `updated_at` when this row was made.
+    Column("as_of", Double, nullable=False),
+    Column("repository", AnyText, nullable=False),
+    Column("words", AnyText, nullable=False),
 )

@@ -18,7 +18,8 @@ _CALLERS = select(t.digest, *(t[field.name] for field in fields(Caller))).where(
 )
 
 
-def _digest(token: str) -> str:
+def fingerprint(token: str) -> str:
+    """Return a digest that identifies a token and cannot be presented in its place."""
     return hashlib.sha256(token.encode()).hexdigest()
 
 
@@ -26,16 +27,15 @@ def issue(tx: Transaction, caller: Caller) -> str:
     """Create a token for `caller`, and return it."""
     token = f"alc_{secrets.token_urlsafe(32)}"
     tx.db.execute(
-        insert(tokens), {"digest": _digest(token), "created_at": tx.now, **asdict(caller)}
+        insert(tokens), {"digest": fingerprint(token), "created_at": tx.now, **asdict(caller)}
     )
     return token
 
 
 def callers(tx: Transaction, presented: Sequence[str]) -> list[Caller | None]:
     """Return the caller of each presented token, or None for an unknown one."""
-    digests = [_digest(token) for token in presented]
-    rows = tx.db.execute(_CALLERS, {"digests": list(set(digests))})
-    known = {digest: Caller(*values) for digest, *values in rows}
+    digests = [fingerprint(token) for token in presented]
+    known = _by_fingerprint(tx, digests)
     return [known.get(digest) for digest in digests]
 
 
@@ -48,12 +48,10 @@ def revoke_run(tx: Transaction, run_id: str) -> None:
     tx.db.execute(delete(tokens).where(t.run_id == run_id))
 
 
-def fingerprint(token: str) -> str:
-    """Return a digest that identifies a token and cannot be presented in its place."""
-    return _digest(token)
-
-
 def caller_of_fingerprint(tx: Transaction, wanted: str) -> Caller | None:
-    query = select(t.kind, t.name, t.inbox, t.run_id, t.sprint_id).where(t.digest == wanted)
-    row = tx.db.execute(query).first()
-    return Caller(*row) if row else None
+    return _by_fingerprint(tx, [wanted]).get(wanted)
+
+
+def _by_fingerprint(tx: Transaction, digests: Sequence[str]) -> dict[str, Caller]:
+    rows = tx.db.execute(_CALLERS, {"digests": list(set(digests))})
+    return {digest: Caller(*values) for digest, *values in rows}

@@ -4,6 +4,7 @@ import pytest
 
 from coordinator.domain import effects, events, executor_summary, pull_wording, wording
 from coordinator.domain.errors import Conflict
+from coordinator.domain.evidence_summary import summarize
 from coordinator.domain.machine import advance
 from coordinator.domain.markers import read_markers
 from coordinator.domain.report import Attention, CriterionResult, Finding, HardFail
@@ -138,3 +139,13 @@ def test_a_long_message_keeps_its_ends_and_a_log_keeps_its_end():
 )
 def test_feedback_is_divided_into_requests(feedback, requests):
     assert split_feedback(feedback) == requests
+
+
+def test_a_pass_that_was_sent_back_is_not_blamed_on_an_evaluator_elsewhere():
+    sprint = handed_in().but(max_rounds=1)
+    red = events.SentBack("CI is red.", (Finding(issue="CI is red.", severity="high"),))
+    sprint = after(
+        sprint, verdict(sprint), red, events.Approved("p", None), events.Withdrawn("No.")
+    )
+    assert sprint.state is State.AWAITING_APPROVAL
+    assert summarize(sprint).verdict == "It passed, and was then sent back. It is not proven."

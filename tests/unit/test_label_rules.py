@@ -237,7 +237,9 @@ VERDICTS = [
     (
         PASSED,
         """\
-## ✅ Passed with 80/100
+## 👀 Needs a look
+- **Verdict**: It is not proven: a criterion is not met, or rests on the executor's word.
+
 Add the label **evaluation-approved** to merge `aaaaaaaaaaaa`. To send it back, \
 request changes in a review, or comment and add **needs-revision**. Approvers: Ada, Bo.
 
@@ -248,8 +250,8 @@ request changes in a review, or comment and add **needs-revision**. Approvers: A
     (
         FAILED,
         """\
-## ⚠️ Needs a person
-Reason: Round 1 failed. All 1 rounds are used.
+## ⚠️ Needs a decision
+- **Verdict**: Round 1 failed: It scored 80/100. Its only round is used.
 
 The label **evaluation-approved** merges `aaaaaaaaaaaa`, as a recorded override. To send it back, \
 request changes in a review, or comment and add **needs-revision**. Approvers: Ada, Bo. \

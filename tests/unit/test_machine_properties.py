@@ -110,6 +110,7 @@ def any_event(sprint, random, favoured):
             random.randint(1, 2),
             work=random.choice([None, work()]),
             judge_again=random.random() < 0.3,
+            instructions=random.choice([(), (), (Finding(issue="Keep both."),)]),
         ),
         events.Submitted: submitted,
         events.ParentPassed: lambda: events.ParentPassed(parent()),
@@ -216,6 +217,9 @@ class Witness:
         if isinstance(event, events.Conflicted):
             self.interrupted = self.approved is not None
         elif isinstance(event, events.Withdrawn | events.Rejected) or getattr(event, "dropped", ()):
+            self.interrupted = False
+        elif isinstance(event, events.Retried) and event.instructions:
+            # The person is asked to approve what their instructions lead to.
             self.interrupted = False
 
         if isinstance(event, events.Approved):

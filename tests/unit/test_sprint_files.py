@@ -169,6 +169,10 @@ def test_the_move_replaces_one_segment(path, moved):
             'The test "doubles a number" passes',
             "checks that the test doubles a number runs and passes",
         ),
+        ("Tests pass", "runs the project's tests"),
+        ("Typecheck passes", "runs the project's type check, if it has one"),
+        ("Lint is clean.", "runs the project's lint check, if it has one"),
+        ("The lint rule passes over generated files", "takes the executor's word"),
         ("go build ./... passes", "takes the executor's word"),
     ],
 )

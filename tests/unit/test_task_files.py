@@ -14,7 +14,10 @@ from coordinator.domain.task_files.registry import FORMATS
 from tests.support.task_files import (
     BACKLOG,
     BACKLOG_PATH,
+    KIRO,
+    OPENSPEC,
     SAMPLES,
+    SPEC_KIT,
     TASKMASTER,
     TASKMASTER_PATH,
 )
@@ -248,3 +251,34 @@ def test_ids_from_paths_are_distinct_and_valid():
 )
 def test_github_issues_are_read(listed, numbers):
     assert read_sprint_file(json.dumps({"github_issues": listed}), "It").github_issues == numbers
+
+
+@pytest.mark.parametrize(
+    ("path", "files", "task"),
+    [
+        (".kiro/specs/double/requirements.md", KIRO, "Double"),
+        (".kiro/specs/double/tasks.md", KIRO, "Double"),
+        ("specs/001-double/spec.md", SPEC_KIT, "Doubling"),
+        ("specs/001-double/tasks.md", SPEC_KIT, "Doubling"),
+        ("openspec/changes/add-double/tasks.md", OPENSPEC, "Add double"),
+        ("openspec/changes/add-double/specs/calc/spec.md", OPENSPEC, "Add double (calc)"),
+        (BACKLOG_PATH, {BACKLOG_PATH: f"{BACKLOG}\n# Notes\n"}, "Double a number"),
+        ("plan.md", {"plan.md": "```sh\n# a comment\n```\n\n# Double\n\n- [ ] Do it"}, "Double"),
+    ],
+)
+def test_the_task_is_named_as_its_tool_names_it(path, files, task):
+    assert contract_of(path, files).task() == task
+
+
+@pytest.mark.parametrize("ticks", ["x ", " x"])
+def test_boxes_with_the_same_wording_are_claimed_apart(ticks):
+    expected = [tick == "x" for tick in ticks]
+    plan = "- [ ] Parse\n  - [{}] Write tests\n- [ ] Print\n  - [{}] Write tests\n"
+    claimed, _ = progress(one(plan.format(" ", " ")), {"plan.md": plan.format(*ticks)})
+    assert claimed[1::2] == expected
+
+    spec, tasks = ".kiro/specs/a/requirements.md", ".kiro/specs/a/tasks.md"
+    listed = "".join(f"- [{{}}] Write tests\n  - _Requirements: 1.{n}_\n" for n in (1, 2))
+    stated = "### Requirement 1\n\n1. It SHALL parse\n2. It SHALL print\n"
+    contract = contract_of(spec, {spec: stated, tasks: listed.format(" ", " ")})
+    assert progress(contract, {tasks: listed.format(*ticks)}) == (expected, [])

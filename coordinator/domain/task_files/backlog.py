@@ -80,6 +80,7 @@ TASK = TaskFormat(
     title="a Backlog.md task",
     matches=_matches,
     read=read,
+    task=lambda file: first_text(_front_matter(file.text), "title") or "",
     instructions=(
         "In {path}, tick each acceptance criterion and each item of the definition of done that "
         "you have met, and set `status` to `Done` when all are. Edit the file, or use `backlog "

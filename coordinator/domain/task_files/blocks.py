@@ -99,6 +99,11 @@ def blocks(text: str) -> tuple[Block, ...]:
     return tuple(found)
 
 
+def title_of(text: str) -> str:
+    """Return a document's first top-level heading, or an empty string."""
+    return next((b.text for b in blocks(text) if b.kind == "heading" and b.depth == 1), "")
+
+
 def _split(block: Block) -> Iterator[Block]:
     """Yield the block, and one more for each later line of it that starts with a box."""
     lines = block.text.split("\n")

@@ -1,10 +1,12 @@
 """What a task file is read into, and what each format provides."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from coordinator.domain.sprint_file import Criterion, Feature
+from coordinator.domain.task_files.blocks import title_of
 
 _MOST_NAMED = 12
 
@@ -35,6 +37,12 @@ class TaskList:
     labels: Mapping[Criterion, frozenset[str]] = field(default_factory=dict)
 
 
+def folder_name(file: TaskFile) -> str:
+    """Return the file's folder as words, for a tool that gives every file the same heading."""
+    words = re.sub(r"[-_]+", " ", file.path.parent.name).strip()
+    return words[:1].upper() + words[1:] or title_of(file.text)
+
+
 @dataclass(frozen=True)
 class TaskFormat:
     """One kind of task file. Its `name` is stored with each sprint, so it never changes."""
@@ -47,6 +55,8 @@ class TaskFormat:
     instructions: str
     # Ends the sentence "Implement it, then ...".
     how_to_claim: str = "tick its box"
+    # Says in one line what the work is.
+    task: Callable[[TaskFile], str] = lambda file: title_of(file.text)
     is_json: bool = False
     # Whether the file is a design doc like any other, which needs a status line.
     needs_status: bool = False

@@ -5,8 +5,8 @@ from collections import Counter
 
 from coordinator.domain.sprint_file import Criterion
 from coordinator.domain.task_files import checklist, requirements
-from coordinator.domain.task_files.blocks import Block, blocks, with_details
-from coordinator.domain.task_files.interface import TaskFile, TaskFormat, TaskList
+from coordinator.domain.task_files.blocks import Block, blocks, title_of, with_details
+from coordinator.domain.task_files.interface import TaskFile, TaskFormat, TaskList, folder_name
 
 # "Requirement 3: Export", in any language.
 _REQUIREMENT = re.compile(r"[^\W\d]+[ -]?(\d+)(?![\d.]*\d)")
@@ -78,11 +78,16 @@ def _is_tasks(file: TaskFile) -> bool:
     )
 
 
+def _task(file: TaskFile) -> str:
+    return folder_name(file) if ".kiro" in file.path.parts else title_of(file.text)
+
+
 REQUIREMENTS = TaskFormat(
     name="kiro-requirements",
     title="Kiro requirements",
     matches=_is_requirements,
     read=read_requirements,
+    task=_task,
     instructions=requirements.MARK_IN_PLACE,
     how_to_claim=requirements.HOW_TO_CLAIM,
     references=("design.md",),
@@ -94,6 +99,7 @@ TASKS = TaskFormat(
     title="a Kiro task list",
     matches=_is_tasks,
     read=checklist.read,
+    task=_task,
     instructions=(
         f"{checklist.TICK} Tick a parent task too when its subtasks are done. `[-]` means in "
         "progress, and counts as not done. A task marked `[ ]*` is optional."

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from coordinator.domain.sprint_file import Criterion
 from coordinator.domain.task_files import checklist, requirements
-from coordinator.domain.task_files.blocks import Block, blocks, with_details
-from coordinator.domain.task_files.interface import TaskFile, TaskFormat, TaskList
+from coordinator.domain.task_files.blocks import Block, blocks, title_of, with_details
+from coordinator.domain.task_files.interface import TaskFile, TaskFormat, TaskList, folder_name
 
 _REQUIREMENT = re.compile(r"(?i)requirement:\s*(.*)")
 _CHANGE = re.compile(r"(?i)(REMOVED|RENAMED) Requirements")
@@ -69,11 +69,20 @@ def read_tasks(file: TaskFile) -> TaskList:
     return replace(found, warnings=(*found.warnings, note))
 
 
+def _change_of_spec(file: TaskFile) -> str:
+    """Return the name of the change in `changes/NAME/specs/PART/spec.md`, with the part."""
+    part = file.path.parent
+    if "changes" not in part.parts[:-3]:
+        return title_of(file.text) or folder_name(file)
+    return f"{folder_name(replace(file, path=part.parent))} ({part.name})"
+
+
 SPEC = TaskFormat(
     name="openspec-spec",
     title="an OpenSpec specification",
     matches=_is_spec,
     read=read_spec,
+    task=_change_of_spec,
     instructions=f"{requirements.MARK_IN_PLACE} {_NO_ARCHIVE}",
     how_to_claim="put `[x]` before the words of its heading",
     references=("../../proposal.md", "../../design.md"),
@@ -84,6 +93,7 @@ TASKS = TaskFormat(
     title="an OpenSpec task list",
     matches=_is_tasks,
     read=read_tasks,
+    task=folder_name,
     instructions=(
         f"{checklist.TICK} The change's requirements are under specs/ in the same folder. "
         f"{_NO_ARCHIVE}"

@@ -1,6 +1,7 @@
 """What the formats share whose criteria are statements without boxes."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 
 from coordinator.domain.sprint_file import Criterion
@@ -47,12 +48,13 @@ def claimed_through_tasks(
 
     The tasks and what they cite come from `fixed`, so deleting a task claims nothing.
     """
-    ticked = {(task.section, task.text) for task in checklist.tasks(current) if task.done}
+    now = checklist.tasks(current)
+    ticked = {key for key, task in zip(_task_keys(now), now, strict=True) if task.done}
     lines, tasks = fixed.split("\n"), checklist.tasks(fixed)
     ends = [*(task.line - 1 for task in tasks[1:]), len(lines)]
     progress = [
-        (cited(_own_text(lines[task.line - 1 : end])), (task.section, task.text) in ticked)
-        for task, end in zip(tasks, ends, strict=False)
+        (cited(_own_text(lines[task.line - 1 : end])), key in ticked)
+        for task, key, end in zip(tasks, _task_keys(tasks), ends, strict=False)
         if not task.optional
     ]
     claims = []
@@ -61,6 +63,20 @@ def claimed_through_tasks(
         needed = [done for cites, done in progress if cites & labels] or [d for _, d in progress]
         claims.append(replace(criterion, claimed=all(needed or [False])))
     return claims
+
+
+def numbered(keys: Iterable[Hashable]) -> list[tuple[Hashable, int]]:
+    """Return each key with the count of its uses so far, which tells equal wordings apart."""
+    uses: Counter[Hashable] = Counter()
+    found = []
+    for key in keys:
+        uses[key] += 1
+        found.append((key, uses[key]))
+    return found
+
+
+def _task_keys(tasks: Iterable[Block]) -> list[tuple[Hashable, int]]:
+    return numbered((task.section, task.text) for task in tasks)
 
 
 def _own_text(lines: list[str]) -> str:

@@ -3,7 +3,7 @@
 import re
 
 from coordinator.domain.task_files import checklist, requirements
-from coordinator.domain.task_files.blocks import Block, blocks, with_details
+from coordinator.domain.task_files.blocks import Block, blocks, title_of, with_details
 from coordinator.domain.task_files.interface import TaskFile, TaskFormat, TaskList, listing
 
 _ID = r"(?:N?FR|SC)-[A-Z]{0,4}-?\d+[a-z]?"
@@ -76,11 +76,16 @@ def _is_tasks(file: TaskFile) -> bool:
     )
 
 
+def _task(file: TaskFile) -> str:
+    return re.sub(r"^(Feature Specification|(Implementation )?Tasks): *", "", title_of(file.text))
+
+
 SPEC = TaskFormat(
     name="spec-kit-spec",
     title="a Spec Kit specification",
     matches=_is_spec,
     read=read_spec,
+    task=_task,
     instructions=requirements.MARK_IN_PLACE,
     how_to_claim=requirements.HOW_TO_CLAIM,
     references=("plan.md", "data-model.md", "research.md"),
@@ -92,6 +97,7 @@ TASKS = TaskFormat(
     title="a Spec Kit task list",
     matches=_is_tasks,
     read=checklist.read,
+    task=_task,
     instructions=f"{checklist.TICK} Work through the phases in their order.",
     references=("spec.md", *SPEC.references),
 )

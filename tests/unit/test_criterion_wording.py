@@ -1,0 +1,47 @@
+"""Which criteria ask only that something goes on holding."""
+
+import pytest
+
+from coordinator.evaluation.proof.task import asks_for_no_change
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "test_add still passes",
+        "test_add and test_sub still pass",
+        "The exit code and the output remain unchanged",
+        "Sorting, paging, and export still work",
+        "ruff, mypy, and the build pass",
+        "add(1, 2) returns 3, and sub(2, 1) returns 1, as before",
+        "It accepts integers and floats as before",
+        "The output is unchanged: add returns 3, and sub returns 1",
+        "Old files still load and keep their order; there are no regressions",
+        "Old files still load, and saving preserves their comments",
+        "add() is unchanged; test_add passes",
+        "add() is unchanged. Shown by test_add.",
+    ],
+)
+def test_a_criterion_that_only_keeps_something_asks_for_no_change(wording):
+    assert asks_for_no_change(wording)
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "double(2) returns 4",
+        "double(2) returns 4, and add() is unchanged",
+        "double(2) returns 4 and existing tests pass",
+        "double(2) returns 4 with no regressions",
+        "double(2) returns 4, and add() is unchanged: test_double passes",
+        "`--upper a` prints A, `--lower A` prints a, and plain output is unchanged.",
+        "Tabs are expanded while spaces stay as they are",
+        "Old files still load, but new ones are compressed",
+        "Old files still load. New ones are compressed.",
+        "The default remains 10; --limit sets another",
+        "The reader takes YAML and still takes JSON",
+        "test_double passes and test_add still passes",
+    ],
+)
+def test_a_clause_that_asks_for_a_change_is_not_excused_by_another(wording):
+    assert not asks_for_no_change(wording)
