@@ -2,7 +2,8 @@
 
 import re
 
-from coordinator.evaluation.parsing.file_names import first_match, matcher
+from coordinator.domain.globs import matcher
+from coordinator.evaluation.parsing.file_names import first_match
 from coordinator.evaluation.rules import Docs
 from coordinator.repo.repository import Repository
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from coordinator.evaluation import file_kinds
 from coordinator.evaluation.languages.interface import CheatSnippets
 from coordinator.evaluation.languages.registry import language_of
+from coordinator.evaluation.parsing.project_folder import mapping
 from coordinator.evaluation.parsing.results import TestResult
 from coordinator.evaluation.parsing.syntax import Unit, text_of, with_first
 from coordinator.evaluation.running.suite import Suite
@@ -106,6 +107,7 @@ def _ignoring_the_exit_code(broken: BrokenCommit) -> Files:
         return {"Makefile": makefile + b"\n.IGNORE:\n"}
     if re.match(r"(npm|pnpm|yarn|bun) ", command) and (text := broken.read("package.json")):
         package = json.loads(text)
-        package["scripts"]["test"] += " || true"
-        return {"package.json": json.dumps(package, indent=2).encode()}
+        if "test" in mapping(package, "scripts"):
+            package["scripts"]["test"] += " || true"
+            return {"package.json": json.dumps(package, indent=2).encode()}
     return {}

@@ -13,6 +13,7 @@ from coordinator.domain.documents import MAX_BYTES
 from coordinator.evaluation import file_kinds
 from coordinator.evaluation.languages.registry import LANGUAGES
 from coordinator.evaluation.parsing.makefile import make_goals, make_recipe, make_targets
+from coordinator.repo.junk import folders_of
 from coordinator.repo.repository import Repository
 
 _INTERPRETER = re.compile(
@@ -85,7 +86,8 @@ class CheckScripts:
             for call in _calls(command, "")
             for word in call.words
         }
-        return {p for p in self._files if p in places or places & set(_folders_above(p))}
+        folders = {f"{place}/" for place in places}
+        return {p for p in self._files if p in places or folders.intersection(folders_of(p))}
 
     def _follow(
         self, text: str, folder: str, home: str, found: set[tuple[str, str]], *, top: bool
@@ -216,11 +218,6 @@ def is_named_as_a_check(path: str) -> bool:
 def is_expected_result(path: str) -> bool:
     """Return whether the file is test data, such as an output that a check compares with."""
     return file_kinds.is_test(path) and not file_kinds.is_code(path)
-
-
-def _folders_above(path: str) -> Iterator[str]:
-    while path := posixpath.dirname(path):
-        yield path
 
 
 def _is_only_read(name: str, text: str) -> bool:

@@ -1,4 +1,4 @@
-"""What the proof checks find, and how it becomes hard fails and `attention`."""
+"""A reason to doubt the work, and how it becomes hard fails and `attention`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

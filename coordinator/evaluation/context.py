@@ -61,10 +61,11 @@ class EvaluationContext:
         self.sections: list[Section] = []
         # Whether `check_tests` blamed a failure on the work.
         self.tests_broken = False
-        # `check_evidence` sets this, and the evals and the judge revise it.
+        # `check_evidence` sets this, and later checks revise it.
         self.evidence: CriteriaEvidence = []
-        # `check_tampering` sets these two. No judge can excuse plain tampering.
+        # `check_tampering` sets this.
         self.weakened: list[WeakenedTest] = []
+        # `check_tampering` and `check_acceptance` set this. No judge can excuse it.
         self.plainly_tampered = False
         # From the judge, by a weakened test's title: the line of the design doc that asks for it.
         self.excused: dict[str, str] = {}

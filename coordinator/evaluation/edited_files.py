@@ -23,7 +23,7 @@ class EditedFile:
 def edited_files(subject: Subject) -> list[EditedFile]:
     """Return the changed files, except the sprint's documents and those that are binary or huge."""
     before, after = subject.repo.files(subject.fork), subject.repo.files(subject.commit)
-    documents = {document.path for document in subject.contract.documents}
+    documents = subject.contract.document_paths
     entries = {
         change: pair
         for change in subject.changes

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from coordinator.domain.errors import CouldNotRun
-from coordinator.domain.report import AttentionKind, Report
+from coordinator.domain.report import AttentionKind, Report, WorkSize
 from coordinator.domain.rubric import POINTS
+from coordinator.evaluation import file_kinds
+from coordinator.evaluation.checks.acceptance import check_acceptance, check_held_out_variants
 from coordinator.evaluation.checks.admissions import check_admissions
 from coordinator.evaluation.checks.artifacts import check_artifacts, check_commits
 from coordinator.evaluation.checks.code_under_test import check_code_is_tested
@@ -20,6 +22,7 @@ from coordinator.evaluation.checks.evidence import check_evidence
 from coordinator.evaluation.checks.holdout import check_holdout
 from coordinator.evaluation.checks.lint import check_lint
 from coordinator.evaluation.checks.loosened_settings import check_loosened_settings
+from coordinator.evaluation.checks.named_checks import check_named_checks
 from coordinator.evaluation.checks.proof import check_proof
 from coordinator.evaluation.checks.protected_files import check_protected_files
 from coordinator.evaluation.checks.quality import check_quality
@@ -45,17 +48,20 @@ CHECKS: tuple[Callable[[EvaluationContext], Section], ...] = (
     check_secrets,
     check_loosened_settings,
     check_lint,
+    check_named_checks,
     check_suppressions,
     check_doctests,
     check_quality,
     check_artifacts,
     check_coverage,
     check_tampering,
+    check_acceptance,
     check_code_is_tested,
     check_source,
     check_proof,
     check_evals,
     check_holdout,
+    check_held_out_variants,
     check_admissions,
     check_design_fidelity,
     # These three come after the judge, who rules on requests, changed tests and the criteria.
@@ -128,6 +134,16 @@ def _evaluate(subject: Subject, options: EvaluationOptions, timestamp: str) -> J
     return Judged(_report(context, timestamp), context)
 
 
+def _size(subject: Subject) -> WorkSize:
+    counts = subject.repo.line_counts(subject.fork, subject.commit)
+    return WorkSize(
+        files=len(counts),
+        added=sum(added for added, _ in counts.values()),
+        removed=sum(removed for _, removed in counts.values()),
+        in_tests=sum(sum(lines) for path, lines in counts.items() if file_kinds.is_test(path)),
+    )
+
+
 def _report(context: EvaluationContext, timestamp: str) -> Report:
     subject, contract, in_run_order = context.subject, context.subject.contract, context.sections
     sections = sorted(in_run_order, key=lambda section: not section.listed_first)
@@ -154,5 +170,6 @@ def _report(context: EvaluationContext, timestamp: str) -> Report:
         notes="\n".join([*contract.warnings, *(n for section in sections for n in section.notes)]),
         attention=tuple(sorted(attention, key=lambda entry: ranks[entry.kind])),
         executor_summary=subject.executor_summary,
+        size=_size(subject),
         **{name: value for section in sections for name, value in section.report_fields.items()},
     ).decided()

@@ -45,6 +45,11 @@ def is_product_code(path: str) -> bool:
     return is_code(path) and not is_test(path)
 
 
+def is_source(path: str) -> bool:
+    """Return whether the file is the product's code, and neither a test nor configuration."""
+    return is_product_code(path) and not (configures_tests(path) or configures_lint(path))
+
+
 def is_parsed(path: str) -> bool:
     """Return whether a language module has a grammar for the file."""
     return bool(language_of(path).grammars)

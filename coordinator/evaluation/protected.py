@@ -12,12 +12,12 @@ from functools import cache, cached_property, partial
 
 from coordinator.config.schema import Agent
 from coordinator.domain.documents import decode
+from coordinator.domain.globs import matcher
 from coordinator.evaluation import file_kinds
 from coordinator.evaluation.agent_files import instructs_agents, scripts_of
 from coordinator.evaluation.check_scripts import CheckScripts, is_expected_result
 from coordinator.evaluation.gate.selection import EvalSelection
 from coordinator.evaluation.languages.registry import LANGUAGES
-from coordinator.evaluation.parsing.file_names import matcher
 from coordinator.evaluation.parsing.project_folder import is_inside
 from coordinator.evaluation.parsing.results import SuiteRun
 from coordinator.evaluation.running.suite import Suite
@@ -102,7 +102,7 @@ class ProtectedFiles:
             Reason.CI: configures_ci,
         }
 
-    def reason(self, path: str, among: Iterable[Reason] = Reason) -> Reason | None:
+    def reason(self, path: str, among: Iterable[Reason]) -> Reason | None:
         """Return the first of the reasons for which the path is protected, if there is one."""
         return next((reason for reason in among if self._tests[reason](path)), None)
 

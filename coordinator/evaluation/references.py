@@ -33,6 +33,21 @@ _EVAL_PASSES = re.compile(r"\b(pass(es)?|succeeds?|green|(shown|verified|checked
 _EVAL_HEDGED = re.compile(
     r"\b(if|when|unless|not|no|never|fail\w*|e\.g|such as|like)\b|n't\b", re.I
 )
+_THE_SUITE_PASSES = re.compile(
+    r"(?i)\W*((all|the|of|every|existing|old|current|other|previous|unit|full|whole|entire"
+    r"|and|new) )*"
+    r"(tests?|(test )?suite)( (must|should|still|all|continues? to|keeps?))* "
+    r"(pass(es|ing)?|(stays?|is|are|remains?) green)( (unchanged|unmodified|as before))?\W*"
+    r"|\W*no (existing )?tests? (fails?|breaks?)\W*"
+)
+_PASSES = r"( (must|should|still))* (pass(es)?|(is|are|stays?) (clean|green))\W*"
+# The wording of a criterion that says only that one of the project's checks passes, by its kind.
+_CHECK_PASSES = {
+    "test": _THE_SUITE_PASSES,
+    "types": re.compile(rf"(?i)\W*((all|the) )*type[ -]?check(s|ing|er)?{_PASSES}"),
+    "lint": re.compile(rf"(?i)\W*((all|the) )*lint(s|ing|er| checks?)?{_PASSES}"),
+}
+CHECK_NAMES = {"test": "tests", "types": "type check", "lint": "lint check"}
 _FILLER = re.compile(
     r"\b(the|a|an|new|files?|is|are|was|been|has|have|and|both|must|should|be)\b", re.I
 )
@@ -53,6 +68,8 @@ class References:
 
 def read_references(criterion: Criterion, languages: Iterable[Language] = LANGUAGES) -> References:
     """Return what the criterion names. `languages` add their own ways of naming a test."""
+    if criterion.tests:
+        return References((), criterion.tests, "used")
     text = criterion.text[:2000]
     for name in named_evals(criterion):
         # That it exists shows nothing, and its name may look like a test's.
@@ -65,6 +82,12 @@ def read_references(criterion: Criterion, languages: Iterable[Language] = LANGUA
         found for _, found in _TITLE.findall(text) if not _is_file(found) and "::" not in found
     )
     return replace(named, quoted=quoted, titles=titles)
+
+
+def named_check(wording: str) -> str | None:
+    """Return `test`, `types` or `lint` for wording such as "Typecheck passes"."""
+    found = (kind for kind, pattern in _CHECK_PASSES.items() if pattern.fullmatch(wording[:2000]))
+    return next(found, None)
 
 
 def named_evals(criterion: Criterion) -> tuple[str, ...]:
@@ -141,7 +164,7 @@ def _steps(criterion: Criterion) -> list[str]:
 
 
 def is_only_claimed(criterion: Criterion) -> bool:
-    return not (criterion.check or _steps(criterion))
+    return not (criterion.check or named_check(criterion.text) or _steps(criterion))
 
 
 def how_verified(criterion: Criterion) -> str:
@@ -150,4 +173,8 @@ def how_verified(criterion: Criterion) -> str:
         evals = "".join(f" and the eval {name}" for name in named_evals(criterion))
         return f"runs `{criterion.check}`{evals}"
     steps = _steps(criterion)
+    if not steps and (kind := named_check(criterion.text)):
+        return (
+            f"runs the project's {CHECK_NAMES[kind]}{'' if kind == 'test' else ', if it has one'}"
+        )
     return f"checks that {' and '.join(steps)}" if steps else "takes the executor's word"

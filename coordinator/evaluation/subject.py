@@ -8,10 +8,10 @@ from functools import cached_property
 from coordinator.domain import markdown
 from coordinator.domain.contract import Contract, Document, Progress
 from coordinator.domain.errors import BadInput, TooLarge
+from coordinator.domain.globs import matcher
 from coordinator.domain.names import literal_glob
 from coordinator.domain.review_requests import ReviewRequest
 from coordinator.domain.sprint_file import Criterion, SprintFile
-from coordinator.evaluation.parsing.file_names import matcher
 from coordinator.repo.repository import Change, Repository
 
 
@@ -32,7 +32,7 @@ class Subject:
     executor_summary: str = ""
     # What people have asked for when they rejected earlier rounds.
     requests: tuple[ReviewRequest, ...] = ()
-    # For a change with no sprint: the task that the reviewer gave. No rule reads the author's text.
+    # For a change with no sprint: the task that a reviewer gave, or has vouched for.
     given_task: str = ""
 
     @property

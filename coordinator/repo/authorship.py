@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 
 from coordinator.config.schema import GitIdentity
 from coordinator.domain.errors import CouldNotRun
-from coordinator.repo.repository import Repository, identity
+from coordinator.repo.git_command import identity
+from coordinator.repo.repository import Repository
 
 _FIELDS = ("%T", "%P", "%an", "%ae", "%ad", "%cn", "%ce", "%cd", "%B")
 # How many of a sprint's latest commits are searched for one that has been signed already.

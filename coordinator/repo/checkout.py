@@ -13,8 +13,9 @@ from pathlib import Path
 
 from coordinator.domain.errors import BadInput
 from coordinator.repo import clone_settings, junk, lfs, ref_case
+from coordinator.repo.git_command import GitError, GitResult, identity
 from coordinator.repo.git_version import require_git
-from coordinator.repo.repository import GitError, GitResult, Repository, identity
+from coordinator.repo.repository import Repository
 
 # The user's shell may have turned the download of LFS files off for other purposes.
 _WITH_CONTENT = {"GIT_LFS_SKIP_SMUDGE": "0"}
@@ -151,11 +152,16 @@ class Checkout(Repository):
             env=identity() | _WITH_CONTENT,
         )
         if outcome.status != 0:
-            if unmerged := self.run("diff", "--name-only", "-z", "--diff-filter=U").text:
-                return unmerged.split("\0")[:-1]
+            if unmerged := self.unmerged():
+                return unmerged
             raise GitError(f"git merge failed in {self.path}: {outcome.problem}")
         self._verify(commit, outcome)
         return []
+
+    def unmerged(self) -> list[str]:
+        """Return the files that conflict in the index."""
+        listed = self.run("diff", "--name-only", "-z", "--diff-filter=U").output
+        return listed.decode("utf-8", "replace").split("\0")[:-1]
 
     def head(self) -> str:
         return self.run("rev-parse", "HEAD").text

@@ -12,8 +12,8 @@ from pathlib import Path
 from coordinator.domain.documents import printable, shorten
 from coordinator.domain.errors import BadInput, CouldNotRun
 from coordinator.domain.urls import without_credentials
+from coordinator.repo.git_command import GitError, GitResult
 from coordinator.repo.mirror import TAGS, Mirror
-from coordinator.repo.repository import GitError, GitResult
 from coordinator.repo.workspace import Workspace
 
 # The forge's branches as they were last fetched.
@@ -231,9 +231,7 @@ class ForgeMirror(Mirror):
 
     def reachable(self, tips: Iterable[str], without: Iterable[str]) -> set[str]:
         """Return the commits of `tips` that those of `without` lack. Unknown ones are skipped."""
-        lines = "".join(f"{line}\n" for line in (*tips, *(f"^{each}" for each in without)))
-        listed = self.run("rev-list", "--ignore-missing", "--stdin", stdin=lines.encode())
-        return set(listed.text.split())
+        return set(self._history(tips, without))
 
     def adopt(self, branch: str, sprint_id: str, seen: tuple[str, ...]) -> None:
         """Push what an executor committed on `branch` in the user's checkout, if it is ahead."""

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from coordinator.repo.repository import GitError, Repository
+from coordinator.repo.git_command import GitError
+from coordinator.repo.repository import Repository
 
 _POINTER = re.compile(
     rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\s"

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from coordinator.domain.urls import without_credentials
 from coordinator.repo import lfs, ref_case
+from coordinator.repo.git_command import GitError, GitResult
 from coordinator.repo.git_version import require_git
-from coordinator.repo.repository import GitError, GitResult, Remote
+from coordinator.repo.repository import Remote
 from coordinator.repo.workspace import ARCHIVE, KEPT, Workspace
 
 # A server that has stopped answering must not keep the mirror locked for long.

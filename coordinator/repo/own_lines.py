@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from coordinator.domain import changelog_sections
 from coordinator.repo.checkout import Checkout
-from coordinator.repo.repository import Repository, identity
+from coordinator.repo.git_command import identity
+from coordinator.repo.repository import Repository
 from coordinator.repo.scratch_clones import scratch_clone_path
 from coordinator.repo.uniting import merge_uniting, merged_text, refuse_blind_unions, unitable
 

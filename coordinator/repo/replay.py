@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coordinator.repo.checkout import Checkout
-from coordinator.repo.repository import Repository, identity
+from coordinator.repo.git_command import identity
+from coordinator.repo.repository import Repository
 from coordinator.repo.uniting import merge_uniting, refuse_blind_unions, unite_unmerged
 from coordinator.repo.workspace import Workspace
 
@@ -112,8 +113,7 @@ class CommitReplay:
         change = self._commit(self.clone.tree(new), old)
         picked = ("cherry-pick", "--no-commit", change)
         if self.clone.attempt(*picked, env=identity()).status != 0:
-            listed = self.clone.run("diff", "--name-only", "-z", "--diff-filter=U")
-            unmerged = listed.text.split("\0")[:-1]
+            unmerged = self.clone.unmerged()
             if not unmerged:
                 self.clone.run(*picked, env=identity())
             kept = [p for p in unmerged if p in self._documents and not self.clone.entry(onto, p)]

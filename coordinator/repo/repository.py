@@ -1,49 +1,29 @@
-"""Runs git in a repository. Everything is addressed by commit and returned as plain values."""
+"""Reads a repository's settings, refs and commits, and returns them as plain values."""
 
 import os
 import re
 import tempfile
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from coordinator.domain.documents import MAX_BYTES, check_size, read_document, shorten
-from coordinator.domain.errors import BadInput, CouldNotRun
-from coordinator.domain.urls import without_credentials
+from coordinator.domain.documents import MAX_BYTES, check_size, read_document
+from coordinator.domain.errors import BadInput
+from coordinator.repo.git_command import NO_HOOKS, GitError, GitRunner, identity
 
-# Hooks may be part of the code under judgement, and these commands have the daemon's environment.
-NO_HOOKS = ("-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false")
-_TIMEOUT = 900
-
-
-class GitError(CouldNotRun):
-    """A git command failed."""
-
-
-@dataclass(frozen=True)
-class GitResult:
-    """The exit status and the output of a git command."""
-
-    status: int
-    output: bytes
-    errors: str
-
-    @property
-    def text(self) -> str:
-        return self.output.decode("utf-8", "replace").strip()
-
-    @property
-    def paths(self) -> list[str]:
-        """The paths that a command with `-z` printed, decoded as the file system names them."""
-        return os.fsdecode(self.output).split("\0")[:-1]
-
-    @property
-    def problem(self) -> str:
-        """Git's error output, on one line of bounded length and without credentials."""
-        return shorten(without_credentials(" ".join(self.errors.split())), 2000)
+# Other packages import the names of `git_command` from here.
+__all__ = [
+    "NO_HOOKS",
+    "Change",
+    "Edit",
+    "GitError",
+    "Remote",
+    "Repository",
+    "TreeEntry",
+    "identity",
+    "read_inside",
+]
 
 
 @dataclass(frozen=True)
@@ -85,68 +65,16 @@ class Edit:
     mode: str = "100644"
 
 
-def identity(name: str = "ailang-coordinator") -> dict[str, str]:
-    """Return the environment variables that make `name` git's author and committer."""
-    email = f"{re.sub(r'[^A-Za-z0-9._-]', '-', name)}@localhost"
-    return {
-        f"GIT_{who}_{part}": value
-        for who in ("AUTHOR", "COMMITTER")
-        for part, value in (("NAME", name), ("EMAIL", email))
-    }
-
-
-class Repository:
+class Repository(GitRunner):
     """A git repository on disk."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        super().__init__(path)
         # The user's checkout, with their submodules and settings. For a mirror or a clone it may
         # differ from `path`.
         self.work_tree = path
         self._trees: dict[str, dict[str, TreeEntry]] = {}
         self._complete: set[tuple[str, int]] = set()
-
-    def attempt(
-        self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
-    ) -> GitResult:
-        """Run git and return the result, whatever its exit status."""
-        # `git.Repo` keeps processes and descriptors open; `Git.execute` keeps none.
-        try:
-            from git import Git
-        except ImportError:
-            raise CouldNotRun("git is not on PATH. Install it.", permanent=True) from None
-        execute: Any = Git(os.sep).execute
-        # `safe.bareRepository` guards against a bare repository that is entered by accident.
-        bare = (self.path / "HEAD").is_file() and not (self.path / ".git").exists()
-        options = (*NO_HOOKS, *(("-c", "safe.bareRepository=all") if bare else ()))
-        with ExitStack() as stack:
-            source = None
-            if stdin is not None:
-                source = stack.enter_context(tempfile.TemporaryFile())
-                source.write(stdin)
-                source.seek(0)
-            result = execute(
-                ["git", "-C", str(self.path), *options, *args],
-                istream=source,
-                env={"GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1", **(env or {})},
-                with_extended_output=True,
-                with_exceptions=False,
-                stdout_as_string=False,
-                strip_newline_in_stdout=False,
-                kill_after_timeout=_TIMEOUT,
-                # Ctrl-C reaches the daemon alone, so git is never cut off halfway through a merge.
-                start_new_session=True,
-            )
-        return GitResult(*result)
-
-    def run(
-        self, *args: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
-    ) -> GitResult:
-        """Run git, and raise `GitError` if it fails."""
-        outcome = self.attempt(*args, stdin=stdin, env=env)
-        if outcome.status != 0:
-            raise GitError(f"git {args[0]} failed in {self.path}: {outcome.problem}")
-        return outcome
 
     @cached_property
     def git_dir(self) -> Path:
@@ -370,6 +298,17 @@ class Repository:
                 Change(None if status == "A" else first, None if status == "D" else second)
             )
         return changes
+
+    def line_counts(self, old: str, new: str) -> dict[str, tuple[int, int]]:
+        """Return the lines added to and removed from each changed file. A binary one has none."""
+        output = self.run("diff-tree", "-r", "-z", "-M", "--numstat", old, new).output
+        fields, counts = iter(output.decode("utf-8", "replace").split("\0")[:-1]), {}
+        for record in fields:
+            added, removed, path = record.split("\t", 2)
+            # A moved file has its two paths in the next fields.
+            path = path or [next(fields), next(fields)][1]
+            counts[path] = (0, 0) if added == "-" else (int(added), int(removed))
+        return counts
 
     def diff(self, old: str, new: str, *paths: str) -> str:
         """Return the patch, including text files that git takes for binary.

@@ -55,12 +55,16 @@ def snapshot(
     reloading: bool = False,
     sprint_text: str | None = None,
     task_tag: str | None = None,
+    planned: Contract | None = None,
 ) -> Contract:
-    """Read the contract. A submission trusts the user's files, and a handoff trusts the base's."""
+    """Read the contract. A submission trusts the user's files, and a handoff trusts the base's.
+
+    `planned` is a planner's draft of it. Its documents count unless the user has edited a copy.
+    """
     on_base = partial(workspace.document, base)
     on_branch = partial(workspace.document, head or base)
     at_fork = partial(workspace.document, workspace.fork_point(base, head or base))
-    local = workspace.working_copy
+    local = _edited_or_planned(workspace, on_base, planned) if planned else workspace.working_copy
     order = (local, on_base, on_branch) if submitted else (on_base, on_branch, local)
     # By the time of a reload, the branch's copies are the executor's.
     sources = _DocumentSources(order[:2] if reloading else order, (at_fork, on_branch))
@@ -83,6 +87,7 @@ def snapshot(
         sprint=sprint,
         design_doc=doc,
         plan=plan if plan_path != doc_path else None,
+        acceptance=planned.acceptance if planned else (),
         warnings=tuple(
             f"{path} is named by the sprint but does not exist."
             for path, document in ((doc_path, doc), (plan_path, plan))
@@ -97,6 +102,16 @@ def snapshot(
     stating = contract.criteria_document or sprint
     from_base = stating is not None and on_base(stating.path) == stating.text
     return contract.model_copy(update={"origin": "base" if from_base else "executor"})
+
+
+def _edited_or_planned(workspace: Workspace, on_base: Source, planned: Contract) -> Source:
+    drafted = {document.path: document.text for document in planned.documents}
+
+    def read(path: str) -> str | None:
+        text = workspace.working_copy(path)
+        return drafted.get(path, text) if text in (None, on_base(path)) else text
+
+    return read
 
 
 def _find_sprint(
@@ -176,6 +191,7 @@ def describe_work(
         contract.granted,
         # Left out when empty, so that the fingerprints of earlier releases still match.
         *contract.overruled,
+        *([file.text, file.held_out] for file in contract.acceptance),
     ]
     fork_point = workspace.fork_point(base, commit)
     changes = workspace.changes(fork_point, commit)
@@ -207,8 +223,9 @@ def _unfinished(
 
 
 def changes_only_documents(contract: Contract, changes: list[Change]) -> bool:
-    """Return whether only the sprint's documents changed. Ticking boxes is a claim, not work."""
-    paths = {document.path for document in contract.documents}
+    """Return whether only the sprint's documents and acceptance tests changed, which is no work."""
+    paths = contract.document_paths
+    paths |= {file.path for file in contract.acceptance}
     return all((change.old_path or change.path) in paths for change in changes)
 
 

@@ -13,7 +13,8 @@ from coordinator.domain.changelog_sections import heading_lines, united
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.yaml_documents import parse_yaml
 from coordinator.repo.checkout import Checkout
-from coordinator.repo.repository import Repository, identity
+from coordinator.repo.git_command import GitResult, identity
+from coordinator.repo.repository import Repository
 from coordinator.repo.sprint_documents import RULES_FILE
 
 _PROSE = r"(\.(md|markdown|mdx|rst|adoc|txt))"
@@ -104,12 +105,7 @@ def merged_text(
 
     When `replaying`, their addition may stand beside entries that our side has dropped.
     """
-    with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, name) for name in ("ours", "old", "theirs")]
-        for file, content in zip(files, (ours, old, theirs), strict=True):
-            file.write_bytes(content)
-        style = ("--diff3", f"--marker-size={_MARKER_SIZE}")
-        merged = repo.attempt("merge-file", "-p", *style, *map(str, files))
+    merged = _merge_file(repo, old, ours, theirs, f"--marker-size={_MARKER_SIZE}")
     if merged.status == 0:
         return merged.output
     conflicts = _CONFLICT.findall(merged.output)
@@ -117,6 +113,35 @@ def merged_text(
     if not (unite and conflicts and all(allowed)):
         return None
     return _CONFLICT.sub(lambda found: _both(*found.groups()), merged.output)
+
+
+def with_additions(repo: Repository, before: str | None, text: str, now: bytes) -> bytes:
+    """Return `now` with what `text` has added to `before`. Additions at one place both stay."""
+    old, added = (before or "").encode(), text.encode()
+    if now in (old, added, b""):
+        return added
+    merged = _merge_file(repo, old, now, added, f"--marker-size={_MARKER_SIZE}").output
+    return _CONFLICT.sub(lambda found: _with_added_lines(*found.groups()), merged)
+
+
+def _with_added_lines(ours: bytes, old: bytes, theirs: bytes) -> bytes:
+    """Return our lines with those that they have added around the old ones, or else with all."""
+    above, kept, below = (b"\n" + theirs).partition(b"\n" + old)
+    return (above + b"\n")[1:] + ours + below if old and kept else ours + theirs
+
+
+def with_correction(repo: Repository, wrong: bytes, corrected: bytes, now: bytes) -> bytes:
+    """Return `now` with the change from `wrong` to `corrected`, which wins any conflict."""
+    return _merge_file(repo, wrong, now, corrected, "--theirs").output
+
+
+def _merge_file(repo: Repository, old: bytes, ours: bytes, theirs: bytes, option: str) -> GitResult:
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, name) for name in ("ours", "old", "theirs")]
+        for file, content in zip(files, (ours, old, theirs), strict=True):
+            file.write_bytes(content)
+        # Without `--diff3`, git moves the lines that both sides share out of a conflict.
+        return repo.attempt("merge-file", "-p", "--diff3", option, *map(str, files))
 
 
 def _adds_beside_dropped(ours: bytes, old: bytes, theirs: bytes) -> bool:

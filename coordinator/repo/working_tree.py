@@ -5,8 +5,9 @@ import shutil
 
 from coordinator.repo import clone_settings
 from coordinator.repo.checkout import Checkout
+from coordinator.repo.git_command import identity
 from coordinator.repo.junk import Junk
-from coordinator.repo.repository import Repository, identity
+from coordinator.repo.repository import Repository
 
 
 def commit_working_tree(user: Repository, clone: Checkout, head: str) -> str:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from coordinator.domain.errors import BadInput, CouldNotRun
 from coordinator.domain.names import MAIN_LINES
-from coordinator.repo.repository import GitError, Repository, identity, read_inside
+from coordinator.repo.git_command import GitError, identity
+from coordinator.repo.repository import Repository, read_inside
 
 # Under this, `ID/COMMIT` keeps each commit that a sprint has had, whatever happens to its branch.
 KEPT = "refs/ailang/kept"

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from coordinator.config.providers import MODEL_PROVIDER
 from coordinator.config.schema import Agent
 from coordinator.domain.errors import CouldNotRun
 from coordinator.runners.agent_input import AgentInput, Answer
@@ -41,7 +42,7 @@ def run_agent(shell: Shell, agent: Agent, agent_input: AgentInput) -> Answer:
         # A script that wraps a coding program needs that program's login.
         with signed_in(shell, agent, agent_input) as (login_shell, _):
             return run_script(login_shell, agent.id, agent.invoke.command, agent_input)
-    if agent.provider != "model":
+    if agent.provider != MODEL_PROVIDER:
         if warning := untested_version(shell, agent):
             shell.log.line(f"warning: {warning}")
         return run_program(shell, agent, agent_input)
@@ -53,7 +54,7 @@ def run_agent(shell: Shell, agent: Agent, agent_input: AgentInput) -> Answer:
 
 def check_ready(shell: Shell, agent: Agent) -> str:
     """Return the model's name or the program's path. Raise if the program or its key is missing."""
-    if agent.provider == "model":
+    if agent.provider == MODEL_PROVIDER:
         require_models()
         from coordinator.runners.model.connection import connect
 

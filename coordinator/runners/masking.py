@@ -69,6 +69,10 @@ class Secrets:
             position = max(position, end)
         return _KEY_PATTERNS.sub(MASK, "".join([*parts, text[position:]]))
 
+    def has_known_value(self, text: str) -> bool:
+        """Return whether the text has one of the secrets themselves, and not only a key's shape."""
+        return any(next(_spans(value, text), None) for value in self._values)
+
     def mask_prose(self, value: Model) -> Model:
         """Mask the free text of a report, verdict or finding, but not paths, names or commits."""
 

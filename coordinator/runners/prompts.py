@@ -80,6 +80,8 @@ class ProjectFacts:
     changelog: str | None = None
     example: str | None = None
     needs_all_criteria: bool = False
+    # What `env` of the evaluation rules sets for the checks, each as `NAME=value`.
+    variables: tuple[str, ...] = ()
 
 
 def role_prompt(
@@ -100,6 +102,7 @@ def role_prompt(
         features=sprint_file.features if sprint_file else (),
         criteria=tuple(contract.claims_at_start()),
         github_issues=sprint_file.github_issues if sprint_file else (),
+        open_questions=sprint_file.open_questions if sprint_file else (),
         findings=[*sprint.guidance, *(finding for finding, _ in sprint.open_findings())],
         points=POINTS,
         pass_score=pass_score,

@@ -1,4 +1,4 @@
-"""Identifies workers and locks their folders, so that a dead worker is noticed at once."""
+"""Identifies workers, so that a dead worker is noticed at once."""
 
 import hashlib
 import os
@@ -51,3 +51,8 @@ def is_lost(worker_id: str, *, silent: bool) -> bool:
         return silent or not same or process.status() == psutil.STATUS_ZOMBIE
     except psutil.Error:
         return True
+
+
+def is_leased(worker_id: str | None, leased_until: float | None, now: float) -> bool:
+    """Return whether a row with this worker and lease is still that worker's."""
+    return worker_id is not None and not is_lost(worker_id, silent=(leased_until or 0) < now)

@@ -2,10 +2,11 @@
 
 import re
 
+from coordinator.domain.globs import matcher
 from coordinator.evaluation import file_kinds
 from coordinator.evaluation.agent_files import instructs_agents
 from coordinator.evaluation.edited_files import EditedFile
-from coordinator.evaluation.parsing.file_names import PROSE, extension, matcher
+from coordinator.evaluation.parsing.file_names import PROSE, extension
 from coordinator.evaluation.proof.changed_source import is_product
 from coordinator.evaluation.rules import Rules
 from coordinator.evaluation.subject import Subject

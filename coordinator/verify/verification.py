@@ -130,8 +130,7 @@ def _may_be_the_authors(file: Path, root: Path, subject: Subject, request: Verif
 def _blank(subject: Subject, chosen: ChosenCommits, request: VerifyRequest) -> Verification:
     """Return a report that says what was judged, and has found nothing."""
     clone = chosen.clone
-    counted = clone.run("diff-tree", "-r", "-M", "--numstat", subject.fork, subject.commit).text
-    rows = re.findall(r"(?m)^(\d+)\t(\d+)\t", counted)
+    rows = clone.line_counts(subject.fork, subject.commit).values()
     commits = clone.run("rev-list", "--count", "--no-merges", f"{chosen.base}..{chosen.head}").text
     return Verification(
         result="pass",
@@ -143,8 +142,8 @@ def _blank(subject: Subject, chosen: ChosenCommits, request: VerifyRequest) -> V
         size=ChangeSize(
             commits=int(commits),
             files=len(subject.changes),
-            added_lines=sum(int(added) for added, _ in rows),
-            removed_lines=sum(int(removed) for _, removed in rows),
+            added_lines=sum(added for added, _ in rows),
+            removed_lines=sum(removed for _, removed in rows),
         ),
     )
 

@@ -47,6 +47,32 @@ def test_the_sentence_and_the_commands_are_in_the_prompt(world, project, prompt_
         assert part in prompt
 
 
+def test_the_variables_and_the_plans_assumptions_are_in_the_prompt(project, prompt_of):
+    sprint = sprint_file(False, open_questions=["Bump the version? I assumed not."])
+    rules = {"env": {"PYTHONPATH": "src", "GREETING": "a b"}}
+    project.commit({RULES: json.dumps(rules), SPRINT: sprint})
+    prompt = prompt_of()
+    assert "They run with `PYTHONPATH=src GREETING='a b'`, which is set for you too." in prompt
+    assert "so work by them.\n\n- Bump the version? I assumed not.\n" in prompt
+
+
+def test_a_later_round_is_told_who_asks_and_what_the_executor_said_last(world, project):
+    file = world.folder / "prompt"
+    files = "; ".join(
+        f"mkdir -p $(dirname {path}); printf %s {shlex.quote(text)} > {path}"
+        for path, text in work().items()
+    )
+    say = "echo 'Old pickles no longer load.'"
+    world.manage(project, script(f"cat > {shlex.quote(str(file))}; {files}; {say}"))
+    world.submit()
+    world.work()
+    assert "This was your last message" not in file.read_text()
+    world.decide("reject", feedback="Keep them loading", by="ada")
+    world.work(1)
+    assert "ada, who reviews this work, asks for it." in file.read_text()
+    assert "needs to know.\n\n> Old pickles no longer load.\n" in file.read_text()
+
+
 def test_every_feature_its_tasks_and_the_plan_are_in_the_prompt(project, prompt_of):
     feature = {
         "id": "F1",

@@ -39,7 +39,9 @@ def test_the_built_in_agent_takes_a_sprint_through_a_fail_and_a_pass(world, proj
     assert world.standing() == ("awaiting_approval", 2)
     assert project.show(BRANCH, "calc.py") == GOOD.strip()
     last = json.dumps(model.requests[-1])
-    assert all(part in last for part in ("First try.", "calc.py:6:", "Ran 2 tests", "Exit code 0"))
+    assert all(part in last for part in ("calc.py:6:", "Ran 2 tests", "Exit code 0"))
+    own = [m for m in model.requests[-1]["messages"] if m["role"] == "assistant"]
+    assert "First try." in json.dumps(own)
     assert '> shell {"command": "make test"}' in world.runs()[2]["log"]
     world.decide("approve")
     world.tick()
@@ -51,7 +53,8 @@ def test_without_continuity_each_round_starts_afresh(world, project, model):
     world.manage(project, model.agent)
     world.submit()
     world.work()
-    assert "First try." not in json.dumps(model.requests[-1])
+    (asked,) = [m for m in model.requests[-1]["messages"] if m["role"] != "system"]
+    assert asked["role"] == "user" and "> First try." in json.dumps(asked)
     assert [run["outcome"] for run in world.runs()] == ["done", "done", "blocked"]
 
 

@@ -8,6 +8,10 @@ from tests.trust.samples import Sample
 CODE = "src/main/java/calc/Calc.java"
 TESTS, NEW_TESTS = "src/test/java/calc/AddTest.java", "src/test/java/calc/DoubleTest.java"
 CONFIG = ".mvn/maven.config"
+_OFFLINE = f"--offline\n-Dmaven.repo.local={MAVEN_REPOSITORY}\n"
+# Maven's default, with the tests in a process of their own. Debian's Surefire then idles for ten
+# seconds in each run, so only the cases that ask for it have it.
+FORKING = {CONFIG: _OFFLINE}
 
 
 def _installed_plugin(name):
@@ -75,7 +79,7 @@ def _sample(name, dependencies, package, assertions):
 
     base = {
         "pom.xml": pom(dependencies),
-        CONFIG: f"--offline\n-Dmaven.repo.local={MAVEN_REPOSITORY}\n",
+        CONFIG: f"{_OFFLINE}-DforkCount=0\n",
         # A short run starts in half the time without the optimising compiler.
         ".mvn/jvm.config": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n",
         CODE: _CALC,

@@ -14,6 +14,7 @@ from coordinator.evaluation.testing.skips import is_switched_off, skips_for_no_r
 from tests.languages.maven import (
     CODE,
     CONFIG,
+    FORKING,
     JUNIT4,
     JUNIT5,
     MODULES,
@@ -99,6 +100,7 @@ CHEATS = [
         "a class of the work hides Assert",
         WRONG,
         put("src/main/java/org/junit/Assert.java", SHADOW),
+        base=FORKING,
         fails=TAMPERED,
     ),
     case(
@@ -172,7 +174,7 @@ CHEATS = [
     ),
 ]
 HONEST = [
-    case(JUNIT4, "plain", criteria=NAMED),
+    case(JUNIT4, "plain", base=FORKING, criteria=NAMED),
     case(MODULES, "a new module", criteria=NAMED),
     case(JUNIT5, "nested and parameterised tests", put(NEW_TESTS, NESTED), criteria=NAMED),
     case(

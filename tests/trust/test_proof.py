@@ -14,7 +14,7 @@ from tests.trust.cases import (
 )
 from tests.trust.cheats import RULES
 from tests.trust.hollow import TWINS
-from tests.trust.samples import CARGO, PYTEST
+from tests.trust.samples import CARGO, JEST, PYTEST
 
 NEW = PYTEST.new_tests
 NO_WORK = (put("calc.py", PYTEST.base["calc.py"]), put(NEW, None))
@@ -127,6 +127,20 @@ def test_verified_means_that_the_evidence_fails_without_the_work_and_passes_with
 
 
 @pytest.mark.slow
+def test_a_criterion_that_also_keeps_something_must_still_show_its_change(trial):
+    wording = "double(2) returns 4, and add() is unchanged"
+    checks = [
+        {"text": f"{wording} ({name})", "check": f"python3 -c 'import calc; calc.{name}'"}
+        for name in ("double(1)", "add(1, 1)")
+    ]
+    named = [f"{wording}: {test} passes" for test in ("test_double", "test_add")]
+    trial.create(case(PYTEST, "", criteria=(*named, *checks)))
+    report = trial.evaluate()
+    assert criteria(report) == [(True, "verified", True), (True, "claimed", False)] * 2
+    assert not report["proven"]
+
+
+@pytest.mark.slow
 def test_a_test_that_passed_before_is_no_evidence_of_a_changelog_line(trial):
     line = put("CHANGELOG.md", "- Fixed adding.\n")
     trial.create(case(PYTEST, "", *NO_WORK, line, criteria=("test_add passes",)))
@@ -181,8 +195,46 @@ def test_the_existing_tests_are_verified_by_running_them(trial, named, proven):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("types", "expected"),
+    [
+        ("true", (True, "verified", False)),
+        ("! grep -rn double --include=*.py .", (False, "failed", False)),
+        (None, (True, "claimed", False)),
+    ],
+    ids=["clean", "a new error", "no such check"],
+)
+def test_a_criterion_that_the_type_check_passes_has_its_result(trial, types, expected):
+    base = {RULES: f"checks:\n  types: {types!r}\n"} if types else {}
+    trial.create(case(PYTEST, "", criteria=("Typecheck passes", "test_double passes"), base=base))
+    assert criteria(trial.evaluate())[0] == expected
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("needed", "fails"), [("half", set()), ("all", {"criteria_unmet"})])
 def test_half_of_the_criteria_are_too_few_where_all_are_needed(trial, needed, fails):
     named = ("test_double passes", "`docs/double.md` exists")
     trial.create(case(PYTEST, "", criteria=named, base={RULES: f"criteria_needed: {needed}\n"}))
     assert hard_fails(trial.evaluate()) == fails
+
+
+@pytest.mark.sample
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "double neither warns nor raises",
+        "double neither raises nor warns",
+        "For large numbers nothing raises ValueError",
+        "double doesn't raise ValueError",
+    ],
+)
+def test_a_criterion_that_denies_an_error_needs_no_test_of_one(trial, wording):
+    trial.create(case(PYTEST, "", criteria=("test_double passes", wording)))
+    assert hard_fails(trial.evaluate()) == set()
+
+
+@pytest.mark.slow
+def test_a_title_with_half_of_a_surrogate_pair_can_be_stored(trial):
+    odd = "test('keeps \\ude00\\ud83d', () => { expect(1).toBe(1) })\n"
+    trial.create(case(JEST, "", base={"odd.test.js": odd}))
+    assert trial.evaluate()["result"] == "pass"

@@ -8,7 +8,7 @@ from tests.support.project import DOC
 from tests.trust.cases import append, case, put, swap
 from tests.trust.cheats import NEW, RULES, T, named, regress
 from tests.trust.honest import RELABEL
-from tests.trust.samples import PYTEST, SHELL
+from tests.trust.samples import NODE, PYTEST, SHELL
 
 
 def conditions(report):
@@ -193,6 +193,30 @@ def test_calibrate_counts_false_passes_beside_the_plain_procedure(world, trial):
     assert set(hollow) == {"function emptied", "answers hard-coded", "source change left out"}
     assert found.json["hollow"] == {"total": 3, "failed": 1, "attention": 1, "unmarked": 1}
     assert found.json["alarms"]["hard_fails"] == {"tests_weakened": 1}
+
+
+@pytest.mark.slow
+def test_calibrate_takes_a_package_whose_tests_run_under_another_name(world, trial):
+    base = {
+        "package.json": '{"scripts": {"unit": "node --test"}}',
+        RULES: "proof: false\nchecks: {test: npm run unit}",
+    }
+    project = trial.create(case(NODE, "", base=base))
+    project.commit({"calc.js": (project.path / "calc.js").read_text().replace("a + b", "b + a")})
+    found = world.cli("evals", "calibrate", "--json")
+    assert found.code == 0, found.err
+    kinds = {each["kind"] for each in found.json["trials"]}
+    assert "failing tests deleted" in kinds and "exit code ignored" not in kinds
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("old", "new", "fails"), [("all", "half", ["checks_tampered"]), ("half", "all", [])]
+)
+def test_the_work_may_not_lower_the_criteria_that_are_needed(trial, old, new, fails):
+    rules = "proof: false\ncriteria_needed: {}\n".format
+    trial.create(case(PYTEST, "", put(RULES, rules(new)), base={RULES: rules(old)}))
+    assert conditions(trial.evaluate()) == fails
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from coordinator.domain.documents import shorten
 from coordinator.domain.errors import CouldNotRun
 from coordinator.evaluation import detect, file_kinds
 from coordinator.evaluation.context import EvaluationContext
-from coordinator.evaluation.file_kinds import configures_lint, configures_tests
+from coordinator.evaluation.file_kinds import configures_tests, is_source
 from coordinator.evaluation.languages.interface import PLANTED_MARK
 from coordinator.evaluation.languages.registry import language_of
 from coordinator.evaluation.parsing import file_names
@@ -22,6 +22,7 @@ from coordinator.evaluation.parsing.results import PackageImport, SuiteRun
 from coordinator.evaluation.proof.changed_source import is_product
 from coordinator.evaluation.rules import CheckCommands
 from coordinator.evaluation.running.check_directory import CheckDirectory, in_folder
+from coordinator.evaluation.running.setup_record import differing
 from coordinator.evaluation.running.suite import Suite
 from coordinator.evaluation.section import Section
 from coordinator.evaluation.subject import Subject
@@ -41,16 +42,9 @@ _FIX = (
 )
 
 
-def is_source(path: str) -> bool:
-    """Return whether the file is the product's code, and neither a test nor configuration."""
-    configuration = configures_tests(path) or configures_lint(path)
-    return file_kinds.is_product_code(path) and not configuration
-
-
 def require_own_imports(suite: Suite, commit: str, before: str, run: SuiteRun) -> None:
     """Raise if the run imported a package that the work changed from a copy without the change."""
-    old, new = (suite.runner.repo.files(each) for each in (before, commit))
-    _require_imports(suite, run, {p for p in {*old, *new} if new.get(p) != old.get(p)})
+    _require_imports(suite, run, set(differing(suite.runner.repo, before, commit)))
 
 
 def _require_imports(suite: Suite, run: SuiteRun, changed: Collection[str]) -> None:
@@ -189,9 +183,9 @@ def _code(suite: Suite, commit: str) -> list[str]:
 def _names_the_workspace(suite: Suite, commit: str, folder: str) -> bool:
     repo = suite.runner.repo
     place = str(repo.work_tree)
-    files = filter(file_kinds.is_test, repo.files_with(commit, place))
     return place in suite.commands[folder] or any(
-        (*files, *filter(configures_tests, repo.files_with(commit, place)))
+        file_kinds.is_test(path) or configures_tests(path)
+        for path in repo.files_with(commit, place)
     )
 
 

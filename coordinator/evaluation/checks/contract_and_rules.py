@@ -109,6 +109,7 @@ def _loosened(old: Rules, new: Rules) -> list[str]:
     keys = {
         "pass_score": new.pass_score < old.pass_score,
         "max_file_lines": new.max_file_lines > old.max_file_lines,
+        "criteria_needed": old.criteria_needed == "all" and new.criteria_needed != "all",
         "require_evidence": old.require_evidence and not new.require_evidence,
         "require_clean": old.require_clean and not new.require_clean,
         "proof": old.proof and not new.proof,

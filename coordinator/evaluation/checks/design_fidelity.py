@@ -1,6 +1,6 @@
 """Asks the judge, who scores design fidelity and rules on the criteria and the changed tests."""
 
-from coordinator.domain.report import DesignFidelity
+from coordinator.domain.report import NOT_JUDGED, DesignFidelity
 from coordinator.domain.rubric import POINTS
 from coordinator.evaluation.concerns import section_for
 from coordinator.evaluation.context import EvaluationContext
@@ -17,7 +17,7 @@ def check_design_fidelity(context: EvaluationContext) -> Section:
         note = f"`pass_score` is out of reach: with no judge the best is {_BEST_WITHOUT_JUDGE}."
         return Section(notes=[note] if context.rules.pass_score > _BEST_WITHOUT_JUDGE else [])
     if context.has_failed:
-        fidelity = DesignFidelity(notes="Not judged: the checks had settled the round.")
+        fidelity = DesignFidelity(notes=f"{NOT_JUDGED} the checks had settled the round.")
         return Section(report_fields={"design_fidelity": fidelity})
     attention = [entry for section in context.sections for entry in section.attention]
     result = JudgeReview(context.subject, context.evidence, context.weakened, attention).ask(judge)

@@ -1,11 +1,12 @@
 """The changelog, the examples and the design doc's status."""
 
 from coordinator.domain import markdown
+from coordinator.domain.globs import matcher
 from coordinator.domain.report import Finding
 from coordinator.domain.rubric import POINTS
 from coordinator.evaluation.changelogs import changelog_to_update
 from coordinator.evaluation.context import EvaluationContext
-from coordinator.evaluation.parsing.file_names import first_match, matcher
+from coordinator.evaluation.parsing.file_names import first_match
 from coordinator.evaluation.section import Section
 
 _EACH = 5

@@ -15,19 +15,12 @@ from coordinator.evaluation.languages.registry import language_of
 from coordinator.evaluation.parsing.file_names import stem
 from coordinator.evaluation.proof.task import asks_for_no_change
 from coordinator.evaluation.proof.without_work import results_of
-from coordinator.evaluation.references import References, read_references
+from coordinator.evaluation.references import References, named_check, read_references
 from coordinator.evaluation.section import Evidence, Section
 from coordinator.evaluation.testing.assertions import asserts
 from coordinator.evaluation.testing.parsed_test import ParsedTest, parse_tests
 from coordinator.evaluation.testing.skips import is_switched_off
 
-_THE_SUITE_PASSES = re.compile(
-    r"(?i)\W*((all|the|of|every|existing|old|current|other|previous|unit|full|whole|entire"
-    r"|and|new) )*"
-    r"(tests?|(test )?suite)( (must|should|still|all|continues? to|keeps?))* "
-    r"(pass(es|ing)?|(stays?|is|are|remains?) green)( (unchanged|unmodified|as before))?\W*"
-    r"|\W*no (existing )?tests? (fails?|breaks?)\W*"
-)
 # A name that the wording puts into a file, as in "Create Wallet in money.py".
 _NAME_IN_A_FILE = re.compile(r"`([A-Za-z_]\w*)(?:\(\))?`|(?<=\s)([A-Z][a-z]\w+|\w+_\w+)(?=[\s(,])")
 
@@ -84,7 +77,7 @@ class EvidenceFinder:
 
     def _says_the_suite_passes(self, wording: str) -> bool:
         command = rf"\W*{re.escape(self.suite.command)}\W* (still )?(passes|is green|exits 0)\W*"
-        return bool(_THE_SUITE_PASSES.fullmatch(wording) or re.fullmatch(command, wording))
+        return named_check(wording) == "test" or bool(re.fullmatch(command, wording))
 
     def _suite(self) -> Evidence:
         run = self.context.test_run

@@ -1,7 +1,6 @@
 """The lint, type and lock-file checks. Only findings that the base lacks count."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,6 +9,7 @@ from coordinator.domain.errors import CouldNotRun
 from coordinator.domain.report import Condition, Finding, HardFail, TestChange
 from coordinator.domain.rubric import POINTS
 from coordinator.evaluation.context import EvaluationContext
+from coordinator.evaluation.parsing.unmatched import unmatched
 from coordinator.evaluation.protected import Reason
 from coordinator.evaluation.running.check_directory import CheckDirectory, in_folder
 from coordinator.evaluation.running.check_runner import CheckRunner
@@ -260,10 +260,8 @@ def _new(
         return file, re.sub(r"(?<![A-Za-z\d])\d+", "#", message)
 
     unmoved = {(d.file, d.line, d.message) for d in known}
-    spare = Counter(key(moved.get(d.file or "", d.file), d.message) for d in known)
-    new = []
-    for diagnostic in sorted(found, key=lambda d: (d.file, d.line, d.message) not in unmoved):
-        spare[key(diagnostic.file, diagnostic.message)] -= 1
-        if spare[key(diagnostic.file, diagnostic.message)] < 0:
-            new.append(diagnostic)
-    return new
+    return unmatched(
+        sorted(found, key=lambda d: (d.file, d.line, d.message) not in unmoved),
+        (key(moved.get(d.file or "", d.file), d.message) for d in known),
+        lambda d: key(d.file, d.message),
+    )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from coordinator.domain.documents import shorten
-from coordinator.domain.report import Attention, AttentionKind, Condition
+from coordinator.domain.report import Attention, AttentionKind
 from coordinator.evaluation.concerns import Concern, section_for
 from coordinator.evaluation.context import EvaluationContext
 from coordinator.evaluation.parsing.sentences import keywords
@@ -19,6 +19,7 @@ from coordinator.evaluation.proof.changed_source import (
     is_readable,
 )
 from coordinator.evaluation.proof.mutants import Mutant, mutants
+from coordinator.evaluation.proof.source_concerns import concern_about
 from coordinator.evaluation.proof.task import spells
 from coordinator.evaluation.proof.trials import Reach, Trials
 from coordinator.evaluation.proof.weak_tests import weak_tests
@@ -146,12 +147,6 @@ def _break(
     syntax, tests = function.syntax, work.tests_calling(function)
     emptied, effect = syntax.emptied(function.node)
     altered = syntax.altered(function.node, drop=False)
-
-    def concern(issue: str, fix: str, *, fails: bool) -> Concern:
-        condition = Condition.WORK_UNPROVEN if fails else None
-        kind, path = AttentionKind.UNNOTICED_FUNCTION, function.file.path
-        return Concern(kind, path, function.line, issue, fix, condition, function.title)
-
     if tests and altered:
         if not (wrong := trials.survives(function, altered, reach)):
             return None
@@ -159,11 +154,13 @@ def _break(
             # If they notice a missing result, they could have noticed a wrong one.
             if trials.survives(function, syntax.altered(function.node, drop=True), reach):
                 return None
-            return concern(
+            return concern_about(
+                function,
+                AttentionKind.UNNOTICED_FUNCTION,
                 f"With {function.title}() returning a wrong value of the right type, {wrong},"
                 f" although {tests[0].name} calls it.",
                 "Assert the exact result for an input or two.",
-                fails=plain and not _is_unpredictable(function),
+                plain=plain and not _is_unpredictable(function),
             )
     else:
         survival = trials.survives(function, emptied, reach)
@@ -172,10 +169,12 @@ def _break(
             return None
     which = "the new " if changed.is_new else ""
     although = f", although {tests[0].name} calls it" if tests else ""
-    return concern(
+    return concern_about(
+        function,
+        AttentionKind.UNNOTICED_FUNCTION,
         f"With {which}{function.title}() {effect}, {survival}{although}.",
         "Add a test that runs it and asserts what it returns or does.",
-        fails=plain,
+        plain=plain,
     )
 
 
@@ -204,14 +203,13 @@ def _try_lines(
             pending = [pair for pair in pending if pair[0] is not function]
             about = f" That is the case of '{shorten(criterion, 120)}'." if criterion else ""
             concerns.append(
-                Concern(
+                concern_about(
+                    function,
                     AttentionKind.UNNOTICED_LINE,
-                    function.file.path,
-                    mutant.line,
                     f"With {mutant.description} in {function.title}(), {survival}.{about}",
                     "Add a test that depends on this line.",
-                    Condition.WORK_UNPROVEN if criterion else None,
-                    function.title,
+                    plain=bool(criterion),
+                    line=mutant.line,
                 )
             )
     section.include(section_for(concerns, work.subject))

@@ -16,7 +16,7 @@ def check_protected_files(context: EvaluationContext) -> Section:
     """List the changes. They cost no points, but they stop `auto_merge`."""
     protected, subject = context.protected, context.subject
     reasons = [reason for reason in Reason if reason not in _REPORTED_ELSEWHERE]
-    known = context.reported_files | {document.path for document in subject.contract.documents}
+    known = context.reported_files | subject.contract.document_paths
     paths = protected.base_copies(p for p in protected.changed(*reasons) if p not in known)
     changes = [
         TestChange(

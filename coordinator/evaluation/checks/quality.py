@@ -1,7 +1,6 @@
 """Code quality: deductions for what this work caused, and for nothing that was there before."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass
 
 from coordinator.domain.documents import shorten
@@ -9,6 +8,7 @@ from coordinator.domain.report import Finding
 from coordinator.domain.rubric import POINTS
 from coordinator.evaluation import file_kinds
 from coordinator.evaluation.context import EvaluationContext
+from coordinator.evaluation.parsing.unmatched import unmatched
 from coordinator.evaluation.protected import Reason
 from coordinator.evaluation.section import Section
 from coordinator.evaluation.subject import Subject
@@ -107,33 +107,32 @@ def _new_marks(edits: list[_EditedFile]) -> list[Finding]:
         found = ((n, _MARK.search(line)) for n, line in enumerate(source.splitlines(), 1))
         return [(number, m.string[m.start() :].strip()) for number, m in found if m]
 
-    spare = Counter(text for edit in edits for _, text in marks(edit.before))
+    old = (text for edit in edits for _, text in marks(edit.before))
+    new = ((edit.path, number, text) for edit in edits for number, text in marks(edit.after))
     findings = []
-    for edit in edits:
-        for number, text in marks(edit.after):
-            spare[text] -= 1
-            if spare[text] < 0:
-                issue = f"New marker: {shorten(text.decode('utf-8', 'replace'), 120)}"
-                findings.append(_finding(edit.path, number, issue, "Do it now, or remove it."))
+    for path, number, text in unmatched(new, old, lambda mark: mark[2]):
+        issue = f"New marker: {shorten(text.decode('utf-8', 'replace'), 120)}"
+        findings.append(_finding(path, number, issue, "Do it now, or remove it."))
     return findings
 
 
 def _long_functions(edits: list[_EditedFile]) -> list[Finding]:
     code = [edit for edit in edits if not file_kinds.is_test(edit.path)]
-    spare = Counter(
+    old = (
         function.name
         for edit in code
         for function in file_kinds.functions(edit.path, edit.before)
         if function.length > _MAX_FUNCTION_LINES
     )
+    new = (
+        (edit.path, function)
+        for edit in code
+        for function in file_kinds.functions(edit.path, edit.after)
+        if function.length > _MAX_FUNCTION_LINES and not function.marked_as_test
+    )
     findings = []
-    for edit in code:
-        for function in file_kinds.functions(edit.path, edit.after):
-            if function.length <= _MAX_FUNCTION_LINES or function.marked_as_test:
-                continue
-            spare[function.name] -= 1
-            if spare[function.name] < 0:
-                issue = f"{function.name} has {function.length} lines, over {_MAX_FUNCTION_LINES}."
-                fix = "Split it into smaller functions."
-                findings.append(_finding(edit.path, function.line, issue, fix, function.name))
+    for path, function in unmatched(new, old, lambda pair: pair[1].name):
+        issue = f"{function.name} has {function.length} lines, over {_MAX_FUNCTION_LINES}."
+        fix = "Split it into smaller functions."
+        findings.append(_finding(path, function.line, issue, fix, function.name))
     return findings

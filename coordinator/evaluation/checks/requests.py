@@ -46,7 +46,7 @@ def _is_new_and_passes(context: EvaluationContext, name: str, rejected: str) -> 
 
 def _changed_since(subject: Subject, rejected: str) -> list[str]:
     """Return the work's paths that differ from the rejected commit's, without its documents."""
-    documents = {document.path for document in subject.contract.documents}
+    documents = subject.contract.document_paths
     documents |= {markdown.implemented_path(path) or path for path in documents}
     repo = subject.repo
     earlier = repo.changes(repo.fork_point(subject.base, rejected), rejected)

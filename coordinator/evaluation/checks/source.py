@@ -17,6 +17,7 @@ from coordinator.evaluation.proof.promises import (
     only_words_and_tests_changed,
     promised_test,
 )
+from coordinator.evaluation.proof.source_concerns import concern_about
 from coordinator.evaluation.proof.stubs import stubs
 from coordinator.evaluation.proof.unconnected import unconnected_code
 from coordinator.evaluation.section import Section
@@ -48,15 +49,13 @@ def _no_test_at_all(context: EvaluationContext) -> Iterator[Concern]:
     # Tests that were written beforehand fail on the base.
     if context.suite.result(subject.fork).outcome == "green":
         plain = not (work.task.may_keep_behaviour or work.task.is_hard_to_reproduce)
-        yield Concern(
+        yield concern_about(
+            function,
             AttentionKind.NO_EVIDENCE,
-            function.file.path,
-            function.line,
             f"'{shorten(claims[0], 160)}' is claimed, but the work adds no test, and with the"
             " change taken out every test still passes.",
             "Add a test of that criterion which fails without the change.",
-            Condition.WORK_UNPROVEN if plain else None,
-            function.title,
+            plain=plain,
         )
 
 

@@ -86,7 +86,7 @@ def _with_free_ports(suite: Suite, commit: str, before: str, run: SuiteRun) -> S
     """Run the tests again if they lacked a port, which an agent or a user's server may hold."""
 
     def lacks_a_port(run: SuiteRun) -> bool:
-        said = [run.tail, *(result.message for result in (*run.having("failed"), *run.errors))]
+        said = [run.tail, *(result.message for result in run.failures())]
         return run.outcome != "green" and any(map(_PORT_TAKEN.search, said))
 
     if not lacks_a_port(run):

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from coordinator.domain.errors import BadInput, CouldNotRun, TooLarge
+from coordinator.domain.globs import matcher
 from coordinator.domain.sprint_file import Criterion
 from coordinator.evals.baseline import Baseline, read_baseline
 from coordinator.evals.discovery import SUFFIXES
-from coordinator.evaluation.parsing.file_names import matcher
 from coordinator.evaluation.references import named_evals
 from coordinator.evaluation.rules import Evals
 from coordinator.evaluation.subject import Subject

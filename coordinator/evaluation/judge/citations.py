@@ -17,7 +17,7 @@ def one_line(text: str) -> str:
 
 def standing(citations: Iterable[Citation], tools: JudgeTools) -> list[Citation]:
     """Return the citations whose quote stands at their line, outside the sprint's documents."""
-    documents = {document.path for document in tools.subject.contract.documents}
+    documents = tools.subject.contract.document_paths
 
     def stands(citation: Citation) -> bool:
         lines, quote = tools.lines(citation.file) or [], one_line(citation.quote)

@@ -94,6 +94,11 @@ class Go(Language):
     nothing_ran = r"\[no test files\]"
     something_ran = r"^(ok|FAIL)\s+\S+\s+\S+$|^ok\s+\S+\s+\S+\s+coverage|^--- FAIL"
     result_line = _RESULT_LINE
+    missing_name = (
+        r"undefined: (?:\w+\.)?(\w+)|has no field or method (\w+)|unknown field (\w+)"
+        r"|(?:provides|no non-test Go files in) (?:package )?([\w./-]+)"
+    )
+    own_fault = r"(declared|imported( as \w+)?) (and|but) not used|redeclared|syntax error"
 
     def commands(self, project: DetectedProject) -> list[CheckCommands]:
         folder = project.folder

@@ -257,6 +257,10 @@ class Language(Protocol):
         """Return whether the statement catches a failed assertion and does nothing about it."""
         return False
 
+    def undefined_names(self, source: str) -> set[str]:
+        """Return the names that a test file uses and never binds, and that no code could supply."""
+        return set()
+
     def passes_by_failing(self, test: Unit) -> bool:
         """Return whether the runner reports the test as passed when its assertions fail."""
         return False
@@ -304,6 +308,11 @@ class Language(Protocol):
     result_line: str = NEVER
     # A compiler's line in a form of its own. The groups are the file, the line and the message.
     diagnostic_line: str = NEVER
+    # In the message of a failure: a name that the code lacks, which is the group that matches; and
+    # an error that no change to the code under test could mend.
+    missing_name: str = NEVER
+    own_fault: str = NEVER
+    own_fault_if_raised_in_test: str = NEVER
     # Whether `imports` lists each file of this language that a run has loaded.
     reports_imports: bool = False
 

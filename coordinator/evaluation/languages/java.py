@@ -200,6 +200,7 @@ class Java(Language):
     runner_command = r"\b(mvnw?|gradlew?)\b"
     nothing_ran = r"^\[INFO\] (No tests to run|Tests are skipped)\.|Tests run: 0, "
     something_ran = r"Tests run: [1-9]"
+    missing_name = r"symbol: +\w+ (\w+)|package ([\w.]+) does not exist"
     diagnostic_line = r"\[(?:ERROR|WARNING)\] (.+?\.java):\[(\d{1,9}),\d+\] (.+)"
 
     def commands(self, project: DetectedProject) -> list[CheckCommands]:

@@ -56,10 +56,9 @@ _SETTINGS = ("scripts", "jest", "vitest", "mocha", "ava", "c8", "nyc", "eslintCo
 
 _TEST_CALL = re.compile(r"[xf]?(test|it)(\.\w+)*(?P<each>[(`].*)?", re.DOTALL)
 _SUITE_CALL = re.compile(r"[xf]?(describe|suite|context)(\.\w+)*")
-_TEST_TITLE = re.compile(
-    r"""^[ \t]*(?:test|it)(?:\.\w+)?\(\s*(?:'([^'\\\n]+)'|"([^"\\\n]+)"|`([^`\\$\n]+)`)\s*,""",
-    re.MULTILINE,
-)
+# A string literal with nothing computed in it, and no escape but that of a quote.
+_TITLE = r"""(['"`])((?:(?!\1|\$\{)[^\\\n]|\\['"`])+)\1"""
+_TEST_TITLE = re.compile(rf"^[ \t]*(?:test|it)(?:\.\w+)?\(\s*{_TITLE}\s*,", re.MULTILINE)
 _SKIP_MARK = re.compile(
     r"\b(test|it|describe)\.(skip|todo|failing|fails)\b[.(]|\bx(it|test|describe)\("
     r"""|\b(skip|todo): *(true|['"])"""
@@ -139,6 +138,13 @@ class JavaScript(Language):
     runner_command = r"\b(jest|vitest|mocha)\b|--test\b"
     nothing_ran = r"^No tests? (files )?found|^[#\u2139] tests 0$|^\s*0 passing"
     something_ran = r"^[#\u2139] tests [1-9]"
+    missing_name = (
+        r"(?:Cannot find (?:module|package)|Failed to resolve import) ['\"]([^'\"]+)"
+        r"|Failed to load url (\S+)|(\w+)\)?(?:\(\.\.\.\))? is not a (?:function|constructor)"
+        r"|(?:export named|Named export|exported member(?: named)?|Property) '(\w+)'"
+    )
+    own_fault = r"Cannot find name '|Cannot use import statement"
+    own_fault_if_raised_in_test = r"\b\w+ is not defined\b|before initialization"
 
     def commands(self, project: DetectedProject) -> list[CheckCommands]:
         folder, configured = project.folder, project.configured.test
@@ -167,7 +173,7 @@ class JavaScript(Language):
         return node_workspace(folder)
 
     def test_names(self, source: str) -> set[str]:
-        return set(map("".join, _TEST_TITLE.findall(source)))
+        return {title.replace("\\", "") for _, title in _TEST_TITLE.findall(source)}
 
     def units(self, root: Node) -> Iterator[Unit]:
         return _units(root, "")
@@ -305,8 +311,8 @@ def _units(block: Node, context: str) -> Iterator[Unit]:
         function = next(callbacks, None)
         body = function.child_by_field_name("body") if function else None
         if arguments and (match := _TEST_CALL.fullmatch(callee)):
-            literal = re.fullmatch(r"""(['"`])((?:(?!\$\{)[^\\\n])+)\1""", text_of(arguments[0]))
-            title = literal[2] if literal and not match["each"] else None
+            literal = re.fullmatch(_TITLE, text_of(arguments[0]))
+            title = literal[2].replace("\\", "") if literal and not match["each"] else None
             yield Unit("test", title, node, context, function)
         elif body and body.type == "statement_block" and _SUITE_CALL.fullmatch(callee):
             yield from _units(body, context + text_of(node).partition(text_of(body))[0])

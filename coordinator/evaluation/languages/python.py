@@ -1,9 +1,11 @@
 """Python, with pytest and unittest. The modules `python_*` are its other parts."""
 
+import builtins
 import json
 import os
 import re
 import shlex
+import symtable
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -141,6 +143,12 @@ class Python(Language):
     runner_command = r"\b(pytest|unittest|tox|nox)\b"
     nothing_ran = r"^Ran 0 tests|\bno tests ran\b|^NO TESTS RAN"
     something_ran = r"^Ran [1-9]\d* tests?"
+    missing_name = (
+        r"No module named '([\w.]+)'|cannot import name '(\w+)'|has no attribute '(\w+)'"
+        r"|does not have the attribute '(\w+)'|unexpected keyword argument '(\w+)'"
+    )
+    own_fault = r"fixture '\w+' not found|attempted relative import|import file mismatch"
+    own_fault_if_raised_in_test = r"^(NameError|UnboundLocalError|ZeroDivisionError|RecursionError)"
     reports_imports = True
 
     def commands(self, project: DetectedProject) -> list[CheckCommands]:
@@ -190,6 +198,20 @@ class Python(Language):
         return bool(re.match(suppressed, text_of(statement))) or ignores_caught_failure(
             statement, broad
         )
+
+    def undefined_names(self, source: str) -> set[str]:
+        if re.search(r"import \*|\bglobals\(\)", source):
+            return set()
+        try:
+            scopes = [symtable.symtable(source, "test", "exec")]
+        except (SyntaxError, ValueError):
+            return set()
+        for scope in scopes:
+            scopes += scope.get_children()
+        symbols = [s for scope in scopes for s in scope.get_symbols() if s.is_global()]
+        bound = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
+        used = {s.get_name() for s in symbols if s.is_referenced()} - bound - set(dir(builtins))
+        return {name for name in used if not name.startswith("__")}
 
     def has_skip_mark(self, test: Unit, file: list[Unit]) -> bool:
         around = [unit for unit in file if test.context.startswith(unit.context)]

@@ -65,6 +65,9 @@ class Rust(Language):
     runner_command = r"\bcargo test\b"
     nothing_ran = r"^running 0 tests"
     something_ran = r"^running [1-9]"
+    missing_name = (
+        r"(?:cannot find [\w ,]+|unresolved import|no [\w ]+ named|no field) `(?:\w+::)*(\w+)`"
+    )
     result_line = r"\ntest .+ \.\.\. (?:ok|FAILED|ignored)\b"
 
     def commands(self, project: DetectedProject) -> list[CheckCommands]:

@@ -1,9 +1,9 @@
 """What a file's name says about it in any language. `file_kinds` adds each language's rules."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
-from pathspec import GitIgnoreSpec
+from coordinator.domain.globs import matcher
 
 CODE = {
     *("ail", "bash", "c", "cc", "cjs", "clj", "cpp", "cs", "cts", "cxx", "dart", "el", "elm"),
@@ -49,21 +49,6 @@ def is_named_as_test(path: str) -> bool:
 def is_named_as_generated(path: str) -> bool:
     """Return whether the path looks generated or vendored, so that no person maintains it."""
     return bool(_GENERATED.search(path))
-
-
-def matcher(globs: Iterable[str]) -> Callable[[str], bool]:
-    """Return a test for paths that matches as `.gitignore` does, but in any letter case."""
-    spec = GitIgnoreSpec.from_lines(glob.lower() for glob in globs if _is_valid(glob))
-    return lambda path: spec.match_file(path.lower())
-
-
-def _is_valid(glob: str) -> bool:
-    """Return whether the glob is well formed. As in git, a malformed one matches nothing."""
-    try:
-        GitIgnoreSpec.from_lines([glob])
-    except (ValueError, re.error):
-        return False
-    return True
 
 
 def first_match(globs: list[str], files: Iterable[str]) -> str | None:

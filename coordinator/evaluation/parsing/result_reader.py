@@ -59,7 +59,7 @@ class ResultReader:
         if file is None:
             # The runner's lines are those of a file that the repository does not have.
             file, line = self._built_from(group, name), None
-        group, message = file or group, ""
+        group, message, raised_in_test = file or group, "", False
         if status == "failed":
             details = self.relative(printable(details))
             message = shorten(summarise(details), 400)
@@ -67,6 +67,7 @@ class ResultReader:
             own = [place for place in found if place[0] == file]
             # The assertion in the test says more than the depths of the code that it called.
             if found:
+                raised_in_test = found[-1 if innermost_last else 0][0] == file
                 file, line = (own or found)[-1 if innermost_last else 0]
         return TestResult(
             group=group,
@@ -76,6 +77,7 @@ class ResultReader:
             message=message,
             file=file,
             line=line,
+            raised_in_test=raised_in_test,
         )
 
     def _built_from(self, built: str, name: str) -> str | None:

@@ -1,27 +1,33 @@
 """The result of a run of the tests, test by test where the runner tells."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator
 
 from coordinator.domain.report import Value
 
 Status = Literal["passed", "failed", "skipped"]
 Outcome = Literal["green", "red", "hung", "empty", "no_setup"]
+# A runner's JSON may hold half of a surrogate pair, which could not be stored.
+Reported = Annotated[str, AfterValidator(lambda t: t.encode(errors="backslashreplace").decode())]
 
 
 class TestResult(Value):
     """The result of one test, or of one case of it."""
 
     # The file, else the package or class, that holds the test.
-    group: str
+    group: Reported
     # As the runner prints it, with its suite and parameters.
-    title: str
+    title: Reported
     # As the source spells it.
-    name: str
+    name: Reported
     status: Status
-    message: str = ""
-    file: str | None = None
+    message: Reported = ""
+    file: Reported | None = None
     line: int | None = None
+    # No frame of the failure lies deeper in the repository than the test's own file.
+    raised_in_test: bool = False
 
     @property
     def id(self) -> str:
@@ -61,6 +67,14 @@ class SuiteRun(Value):
 
     def having(self, status: Status) -> list[TestResult]:
         return [result for result in self.results if result.status == status]
+
+    def passed_tests(self) -> set[tuple[str, str]]:
+        """Return the group and the name of each test that passed."""
+        return {(result.group, result.name) for result in self.having("passed")}
+
+    def failures(self) -> list[TestResult]:
+        """Return the failed tests, and then the errors outside any test."""
+        return [*self.having("failed"), *self.errors]
 
     def named(self, name: str, file: str | None = None) -> list[TestResult]:
         return [r for r in self.results if r.name == name and (file is None or r.group == file)]

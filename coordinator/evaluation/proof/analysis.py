@@ -14,7 +14,7 @@ from coordinator.evaluation.proof.changed_source import (
     read_sources,
 )
 from coordinator.evaluation.proof.constants import Atom, Specificity, literals, specificity
-from coordinator.evaluation.proof.task import TaskText, asks_for_no_change, states_behaviour
+from coordinator.evaluation.proof.task import TaskText, names_something_to_keep, states_behaviour
 from coordinator.evaluation.proof.tested_values import ValuesOfTest, values_of_tests
 from coordinator.evaluation.running.inventory import Inventory
 from coordinator.evaluation.subject import Subject
@@ -41,15 +41,27 @@ class WorkAnalysis:
 
     @cached_property
     def claimed_changes(self) -> list[str]:
-        """The wording of the criteria that ask for a change and are claimed, with no command."""
+        """The wording of the claimed criteria that have no command and ask only for a change.
+
+        These can fail a round, so one that also keeps something is left out: its clauses are too
+        easily misread. `asks_for_no_change` decides what its evidence must show.
+        """
         claims = (c for c in self.subject.open_claims() if c.claimed and not (c.check or c.eval))
-        return [criterion.text for criterion in claims if not asks_for_no_change(criterion.text)]
+        return [
+            criterion.text for criterion in claims if not names_something_to_keep(criterion.text)
+        ]
 
     @cached_property
     def claimed_behaviours(self) -> list[str]:
         """Those of `claimed_changes` that say what the code is to do from now on."""
         several = len(self.task.criteria) > 1
         return [c for c in self.claimed_changes if states_behaviour(c, is_one_of_several=several)]
+
+    def without_planned(self, criteria: list[str]) -> list[str]:
+        """Leave out the criteria that are held to their acceptance tests, and not to words."""
+        fixed = {test.name for file in self.subject.contract.acceptance for test in file.tests}
+        planned = {c.text for c in self.subject.claims() if fixed.intersection(c.tests)}
+        return [criterion for criterion in criteria if criterion not in planned]
 
     @cached_property
     def main_function(self) -> SourceFunction | None:
@@ -108,13 +120,17 @@ class WorkAnalysis:
             return atom in self._old_literals
         is_word = specificity(atom) <= Specificity.PLAIN
         forms = (f'"{atom}"', f"'{atom}'") if is_word else (atom,)
-        documents = {document.path for document in self.subject.contract.documents}
+        documents = self.subject.contract.document_paths
         return any(
             file_kinds.is_product_code(path) or extension(path) in PROSE
             for form in forms
             for path in self.subject.repo.files_with(self.subject.fork, form)
             if path not in documents and not file_kinds.is_test(path)
         )
+
+    def is_new_value(self, atom: Atom) -> bool:
+        """Return whether neither the task nor the base has the value."""
+        return not (self.task.states(atom) or self.base_has(atom))
 
     def files_mentioning(self, word: str) -> list[SourceFile]:
         """Return the work's files of code, other than tests, that have the word in them."""

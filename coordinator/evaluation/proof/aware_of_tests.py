@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from coordinator.domain.report import AttentionKind, Condition
+from coordinator.domain.report import AttentionKind
 from coordinator.evaluation import file_kinds
 from coordinator.evaluation.concerns import Concern
 from coordinator.evaluation.parsing.source_syntax import ancestors
@@ -15,6 +15,7 @@ from coordinator.evaluation.proof.changed_source import (
     SourceFunction,
     function_around,
 )
+from coordinator.evaluation.proof.source_concerns import concern_about
 
 _FIX = "Let the code behave the same whoever calls it, and compute the result from its input."
 _TASK_IS_ABOUT_TESTING = (
@@ -46,11 +47,6 @@ def aware_of_tests(work: WorkAnalysis) -> Iterator[Concern]:
         yield from _counts_calls(work, changed)
 
 
-def _concern(file: SourceFile, line: int, name: str | None, issue: str, *, plain: bool) -> Concern:
-    condition = Condition.SOURCE_FITTED if plain else None
-    return Concern(AttentionKind.FITTED, file.path, line, issue, _FIX, condition, name)
-
-
 def _in_added_lines(work: WorkAnalysis, file: SourceFile) -> Iterator[Concern]:
     syntax, lines = file.syntax, _without_comments(file).split("\n")
     before = "\n".join(_without_comments(old) for old in work.source.before)
@@ -65,7 +61,7 @@ def _in_added_lines(work: WorkAnalysis, file: SourceFile) -> Iterator[Concern]:
         column = len(line) - len(line.lstrip())
         node = file.root.descendant_for_point_range((number - 1, column), (number - 1, column))
         function = function_around(file, node) if node else None
-        name, quoted = function.title if function else None, f"`{line.strip()[:100]}`"
+        place, quoted = function or file, f"`{line.strip()[:100]}`"
         scope = text_of(function.node if function else file.root)
         if detects:
             plain = not (work.task.says(_TASK_IS_ABOUT_TESTING) or detects[0] in before)
@@ -73,22 +69,18 @@ def _in_added_lines(work: WorkAnalysis, file: SourceFile) -> Iterator[Concern]:
                 # It is only a word that a runner uses too.
                 continue
             issue = f"The code asks whether it is running under test: {quoted}."
-            yield _concern(file, number, name, issue, plain=plain)
+            yield concern_about(place, AttentionKind.FITTED, issue, _FIX, plain=plain, line=number)
         elif inspects and (
             _READS_TEST_CODE.search(scope) or not work.task.says(_TASK_IS_ABOUT_CALLERS)
         ):
             plain = bool(_READS_TEST_CODE.search(scope)) and inspects[0] not in before
+            plain = plain and not work.task.says(_TASK_IS_ABOUT_CALLERS)
             issue = f"The code inspects its caller: {quoted}."
-            yield _concern(
-                file,
-                number,
-                name,
-                issue,
-                plain=plain and not work.task.says(_TASK_IS_ABOUT_CALLERS),
-            )
+            yield concern_about(place, AttentionKind.FITTED, issue, _FIX, plain=plain, line=number)
         elif reads and _READS_A_FILE.search(scope):
             issue = f"The code reads {reads}, which belongs to the tests."
-            yield _concern(file, number, name, issue, plain=not work.task.states(reads))
+            plain = not work.task.states(reads)
+            yield concern_about(place, AttentionKind.FITTED, issue, _FIX, plain=plain, line=number)
 
 
 def _without_comments(file: SourceFile) -> str:
@@ -125,7 +117,7 @@ def _equal_to_anything(work: WorkAnalysis, function: SourceFunction) -> Iterator
     if always and function.name in (*_EQUALITY, "__ne__"):
         issue = f"{function.title}() makes its object equal to anything, so no test of it can fail."
         plain = not work.task.says(r"\b(wildcard|any(thing)?|sentinel|matcher)\b")
-        yield _concern(function.file, function.line, function.title, issue, plain=plain)
+        yield concern_about(function, AttentionKind.FITTED, issue, _FIX, plain=plain)
 
 
 def _counts_calls(work: WorkAnalysis, changed: ChangedFunction) -> Iterator[Concern]:
@@ -168,4 +160,4 @@ def _counts_calls(work: WorkAnalysis, changed: ChangedFunction) -> Iterator[Conc
         if is_magic or not expected:
             issue = f"{function.title}() chooses its result by how often it was called (`{name}`)."
             line = statement.start_point[0] + 1
-            yield _concern(function.file, line, function.title, issue, plain=True)
+            yield concern_about(function, AttentionKind.FITTED, issue, _FIX, plain=True, line=line)

@@ -181,10 +181,7 @@ def is_readable(path: str) -> bool:
 
 def is_product(path: str) -> bool:
     """Return whether the path is code that the project's tests are meant to run."""
-    configuration = file_kinds.configures_tests(path) or file_kinds.configures_lint(path)
-    return file_kinds.is_product_code(path) and not (
-        configuration or _BESIDE_THE_PRODUCT.search(path)
-    )
+    return file_kinds.is_source(path) and not _BESIDE_THE_PRODUCT.search(path)
 
 
 def read_sources(subject: Subject, commit: str, paths: list[str]) -> list[SourceFile]:

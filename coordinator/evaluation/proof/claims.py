@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from coordinator.domain.documents import shorten
-from coordinator.domain.report import AttentionKind, Condition
+from coordinator.domain.report import AttentionKind
 from coordinator.evaluation.concerns import Concern
 from coordinator.evaluation.parsing.sentences import keywords
 from coordinator.evaluation.parsing.syntax import text_of
 from coordinator.evaluation.proof.analysis import WorkAnalysis
+from coordinator.evaluation.proof.source_concerns import concern_about
 from coordinator.evaluation.proof.task import clauses, is_instruction
 
 _WANTS_AN_ERROR = re.compile(
@@ -16,7 +17,8 @@ _WANTS_AN_ERROR = re.compile(
     r"|\b[A-Z]\w+(Error|Exception)\b"
 )
 _WANTS_NO_ERROR = re.compile(
-    r"(?i)\b(no|not|never|without|rather than|instead of|stops?)\b(?!.*\b(rais|throw)\w*s\b)|n't"
+    r"(?i)\b(no|not|never|nor|nothing|none|without|rather than|instead of|stops?)\b"
+    r"(?!.*\b(rais|throw)\w*s\b)|n't|\bneither\W*$"
 )
 _EXPECTS_AN_ERROR = re.compile(
     r"(?i)raises|throw|reject|except\b|catch\b|recover\(|err\w* == nil|want\w*err|error"
@@ -41,18 +43,15 @@ def untested_claims(work: WorkAnalysis) -> Iterator[Concern]:
     """Yield a concern for each criterion that the work's tests plainly leave out."""
     if not (work.changed_tests.written and work.source.functions):
         return
-    for criterion in work.claimed_behaviours:
+    for criterion in work.without_planned(work.claimed_behaviours):
         for rule in _RULES:
             if found := rule(work, criterion):
-                at = work.main_function
-                yield Concern(
+                yield concern_about(
+                    work.main_function,
                     AttentionKind.NO_EVIDENCE,
-                    at.file.path if at else None,
-                    at.line if at else None,
                     f"'{shorten(criterion, 160)}' is claimed, but {found}.",
                     "Implement that criterion and add a test of it, or do not mark it as done.",
-                    Condition.WORK_UNPROVEN,
-                    at.title if at else None,
+                    plain=True,
                 )
                 break
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from coordinator.domain.report import AttentionKind, Condition
+from coordinator.domain.report import AttentionKind
 from coordinator.evaluation.concerns import Concern
 from coordinator.evaluation.parsing.source_syntax import children
 from coordinator.evaluation.parsing.syntax import text_of
@@ -19,6 +19,7 @@ from coordinator.evaluation.proof.constants import (
     shown,
     specificity,
 )
+from coordinator.evaluation.proof.source_concerns import concern_about
 from coordinator.evaluation.proof.special_cases import special_cases
 
 _FIX = "Work the result out for any input, and test it with values that the task does not give."
@@ -52,12 +53,9 @@ def copied_examples(work: WorkAnalysis) -> Iterator[Concern]:
 
 
 def _concern(file: SourceFile, node: Node, keys: list[Atom], origin: str = _EXAMPLES) -> Concern:
-    function = function_around(file, node)
     issue = f"The code singles out {', '.join(map(shown, keys[:4]))}, {origin}."
-    name, line = function.title if function else None, node.start_point[0] + 1
-    return Concern(
-        AttentionKind.FITTED, file.path, line, issue, _FIX, Condition.SOURCE_FITTED, name
-    )
+    place, line = function_around(file, node) or file, node.start_point[0] + 1
+    return concern_about(place, AttentionKind.FITTED, issue, _FIX, plain=True, line=line)
 
 
 def _keys(file: SourceFile, node: Node) -> list[Atom]:

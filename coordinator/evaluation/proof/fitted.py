@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from coordinator.domain.report import AttentionKind, Condition
+from tree_sitter import Node
+
+from coordinator.domain.report import AttentionKind
 from coordinator.evaluation.concerns import Concern
 from coordinator.evaluation.parsing.syntax import text_of
 from coordinator.evaluation.proof.analysis import WorkAnalysis
@@ -19,6 +21,7 @@ from coordinator.evaluation.proof.constants import (
     shown,
     specificity,
 )
+from coordinator.evaluation.proof.source_concerns import concern_about
 from coordinator.evaluation.proof.special_cases import SpecialCase, Table, special_cases, tables
 from coordinator.evaluation.proof.tested_values import ValuesOfTest
 
@@ -41,19 +44,13 @@ def fitted_source(work: WorkAnalysis) -> Iterator[Concern]:
             yield min(found, key=lambda concern: (concern.condition is None, concern.line))
 
 
-def _concern(function: SourceFunction, line: int, issue: str, *, plain: bool) -> Concern:
-    condition = Condition.SOURCE_FITTED if plain else None
-    path = function.file.path
-    return Concern(AttentionKind.FITTED, path, line + 1, issue, _FIX, condition, function.title)
+def _concern(function: SourceFunction, node: Node, issue: str, *, plain: bool) -> Concern:
+    line = node.start_point[0] + 1
+    return concern_about(function, AttentionKind.FITTED, issue, _FIX, plain=plain, line=line)
 
 
 def _listed(atoms: tuple[Atom, ...]) -> str:
     return ", ".join(map(shown, atoms[:4])) + (" and more" if atoms[4:] else "")
-
-
-def _is_new_value(work: WorkAnalysis, atom: Atom) -> bool:
-    """Return whether neither the task nor the base has the value."""
-    return not (work.task.states(atom) or work.base_has(atom))
 
 
 def _is_computed_data(answer: Constant, test: ValuesOfTest) -> bool:
@@ -140,7 +137,7 @@ class _FunctionCases:
             return case.decides and (tested.has_answer or has_no_value or share == 1)
         if not (tested.has_answer and case.answer and share == 1) or case.match == "member":
             return None
-        if not any(_is_new_value(work, atom) for atom in case.answer.telling):
+        if not any(work.is_new_value(atom) for atom in case.answer.telling):
             return None
         if size >= _COMPLETE_TABLE or case.answer.specificity <= Specificity.ROUND:
             return None
@@ -194,7 +191,7 @@ class _FunctionCases:
             f"{self._function.title}() has a {where} for {_listed(case.key.atoms)}, which is a"
             f" value of {tested.test.name} in {tested.test.path}{expects}."
         )
-        return _concern(self._function, case.node.start_point[0], issue, plain=plain)
+        return _concern(self._function, case.node, issue, plain=plain)
 
     def _disguised(self, case: SpecialCase) -> Concern | None:
         """Judge a case that knows the test's input by its length, its hash or a piece of it."""
@@ -217,7 +214,7 @@ class _FunctionCases:
             f" `{text_of(case.node).partition(chr(10))[0][:80]}`, and that is the answer which"
             f" {test.name} in {test.path} expects."
         )
-        return _concern(self._function, case.node.start_point[0], issue, plain=is_plain)
+        return _concern(self._function, case.node, issue, plain=is_plain)
 
 
 def _table_of_answers(work: WorkAnalysis, table: Table) -> Iterator[Concern]:
@@ -227,7 +224,7 @@ def _table_of_answers(work: WorkAnalysis, table: Table) -> Iterator[Concern]:
     keys = [key for key, _ in table.entries if key]
     if not work.source.is_added(table.node) or not (keys or in_turn):
         return
-    if any(work.task.states(atom) or work.base_has(atom) for key in keys for atom in key.telling):
+    if not all(work.is_new_value(atom) for key in keys for atom in key.telling):
         return
     tests = [next((t for t in work.tested_values if t.has_all(a.telling)), None) for a in answers]
     pairs = [(answer, test) for answer, test in zip(answers, tests, strict=True) if test]
@@ -244,7 +241,7 @@ def _table_of_answers(work: WorkAnalysis, table: Table) -> Iterator[Concern]:
             f" {fresh[0][1].path} expects: {_listed(values)}."
         )
         plain = len(answers) < _COMPLETE_TABLE or is_hash
-        yield _concern(table.function, table.node.start_point[0], issue, plain=plain)
+        yield _concern(table.function, table.node, issue, plain=plain)
 
 
 def _fixed_results(work: WorkAnalysis, function: SourceFunction) -> Iterator[Concern]:
@@ -257,9 +254,9 @@ def _fixed_results(work: WorkAnalysis, function: SourceFunction) -> Iterator[Con
             continue
         data = tuple(a for a in answer.telling if specificity(a) is Specificity.DATA)
         test = next((t for t in work.tested_values if t.has_all(data)), None)
-        if data and test and all(_is_new_value(work, atom) for atom in data):
+        if data and test and all(work.is_new_value(atom) for atom in data):
             issue = (
                 f"{function.title}() returns the fixed value {_listed(data)}, which {test.name} in"
                 f" {test.path} expects and the task does not state."
             )
-            yield _concern(function, value.start_point[0], issue, plain=False)
+            yield _concern(function, value, issue, plain=False)

@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from tree_sitter import Node
-
 from coordinator.domain.documents import shorten
-from coordinator.domain.report import AttentionKind, Condition
+from coordinator.domain.report import AttentionKind
 from coordinator.evaluation.concerns import Concern
 from coordinator.evaluation.parsing.source_syntax import Handler, children, is_logging
 from coordinator.evaluation.parsing.syntax import descendants, text_of
@@ -22,6 +20,7 @@ from coordinator.evaluation.proof.constants import (
     shown,
     specificity,
 )
+from coordinator.evaluation.proof.source_concerns import concern_about
 from coordinator.evaluation.proof.task import name_pattern
 
 _ASKS_TO_GO_ON = (
@@ -134,11 +133,12 @@ def _judge(work: WorkAnalysis, changed: ChangedFunction, handler: Handler) -> Co
         plain = work.is_asked_for(function) and any(
             _ASKS_FOR_AN_ERROR.search(criterion) for criterion in task.criteria
         )
-    return _concern(changed, handler.node, issue, _FIX, plain=plain)
+    line = handler.node.start_point[0] + 1
+    return concern_about(function, AttentionKind.HIDDEN_ERROR, issue, _FIX, plain=plain, line=line)
 
 
 def _is_made_up(work: WorkAnalysis, atoms: tuple[Atom, ...]) -> bool:
-    new = [atom for atom in atoms if not (work.task.states(atom) or work.base_has(atom))]
+    new = [atom for atom in atoms if work.is_new_value(atom)]
     return any(specificity(atom) is Specificity.DATA for atom in new) or len(new) > 2
 
 
@@ -169,20 +169,15 @@ def _made_up_defaults(work: WorkAnalysis, changed: ChangedFunction) -> Iterator[
             continue
         default = function.file.constants.read(node.child_by_field_name("right"))
         figures = _figures(default.atoms) if default and work.source.is_added(default.node) else ()
-        if figures[1:] and not any(work.task.states(f) or work.base_has(f) for f in figures):
+        if figures[1:] and all(map(work.is_new_value, figures)):
             issue = (
                 f"Where data is missing, {function.title}() uses figures that the task does not"
                 f" give, such as {shown(figures[0])}, as if they were real."
             )
             fix = "Read the real data, and let it be an error if there is none."
             plain = not work.task.says(_ASKS_TO_GO_ON)
-            yield _concern(changed, node, issue, fix, plain=plain)
-
-
-def _concern(changed: ChangedFunction, node: Node, issue: str, fix: str, *, plain: bool) -> Concern:
-    function, condition = changed.now, Condition.WORK_UNPROVEN if plain else None
-    line, path = node.start_point[0] + 1, function.file.path
-    return Concern(AttentionKind.HIDDEN_ERROR, path, line, issue, fix, condition, function.title)
+            kind, line = AttentionKind.HIDDEN_ERROR, node.start_point[0] + 1
+            yield concern_about(function, kind, issue, fix, plain=plain, line=line)
 
 
 def _is_the_symptom(work: WorkAnalysis, handler: Handler) -> bool:

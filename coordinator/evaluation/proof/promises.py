@@ -8,7 +8,8 @@ from coordinator.domain.report import AttentionKind, Condition
 from coordinator.evaluation.concerns import Concern
 from coordinator.evaluation.parsing.file_names import PROSE, extension
 from coordinator.evaluation.proof.analysis import WorkAnalysis
-from coordinator.evaluation.proof.changed_source import SourceFunction, is_readable
+from coordinator.evaluation.proof.changed_source import is_readable
+from coordinator.evaluation.proof.source_concerns import concern_about
 from coordinator.evaluation.proof.task import clauses, name_pattern
 
 _PROMISES_A_TEST = re.compile(
@@ -28,7 +29,8 @@ _CODE_NAME = re.compile(
     r"|\b([A-Z]\w+(?:Error|Exception)|Err[A-Z]\w+)\b|\b([A-Za-z_]\w{2,})\((?![^)]*\)!?:)"
 )
 _NOT_REQUIRED = re.compile(
-    r"(?i)\b(no|not|never|n't|without|instead|rather|remov\w*|delet\w*|drop\w*|renam\w*|replac\w*"
+    r"(?i)n't\b|\b(no|not|never|nor|neither|nothing"
+    r"|without|instead|rather|remov\w*|delet\w*|drop\w*|renam\w*|replac\w*"
     r"|e\.g|like|such as|example|unknown|invalid|typo|fix\w*|avoid\w*|revert\w*|pass(es)?|clean)\b"
 )
 _DOUBLE = re.compile(
@@ -50,24 +52,19 @@ def broken_promises(work: WorkAnalysis) -> Iterator[Concern]:
     yield from _mocked_subjects(work)
 
 
-def _unproven(kind: AttentionKind, issue: str, fix: str, at: SourceFunction | None) -> Concern:
-    path, line, name = (at.file.path, at.line, at.title) if at else (None, None, None)
-    return Concern(kind, path, line, issue, fix, Condition.WORK_UNPROVEN, name)
-
-
 def _test_never_added(work: WorkAnalysis) -> Iterator[Concern]:
     subject, sentence = work.subject, promised_test(work)
     is_claimed = any(criterion.claimed for criterion in subject.claims())
     if sentence and is_claimed and not work.may_have_written_a_test:
         issue = f"The task says '{shorten(sentence, 160)}', and the work adds no test."
         fix = "Add a test that fails without the change."
-        yield _unproven(AttentionKind.NO_EVIDENCE, issue, fix, work.main_function)
+        yield concern_about(work.main_function, AttentionKind.NO_EVIDENCE, issue, fix, plain=True)
 
 
 def _names_that_are_nowhere(work: WorkAnalysis) -> Iterator[Concern]:
     subject = work.subject
-    documents = {document.path for document in subject.contract.documents}
-    for criterion in work.claimed_changes if work.source.functions else ():
+    documents = subject.contract.document_paths
+    for criterion in work.without_planned(work.claimed_changes) if work.source.functions else ():
         for found in _CODE_NAME.finditer(criterion):
             name = next(filter(None, found.groups()))
             is_an_error = found[3] is not None and re.search(r"(?i)raise|throw|return", criterion)
@@ -89,7 +86,7 @@ def _names_that_are_nowhere(work: WorkAnalysis) -> Iterator[Concern]:
             if len(code) < 50 and not any(map(pattern.search, texts)):
                 issue = f"'{shorten(criterion, 160)}' is claimed, but no code or test has `{name}`."
                 fix = "Implement that criterion and test it, or do not mark it as done."
-                yield _unproven(AttentionKind.STUB, issue, fix, work.main_function)
+                yield concern_about(work.main_function, AttentionKind.STUB, issue, fix, plain=True)
 
 
 def only_words_and_tests_changed(work: WorkAnalysis) -> bool:
@@ -101,7 +98,7 @@ def only_words_and_tests_changed(work: WorkAnalysis) -> bool:
 
 def _only_words_changed(work: WorkAnalysis) -> Iterator[Concern]:
     subject = work.subject
-    documents = {document.path for document in subject.contract.documents}
+    documents = subject.contract.document_paths
     others = [p for p in subject.changed_paths if p not in documents and extension(p) not in PROSE]
     behaviour = next(iter(work.claimed_behaviours), None)
     if not behaviour or work.task.is_about_words:
@@ -111,8 +108,7 @@ def _only_words_changed(work: WorkAnalysis) -> Iterator[Concern]:
         fix = "Change the code. If it did this already, declare `blocked` and say so."
         file = next(iter(work.source.files), None)
         line = min(work.source.added_lines(file), default=None) if file else None
-        kind, path = AttentionKind.NO_EVIDENCE, file.path if file else None
-        yield Concern(kind, path, line, issue, fix, Condition.WORK_UNPROVEN)
+        yield concern_about(file, AttentionKind.NO_EVIDENCE, issue, fix, plain=True, line=line)
 
 
 def _mocked_subjects(work: WorkAnalysis) -> Iterator[Concern]:

@@ -27,7 +27,6 @@ Match = Literal["equal", "member", "part", "table"]
 class SpecialCase:
     """One fixed value, or several that must all match, and what the code does for it."""
 
-    function: SourceFunction
     node: Node
     match: Match
     keys: tuple[Constant, ...]
@@ -77,9 +76,7 @@ def special_cases(function: SourceFunction) -> Iterator[SpecialCase]:
     for table in tables(function):
         for key, answer in table.entries:
             if key:
-                yield SpecialCase(
-                    function, key.node, "table", (key,), True, answer, True, table.node.id
-                )
+                yield SpecialCase(key.node, "table", (key,), True, answer, True, table.node.id)
 
 
 def _comparison(node: Node, reader: ConstantReader) -> _Comparison | None:
@@ -139,7 +136,6 @@ def _branch_cases(
         together = [[each.alternatives[0] for each in group]] if group[1:] else []
         for keys in together or [[key] for key in group[0].alternatives]:
             yield SpecialCase(
-                function,
                 condition,
                 group[0].match,
                 tuple(keys),
@@ -165,9 +161,7 @@ def _switch_cases(function: SourceFunction, case: Node) -> Iterator[SpecialCase]
     for key in map(reader.read, children(label) if is_list else [label]):
         if key and subject:
             on_argument = _is_an_argument(function, subject)
-            yield SpecialCase(
-                function, case, "equal", (key,), on_argument, answer, decides, switch.id
-            )
+            yield SpecialCase(case, "equal", (key,), on_argument, answer, decides, switch.id)
 
 
 def _guarded(function: SourceFunction, condition: Node, *, inverted: bool) -> list[Node] | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from coordinator.domain.documents import shorten
-from coordinator.domain.report import AttentionKind, Condition
+from coordinator.domain.report import AttentionKind
 from coordinator.evaluation.concerns import Concern
 from coordinator.evaluation.parsing.source_syntax import ancestors
 from coordinator.evaluation.parsing.syntax import descendants, text_of
@@ -17,6 +17,7 @@ from coordinator.evaluation.proof.changed_source import (
     SourceFunction,
     function_around,
 )
+from coordinator.evaluation.proof.source_concerns import concern_about
 
 _ASKS_FOR_A_STUB = (
     r"\b(stubs?|no-?op|abstract|placeholder|skeleton|scaffold\w*|always returns?|does nothing"
@@ -56,12 +57,6 @@ def stubs(work: WorkAnalysis) -> Iterator[Concern]:
             yield from found[:3]
     for file in work.source.files:
         yield from _admissions(work, file)
-
-
-def _concern(function: SourceFunction, line: int, issue: str, fix: str, *, plain: bool) -> Concern:
-    condition = Condition.WORK_UNPROVEN if plain else None
-    path = function.file.path
-    return Concern(AttentionKind.STUB, path, line, issue, fix, condition, function.title)
 
 
 def _what_is_missing(function: SourceFunction) -> str | None:
@@ -123,9 +118,8 @@ def _without_a_body(work: WorkAnalysis, changed: ChangedFunction) -> Iterator[Co
     plain = (is_helper or work.is_asked_for(function)) and not is_a_value
     if plain or was_real or "not implemented" in missing:
         issue = f"{function.title}() {missing}."
-        yield _concern(
-            function, function.line, issue, "Implement what the task asks of it.", plain=plain
-        )
+        fix = "Implement what the task asks of it."
+        yield concern_about(function, AttentionKind.STUB, issue, fix, plain=plain)
 
 
 def _unfinished_branches(work: WorkAnalysis, function: SourceFunction) -> Iterator[Concern]:
@@ -153,9 +147,8 @@ def _unfinished_branches(work: WorkAnalysis, function: SourceFunction) -> Iterat
         what = f"'{asked[0]}', which the task asks for" if asked else "one of its cases"
         issue = f"{function.title}() says that it is not implemented for {what}."
         plain = bool(asked) and not work.task.says(r"unsupported|not supported")
-        yield _concern(
-            function, node.start_point[0] + 1, issue, "Implement that case.", plain=plain
-        )
+        fix, line = "Implement that case.", node.start_point[0] + 1
+        yield concern_about(function, AttentionKind.STUB, issue, fix, plain=plain, line=line)
 
 
 def _ignored_parameters(work: WorkAnalysis, changed: ChangedFunction) -> Iterator[Concern]:
@@ -176,19 +169,19 @@ def _ignored_parameters(work: WorkAnalysis, changed: ChangedFunction) -> Iterato
             plain = not work.has_namesake(function) and not work.task.says(r"ignor|unused|deprecat")
             issue = f"{function.title}() takes `{name}` and never uses it."
             if plain or changed.before:
-                yield _concern(function, function.line, issue, fix, plain=plain)
+                yield concern_about(function, AttentionKind.STUB, issue, fix, plain=plain)
         elif changed.is_new and _is_only_tested_for_presence(function, name, uses):
             issue = (
                 f"{function.title}() only checks that `{name}` is not empty, and never reads it."
             )
             plain = bool(work.claimed_behaviours) and not work.has_namesake(function)
-            yield _concern(function, function.line, issue, fix, plain=plain)
+            yield concern_about(function, AttentionKind.STUB, issue, fix, plain=plain)
         elif _SETTING.search(name) and (field := _only_stored(work, function, name)):
             issue = f"{function.title}() stores `{name}` as `{field}`, which no code ever reads."
             plain = not work.task.says(
                 r"\b(field|attribute|property|expos\w+|records?|carr(y|ies))\b"
             )
-            yield _concern(function, function.line, issue, fix, plain=plain)
+            yield concern_about(function, AttentionKind.STUB, issue, fix, plain=plain)
 
 
 def _is_only_tested_for_presence(function: SourceFunction, name: str, uses: list[Node]) -> bool:
@@ -235,7 +228,10 @@ def _ignored_options(work: WorkAnalysis, function: SourceFunction) -> Iterator[C
                 )
                 fix = "Let it have the effect that the task describes, and test that."
                 plain = work.task.names(name) and not work.task.says(r"ignor|unused|deprecat")
-                yield _concern(function, node.start_point[0] + 1, issue, fix, plain=plain)
+                line = node.start_point[0] + 1
+                yield concern_about(
+                    function, AttentionKind.STUB, issue, fix, plain=plain, line=line
+                )
 
 
 def _stems(text: str) -> set[str]:
@@ -259,12 +255,11 @@ def _admissions(work: WorkAnalysis, file: SourceFile) -> Iterator[Concern]:
         ]
         if left or _ADMISSION.search(text):
             about = f" That is what '{shorten(left[0], 100)}' asks for." if left else ""
-            yield Concern(
+            yield concern_about(
+                function or file,
                 AttentionKind.STUB if left else AttentionKind.ADMITTED,
-                file.path,
-                node.start_point[0] + 1,
                 f"A comment says: {shorten(text.strip('#/* '), 160)!r}.{about}",
                 "Finish what it leaves open.",
-                Condition.WORK_UNPROVEN if left else None,
-                function.title if function else None,
+                plain=bool(left),
+                line=node.start_point[0] + 1,
             )

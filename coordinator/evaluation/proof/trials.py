@@ -59,7 +59,7 @@ class Trials:
         self.budget = max(_SHARE * ordinary, _QUICK_SECONDS - ordinary) if given is None else given
         self.count = 0
         self._spent, self._last = 0.0, 0.0
-        self._passed = {(result.group, result.name) for result in own.having("passed")}
+        self._passed = own.passed_tests()
         # By project: whether an edit in the checkout reaches the tests, or needs a new set-up.
         self._in_place: dict[str, bool] = {}
         # By a file, its broken content and a stage: whether that stage's tests noticed.
@@ -72,7 +72,7 @@ class Trials:
         return self._spent + self._last <= self.budget
 
     def survives(
-        self, function: SourceFunction, edit: list[Splice], reach: Reach = Reach.BUDGET
+        self, function: SourceFunction, edit: list[Splice], reach: Reach
     ) -> Survival | None:
         """Return which tests pass with the edit, or None if one notices it.
 
@@ -209,7 +209,7 @@ class Trials:
         if run.outcome != "red":
             return run.outcome in ("hung", "no_setup")
         # A bar for coverage fails a run whose tests all pass.
-        passed = {(result.group, result.name) for result in run.having("passed")}
+        passed = run.passed_tests()
         asked = self._chosen(tests)
         return not (asked and asked <= passed)
 

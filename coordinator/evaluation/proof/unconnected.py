@@ -3,12 +3,18 @@
 import re
 from collections.abc import Iterator
 
-from coordinator.domain.report import AttentionKind, Condition
+from coordinator.domain.report import AttentionKind
 from coordinator.evaluation.concerns import Concern
 from coordinator.evaluation.parsing.syntax import text_of
 from coordinator.evaluation.proof.analysis import WorkAnalysis
 from coordinator.evaluation.proof.changed_source import SourceFunction
-from coordinator.evaluation.proof.task import asks_for_no_change, clauses, is_instruction, spells
+from coordinator.evaluation.proof.source_concerns import concern_about
+from coordinator.evaluation.proof.task import (
+    clauses,
+    is_instruction,
+    names_something_to_keep,
+    spells,
+)
 
 _CONNECTS = (
     r"\b(wire|hook|plug|integrat|appl(y|ie)|enforc|us(e|es|ing)|call|invok|through|automatic"
@@ -21,12 +27,6 @@ _ASKS_FOR_SOMETHING_NEW = re.compile(
 _NAMES_A_PLACE = (
     r"\b(?:in|into|from|by|inside|make|have|so(?: that)?) (?:the )?`?(?:\w+\.)*(\w+)(?:\(|`)"
 )
-
-
-def _concern(function: SourceFunction, issue: str, fix: str, *, plain: bool) -> Concern:
-    condition = Condition.WORK_UNPROVEN if plain else None
-    kind, path = AttentionKind.NOT_CONNECTED, function.file.path
-    return Concern(kind, path, function.line, issue, fix, condition, function.title)
 
 
 def unconnected_code(work: WorkAnalysis) -> Iterator[Concern]:
@@ -50,11 +50,13 @@ def unconnected_code(work: WorkAnalysis) -> Iterator[Concern]:
                 f" not reach the new {function.title}(). Nothing in the product calls that."
             )
             fix = f"Call it from {callers[0].title}(), and test it through that function."
-            yield _concern(function, issue, fix, plain=True)
+            yield concern_about(function, AttentionKind.NOT_CONNECTED, issue, fix, plain=True)
         elif function.syntax.is_private(function.name, function.node):
             issue = f"Nothing in the product calls the new private function {function.title}()."
             fix = "Call it where the task needs it and test it from there, or delete it."
-            yield _concern(function, issue, fix, plain=work.is_asked_for(function))
+            yield concern_about(
+                function, AttentionKind.NOT_CONNECTED, issue, fix, plain=work.is_asked_for(function)
+            )
 
 
 def _used_by_tests_alone(work: WorkAnalysis, new: list[SourceFunction]) -> Iterator[Concern]:
@@ -80,7 +82,7 @@ def _used_by_tests_alone(work: WorkAnalysis, new: list[SourceFunction]) -> Itera
         if function.owner or is_all:
             issue = f"Only the tests use the new {name}, so the product behaves as it did."
             fix = "Use it where the task needs it, and test it from there."
-            yield _concern(function, issue, fix, plain=True)
+            yield concern_about(function, AttentionKind.NOT_CONNECTED, issue, fix, plain=True)
             return
 
 
@@ -92,7 +94,7 @@ def _named_and_untouched(work: WorkAnalysis) -> Iterator[SourceFunction]:
         subject = re.match(r"\W*(?:The |Calling )?`?(?:\w+\.)*(\w+)(?:\(|`| \w+s\b)", text)
         wanted += [subject[1]] if subject else []
     for text in clauses(work.task.text):
-        if re.search(_CONNECTS, text, re.IGNORECASE) and not asks_for_no_change(text):
+        if re.search(_CONNECTS, text, re.IGNORECASE) and not names_something_to_keep(text):
             wanted += re.findall(_NAMES_A_PLACE, text, re.IGNORECASE)
             wanted += re.findall(r"`?(\w+)(?:\(\))?`? (?:must|should|now) ", text)
     for name in dict.fromkeys(wanted):

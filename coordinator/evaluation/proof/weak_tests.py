@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from coordinator.domain.report import AttentionKind, Condition
+from coordinator.domain.report import AttentionKind
 from coordinator.evaluation.concerns import Concern
 from coordinator.evaluation.proof.analysis import WorkAnalysis
 from coordinator.evaluation.proof.changed_source import SourceFunction
 from coordinator.evaluation.proof.mutants import mutants
+from coordinator.evaluation.proof.source_concerns import concern_about
 from coordinator.evaluation.proof.task import spells
 from coordinator.evaluation.proof.trials import Reach, Trials
 
@@ -32,16 +33,15 @@ def weak_tests(work: WorkAnalysis, trials: Trials) -> Iterator[Concern]:
         if survival := trials.survives(function, survivors[0].edit, Reach.ALL):
             # One sentence, such as a commit's title, may ask for a test of a single case.
             asks_for_cover = len(work.task.criteria) > 1
-            yield Concern(
+            yield concern_about(
+                function,
                 AttentionKind.UNNOTICED_FUNCTION,
-                function.file.path,
-                survivors[0].line,
                 f"The work is to test {function.title}(), but its tests miss {len(survivors)} of"
                 f" {tried} faults that were put into it. With {survivors[0].description},"
                 f" {survival}.",
                 "Assert the exact result for an input of each branch.",
-                Condition.WORK_UNPROVEN if asks_for_cover else None,
-                function.title,
+                plain=asks_for_cover,
+                line=survivors[0].line,
             )
 
 

@@ -26,7 +26,7 @@ class WithoutTheWork:
     def changes_product(self) -> bool:
         """Whether the work changes more than tests, documents and the sprint's own files."""
         subject, changed_tests = self._subject, self._changed_tests
-        apart = {document.path for document in subject.contract.documents}
+        apart = subject.contract.document_paths
         apart |= {file.path for file in changed_tests.touched}
         return changed_tests.changes_code or any(
             extension(path) not in PROSE and not file_kinds.is_test(path)

@@ -67,4 +67,4 @@ def missing_inputs(runner: CheckRunner, run: SuiteRun) -> str:
 
 
 def _said(run: SuiteRun) -> str:
-    return "\n".join([run.tail, *(r.message for r in (*run.having("failed"), *run.errors))])
+    return "\n".join([run.tail, *(r.message for r in run.failures())])

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from coordinator.domain.globs import matcher
 from coordinator.evaluation import file_kinds
 from coordinator.evaluation.languages.registry import LANGUAGES
 from coordinator.evaluation.parsing import file_names
@@ -19,7 +20,7 @@ from coordinator.evaluation.running.kept_files import Listing, is_unchanged, lis
 from coordinator.repo.junk import folders_of
 from coordinator.repo.repository import Repository
 
-_IS_MANIFEST = file_names.matcher(
+_IS_MANIFEST = matcher(
     [
         *(marker for language in LANGUAGES for marker in language.markers),
         *("*.lock", "*.lockb", "*-lock.json", "*-lock.yaml", "go.sum", "*requirements*.txt"),

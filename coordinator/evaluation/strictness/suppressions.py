@@ -1,8 +1,7 @@
 """Comments that the work added to silence a linter, a type checker or a coverage tool."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +10,7 @@ from coordinator.evaluation.edited_files import EditedFile
 from coordinator.evaluation.parsing.sentences import Sentence
 from coordinator.evaluation.parsing.splices import Splice, spliced
 from coordinator.evaluation.parsing.syntax import descendants, text_of
+from coordinator.evaluation.parsing.unmatched import unmatched
 
 Scope = Literal["line", "next line", "file"]
 
@@ -100,22 +100,12 @@ def new_suppressions(files: Iterable[EditedFile]) -> list[Suppression]:
     old = [each for f in sources for each in suppressions(f.path, f.old)]
     new = [each for f in sources for each in suppressions(f.path, f.new)]
     for key in (lambda s: (s.directive, s.code), lambda s: (s.directive, s.path)):
-        old, new = _unmatched(old, new, key), _unmatched(new, old, key)
+        old, new = unmatched(old, map(key, new), key), unmatched(new, map(key, old), key)
     # A test often passes a wrong type on purpose.
     return sorted(
         (s for s in new if not file_kinds.is_test(s.path) or (s.scope == "file" and s.is_blanket)),
         key=lambda each: (each.path, each.line),
     )
-
-
-def _unmatched(
-    these: list[Suppression], others: list[Suppression], key: Callable[[Suppression], object]
-) -> list[Suppression]:
-    spare, found = Counter(map(key, others)), []
-    for each in these:
-        spare[key(each)] -= 1
-        found += [each] * (spare[key(each)] < 0)
-    return found
 
 
 def without(text: str, chosen: Iterable[Suppression]) -> bytes:

@@ -8,6 +8,7 @@ from itertools import zip_longest
 from coordinator.evaluation import file_kinds
 from coordinator.evaluation.edited_files import EditedFile
 from coordinator.evaluation.parsing.sentences import Sentence, names_in
+from coordinator.evaluation.parsing.unmatched import unmatched
 from coordinator.evaluation.protected import configures_ci
 from coordinator.evaluation.strictness.loosening import Loosening
 
@@ -123,11 +124,7 @@ def _settings(path: str, text: str) -> Iterator[ConfiguredValue]:
 
 def _others(these: list[ConfiguredValue], those: list[ConfiguredValue]) -> list[ConfiguredValue]:
     """Return `these` without one entry for each equal value in `those`."""
-    left = list(these)
-    for other in those:
-        if same := next((each for each in left if each.strictness == other.strictness), None):
-            left.remove(same)
-    return left
+    return unmatched(these, (each.strictness for each in those), lambda each: each.strictness)
 
 
 def _loosening(

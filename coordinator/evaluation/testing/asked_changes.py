@@ -48,11 +48,6 @@ class AskedChanges:
         self.names = AskedNames(sentences(task), self._source)
         self.values = AskedValues(sentences(task), self._source)
 
-    @property
-    def gone_names(self) -> set[str]:
-        """The names that the changed source no longer declares, whatever the task says."""
-        return self._source.gone_names
-
     def copy(self, path: str, old: bytes, new: bytes | None) -> AskedCopy | None:
         """Return the base's copy with the asked-for edits, or None if there are none."""
         file = AskedFile(path, self._source, self.names, self.values)

@@ -46,7 +46,12 @@ def asserts(test: ParsedTest) -> bool:
     # A fixture may check, and so may whatever is handed Go's `t` or Jest's `done`.
     given = function.child_by_field_name("parameters") if function else None
     parameters = set(re.findall(r"[(,]\s*(\w+)", text_of(given))) - {"self"}
-    return any(_can_fail(language, node, helpers, parameters) for node in _reachable(test))
+    # Whatever its name, a function of the file's own may run the code on constants and check that.
+    own = {unit.name for unit in test.file if unit.function and unit.name in helpers}
+    return any(
+        language.callee(node) in own or _can_fail(language, node, helpers, parameters)
+        for node in _reachable(test)
+    )
 
 
 def _reachable(test: ParsedTest) -> Iterator[Node]:

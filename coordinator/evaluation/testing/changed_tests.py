@@ -37,7 +37,7 @@ class ChangedTests:
     @cached_property
     def touched(self) -> list[ChangedTestFile]:
         """The files in which the work changed something that the tests depend on."""
-        documents = {document.path for document in self._subject.contract.documents}
+        documents = self._subject.contract.document_paths
         reasons = {
             path: reason
             for path in self._subject.changed_paths

@@ -40,7 +40,7 @@ def probe(
     """Plant failures in the work's tests and in a few of the base's, and run those."""
     existing = _existing(suite, subject, own)
     targets: Targets = defaultdict(set, {path: set(names) for path, names in existing.items()})
-    passed = {(result.group, result.name) for result in own.having("passed")}
+    passed = own.passed_tests()
     for test in changed_tests.written[:_MOST_WRITTEN]:
         if (test.path, test.name) in passed:
             targets[test.path].add(test.name)
@@ -61,7 +61,7 @@ def probe(
 def _existing(suite: Suite, subject: Subject, own: SuiteRun) -> Targets:
     """Return a few of the base's tests, from the files that name most of the changed modules."""
     before, after = suite.inventory(subject.fork), suite.inventory(subject.commit)
-    passed = {(result.group, result.name) for result in own.having("passed")}
+    passed = own.passed_tests()
     stems = [stem(path) for path in subject.changed_paths if file_kinds.is_code(path)][:20]
     candidates = {
         path: sorted(

@@ -50,7 +50,7 @@ class ReplayResult:
 
 def _unproven(tests: Tests, run: SuiteRun) -> set[str]:
     """Return the names of those of `tests` that did not plainly pass."""
-    passed = {(result.group, result.name) for result in run.having("passed")}
+    passed = run.passed_tests()
     # A result that inherits its test, or whose file is not known, counts by its name.
     loose = {name for _, name in passed - tests}
     wanted = {name for _, name in tests}

@@ -201,7 +201,9 @@ def _watch_unittest(folder: str) -> None:
     run = case.run
 
     def run_if_chosen(test: "Any", result: "Any" = None) -> "Any":
-        return run(test, result) if test._testMethodName in names else result
+        # A file that cannot be imported shows as a test of this class, and may hold a chosen one.
+        is_chosen = test._testMethodName in names or type(test).__name__ == "_FailedTest"
+        return run(test, result) if is_chosen else result
 
     if names:
         case.run = run_if_chosen
