@@ -16,8 +16,10 @@ from coordinator.daemon.keep_awake import KeepAwake
 from coordinator.daemon.reloading import ConfigReloader
 from coordinator.domain.errors import Conflict
 from coordinator.domain.sprint import ForgeAddress
+from coordinator.jobs.issues.watcher import IssueWatcher
 from coordinator.jobs.mail_follower import MailFollower
 from coordinator.jobs.notifying import Notifier
+from coordinator.jobs.plans.worker import PlanWorker
 from coordinator.jobs.pulls.watcher import PullWatcher
 from coordinator.jobs.scheduler import Scheduler, run_logging_errors
 from coordinator.jobs.upkeep import Upkeep
@@ -149,7 +151,7 @@ class _BackgroundWork:
         self._lock = threading.Lock()
         # Set while the work runs.
         self._scheduler: Scheduler | None = None
-        self._pull_watchers: dict[ForgeAddress, PullWatcher] = {}
+        self._watchers: dict[ForgeAddress, tuple[PullWatcher, IssueWatcher]] = {}
         self._optional = _OptionalTasks(ctx)
 
     @contextmanager
@@ -169,10 +171,13 @@ class _BackgroundWork:
             for thread in threads:
                 thread.start()
             stack.callback(upkeep.close)
-            stack.callback(self._close_pull_watchers)
+            stack.callback(self._close_watchers)
             upkeep.schedule(scheduler)
             if workers:
                 awake.schedule(scheduler)
+            for planner in self._new_plan_workers():
+                stack.callback(planner.close)
+                planner.schedule(scheduler)
             self._scheduler = scheduler
             self.apply_settings()
             ConfigReloader(ctx, self.apply_settings).schedule(scheduler)
@@ -185,21 +190,34 @@ class _BackgroundWork:
                 return
             self._optional.apply_settings()
             forges = self._ctx.settings.forges.keys()
-            for forge in self._pull_watchers.keys() - forges:
-                self._pull_watchers.pop(forge).close()
-            for forge in forges - self._pull_watchers.keys():
-                self._pull_watchers[forge] = PullWatcher(self._ctx, forge)
-                self._pull_watchers[forge].schedule(self._scheduler)
+            for forge in self._watchers.keys() - forges:
+                for watcher in self._watchers.pop(forge):
+                    watcher.close()
+            for forge in forges - self._watchers.keys():
+                issues = IssueWatcher(self._ctx, forge, polls=self._only is None)
+                self._watchers[forge] = (PullWatcher(self._ctx, forge), issues)
+                for watcher in self._watchers[forge]:
+                    watcher.schedule(self._scheduler)
         self._ctx.db.signals.publish_all()
 
-    def _close_pull_watchers(self) -> None:
+    def _close_watchers(self) -> None:
         with self._lock:
             self._scheduler = None
-            for watcher in self._pull_watchers.values():
-                watcher.close()
+            for watchers in self._watchers.values():
+                for watcher in watchers:
+                    watcher.close()
 
     def _usual_jobs(self) -> JobFilter:
         return JobFilter(_ServedWorkspaces(self._ctx), sprint_ids=self._only)
+
+    def _new_plan_workers(self) -> list[PlanWorker]:
+        """Return one worker for issues, and for people, who are waiting, as many as the slots."""
+        if not self._slots or self._only is not None:
+            return []
+        return [
+            PlanWorker(self._ctx, lambda plan: plan.unattended),
+            *(PlanWorker(self._ctx, lambda plan: not plan.unattended) for _ in range(self._slots)),
+        ]
 
     def _new_workers(self) -> list[Worker]:
         """Return a worker for each slot and one for the priority slot, or none with no slots."""

@@ -9,8 +9,9 @@ from collections.abc import Callable, Mapping
 import httpx
 
 from coordinator.domain.errors import BadInput
+from coordinator.domain.issues import Issue
 from coordinator.forge.interface import Comment, Forge
-from coordinator.forge.json_models import CommentJson
+from coordinator.forge.json_models import CommentJson, IssueJson
 from coordinator.forge.tokens import FixedToken, TokenSource, valid_token
 from coordinator.forge.transport import Transport
 from coordinator.forge.webhooks import Hint
@@ -52,7 +53,7 @@ class ForgeType(ABC):
 
     @abstractmethod
     def read_hint(self, headers: Mapping[str, str], body: bytes) -> Hint | None:
-        """Return what a webhook is about, or None if it cannot concern a pull request."""
+        """Return what a webhook is about, or None if it concerns no pull request or issue."""
 
     def connect(
         self,
@@ -101,11 +102,14 @@ class GitHubStyleAdapter:
 
     # The permission that writing a comment needs, as an error names it.
     comment_permission: str
+    # The same for reading and closing an issue.
+    issue_permission: str
 
     def __init__(self, transport: Transport, repo: str) -> None:
         self._transport = transport
         self._send = transport.send
         self._owner = repo.partition("/")[0]
+        self._repo = repo
         self._root = f"/repos/{repo}"
         self._login: str | None = None
 
@@ -121,6 +125,19 @@ class GitHubStyleAdapter:
         path = f"{self._root}/issues/comments/{comment_id}"
         reply = self._send("PATCH", path, self.comment_permission, {"body": body}, expect=[404])
         return None if reply.status == 404 else reply.read(CommentJson).comment()
+
+    def issue(self, number: int) -> Issue | None:
+        path = f"{self._root}/issues/{number}"
+        reply = self._send("GET", path, self.issue_permission, expect=[404, 410])
+        if reply.status in (404, 410):
+            return None
+        issue = reply.read(IssueJson).issue()
+        # One that was moved to another repository redirects to its number there.
+        return issue if issue.number == number else None
+
+    def close_issue(self, number: int) -> None:
+        path = f"{self._root}/issues/{number}"
+        self._send("PATCH", path, self.issue_permission, {"state": "closed"}).read(IssueJson)
 
 
 def _repo(repo: str) -> str:

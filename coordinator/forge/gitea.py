@@ -5,13 +5,15 @@ import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from types import MappingProxyType
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
 import httpx
-from pydantic import AwareDatetime, BaseModel, RootModel
+from pydantic import AwareDatetime, BaseModel
 
-from coordinator.forge import gitea_actions, gitea_checks, webhooks
+from coordinator.domain.issues import BodyVersion, Issue, IssueEvent
+from coordinator.forge import gitea_actions, gitea_checks, gitea_history, webhooks
 from coordinator.forge.base import ForgeType, GitHubStyleAdapter
+from coordinator.forge.gitea_issues import ISSUE_SCOPE, GiteaIssues
 from coordinator.forge.interface import (
     ChangeRequest,
     Check,
@@ -36,20 +38,18 @@ from coordinator.forge.json_models import (
     Identified,
     LabelJson,
     Named,
-    NullIsEmpty,
     PullJson,
     RepositoryJson,
     User,
     login_of,
     shorten,
 )
-from coordinator.forge.paging import list_by_count, list_uncounted
+from coordinator.forge.paging import list_by_count
 from coordinator.forge.transport import ForgeRefused, ForgeReply, Transport, segment
 
 Item = TypeVar("Item", bound=Identified)
 
 _REPOSITORY = "the scope write:repository, and its user write access to the repository"
-_ISSUES = "the scope write:issue, and its user write access to the repository"
 _PERMANENT_REFUSAL = re.compile("allowed merge style|not allowed to merge|wont sign", re.I)
 
 
@@ -74,16 +74,9 @@ class _Ref(BaseModel):
     object: _Target
 
 
-class _GiteaEvent(Identified):
-    type: str
-    body: str = ""
-    user: User | None = None
-    label: Named | None = None
-    created_at: AwareDatetime
-
-
-class _Timeline(RootModel[Annotated[list[_GiteaEvent], NullIsEmpty]]):
-    pass
+class _GiteaUnits(RepositoryJson):
+    has_issues: bool
+    external_tracker: dict[str, object] | None = None
 
 
 class _GiteaReview(CommentJson):
@@ -137,10 +130,12 @@ class GiteaType(ForgeType):
 class Gitea(GitHubStyleAdapter):
     """The `Forge` adapter for one repository on Gitea."""
 
-    comment_permission = _ISSUES
+    comment_permission = issue_permission = ISSUE_SCOPE
+    keeps_body_history = False
 
     def __init__(self, transport: Transport, repo: str) -> None:
         super().__init__(transport, repo)
+        self._issues = GiteaIssues(transport, repo)
         # Gitea would let two threads create a label each under one name.
         self._creating_labels = threading.Lock()
 
@@ -148,6 +143,9 @@ class Gitea(GitHubStyleAdapter):
         if self._login is None:
             self._login = self._send("GET", "/user", "the scope read:user").read(User).login
         return self._login
+
+    def is_own(self, login: str) -> bool:
+        return login == self.login()
 
     def can_write(self) -> bool:
         return self._send("GET", self._root, _REPOSITORY).read(RepositoryJson).permissions.push
@@ -202,7 +200,7 @@ class Gitea(GitHubStyleAdapter):
         self._send("PATCH", path, _REPOSITORY, {"base": base}).read(_GiteaPull)
 
     def comments(self, number: int) -> list[Comment]:
-        shapes = self._list(f"/issues/{number}/comments", _ISSUES, list[CommentJson])
+        shapes = self._list(f"/issues/{number}/comments", ISSUE_SCOPE, list[CommentJson])
         return [shape.comment() for shape in shapes]
 
     def review_comments(self, number: int) -> list[Comment]:
@@ -247,28 +245,22 @@ class Gitea(GitHubStyleAdapter):
     def add_label(self, number: int, label: Label) -> None:
         # By id, since an unknown name is dropped in silence and a name may be there twice.
         path = f"{self._root}/issues/{number}/labels"
-        self._send("POST", path, _ISSUES, {"labels": self._label_ids([label])}).read(list[Named])
+        self._send("POST", path, ISSUE_SCOPE, {"labels": self._label_ids([label])}).read(
+            list[Named]
+        )
 
     def remove_label(self, number: int, name: str) -> None:
         path = f"{self._root}/issues/{number}/labels"
-        for shape in self._send("GET", path, _ISSUES).read(list[LabelJson]):
+        for shape in self._send("GET", path, ISSUE_SCOPE).read(list[LabelJson]):
             if shape.name.casefold() == name.casefold():
                 # 422 is for a label that was deleted from the repository meanwhile.
-                self._send("DELETE", f"{path}/{shape.id}", _ISSUES, expect=[422])
+                self._send("DELETE", f"{path}/{shape.id}", ISSUE_SCOPE, expect=[422])
 
     def labellings(self, number: int) -> list[Labelling]:
-        url = self._transport.url(f"{self._root}/issues/{number}/timeline")
-        events = list_uncounted(
-            self._transport, url, _ISSUES, lambda reply: reply.read(_Timeline).root
-        )
         return label_additions(
-            # A removal has an empty body.
-            (
-                Labelling(e.id, e.label.name, login_of(e.user), e.created_at.timestamp()),
-                e.body == "1",
-            )
-            for e in events
-            if e.type == "label" and e.label
+            (Labelling(event.id, event.label, event.actor, event.at), event.kind == "labeled")
+            for event in self.issue_events(number)
+            if event.kind in ("labeled", "unlabeled") and event.label
         )
 
     def set_status(self, commit: str, status: CommitStatus) -> None:
@@ -346,6 +338,22 @@ class Gitea(GitHubStyleAdapter):
     def queue_commits(self) -> dict[str, str]:
         return {}
 
+    def open_issues(self, label: str | None = None, since: float | None = None) -> list[Issue]:
+        return self._issues.list_open(label, since)
+
+    def issue_events(self, number: int) -> list[IssueEvent]:
+        return self._issues.events(number)
+
+    def body_versions(self, number: int) -> list[BodyVersion] | None:
+        return gitea_history.body_versions(self._transport, self._repo, number)
+
+    def blockers(self, number: int) -> list[int | None]:
+        return self._issues.blockers(number)
+
+    def can_write_issues(self) -> bool:
+        shape = self._send("GET", self._root, _REPOSITORY).read(_GiteaUnits)
+        return shape.has_issues and not shape.external_tracker and shape.permissions.push
+
     def _pull(self, number: int) -> _GiteaPull:
         return self._send("GET", f"{self._root}/pulls/{number}", _REPOSITORY).read(_GiteaPull)
 
@@ -358,7 +366,7 @@ class Gitea(GitHubStyleAdapter):
 
     def _label_ids(self, labels: list[Label]) -> list[int]:
         with self._creating_labels:
-            ids = _by_name(self._list("/labels", _ISSUES, list[LabelJson]))
+            ids = _by_name(self._list("/labels", ISSUE_SCOPE, list[LabelJson]))
             if any(label.name.casefold() not in ids for label in labels):
                 ids = self._organisation_labels() | ids
             for label in labels:
@@ -368,7 +376,7 @@ class Gitea(GitHubStyleAdapter):
                         "color": f"#{label.colour}",
                         "description": shorten(label.description, 200),
                     }
-                    reply = self._send("POST", f"{self._root}/labels", _ISSUES, fields)
+                    reply = self._send("POST", f"{self._root}/labels", ISSUE_SCOPE, fields)
                     ids[label.name.casefold()] = reply.read(Identified).id
         return [ids[label.name.casefold()] for label in labels]
 

@@ -9,10 +9,14 @@ from typing import TypeVar
 import httpx
 from pydantic import AwareDatetime, BaseModel
 
+from coordinator.domain.issues import BodyVersion, Issue, IssueEvent
+from coordinator.domain.label_rules import is_in
 from coordinator.domain.sprint import GITHUB_URL
 from coordinator.forge import webhooks
 from coordinator.forge.base import ForgeType, GitHubStyleAdapter
 from coordinator.forge.github_checks import GitHubChecks, Rule
+from coordinator.forge.github_graphql import GraphReply, query_graphql
+from coordinator.forge.github_issues import WRITE_ISSUES, GitHubEvent, GitHubIssues
 from coordinator.forge.github_queue import GitHubQueue
 from coordinator.forge.interface import (
     ChangeRequest,
@@ -48,8 +52,10 @@ from coordinator.forge.transport import Transport, segment
 
 Item = TypeVar("Item", bound=Identified)
 
+_ACCESS = "access to the repository"
 _READ = "Pull requests: read"
 _WRITE = "Pull requests: write"
+_WRITE_EITHER = f"{_WRITE}, and for an issue {WRITE_ISSUES}"
 _PERMANENT_REFUSAL = re.compile(
     r"(merges|merge commits|merge method) (are|is) not allowed|not authorized to push"
     r"|must not contain merge commits|can(no|.)t be rebased|must have (verified|valid) signatures",
@@ -67,13 +73,6 @@ _OBSTACLES = {
 class _GitHubPull(PullJson):
     mergeable_state: str = "unknown"
     draft: bool = False
-
-
-class _GitHubEvent(Identified):
-    event: str
-    actor: User | None = None
-    label: Named | None = None
-    created_at: AwareDatetime
 
 
 class _GitHubReview(Identified):
@@ -102,6 +101,10 @@ class _Merge(BaseModel):
     sha: str
     merged: bool
     message: str
+
+
+class _Viewer(BaseModel):
+    viewer: User | None
 
 
 class GitHubType(ForgeType):
@@ -152,19 +155,31 @@ def _has_queue(rules: list[Rule]) -> bool:
 class GitHub(GitHubStyleAdapter):
     """The `Forge` adapter for one repository on GitHub."""
 
-    comment_permission = _WRITE
+    comment_permission = _WRITE_EITHER
+    issue_permission = WRITE_ISSUES
+    keeps_body_history = True
 
     def __init__(self, transport: Transport, repo: str) -> None:
         super().__init__(transport, repo)
         self._checks = GitHubChecks(transport, self._root)
         self._queue = GitHubQueue(transport, self._root)
+        self._issues = GitHubIssues(transport, repo)
+        self._app_login: str | None = None
 
     def login(self) -> str:
         if self._login is None:
             # The token of an app or of Actions is no user's.
-            reply = self._send("GET", "/user", "access to the repository", expect=[403])
+            reply = self._send("GET", "/user", _ACCESS, expect=[403])
             self._login = "" if reply.status == 403 else reply.read(User).login
         return self._login
+
+    def is_own(self, login: str) -> bool:
+        if own := self.login():
+            return login == own
+        if not login.endswith("[bot]"):
+            return False
+        # If the app's name is unknown, any bot must count, or each poll would add a comment.
+        return self._read_app_login() in (login, "")
 
     def can_write(self) -> bool:
         return self._send("GET", self._root, _READ).read(RepositoryJson).permissions.push
@@ -258,19 +273,19 @@ class GitHub(GitHubStyleAdapter):
         # GitHub would create it too, but grey and without its description.
         self.ensure_labels([label])
         path = f"{self._root}/issues/{number}/labels"
-        self._send("POST", path, _WRITE, {"labels": [label.name]}).read(list[Named])
+        self._send("POST", path, _WRITE_EITHER, {"labels": [label.name]}).read(list[Named])
 
     def remove_label(self, number: int, name: str) -> None:
         path = f"{self._root}/issues/{number}/labels/{segment(name)}"
-        reply = self._send("DELETE", path, _WRITE, expect=[404])
+        reply = self._send("DELETE", path, _WRITE_EITHER, expect=[404])
         if reply.status != 404:
             reply.read(list[Named])
         # A missing right is a 404 as well.
-        elif name.casefold() in {label.casefold() for label in self.pull(number).labels}:
-            raise reply.error(_WRITE)
+        elif is_in(name, self._labels_on(number)):
+            raise reply.error(_WRITE_EITHER)
 
     def labellings(self, number: int) -> list[Labelling]:
-        events = self._list(f"/issues/{number}/events", list[_GitHubEvent])
+        events = self._list(f"/issues/{number}/events", list[GitHubEvent])
         return label_additions(
             (
                 Labelling(e.id, e.label.name, login_of(e.actor), e.created_at.timestamp()),
@@ -364,6 +379,40 @@ class GitHub(GitHubStyleAdapter):
 
     def queue_commits(self) -> dict[str, str]:
         return self._queue.commits()
+
+    def open_issues(self, label: str | None = None, since: float | None = None) -> list[Issue]:
+        return self._issues.list_open(label, since)
+
+    def issue_events(self, number: int) -> list[IssueEvent]:
+        return self._issues.events(number)
+
+    def body_versions(self, number: int) -> list[BodyVersion] | None:
+        return self._issues.body_versions(number)
+
+    def blockers(self, number: int) -> list[int | None]:
+        return self._issues.blockers(number)
+
+    def can_write_issues(self) -> bool:
+        return self._issues.can_write()
+
+    def _read_app_login(self) -> str:
+        """Return the login that an app writes under, or "" if GitHub refuses to say it."""
+        if self._app_login is None:
+            query = "query { viewer { login } }"
+            data = query_graphql(self._transport, query, {}, GraphReply[_Viewer], _ACCESS)
+            viewer = data and data.viewer
+            # Elsewhere in GraphQL a bot's login lacks the suffix that REST gives it.
+            self._app_login = f"{viewer.login.removesuffix('[bot]')}[bot]" if viewer else ""
+        return self._app_login
+
+    def _labels_on(self, number: int) -> frozenset[str]:
+        """Return the labels of a pull request or an issue. A token may see only the former."""
+        reply = self._send("GET", f"{self._root}/pulls/{number}", _READ, expect=[404])
+        if reply.status != 404:
+            return reply.read(PullJson).pull().labels
+        if issue := self.issue(number):
+            return issue.labels
+        raise reply.error(_READ)
 
     def _obstacle(self, shape: _GitHubPull, commit: str) -> str | None:
         """Return why the pull request may not be merged now, or None if it may.

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol
 
 from coordinator.domain.errors import CouldNotRun
+from coordinator.domain.issues import BodyVersion, Issue, IssueEvent
 
 MergeMethod = Literal["merge", "squash", "rebase"]
 CheckState = Literal["pending", "success", "failure"]
@@ -195,10 +196,16 @@ class PullNotMerged:
 
 
 class Forge(Protocol):
-    """The operations on the pull requests of one repository."""
+    """The operations on one repository. Those on comments and labels take an issue's number too."""
+
+    # Whether `body_versions` works for every repository, private ones included.
+    keeps_body_history: bool
 
     def login(self) -> str:
         """Return the login of the token's user. It is empty for an app's token."""
+
+    def is_own(self, login: str) -> bool:
+        """Return whether a comment or a label by `login` is from the token's user or app."""
 
     def can_write(self) -> bool:
         """Return whether the token's user may push. For an app's token it means nothing."""
@@ -288,6 +295,33 @@ class Forge(Protocol):
 
     def queue_commits(self) -> dict[str, str]:
         """Return the commits that merge queues are checking, each with its base branch."""
+
+    def open_issues(self, label: str | None = None, since: float | None = None) -> list[Issue]:
+        """Return the open issues, oldest first and without pull requests.
+
+        With `label`, only those that have it. With `since`, only those updated then or later.
+        """
+
+    def issue(self, number: int) -> Issue | None:
+        """Return an issue or a pull request, or None if it never existed, or is gone or hidden."""
+
+    def issue_events(self, number: int) -> list[IssueEvent]:
+        """Return what was done to an issue, oldest first. An edit of its description is not."""
+
+    def body_versions(self, number: int) -> list[BodyVersion] | None:
+        """Return each version of an issue's description, beginning with the one it was opened with.
+
+        The list is empty if it was never edited. None means that the forge does not say.
+        """
+
+    def blockers(self, number: int) -> list[int | None]:
+        """Return the open issues that block an issue. None stands for one in another repository."""
+
+    def close_issue(self, number: int) -> None:
+        """Close an issue. One that is closed already is no error."""
+
+    def can_write_issues(self) -> bool:
+        """Return whether the repository has issues, and the token may change them. None is."""
 
     def close(self) -> None:
         """Close the adapter's connections."""

@@ -1,9 +1,11 @@
 """Models of the JSON that GitHub and Gitea have in common. Unknown fields are ignored."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import AwareDatetime, BaseModel, BeforeValidator
 
+from coordinator.domain.issues import Issue
 from coordinator.forge.interface import Comment, Pull
 
 # Go writes an empty list as null.
@@ -100,6 +102,57 @@ class CommentJson(Identified):
 
     def comment(self) -> Comment:
         return Comment(self.id, login_of(self.user), self.body, self.updated_at.timestamp())
+
+
+class IssueJson(Identified):
+    """An issue in a reply. A pull request is one too."""
+
+    number: int
+    html_url: str
+    state: Literal["open", "closed"]
+    title: str
+    body: str | None = None
+    user: User | None
+    labels: Annotated[list[Named], NullIsEmpty]
+    comments: int
+    updated_at: AwareDatetime
+    pull_request: dict[str, object] | None = None
+
+    @property
+    def is_pull(self) -> bool:
+        return self.pull_request is not None
+
+    def issue(self) -> Issue:
+        return Issue(
+            number=self.number,
+            url=self.html_url,
+            is_open=self.state == "open",
+            title=self.title,
+            body=self.body or "",
+            author=login_of(self.user),
+            labels=frozenset(label.name for label in self.labels),
+            comment_count=self.comments,
+            updated_at=self.updated_at.timestamp(),
+            is_pull=self.is_pull,
+        )
+
+
+class BlockerJson(Identified):
+    """An issue that blocks another. Little is shown of one that the token may not read."""
+
+    number: int = 0
+    html_url: str = ""
+    state: str = "open"
+
+
+def open_blockers(listed: Iterable[BlockerJson], repo: str) -> list[int | None]:
+    """Return the number of each open blocker in `repo`, and None for each that is elsewhere."""
+    ending = f"/{repo}".casefold()
+    return [
+        each.number if each.html_url.casefold().rsplit("/", 2)[0].endswith(ending) else None
+        for each in listed
+        if each.state != "closed"
+    ]
 
 
 def shorten(text: str, limit: int) -> str:

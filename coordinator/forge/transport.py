@@ -183,6 +183,16 @@ class Transport:
         authorization = {"Authorization": f"Bearer {self._token.current()}"}
         return read_tail(self.url(path), self._headers | authorization)
 
+    def read_page(self, url: httpx.URL) -> bytes:
+        """Return a page that anyone may read, or nothing if it is not one. No token is sent."""
+        try:
+            response = self._client.get(url)
+        except (httpx.HTTPError, RuntimeError) as error:
+            raise Unavailable(f"{self._name} did not answer GET {url.path}: {error}") from None
+        if response.status_code >= 500 or response.status_code == 429:
+            raise Unavailable(f"{self._name} answered GET {url.path} with {response.status_code}.")
+        return response.content if response.status_code == 200 else b""
+
     def follow(self, origin: httpx.URL, link: str) -> httpx.URL:
         """Return the URL of a link or redirect. Raises if it leads to another origin."""
         try:

@@ -16,12 +16,13 @@ from coordinator.domain.errors import BadInput
 
 @dataclass(frozen=True)
 class Hint:
-    """The pull requests, branches and commits of a repository that a webhook mentions."""
+    """The pull requests, branches, commits and issues of a repository that a webhook mentions."""
 
     repo: str
     numbers: frozenset[int]
     branches: frozenset[str]
     commits: frozenset[str]
+    issues: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ _PULL = _PayloadPaths("pull_request.number", "pull_request.head.ref", "pull_requ
 _EVENTS = {
     "pull_request": _PULL,
     "issue_comment": _PayloadPaths("issue.number"),
+    "issues": _PayloadPaths("issue.number"),
     "push": _PayloadPaths("", "ref", "after"),
     "create": _PayloadPaths("", "ref"),
     "delete": _PayloadPaths("", "ref"),
@@ -59,7 +61,7 @@ def is_hmac_of(data: bytes, secret: str, signature: str, prefix: str = "") -> bo
 
 
 def read_github_style(event_header: str, headers: Mapping[str, str], body: bytes) -> Hint | None:
-    """Read a payload in GitHub's format. Returns None if it cannot concern a pull request."""
+    """Read a payload in GitHub's format. Returns None if it is of no concern here."""
     event = headers.get(event_header.lower())
     if not event:
         raise BadInput(f"The webhook has no {event_header} header.")
@@ -78,13 +80,14 @@ def read_github_style(event_header: str, headers: Mapping[str, str], body: bytes
         raise BadInput("The webhook's payload names no repository.")
     if payload.get("ref_type") == "tag":
         return None
-    if event == "issue_comment" and not any(_find(payload, ["issue", "pull_request"])):
-        return None
-    numbers = _find(payload, paths.numbers.split("."))
+    found = _find(payload, paths.numbers.split("."))
+    numbers = frozenset(n for n in found if type(n) is int and 0 < n < 2**63)
+    if event.startswith("issue") and not any(_find(payload, ["issue", "pull_request"])):
+        return Hint(repo, frozenset(), frozenset(), frozenset(), numbers) if numbers else None
     refs = (ref.removeprefix("refs/heads/") for ref in _texts(payload, paths.branches))
     hint = Hint(
         repo,
-        frozenset(n for n in numbers if type(n) is int and 0 < n < 2**63),
+        numbers,
         frozenset(ref for ref in refs if not ref.startswith("refs/")),
         # A deleted branch is pushed to all zeros.
         frozenset(sha for sha in _texts(payload, paths.commits) if sha.strip("0")),

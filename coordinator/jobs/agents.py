@@ -25,7 +25,7 @@ from coordinator.evaluation.judge.opinion import Judge, Opinion, Question
 from coordinator.evaluation.rules import load_rules
 from coordinator.jobs.clone_setup import ReadyClone
 from coordinator.jobs.directives import apply_invoke
-from coordinator.jobs.fallback import with_fallback
+from coordinator.jobs.fallback import FallbackScope, with_fallback
 from coordinator.jobs.memory import Memory
 from coordinator.jobs.run import Run
 from coordinator.repo.workspace import Workspace
@@ -121,7 +121,7 @@ def launch(
         return answers[-1]
 
     try:
-        answer = with_fallback(run, agent, start, partial(_has_sent_nothing, run))
+        answer = with_fallback(FallbackScope.of(run), agent, start, partial(_has_sent_nothing, run))
     except CouldNotRun as failure:
         if not answers:
             raise
@@ -161,7 +161,7 @@ def judge(run: Run, agent: Agent) -> Judge | None:
         return chosen(question)
 
     def ask(question: Question) -> Opinion:
-        return with_fallback(run, agent, partial(ask_one, question))
+        return with_fallback(FallbackScope.of(run), agent, partial(ask_one, question))
 
     return ask if judge_for(agent) else None
 
@@ -183,7 +183,7 @@ def _placeholders(run: Run, role: Role) -> dict[str, str]:
     return {
         "TaskID": run.shell.task_id,
         "Stage": sprint.state,
-        "GithubIssue": "0",
+        "GithubIssue": str(sprint.closes_issue or sprint.refers_to_issue or 0),
         "OutputMarkers": _MARKERS[role],
         "SprintID": sprint.sprint_id,
         "Round": str(sprint.round),

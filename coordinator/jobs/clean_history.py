@@ -19,8 +19,9 @@ from coordinator.jobs import secret_files
 from coordinator.jobs.left_out import HUGE, LeftOut
 from coordinator.repo import lfs
 from coordinator.repo.authorship import Author, Commit, read_commits
+from coordinator.repo.git_command import identity
 from coordinator.repo.junk import Junk, folders_of, is_cache
-from coordinator.repo.repository import Repository, identity
+from coordinator.repo.repository import Repository
 
 _LOCK_FILE = re.compile(r"(\.lockb?|-lock\.(json|yaml)|go\.sum)$")
 _MANIFESTS = ("pyproject.toml", "package.json", "Cargo.toml", "go.mod", "Pipfile", "Gemfile")

@@ -1,16 +1,17 @@
-"""Sets the executor's clone up like the evaluator's checkouts, and describes it for the prompt."""
+"""Sets an agent's clone up like the evaluator's checkouts, and describes it for the prompt."""
 
+import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from coordinator.domain.sprint_file import Criterion
 from coordinator.evaluation.changelogs import changelog_to_update
 from coordinator.evaluation.checks.lint import static_checks
 from coordinator.evaluation.parsing.file_names import first_match
 from coordinator.evaluation.references import how_verified
 from coordinator.evaluation.running.check_directory import CheckDirectory, in_folder
 from coordinator.evaluation.running.check_runner import CheckRunner
-from coordinator.jobs.run import Run
 from coordinator.repo.checkout import Checkout
-from coordinator.repo.workspace import Workspace
 from coordinator.runners.prompts import ProjectFacts
 
 _KINDS = {"lint": "Lint", "types": "Types", "lock": "Lock file"}
@@ -18,28 +19,30 @@ _KINDS = {"lint": "Lint", "types": "Types", "lock": "Lock file"}
 
 @dataclass(frozen=True)
 class ReadyClone:
-    """What the executor is told and given after its clone has been set up."""
+    """What an agent is told and given after its clone has been set up."""
 
     facts: ProjectFacts
-    # What the executor needs in its environment for the project's commands to work.
+    # What the agent needs in its environment for the project's commands to work.
     variables: dict[str, str]
 
 
-def set_up_clone(run: Run, workspace: Workspace, base: str, clone: Checkout) -> ReadyClone:
+def set_up_clone(
+    runner: CheckRunner, clone: Checkout, criteria: Iterable[Criterion] = ()
+) -> ReadyClone:
     """Run the project's set-up in the clone. A failure is only reported: it may be the task."""
-    route = run.sprint.route
-    runner = CheckRunner(workspace, base, route.base_branch or "", run.shell_for(route.evaluator))
     directory = runner.set_up(clone.path, clone.head())
     own = [f for f, added in directory.activations.items() if "VIRTUAL_ENV" in added.variables]
     # One environment can be active. It is the root's, or else that of the first project with one.
     active = directory.in_project(own[0] if own else "")
-    return ReadyClone(
-        _facts(run, runner, directory, tuple(own[1:])), {**runner.rules.env, **active.own_variables}
-    )
+    facts = _facts(criteria, runner, directory, tuple(own[1:]))
+    return ReadyClone(facts, {**runner.rules.env, **active.own_variables})
 
 
 def _facts(
-    run: Run, runner: CheckRunner, directory: CheckDirectory, other_environments: tuple[str, ...]
+    criteria: Iterable[Criterion],
+    runner: CheckRunner,
+    directory: CheckDirectory,
+    other_environments: tuple[str, ...],
 ) -> ProjectFacts:
     rules, failure = runner.rules, ""
     if failed := directory.failed_setup:
@@ -56,7 +59,7 @@ def _facts(
         ),
         setup_failure=failure,
         other_environments=other_environments,
-        verification=tuple(map(how_verified, run.contract.criteria())),
+        verification=tuple(map(how_verified, criteria)),
         max_file_lines=rules.max_file_lines,
         require_evidence=rules.require_evidence,
         require_clean=rules.require_clean,
@@ -64,4 +67,5 @@ def _facts(
         protected=tuple(rules.protected),
         changelog=changelog_to_update(rules.docs, runner.repo, runner.base),
         example=first_match(rules.docs.examples, files),
+        variables=tuple(f"{name}={shlex.quote(value)}" for name, value in rules.env.items()),
     )

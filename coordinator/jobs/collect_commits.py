@@ -26,8 +26,9 @@ from coordinator.jobs.left_out import LeftOut
 from coordinator.repo.authorship import Author, CannotSign
 from coordinator.repo.checkout import Checkout, remove_tree
 from coordinator.repo.clone_settings import USER_EXCLUDES
+from coordinator.repo.git_command import NO_HOOKS, identity
 from coordinator.repo.junk import Junk, is_cache
-from coordinator.repo.repository import NO_HOOKS, Repository, TreeEntry, identity
+from coordinator.repo.repository import Repository, TreeEntry
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.process import Shell
 from coordinator.runners.sandbox import Access

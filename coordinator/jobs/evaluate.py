@@ -5,7 +5,7 @@ from functools import partial
 
 from coordinator.domain import events, names, wording
 from coordinator.domain.documents import parse_object
-from coordinator.domain.errors import BadInput, CouldNotRun, Interrupted, TooLarge
+from coordinator.domain.errors import BadInput, CouldNotRun, TooLarge
 from coordinator.domain.messages import Graded
 from coordinator.domain.report import Condition, HardFail, Report
 from coordinator.domain.verdict import Verdict
@@ -104,8 +104,8 @@ def _doc_move(run: Run, workspace: Workspace, subject: Subject) -> str | None:
 
 
 def _move_doc(run: Run, workspace: Workspace, subject: Subject, draft: str) -> str:
-    if not run.is_wanted():
-        raise Interrupted
+    with run.ctx.db.read() as tx:
+        run.current(tx)
     moved = commit_author(run.ctx.settings, workspace, run.sprint).reissue(workspace, draft)
     workspace.keep(subject.sprint_id, moved)
     workspace.refresh()

@@ -6,14 +6,16 @@ from coordinator.domain import events, executor_summary, moves
 from coordinator.domain.contract import Progress
 from coordinator.domain.errors import CoordinatorError, CouldNotRun
 from coordinator.domain.sprint import State
+from coordinator.evaluation.running.check_runner import CheckRunner
 from coordinator.jobs import agents, collect_commits, left_out
+from coordinator.jobs.acceptance_commit import commit_acceptance_tests
 from coordinator.jobs.clone_setup import set_up_clone
 from coordinator.jobs.memory import Memory
 from coordinator.jobs.run import Run
 from coordinator.repo import design_doc, sprint_documents
 from coordinator.repo.authorship import Author
 from coordinator.repo.checkout import Checkout
-from coordinator.repo.repository import GitError
+from coordinator.repo.git_command import GitError
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.process import Shell
 from coordinator.runners.sandbox import Access
@@ -55,7 +57,7 @@ def execute(run: Run) -> None:
     branch, base_branch = sprint.branch or "", sprint.route.base_branch or ""
     workspace, base = base_of(run.ctx, sprint)
     _restore(run, workspace, base)
-    start = workspace.heads().get(branch)
+    start = commit_acceptance_tests(run, workspace, base)
     branches = {base_branch: base, sprint.target_branch or "": base, branch: start or base}
     memory = Memory.of(run.ctx.state, sprint.sprint_id, run.agent(executor))
     place = collect_commits.place_clone(
@@ -65,7 +67,8 @@ def execute(run: Run) -> None:
     author = commit_author(run.ctx.settings, workspace, sprint, executor.id)
     shell = run.shell_for(executor).granting(Access(readable=workspace.object_folders))
     _prepare(run, workspace, clone, author)
-    ready = set_up_clone(run, workspace, base, clone)
+    runner = CheckRunner(workspace, base, base_branch, run.shell_for(sprint.route.evaluator))
+    ready = set_up_clone(runner, clone, run.contract.criteria())
     collect_commits.leave_out_setup_files(shell)
     collect_commits.mark_ready(run.shell.folder, base, start or base)
     try:
@@ -82,8 +85,8 @@ def execute(run: Run) -> None:
         reason = f"{reply.blocked} Also: {error}"
         return run.report(events.Blocked(reason, reply.summary), executor.id)
     if reply.dispute and sprint.may_dispute:
-        dispute = intake.dispute(run.shell.log.secrets.mask(reply.dispute), reply.summary)
-        return run.report(dispute, executor.id)
+        reason = run.shell.log.secrets.mask(reply.dispute)
+        return run.report(intake.dispute(reason, run.contract, reply.summary), executor.id)
     if reply.dispute:
         run.shell.log.line("The dispute is ignored. A sprint takes one, after a failed round.")
     if reply.blocked:

@@ -1,6 +1,8 @@
 """Runs an agent on the first of its providers that is available, and pauses those that are not."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from coordinator.config import alternatives
@@ -11,8 +13,10 @@ from coordinator.domain import names
 from coordinator.domain.errors import CouldNotRun, Postponed
 from coordinator.domain.times import timestamp
 from coordinator.jobs.run import Run
+from coordinator.runners.output import Log
 from coordinator.runners.providers.failures import ProviderUnavailable
 from coordinator.service.budgets import BudgetUsedUp
+from coordinator.service.context import Context
 from coordinator.service.provider_pauses import PROVIDER_JOBS
 from coordinator.store import history, pauses, signals
 from coordinator.store.pauses import Pause
@@ -27,13 +31,30 @@ _OUTAGE_PAUSE = 300
 _RETRY_ALTERNATIVE = 1800
 
 
-def _alternatives(run: Run, agent: Agent) -> list[Alternative]:
-    return alternatives.in_order(agent, last_round=run.sprint.round >= run.sprint.max_rounds)
+@dataclass(frozen=True)
+class FallbackScope:
+    """The sprint or plan for which an agent is started."""
 
+    ctx: Context
+    log: Log
+    # The id of the sprint or the plan.
+    name: str
+    is_last_round: bool = False
+    # Told in a sentence when the agent does not run as usual.
+    record: Callable[[Alternative, str], None] = lambda _choice, _detail: None
 
-def _pauses(run: Run) -> dict[str, Pause]:
-    with run.ctx.db.read() as tx:
-        return pauses.active(tx)
+    @classmethod
+    def of(cls, run: Run) -> "FallbackScope":
+        sprint = run.sprint
+        is_last = sprint.round >= sprint.max_rounds
+        return cls(run.ctx, run.shell.log, sprint.sprint_id, is_last, partial(_add_to_history, run))
+
+    def alternatives(self, agent: Agent) -> list[Alternative]:
+        return alternatives.in_order(agent, last_round=self.is_last_round)
+
+    def pauses(self) -> dict[str, Pause]:
+        with self.ctx.db.read() as tx:
+            return pauses.active(tx)
 
 
 def _limits(paused: dict[str, Pause], choices: list[Alternative]) -> list[Pause]:
@@ -63,8 +84,9 @@ def require_a_provider(run: Run) -> None:
     # After an evaluator agent's verdict, the built-in checks ask no judge.
     if run.job.kind == "evaluate" and agent.invoke:
         return
-    choices = _alternatives(run, agent)
-    if len(limits := _limits(_pauses(run), choices)) < len(choices):
+    scope = FallbackScope.of(run)
+    choices = scope.alternatives(agent)
+    if len(limits := _limits(scope.pauses(), choices)) < len(choices):
         return
     error, until = _wait_for(limits), min(pause.until for pause in limits)
     # A step may wait only so often, and the limits that other sprints meet must not use that up.
@@ -74,7 +96,7 @@ def require_a_provider(run: Run) -> None:
 
 
 def with_fallback(
-    run: Run,
+    scope: FallbackScope,
     agent: Agent,
     start: Callable[[Alternative], T],
     may_move_on: Callable[[], bool] = lambda: True,
@@ -86,18 +108,18 @@ def with_fallback(
     """
     if not runs_on_provider(agent):
         return start(Alternative(agent))
-    choices = _alternatives(run, agent)
+    choices = scope.alternatives(agent)
     untried, failures = list(choices), list[CouldNotRun]()
-    while choice := _next_choice(untried, paused := _pauses(run)):
+    while choice := _next_choice(untried, paused := scope.pauses()):
         if failures and not may_move_on():
             break
         untried.remove(choice)
         earlier = (paused.get(other.account) for other in choices[: choices.index(choice)])
-        _record_choice(run, choice, [pause for pause in earlier if pause])
+        _record_choice(scope, choice, [pause for pause in earlier if pause])
         try:
             return start(choice)
         except ProviderUnavailable as failure:
-            _pause(run, choice, failure)
+            _pause(scope, choice, failure)
             failures.append(failure)
         except CouldNotRun as failure:
             broken = choice.key == "fallback" and failure.permanent
@@ -105,8 +127,8 @@ def with_fallback(
                 raise
             failures.append(CouldNotRun(f"Its {choice.label} cannot be used. {failure}"))
         if len(choices) > 1:
-            run.shell.log.line(str(failures[-1]))
-    raise _after_all_failed(choices, _limits(paused, choices), failures, run.ctx.db.clock())
+            scope.log.line(str(failures[-1]))
+    raise _after_all_failed(choices, _limits(paused, choices), failures, scope.ctx.db.clock())
 
 
 def _next_choice(untried: list[Alternative], paused: dict[str, Pause]) -> Alternative | None:
@@ -128,9 +150,9 @@ def _after_all_failed(
     return CouldNotRun(" ".join(map(str, failures)), until=min(ends, default=None))
 
 
-def _pause(run: Run, choice: Alternative, failure: ProviderUnavailable) -> None:
-    reason, sprint_id = run.shell.log.secrets.mask(str(failure)), run.sprint.sprint_id
-    with run.ctx.db.write() as tx:
+def _pause(scope: FallbackScope, choice: Alternative, failure: ProviderUnavailable) -> None:
+    reason, sprint_id = scope.log.secrets.mask(str(failure)), scope.name
+    with scope.ctx.db.write() as tx:
         if failure.until:
             pauses.add(tx, Pause(choice.account, "limit", failure.until, reason, sprint_id))
         elif choice.key or choice.agent.fallback:
@@ -138,13 +160,17 @@ def _pause(run: Run, choice: Alternative, failure: ProviderUnavailable) -> None:
             pauses.add(tx, Pause(choice.account, "outage", until, reason, sprint_id))
 
 
-def _record_choice(run: Run, choice: Alternative, skipped: list[Pause]) -> None:
+def _record_choice(scope: FallbackScope, choice: Alternative, skipped: list[Pause]) -> None:
     """Say in the run's log and the sprint's history that the agent does not run as usual."""
     if choice.key is None:
         return
     start = f"{choice.agent.id} runs on {choice.account}, as its {choice.label}."
     detail = " ".join([start, *map(_describe, skipped)])
-    run.shell.log.line(detail)
+    scope.log.line(detail)
+    scope.record(choice, detail)
+
+
+def _add_to_history(run: Run, choice: Alternative, detail: str) -> None:
     with run.ctx.db.write() as tx:
         sprint = run.current(tx)
         entry = {

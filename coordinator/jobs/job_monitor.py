@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import Self
 
 from coordinator.domain.errors import CouldNotRun
-from coordinator.jobs.run import Run
-from coordinator.queue import job_queue, job_table
+from coordinator.jobs.run import Run, sprint_waiting_for
+from coordinator.queue import job_queue
 from coordinator.queue.job_table import Job
 from coordinator.service.context import Context
-from coordinator.store import runs, sprints
+from coordinator.store import runs
 
 # How often a log is copied to a database through which other machines follow it.
 _LOG_COPY_INTERVAL = 2.0
@@ -50,9 +50,7 @@ class JobMonitor:
     def _check(self) -> None:
         db, job, lease = self._ctx.db, self._job, self._ctx.settings.options.lease
         with db.read() as tx:
-            if sprints.get(tx, job.sprint_id).sprint.step != job.step or not job_table.is_claimed(
-                tx, job
-            ):
+            if sprint_waiting_for(tx, job) is None:
                 self.stop.set()
         if abs(tx.now - (self._last_heartbeat or (job.leased_until or 0) - lease)) > lease / 4:
             job_queue.heartbeat(db, job, lease)

@@ -27,6 +27,12 @@ from coordinator.store import inbox, runs, sprints
 from coordinator.store.database import Transaction
 
 
+def sprint_waiting_for(tx: Transaction, job: Job) -> Sprint | None:
+    """Return the job's sprint, or None if that has moved on or the job was taken over."""
+    sprint = sprints.get(tx, job.sprint_id).sprint
+    return sprint if sprint.step == job.step and job_table.is_claimed(tx, job) else None
+
+
 @dataclass
 class Run:
     """What a job's function works with: its sprint, its folder and its log.
@@ -48,8 +54,7 @@ class Run:
     def begin(cls, ctx: Context, job: Job, stop: threading.Event, url: str | None) -> "Run | None":
         """Record a new run. Return None if the sprint has moved on, or the job was taken over."""
         with ctx.db.write() as tx:
-            sprint = sprints.get(tx, job.sprint_id).sprint
-            if sprint.step != job.step or not job_table.is_claimed(tx, job):
+            if (sprint := sprint_waiting_for(tx, job)) is None:
                 return None
             record = runs.RunRecord(
                 id=f"task-{uuid.uuid4().hex[:12]}",
@@ -96,23 +101,13 @@ class Run:
 
     def current(self, tx: Transaction) -> Sprint:
         """Return the stored sprint. Raise `Interrupted` if it moved on or the job is lost."""
-        sprint = sprints.get(tx, self.job.sprint_id).sprint
-        if sprint.step != self.job.step or not job_table.is_claimed(tx, self.job):
+        if (sprint := sprint_waiting_for(tx, self.job)) is None:
             raise Interrupted
         return sprint
 
     def reload(self) -> None:
         with self.ctx.db.read() as tx:
             self.sprint = self.current(tx)
-
-    def is_wanted(self) -> bool:
-        """Return whether this run's result would still count."""
-        try:
-            with self.ctx.db.read() as tx:
-                self.current(tx)
-        except Interrupted:
-            return False
-        return True
 
     def report(
         self,

@@ -10,7 +10,7 @@ _LONGEST_SUBJECT = 72
 
 
 def message(sprint: Sprint, contract: Contract) -> str:
-    task = printable(_task(contract)).strip() or f"Implement sprint {sprint.sprint_id}"
+    task = printable(contract.task()).strip() or f"Implement sprint {sprint.sprint_id}"
     first = re.split(r"\n|(?<=[a-z]{3}\.) (?=[A-Z])", task)[0].strip().removesuffix(".")
     subject = shorten(first, _LONGEST_SUBJECT)
     paragraphs = [subject]
@@ -21,18 +21,3 @@ def message(sprint: Sprint, contract: Contract) -> str:
     if (file := contract.sprint_file()) and file.github_issues:
         paragraphs.append("Refs " + ", ".join(f"#{number}" for number in file.github_issues))
     return "\n\n".join([*paragraphs, f"Sprint: {sprint.sprint_id}"])
-
-
-def _task(contract: Contract) -> str:
-    """Return the sprint's description, the design doc's title, or the features' titles."""
-    file = contract.sprint_file()
-    if file and file.description:
-        return file.description
-    doc = contract.design_doc.text if contract.design_doc else ""
-    if title := re.search(r"^# +(\S.*)", doc, re.MULTILINE):
-        return title[1]
-    # A feature with no title has its id for one, which says nothing of what was done.
-    titled = [feature for feature in (file.features if file else ()) if feature.title != feature.id]
-    if titled:
-        return "; ".join(feature.title for feature in titled)
-    return "; ".join(criterion.text for criterion in contract.criteria())

@@ -9,6 +9,7 @@ from coordinator.config.settings import is_url
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import OPEN, Sprint, State
 from coordinator.jobs import recovery
+from coordinator.jobs.plans.worker import remove_abandoned_plan_folders
 from coordinator.jobs.scheduler import Scheduler
 from coordinator.jobs.sleep import SleepDetector
 from coordinator.queue import job_queue
@@ -88,6 +89,7 @@ class Upkeep:
         recovery.remove_orphaned_folders(self._ctx)
         recovery.remove_ended_conversations(self._ctx)
         remove_abandoned_clones()
+        remove_abandoned_plan_folders(self._ctx)
 
     def retention(self) -> None:
         """Delete what is past the configured retention, in batches."""

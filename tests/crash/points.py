@@ -21,7 +21,7 @@ from coordinator.runners import worker_id
 from coordinator.store.database import Database
 
 _MOVES_REFS = ("update-ref", "merge", "fetch", "push")
-_PLUMBING = ("contextlib.py", "repository.py", "points.py", "database.py")
+_PLUMBING = ("contextlib.py", "git_command.py", "repository.py", "points.py", "database.py")
 # Upkeep that comes every half minute would hardly ever meet a kill.
 _SLOWEST_TICK = 3
 

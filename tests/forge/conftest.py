@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from coordinator.forge.registry import FORGES
+from tests.forge.issues import IssueTeam
 from tests.forge.pulls import Team
 from tests.support.forges.gitea_rig import GiteaRig
 from tests.support.forges.gitea_server import GiteaServer
@@ -57,3 +58,18 @@ def team(world, project, forge, monkeypatch):
 @pytest.fixture
 def github_team(world, project, github, monkeypatch):
     return Team(world, project, github, monkeypatch)
+
+
+@pytest.fixture
+def issues(team):
+    return IssueTeam(team)
+
+
+@pytest.fixture
+def github_issues(github_team):
+    return IssueTeam(github_team)
+
+
+@pytest.fixture
+def gitea_issues(world, project, gitea, monkeypatch):
+    return IssueTeam(Team(world, project, gitea, monkeypatch))

@@ -209,11 +209,12 @@ def test_work_that_breaks_on_the_merged_result_goes_back(team, world, forge):
 
 @pytest.mark.slow
 def test_a_base_that_moves_during_the_merge_request_is_reported(team, world, forge):
-    number = team.run()
+    number, values = team.run(), itertools.count()
 
     def push_first(method, path):
-        if path.endswith("/merge") and "other.py" not in team.base_files():
-            team.push({"other.py": "X = 1\n"}, "main")
+        # Gitea may refuse while it digests the push. The next request then needs a push too.
+        if path.endswith("/merge"):
+            team.push({"other.py": f"X = {next(values)}\n"}, "main")
             forge.settle(number)
 
     forge.before = push_first
@@ -359,7 +360,7 @@ def test_a_label_counts_for_a_verdict_whose_reply_was_lost(team, world, forge):
     world.publish()
     forge.fail("drop", only=("PATCH", "/comments"), times=1)
     world.work()
-    assert "Passed" in team.verdicts(team.number())[0] and forge.labels(team.number()) == set()
+    assert "**90/100**" in team.verdicts(team.number())[0] and forge.labels(team.number()) == set()
     team.maintainer.label(team.number(), APPROVED)
     team.until("merged")
 

@@ -67,6 +67,28 @@ def test_an_app_has_no_login(github, adapter_for):
     assert adapter_for(github, token=github.token_of("app")).login() == ""
 
 
+def test_an_app_is_told_apart_from_other_bots(github, adapter_for):
+    adapter = adapter_for(github, token=github.token_of("app"))
+    logins = ["app[bot]", "other-app[bot]", "app", "bot"]
+    assert [login for login in logins if adapter.is_own(login)] == ["app[bot]"]
+    assert len(github.requests) == 2
+
+
+def test_an_app_whose_name_is_refused_counts_any_bot_as_itself(github, adapter_for):
+    github.server.refusals["graphql"] = Refusal(403, "Forbidden")
+    adapter = adapter_for(github, token=github.token_of("app"))
+    assert adapter.is_own("app[bot]") and not adapter.is_own("app")
+
+
+def test_an_outage_leaves_an_apps_name_to_be_asked_for_again(github, adapter_for):
+    adapter = adapter_for(github, token=github.token_of("app"))
+    github.fail(only=("POST", "/graphql"))
+    with pytest.raises(Unavailable):
+        adapter.is_own("other-app[bot]")
+    github.recover()
+    assert not adapter.is_own("other-app[bot]")
+
+
 def test_a_branch_without_new_commits_has_no_pull_request(github, adapter, project):
     github.person("bot").push(project, "main:refs/heads/same")
     with pytest.raises(CouldNotRun, match="No commits between") as raised:

@@ -22,7 +22,8 @@ def test_a_fail_and_a_pass_share_one_pull_request_and_one_comment(team, world, f
     assert forge.head(BRANCH) == sprint["commit"] != sprint["judged_commit"]
     (comment,) = [c.body for c in forge.comments(number)]
     first, second = sprint["scores"]
-    for part in (f"Passed with {second}/100", f"| 1 | fail | {first} |", "| tests_pass | 20/20 |"):
+    assert comment.index("Needs a look") < comment.index(f"| 2 | pass | {second} |")
+    for part in (f"| 1 | fail | {first} |", "| tests_pass | 20/20 |"):
         assert part in comment
     assert "**verified**: test_double passes" in comment and "**claimed**: Doubling" in comment
     commits = [r["commit"] for r in sprint["rounds"]] + [sprint["commit"]]

@@ -57,6 +57,18 @@ def test_failed_work_gets_no_green_status_through_another_pull_request(team, wor
     assert (team.status(failed), team.status(on_top)) == ("failure", "pending")
 
 
+def test_a_cancelled_sprints_failed_work_gets_no_green_status(github_team, world, github):
+    team = github_team
+    team.run(work(BAD), options={"max_rounds": 1})
+    github.protect("main", [STATUS])
+    github.fetch(team.project)
+    _, on_top = own_pull(team, start=f"forge/{BRANCH}")
+    world.decide("cancel")
+    team.maintainer.push(team.project, f":{BRANCH}")
+    world.publish()
+    assert (world.sprint()["state"], team.status(on_top)) == ("cancelled", "pending")
+
+
 def test_a_webhook_has_the_status_set_before_the_next_poll(github_team, world, github):
     github_team.configure(webhook_secret_env="HOOK", poll_interval="1h")
     github.protect("main", [STATUS])

@@ -50,6 +50,11 @@ def test_deliveries_are_signed_and_say_what_to_read_again(forge, project):
         expect("Fine", "numbers", number)
         person.report_check(head, "nightly", "success")
         expect("nightly", "commits", head)
+        issue = person.open_issue("A wish")
+        person.label(issue, "agent-ready")
+        expect("agent-ready", "issues", issue)
+        person.comment(issue, "An afterthought")
+        expect("afterthought", "issues", issue)
 
     assert {hint.repo for hint in hints("/json", "")} == {forge.repo}
     for _, _, headers, body in deliveries:
@@ -74,7 +79,9 @@ def test_githubs_published_examples():
             assert hint.commits == {payload["sha"]}
         elif event == "push" and payload["ref"].startswith("refs/heads/"):
             assert hint.branches == {payload["ref"].removeprefix("refs/heads/")}
-        elif event in ("ping", "star", "issues"):
+        elif event == "issues" and "pull_request" not in payload["issue"]:
+            assert (hint.issues, hint.numbers) == ({payload["issue"]["number"]}, set())
+        elif event in ("ping", "star"):
             assert hint is None
         if hint:
             hinted.add(event)

@@ -131,3 +131,27 @@ def test_an_approval_outlasts_a_settling_run_that_could_not_start(world, local, 
     world.decide("retry", "b")
     local.go_on()
     assert local.all_are("merged")
+
+
+@pytest.mark.parametrize("answer", ["reject", "retry"])
+def test_an_answer_while_settling_spends_no_round(world, local, night, answer):
+    unsure, told = night.home / "unsure", night.home / "told"
+    command = night.executor["invoke"]["command"]
+    ask = f"[ ! -e {unsure} ] || {{ echo 'BLOCKED: May I change the test?'; exit; }}"
+    world.manage(local.project, script(f"{ask}; cat > {told}; {command}"))
+    local.run(night.plan_conflicting("a"), night.plan_conflicting("b"))
+    unsure.touch()
+    local.approve("a", "b")
+    asking = world.cli("coordinator", "digest").out
+    assert "blocked while settling a conflict: May I change the test?" in asking
+    assert 'retry b --allow-test-change FILE --feedback "..."' in asking
+
+    unsure.unlink()
+    assert world.cli("coordinator", answer, "b", "--feedback", "Keep both names").code == 0
+    local.go_on()
+    assert "Keep both names" in told.read_text() and "That round has passed" in told.read_text()
+    sprint = world.sprint("b")
+    assert (sprint["state"], sprint["round"], len(sprint["rounds"])) == ("awaiting_approval", 1, 1)
+    again = world.cli("coordinator", "digest").out
+    assert "It was approved before, and settling a conflict has changed it since." in again
+    assert "ailang coordinator diff b --since approval" in again

@@ -59,6 +59,9 @@ def test_a_red_batch_is_split_and_nothing_red_lands(local, night):
     assert (sprint["round"], sprint["scores"][1:], sprint["approval"]) == (1, [], None)
     assert "b/victim.py" in sprint["changed_since_approval"]
     assert "b/breaker.py" not in sprint["changed_since_approval"]
+    since = local.world.get(f"/api/sprints/{breaker}/diff", since="approval")
+    assert since["since_commit"] == sprint["approved_before"]
+    assert [file["path"] for file in since["files"]] == ["victim.py"]
     local.approve(breaker)
     assert local.all_are("merged")
 

@@ -1,4 +1,4 @@
-"""The executor of `night.py`. It is copied into the project's state, and needs only Python."""
+"""The executor of `night.py`. It runs as a script, and needs only Python."""
 
 import json
 import os

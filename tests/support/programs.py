@@ -6,9 +6,8 @@ It may be imported before it is registered, hence PYTEST_DONT_REWRITE.
 import os
 from pathlib import Path
 
-import pytest
-
-from tests.support.network import REQUIRED, assert_only_loopback
+from tests.support.network import assert_only_loopback
+from tests.support.toolchains import unavailable
 
 pytest_plugins = ["tests.support.network"]
 
@@ -29,9 +28,7 @@ def program_path(name):
     found = sorted(_INSTALLED.glob(_PATTERNS[name]), key=lambda path: len(str(path)))
     if not found:
         command = ".ci/agents" if name in ("claude", "codex") else ".ci/agents all"
-        (pytest.fail if REQUIRED else pytest.skip)(
-            f"{name} is not installed; {command} installs it"
-        )
+        unavailable(f"{name} is not installed; {command} installs it")
     assert_only_loopback()
     return str(found[0])
 

@@ -13,6 +13,8 @@ import psycopg
 from coordinator.cli.in_process import serve_in_process
 from coordinator.cli.main import run
 from coordinator.config.paths import StateFolder
+from coordinator.jobs.issues.watcher import IssueWatcher
+from coordinator.jobs.plans.worker import PlanWorker
 from coordinator.jobs.pulls.watcher import PullWatcher
 from coordinator.jobs.upkeep import Upkeep
 from coordinator.jobs.worker import Worker
@@ -140,6 +142,7 @@ class World(ApiClient):
         self._monkeypatch, self._capsys = monkeypatch, capsys
         self._migrated_sqlite = migrated_sqlite
         self._skipped = 0
+        self._issue_watchers = {}
         self._ctx = self._transport = self._upkeep = None
 
     @property
@@ -162,6 +165,7 @@ class World(ApiClient):
         if self._ctx:
             self._ctx.close()
         self._ctx = self._transport = self._upkeep = None
+        self._issue_watchers.clear()
 
     def configure(self, *agents, **options):
         self.config = self.folder / "config.yaml"
@@ -170,11 +174,12 @@ class World(ApiClient):
         self._monkeypatch.setenv("AILANG_CONFIG", str(self.config))
         self.close()
 
-    def manage(self, project, executor=None, evaluator=None, **options):
-        """Configure an executor and an evaluator that work on `project`."""
+    def manage(self, project, executor=None, evaluator=None, planner=None, **options):
+        """Configure an executor, an evaluator and any planner that work on `project`."""
         self.configure(
             {"id": EXECUTOR, "workspace": str(project.path), **(executor or {})},
             {"id": EVALUATOR, **(evaluator or {})},
+            *filter(None, [planner]),
             **options,
         )
 
@@ -187,10 +192,10 @@ class World(ApiClient):
 
     def work(self, jobs=50):
         """Run the jobs that are due, as a daemon's worker would."""
-        worker = Worker(self.ctx, JobFilter())
+        worker, plans = Worker(self.ctx, JobFilter()), PlanWorker(self.ctx)
         for _ in range(jobs):
             self.publish()
-            if not worker.run_one():
+            if not (plans.run_one() or worker.run_one()):
                 return
 
     def publish(self):
@@ -199,6 +204,14 @@ class World(ApiClient):
             watcher = PullWatcher(self.ctx, forge)
             for _ in range(3):
                 watcher.run_due()
+            self.poll_issues(forge)
+
+    def poll_issues(self, forge):
+        """Poll a forge's issues and sync them. As in a daemon, the watcher remembers its polls."""
+        watcher = self._issue_watchers.setdefault(forge, IssueWatcher(self.ctx, forge))
+        self.ctx.forges.with_issue_changes.add(forge)
+        for _ in range(2):
+            watcher.run_due()
 
     def skip(self, seconds):
         """Move the clock forward."""

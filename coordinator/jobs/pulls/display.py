@@ -20,15 +20,17 @@ from coordinator.store import reports
 STATUS_CONTEXT = "ailang/evaluation"
 # The description of the green status on a commit that is no sprint's.
 NOT_A_SPRINT = "Not a sprint's work, so it is not evaluated"
+ESCALATION = Label(ESCALATION_LABEL, "d93f0b", "The agents cannot go on without a person")
+REVISION = Label(REVISION_LABEL, "5319e7", "Added by an approver: send the comments to the agent")
 
 
 def all_labels(route: Route) -> list[Label]:
     """Return the definition of every label that the coordinator sets or reads."""
     return [
         Label(route.needs_label, "fbca04", "Passed its evaluation, and waits for an approver"),
-        Label(ESCALATION_LABEL, "d93f0b", "The agents cannot go on without a person"),
+        ESCALATION,
         Label(route.approved_label, "0e8a16", "Added by an approver: merge the judged commit"),
-        Label(REVISION_LABEL, "5319e7", "Added by an approver: send the comments to the executor"),
+        REVISION,
     ]
 
 

@@ -6,6 +6,7 @@ from typing import assert_never
 
 from coordinator.domain import events, label_rules, pull_wording
 from coordinator.domain.documents import printable
+from coordinator.domain.instructions import asked_by
 from coordinator.domain.pull_record import PullRecord
 from coordinator.domain.report import Finding
 from coordinator.domain.sprint import NEEDS_PERSON, REVISION_LABEL, Sprint, State
@@ -141,6 +142,6 @@ def _as_finding(comment: Comment) -> Finding:
         line=comment.line,
         category="review",
         issue=printable(comment.body)[:_LONGEST_COMMENT],
-        suggestion=f"Make the change that {comment.author} asks for.",
+        suggestion=asked_by(comment.author),
         severity="high",
     )

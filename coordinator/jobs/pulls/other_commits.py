@@ -99,6 +99,7 @@ class OtherCommits:
         return not is_held
 
     def _sprint_commits(self, mirror: ForgeMirror) -> _SprintCommits:
+        # Ended sprints count too: cancelling one must not turn its failed work into a person's own.
         with self._ctx.db.read() as tx:
             every = [record.sprint for record in sprints.listing(tx)]
         ours, heads = [s for s in every if s.route.forge == self._address], mirror.heads()

@@ -5,28 +5,24 @@ import time
 from contextlib import suppress
 
 from coordinator.domain import events, label_rules, pull_wording
-from coordinator.domain.backoff import Backoff
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import Conflict, CoordinatorError, CouldNotRun, Interrupted
 from coordinator.domain.pull_record import PullRecord
 from coordinator.domain.sprint import OPEN, State
 from coordinator.forge.interface import Pull
+from coordinator.jobs.forge_sync import BACKOFF, LEASE, NOTIFY_AFTER
 from coordinator.jobs.pulls.display import confirm_shown, show_sprint
 from coordinator.jobs.pulls.label_commands import follow_labels
 from coordinator.jobs.pulls.red_checks import follow_checks
 from coordinator.jobs.pulls.stacked_pulls import follow_parent
-from coordinator.jobs.pulls.sync_state import LEASE, PullRequestSync, SprintChanged
+from coordinator.jobs.pulls.sync_state import PullRequestSync, SprintChanged
 from coordinator.repo.forge_mirror import ForgeMirror
-from coordinator.runners.worker_id import is_lost, new_worker_id
+from coordinator.runners.worker_id import is_leased, new_worker_id
 from coordinator.service import branches, merges, notices
 from coordinator.service.context import Context
 from coordinator.store import pull_records, signals, sprints
 
 logger = logging.getLogger(__name__)
-
-_BACKOFF = Backoff(first=2, longest=600)
-# After so many failures in a row a person is notified, once.
-_NOTIFY_AFTER = 8
 
 
 def fingerprint(pull: Pull) -> str:
@@ -43,9 +39,7 @@ def try_sync(ctx: Context, sprint_id: str) -> bool:
         with ctx.db.write() as tx:
             row = pull_records.find(tx, sprint_id)
             assert row, "a sprint with a forge is marked when it begins"
-            if row.worker_id and not is_lost(
-                row.worker_id, silent=(row.leased_until or 0) < tx.now
-            ):
+            if is_leased(row.worker_id, row.leased_until, tx.now):
                 return False
             pull_records.change(tx, sprint_id, worker_id=worker_id, leased_until=tx.now + LEASE)
         try:
@@ -93,8 +87,8 @@ def _end_sync(
         if problem:
             refused = row.data.refused or problem.permanent
             data = data.but(problem=str(problem), failures=row.data.failures + 1, refused=refused)
-            due = max(problem.until or 0, tx.now + _BACKOFF.after_failures(data.failures))
-            if not row.data.refused and (refused or data.failures == _NOTIFY_AFTER):
+            due = max(problem.until or 0, tx.now + BACKOFF.after_failures(data.failures))
+            if not row.data.refused and (refused or data.failures == NOTIFY_AFTER):
                 title = f"The pull request of {row.sprint_id} is not up to date"
                 notices.notify_user(
                     tx, row.sprint_id, title, f"{problem} It is tried again by itself."

@@ -9,14 +9,12 @@ from coordinator.domain.errors import Interrupted
 from coordinator.domain.pull_record import PullRecord
 from coordinator.domain.sprint import Sprint
 from coordinator.forge.interface import Comment, Forge
-from coordinator.runners.worker_id import is_lost
+from coordinator.jobs.forge_sync import LEASE
+from coordinator.runners.worker_id import is_leased
 from coordinator.service.context import Context
 from coordinator.service.transitions import apply
-from coordinator.store import pull_records, sprints
+from coordinator.store import issues, pull_records, sprints
 from coordinator.store.database import Transaction
-
-# Longer than any one call to a forge may take. A dead worker's lease ends at once.
-LEASE = 300
 
 
 class SprintChanged(Exception):
@@ -28,7 +26,7 @@ def try_update_record(ctx: Context, sprint_id: str, **changes: Any) -> bool:
     with ctx.db.write() as tx:
         row = pull_records.find(tx, sprint_id)
         assert row, "a sprint with a forge is marked when it begins"
-        if row.worker_id and not is_lost(row.worker_id, silent=(row.leased_until or 0) < tx.now):
+        if is_leased(row.worker_id, row.leased_until, tx.now):
             return False
         data = row.data.but(**changes).model_dump(mode="json")
         pull_records.change(tx, sprint_id, data=data, worker_id=None, leased_until=None)
@@ -77,6 +75,8 @@ class PullRequestSync:
         row = pull_records.find(tx, self.sprint.sprint_id)
         if row is None or row.worker_id != self.worker_id:
             raise Interrupted
+        if record.number != self.record.number:
+            issues.mark_for_sprint(tx, self.sprint)
         self.record = record
         data = self.record.model_dump(mode="json")
         pull_records.change(tx, row.sprint_id, data=data, leased_until=tx.now + LEASE)
@@ -84,16 +84,13 @@ class PullRequestSync:
     def own_comment(self, number: int, mark: str) -> Comment | None:
         """Return the coordinator's comment that starts with `mark`, if there is one.
 
-        Anyone can copy a mark, so the author is checked too. An app's token has no login, and then
-        the author must be a bot.
+        Anyone can copy a mark, so the author is checked too.
         """
-        login = self.forge.login()
         return next(
             (
                 comment
                 for comment in self.forge.comments(number)
-                if comment.body.startswith(mark)
-                and (comment.author == login if login else comment.author.endswith("[bot]"))
+                if comment.body.startswith(mark) and self.forge.is_own(comment.author)
             ),
             None,
         )

@@ -3,11 +3,12 @@
 import http.client
 import itertools
 import subprocess
+import time
 from contextlib import closing
 
 from tests.support.forges.gitea_server import ORGANISATION
 from tests.support.forges.proxy import Response, wait_for
-from tests.support.forges.rig import Person, Rig, SeenComment, SeenPull, SeenStatus
+from tests.support.forges.rig import Person, Rig, SeenComment, SeenIssue, SeenPull, SeenStatus
 
 _NUMBERS = itertools.count(1)
 _VERDICTS = {
@@ -112,6 +113,17 @@ class GiteaRig(Rig):
     def pull(self, number):
         return _seen(self.call("owner", "GET", f"/pulls/{number}"))
 
+    def issue(self, number):
+        issue = self.call("owner", "GET", f"/issues/{number}")
+        return SeenIssue(issue["state"], issue["html_url"])
+
+    def make_public(self):
+        self.call("owner", "PATCH", "", {"private": False})
+
+    def next_second(self):
+        second = int(time.time())
+        wait_for(lambda: int(time.time()) > second, "the next second")
+
     def labels(self, number):
         return {label["name"] for label in self.call("owner", "GET", f"/issues/{number}/labels")}
 
@@ -183,6 +195,23 @@ class GiteaPerson(Person):
         self._call("POST", "/forks", {})
         return self.open_pull(f"{self.name}:{branch}", base)
 
+    def open_issue(self, title, body=""):
+        return self._call("POST", "/issues", {"title": title, "body": body})["number"]
+
+    def edit_issue(self, number, **fields):
+        self._call("PATCH", f"/issues/{number}", fields)
+
+    def delete_issue(self, number):
+        self._call("DELETE", f"/issues/{number}")
+
+    def block(self, number, blocker):
+        owner, _, repo = self.rig.current_name.partition("/")
+        fields = {"owner": owner, "repo": repo, "index": blocker}
+        self._call("POST", f"/issues/{number}/dependencies", fields)
+
+    def edit_comment(self, comment_id, body):
+        self._call("PATCH", f"/issues/comments/{comment_id}", {"body": body})
+
     def label(self, number, name):
         fields = {"name": name, "color": "#ededed"}
         label = self._label_id(name) or self._call("POST", "/labels", fields)["id"]
@@ -216,10 +245,14 @@ class GiteaPerson(Person):
         return self.rig.pull(number).merge_commit
 
     def close(self, number):
-        self._call("PATCH", f"/pulls/{number}", {"state": "closed"})
+        self._set_state(number, "closed")
 
     def reopen(self, number):
-        self._call("PATCH", f"/pulls/{number}", {"state": "open"})
+        self._set_state(number, "open")
+
+    def _set_state(self, number, state):
+        kind = "pulls" if self._call("GET", f"/issues/{number}")["pull_request"] else "issues"
+        self._call("PATCH", f"/{kind}/{number}", {"state": state})
 
     def retarget(self, number, base):
         self._call("PATCH", f"/pulls/{number}", {"base": base})

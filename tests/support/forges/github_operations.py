@@ -1,6 +1,6 @@
 """The fake GitHub's REST operations, each named for its id in the OpenAPI description."""
 
-from tests.support.forges.github_state import Refusal, invalid, now, user
+from tests.support.forges.github_state import APPS, Issue, Refusal, invalid, user
 from tests.support.forges.rig import PEOPLE
 
 
@@ -26,6 +26,23 @@ def show_pull(repository, pull, url):
     }
 
 
+def show_issue(repository, issue, url):
+    kind = "issues" if isinstance(issue, Issue) else "pull"
+    link = f"{url}/{repository.name}/{kind}/{issue.number}"
+    return {
+        "id": 9000 + issue.number,
+        "number": issue.number,
+        "html_url": link,
+        "state": issue.state,
+        "title": issue.title,
+        "body": issue.body or None,
+        "user": user(issue.author),
+        "labels": issue.labels,
+        "comments": len(issue.comments),
+        "updated_at": issue.updated_at,
+    } | ({} if kind == "issues" else {"pull_request": {"html_url": link}})
+
+
 class Operations:
     """Answers one request. Each method returns its reply without the fields that nobody reads."""
 
@@ -42,7 +59,11 @@ class Operations:
 
     @property
     def _pull(self):
-        return self.repository.pull(self.values.get("pull_number") or self.values["issue_number"])
+        return self.repository.pull(self.values["pull_number"])
+
+    @property
+    def _issue(self):
+        return self.repository.issue_or_pull(self.values["issue_number"])
 
     def _in_full(self, pull):
         return show_pull(self.repository, pull, self.url) | {
@@ -57,7 +78,7 @@ class Operations:
         ]
 
     def users_get_authenticated(self):
-        if self.who == "app":
+        if self.who in APPS:
             raise Refusal(403, "Resource not accessible by integration")
         return user(self.who) | {"user_view_type": "private", "business_plus": False}
 
@@ -140,16 +161,42 @@ class Operations:
         drafts = {review["id"] for review in self._pull.reviews if review["state"] == "PENDING"}
         return [i for i in items if i[review_key] not in drafts or i["user"]["login"] == self.who]
 
+    def issues_list_for_repo(self):
+        repository, wanted = self.repository, self.query.get("labels", "").lower()
+        found = [
+            show_issue(repository, each, self.url)
+            for _, each in sorted((repository.pulls | repository.issues).items())
+            if self.query.get("state", "open") in ("all", each.state)
+            and each.updated_at >= self.query.get("since", "")
+            and {*wanted.split(",")} <= {"", *(label["name"].lower() for label in each.labels)}
+        ]
+        return found if self.query.get("direction") == "asc" else found[::-1]
+
+    def issues_create(self):
+        issue = self.repository.open_issue(self.who, self.body["title"], self.body.get("body", ""))
+        return show_issue(self.repository, issue, self.url)
+
+    def issues_get(self):
+        return show_issue(self.repository, self._issue, self.url)
+
+    def issues_update(self):
+        self.repository.set_issue_state(self.who, self._issue, self.body["state"])
+        return self.issues_get()
+
+    def issues_list_dependencies_blocked_by(self):
+        return [show_issue(self.repository, each, self.url) for each in self._issue.blocked_by]
+
     def issues_list_comments(self):
-        return self._pull.comments
+        return self._issue.comments
 
     def issues_create_comment(self):
-        return self.repository.comment(self.who, self._pull, self.body["body"])
+        return self.repository.comment(self.who, self._issue, self.body["body"])
 
     def issues_update_comment(self):
         pull, comment = self.repository.find_comment(self.values["comment_id"])
         comment.update(
-            body=self.repository.text(self.who, self.body["body"])["body"], updated_at=now()
+            body=self.repository.text(self.who, self.body["body"])["body"],
+            updated_at=self.repository.now(),
         )
         self.repository.touch(pull, "edited", "issue_comment")
         return comment
@@ -162,15 +209,15 @@ class Operations:
 
     def issues_add_labels(self):
         for name in self.body["labels"]:
-            self.repository.label(self.who, self._pull, name)
-        return self._pull.labels
+            self.repository.label(self.who, self._issue, name)
+        return self._issue.labels
 
     def issues_remove_label(self):
-        self.repository.unlabel(self.who, self._pull, self.values["name"])
-        return self._pull.labels
+        self.repository.unlabel(self.who, self._issue, self.values["name"])
+        return self._issue.labels
 
     def issues_list_events(self):
-        return self._pull.events
+        return self._issue.events
 
     def repos_create_commit_status(self):
         return self.repository.set_status(self.values["sha"], **self.body)

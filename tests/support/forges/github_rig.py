@@ -10,11 +10,11 @@ from urllib.parse import urlencode
 
 import httpx
 
-from tests.support.forges.github_operations import show_pull
+from tests.support.forges.github_operations import show_issue, show_pull
 from tests.support.forges.github_server import GitHubServer
 from tests.support.forges.github_state import ACTIONS_APP, Protection, Pull, Repository, now, user
 from tests.support.forges.proxy import ForgeProxy, Response
-from tests.support.forges.rig import Person, Rig, SeenComment, SeenPull, SeenStatus
+from tests.support.forges.rig import Person, Rig, SeenComment, SeenIssue, SeenPull, SeenStatus
 
 _VERDICTS = {
     "approve": "APPROVED",
@@ -68,7 +68,7 @@ class GitHubRig(Rig):
         return GitHubPerson(self, name)
 
     def token_of(self, name):
-        """Return a user's token. `app` is an installation that is no user."""
+        """Return a token. Those of `app` and `other-app` are of installations, not users."""
         return self.server.tokens[name]
 
     def issue_token(self):
@@ -141,7 +141,7 @@ class GitHubRig(Rig):
         commit = commit or repository.bare.git(
             "commit-tree", f"{tip}^{{tree}}", "-p", tip, text="Work"
         )
-        numbered = dict(enumerate(branches, len(repository.pulls) + 1))
+        numbered = {next(repository.numbers): name for name in branches}
         refs = [ref for n, name in numbered.items() for ref in (f"heads/{name}", f"pull/{n}/head")]
         repository.bare.set_refs({f"refs/{ref}": commit for ref in refs})
         repository.notice_pushes()
@@ -166,8 +166,20 @@ class GitHubRig(Rig):
         ]
 
     @locked
+    def issue(self, number):
+        shown = show_issue(self.repository, self.repository.issues[number], self.url)
+        return SeenIssue(shown["state"], shown["html_url"])
+
+    def make_public(self):
+        """Do nothing, since the product reads nothing from GitHub without its token."""
+
+    @locked
+    def next_second(self):
+        self.repository.ahead += 1
+
+    @locked
     def labels(self, number):
-        return {label["name"] for label in self.repository.pull(number).labels}
+        return {label["name"] for label in self.repository.issue_or_pull(number).labels}
 
     @locked
     def defined_labels(self):
@@ -175,7 +187,7 @@ class GitHubRig(Rig):
 
     @locked
     def comments(self, number):
-        listed = self.repository.pull(number).comments
+        listed = self.repository.issue_or_pull(number).comments
         return [SeenComment(c["id"], c["user"]["login"], c["body"]) for c in listed]
 
     @locked
@@ -190,9 +202,8 @@ class GitHubRig(Rig):
 
     def _announce(self, event, payload, pull=None):
         payload = payload | {"repository": {"full_name": self.repository.name}}
-        if event == "issue_comment":
-            link = f"{self.url}/{self.repository.name}/pull/{pull.number}"
-            payload["issue"] = {"number": pull.number, "pull_request": {"html_url": link}}
+        if event in ("issues", "issue_comment"):
+            payload["issue"] = show_issue(self.repository, pull, self.url)
         elif pull:
             payload["pull_request"] = show_pull(self.repository, pull, self.url)
         for hook in self._hooks:
@@ -233,12 +244,34 @@ class GitHubPerson(Person):
         return self.repository.open_pull(self.name, branch, base, branch, fork=True).number
 
     @locked
+    def open_issue(self, title, body=""):
+        return self.repository.open_issue(self.name, title, body).number
+
+    @locked
+    def edit_issue(self, number, **fields):
+        self.repository.edit_issue(self.name, self.repository.issues[number], **fields)
+
+    @locked
+    def delete_issue(self, number):
+        del self.repository.issues[number]
+
+    @locked
+    def block(self, number, blocker):
+        self.repository.issues[number].blocked_by.append(self.repository.issues[blocker])
+
+    @locked
+    def edit_comment(self, comment_id, body):
+        issue, comment = self.repository.find_comment(comment_id)
+        comment.update(body=body, updated_at=self.repository.now())
+        self.repository.touch(issue, "edited", "issue_comment")
+
+    @locked
     def label(self, number, name):
-        self.repository.label(self.name, self.repository.pull(number), name)
+        self.repository.label(self.name, self.repository.issue_or_pull(number), name)
 
     @locked
     def unlabel(self, number, name):
-        self.repository.unlabel(self.name, self.repository.pull(number), name)
+        self.repository.unlabel(self.name, self.repository.issue_or_pull(number), name)
 
     @locked
     def delete_label(self, name):
@@ -248,7 +281,7 @@ class GitHubPerson(Person):
 
     @locked
     def comment(self, number, body):
-        return self.repository.comment(self.name, self.repository.pull(number), body)["id"]
+        return self.repository.comment(self.name, self.repository.issue_or_pull(number), body)["id"]
 
     @locked
     def delete_comment(self, comment_id):
@@ -289,11 +322,17 @@ class GitHubPerson(Person):
 
     @locked
     def close(self, number):
-        self.repository.set_state(self.repository.pull(number), "closed")
+        self._set_state(number, "closed")
 
     @locked
     def reopen(self, number):
-        self.repository.set_state(self.repository.pull(number), "open")
+        self._set_state(number, "open")
+
+    def _set_state(self, number, state):
+        if issue := self.repository.issues.get(number):
+            self.repository.set_issue_state(self.name, issue, state)
+        else:
+            self.repository.set_state(self.repository.pull(number), state)
 
     @locked
     def retarget(self, number, base):

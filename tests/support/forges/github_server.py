@@ -10,11 +10,12 @@ from urllib.parse import parse_qsl, urlencode
 from tests.support.forges import openapi
 from tests.support.forges.github_operations import Operations
 from tests.support.forges.github_routes import ROUTES, find_route
-from tests.support.forges.github_state import Refusal
+from tests.support.forges.github_state import APPS, Refusal, user
 from tests.support.forges.proxy import Response
 from tests.support.forges.rig import PEOPLE
 
 API = "/api/v3"
+GRAPHQL = "/api/graphql"
 
 
 class GitHubServer:
@@ -23,7 +24,7 @@ class GitHubServer:
     def __init__(self, repository):
         self.repository = repository
         self.description = openapi.description()
-        names = (*PEOPLE, "owner", "reader", "app")
+        names = (*PEOPLE, "owner", "reader", *APPS)
         self.tokens = {name: f"fake_{secrets.token_hex(18)}" for name in names}
         # The bot's further tokens, which have not expired yet.
         self.issued = set()
@@ -37,6 +38,8 @@ class GitHubServer:
 
     def __call__(self, request):
         with self.repository.lock:
+            if (request.method, request.path) == ("POST", GRAPHQL):
+                return self._graphql(request)
             return self._api(request) if request.path.startswith(API) else self._git(request)
 
     def _token_owner(self, token):
@@ -57,6 +60,29 @@ class GitHubServer:
         if request.path.endswith("/git-receive-pack"):
             self.repository.notice_pushes()
         return response
+
+    def _graphql(self, request):
+        """Answer the product's queries, for the token's login and for the edits of an issue."""
+        who = self._token_owner(request.headers.get("authorization", "").partition(" ")[2])
+        if not who:
+            return Response.json(401, {"message": "Bad credentials"})
+        if refusal := self.refusals.get("graphql"):
+            return Response.json(refusal.status, refusal.body)
+        asked = json.loads(request.body)
+        if "viewer { login }" in asked["query"]:
+            return Response.json(200, {"data": {"viewer": {"login": user(who)["login"]}}})
+        variables = asked["variables"]
+        assert "{owner}/{name}".format(**variables) in {self.repository.name, *self.former_names}
+        if not (issue := self.repository.issues.get(variables["number"])):
+            error = {"type": "NOT_FOUND", "message": "Could not resolve to an Issue."}
+            return Response.json(200, {"data": {"repository": {"issue": None}}, "errors": [error]})
+        shown = {
+            "body": issue.body,
+            "createdAt": issue.created_at,
+            "lastEditedAt": issue.edits[0]["editedAt"] if issue.edits else None,
+            "userContentEdits": {"nodes": issue.edits[: variables["count"]]},
+        }
+        return Response.json(200, {"data": {"repository": {"issue": shown}}})
 
     def _api(self, request):
         path, _, query = request.path.removeprefix(API).partition("?")

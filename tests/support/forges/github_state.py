@@ -1,6 +1,7 @@
 """The state of the fake GitHub's one repository, and the rules by which it changes."""
 
 import itertools
+import re
 import threading
 import time
 from collections import defaultdict
@@ -10,8 +11,10 @@ from functools import cache
 from tests.support.forges.bare import BareRepository
 from tests.support.forges.github_queue import MergeQueue
 
+APPS = ("app", "other-app")
 ACTIONS_APP = 15368
 NO_COMMIT = "0" * 40
+_CLOSING = re.compile(r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? #(\d+)")
 _METHODS = {"merge": "Merge commits", "squash": "Squash merges", "rebase": "Rebase merges"}
 
 
@@ -28,11 +31,13 @@ def invalid(message=None, code="custom"):
     return Refusal(422, "Validation Failed", code=code, **({"message": message} if message else {}))
 
 
-def now():
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+def now(ahead=0):
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + ahead))
 
 
 def user(name):
+    if name in APPS:
+        return {"login": f"{name}[bot]", "type": "Bot"}
     return {"login": name, "type": "User"}
 
 
@@ -63,6 +68,25 @@ class Pull:
 
 
 @dataclass
+class Issue:
+    """An issue, with its labels, its comments and each version of its description."""
+
+    number: int
+    author: str
+    title: str
+    body: str
+    created_at: str
+    updated_at: str
+    state: str = "open"
+    labels: list = field(default_factory=list)
+    blocked_by: list = field(default_factory=list)
+    # These are kept as the API shows them.
+    events: list = field(default_factory=list)
+    comments: list = field(default_factory=list)
+    edits: list = field(default_factory=list)
+
+
+@dataclass
 class Protection:
     """One protection rule or ruleset of a branch."""
 
@@ -86,6 +110,11 @@ class Repository:
         self.ids = itertools.count(1000)
         self.branches = {}
         self.pulls = {}
+        self.issues = {}
+        # Issues and pull requests share their numbers.
+        self.numbers = itertools.count(1)
+        # How many seconds a test has moved this forge's clock.
+        self.ahead = 0
         self.labels = {}
         self.statuses = defaultdict(dict)
         self.check_runs = defaultdict(list)
@@ -105,9 +134,41 @@ class Repository:
             raise Refusal(404, "Not Found")
         return self.pulls[int(number)]
 
-    def touch(self, pull, action, event="pull_request", **more):
-        """Mark a pull request as updated, and send its webhook event."""
-        pull.updated_at = now()
+    def now(self):
+        return now(self.ahead)
+
+    def issue_or_pull(self, number):
+        return self.issues.get(int(number)) or self.pull(number)
+
+    def open_issue(self, who, title, body):
+        if not title:
+            raise invalid(code="missing_field")
+        issue = Issue(next(self.numbers), who, title, body, self.now(), self.now())
+        self.issues[issue.number] = issue
+        self.touch(issue, "opened")
+        return issue
+
+    def edit_issue(self, who, issue, title=None, body=None):
+        if title is not None:
+            self.add_event(who, issue, "renamed", rename={"from": issue.title, "to": title})
+            issue.title = title
+        if body is not None:
+            first = {"editedAt": issue.created_at, "deletedAt": None, "diff": issue.body}
+            edit = {"editedAt": self.now(), "deletedAt": None, "diff": body}
+            *later, first = [edit, *(issue.edits or [first])]
+            issue.edits, issue.body = [*later[:99], first], body
+        self.touch(issue, "edited")
+
+    def set_issue_state(self, who, issue, state):
+        if state != issue.state:
+            issue.state, action = state, "reopened" if state == "open" else "closed"
+            self.add_event(who, issue, action)
+            self.touch(issue, action)
+
+    def touch(self, pull, action, event=None, **more):
+        """Mark a pull request or an issue as updated, and send its webhook event."""
+        pull.updated_at = self.now()
+        event = event or ("issues" if isinstance(pull, Issue) else "pull_request")
         self._announce(event, {"action": action, **more}, pull)
 
     def notice_pushes(self):
@@ -136,7 +197,7 @@ class Repository:
                 raise invalid(f"A pull request already exists for {branch}.")
         if self.bare.contains(self.branches[base], self.branches[branch]):
             raise invalid(f"No commits between {base} and {branch}")
-        pull = Pull(len(self.pulls) + 1, who, branch, base, "", title, body, fork)
+        pull = Pull(next(self.numbers), who, branch, base, "", title, body, fork)
         self.pulls[pull.number] = pull
         self._move_head(pull, self.branches[branch])
         self.touch(pull, "opened")
@@ -187,11 +248,11 @@ class Repository:
     def text(self, who, body):
         if len(body) > 65536:
             raise invalid("Body is too long (maximum is 65536 characters)")
-        times = {"created_at": now(), "updated_at": now()}
+        times = {"created_at": self.now(), "updated_at": self.now()}
         return {"id": next(self.ids), "user": user(who), "body": body, **times}
 
     def find_comment(self, comment_id):
-        for pull in self.pulls.values():
+        for pull in (*self.pulls.values(), *self.issues.values()):
             for comment in pull.comments:
                 if comment["id"] == int(comment_id):
                     return pull, comment
@@ -265,6 +326,10 @@ class Repository:
         pull.state, pull.merged_at, pull.merged_by, pull.merge_commit = "closed", now(), who, commit
         self.touch(pull, "closed")
         self.notice_pushes()
+        # A keyword closes an issue only with a merge into the default branch.
+        for number in _CLOSING.findall(pull.body) if pull.base == "main" else ():
+            if issue := self.issues.get(int(number)):
+                self.set_issue_state(who, issue, "closed")
         return commit
 
     def unmet(self, pull):
@@ -302,5 +367,5 @@ class Repository:
         self.touch(pull, event)
 
     def add_event(self, who, pull, event, **more):
-        fields = {"event": event, "actor": user(who), "created_at": now(), **more}
+        fields = {"event": event, "actor": user(who), "created_at": self.now(), **more}
         pull.events.append({"id": next(self.ids), **fields})

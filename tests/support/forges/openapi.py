@@ -131,6 +131,8 @@ def _complete(schema, value):
         return [_complete(schema.get("items", {}), item) for item in value]
     if not isinstance(value, dict):
         return value
+    for part in schema.get("allOf", []):
+        value = _complete(part, value)
     if choices := _choices(schema):
         best = max(choices, key=lambda choice: len(value.keys() & _field_names(choice)))
         return _complete(best, value)

@@ -22,6 +22,14 @@ class SeenPull(NamedTuple):
     merged_by: str | None
 
 
+class SeenIssue(NamedTuple):
+    """An issue as the forge shows it."""
+
+    # open or closed
+    state: str
+    url: str
+
+
 class SeenComment(NamedTuple):
     """A comment as the forge shows it."""
 
@@ -59,7 +67,6 @@ class Rig(ABC):
 
     @before.setter
     def before(self, callback):
-        """A callback that gets the method and path of each request, before the forge does."""
         self.proxy.before = callback
 
     def close(self):
@@ -125,8 +132,20 @@ class Rig(ABC):
         """Return each pull request as a SeenPull, oldest first."""
 
     @abstractmethod
+    def issue(self, number):
+        """Return an issue as a SeenIssue."""
+
+    @abstractmethod
+    def make_public(self):
+        """Let anyone read the repository."""
+
+    @abstractmethod
+    def next_second(self):
+        """Return once the forge's clock, which counts whole seconds, has moved on."""
+
+    @abstractmethod
     def labels(self, number):
-        """Return the set of a pull request's label names."""
+        """Return the set of label names on a pull request or an issue."""
 
     @abstractmethod
     def defined_labels(self):
@@ -164,6 +183,24 @@ class Person(ABC):
     @abstractmethod
     def open_pull_from_fork(self, branch, base="main"):
         """Fork the repository, open a pull request from the fork, and return its number."""
+
+    @abstractmethod
+    def open_issue(self, title, body=""):
+        """Open an issue, and return its number. Labels, comments and closing work on it too."""
+
+    @abstractmethod
+    def edit_issue(self, number, **fields):
+        """Change an issue's `title` or `body`."""
+
+    @abstractmethod
+    def delete_issue(self, number): ...
+
+    @abstractmethod
+    def block(self, number, blocker):
+        """Make an issue depend on another."""
+
+    @abstractmethod
+    def edit_comment(self, comment_id, body): ...
 
     @abstractmethod
     def label(self, number, name):
