@@ -3,7 +3,6 @@
 import json
 import os
 import statistics
-import subprocess
 import tempfile
 import time
 from collections import Counter
@@ -16,17 +15,9 @@ from coordinator.jobs.standalone import EvaluationRequest, evaluate_here
 from coordinator.repo.checkout import Checkout
 from coordinator.runners.process import Shell
 from tests.support import toolchains
+from tests.support.project import Project
 
 MODULES, TEST_FILES, TESTS_PER_FILE, CHANGED, REPEATS = 4000, 1000, 10, 20, 3
-
-
-def commit(root: Path, files: dict[str, str]) -> None:
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text)
-    git = ["git", "-C", str(root), "-c", "user.name=bench", "-c", "user.email=bench@localhost"]
-    subprocess.run([*git, "add", "-A"], check=True)
-    subprocess.run([*git, "commit", "-qm", "Change"], check=True)
 
 
 def module(functions: int) -> str:
@@ -43,15 +34,16 @@ def tests(number: int, cases: range) -> str:
 
 def build(root: Path, modules: int, test_files: int, changed: int) -> None:
     """Create a repository with the branch `work`, which changes modules and adds tests."""
-    subprocess.run(["git", "init", "-q", "-b", "main", str(root)], check=True)
     feature = {"acceptance_criteria": ["test_0_30 passes", "app/m0.py updated"], "passes": True}
     files = {f"app/m{n}.py": f"# {n}\n{module(30)}" for n in range(modules)}
     files |= {f"tests/test_m{n}.py": tests(n, range(TESTS_PER_FILE)) for n in range(test_files)}
     files |= {"tests/__init__.py": "", "sprints/B.json": json.dumps({"features": [feature]})}
-    commit(root, files)
-    subprocess.run(["git", "-C", str(root), "checkout", "-qb", "work"], check=True)
+    project = Project.create(root, files)
+    project.git("checkout", "-qb", "work")
     work = {f"app/m{n}.py": module(31) for n in range(changed)}
-    commit(root, work | {f"tests/test_new{n}.py": tests(n, range(30, 31)) for n in range(changed)})
+    project.commit(
+        work | {f"tests/test_new{n}.py": tests(n, range(30, 31)) for n in range(changed)}
+    )
 
 
 def timed(spent: Counter[str], name: str, function):

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from coordinator import __version__
-from coordinator.api import messages, metrics, repositories, sprints, system, webhooks
+from coordinator.api import messages, metrics, plans, repositories, sprints, system, webhooks
 from coordinator.api.host import Host
 from coordinator.api.request_guard import RequestGuard, error_response
 from coordinator.api.schemas import Problem
@@ -44,7 +44,7 @@ def create_app(host: Host) -> FastAPI:
         },
     )
     app.state.host = host
-    app.add_middleware(Pages, ctx=host.ctx)
+    app.add_middleware(Pages, ctx=host.ctx, job_slots=host.daemon.workers if host.daemon else 0)
     app.add_middleware(RequestGuard, host=host, admin_token=host.ctx.state.admin_token())
     app.router.routes.extend(_router().routes)
     return app
@@ -55,7 +55,7 @@ def _router() -> APIRouter:
     """Return a router with every route. All apps share it, since it is slow to build."""
     router = APIRouter(responses={"4XX": {"model": Problem}, 503: {"model": Problem}})
     # Routes are tried in order, and the first is the send.
-    for module in (messages, system, sprints, repositories, webhooks, metrics):
+    for module in (messages, system, sprints, plans, repositories, webhooks, metrics):
         router.include_router(module.router)
     return router
 

@@ -11,7 +11,7 @@ from coordinator.api.host import CurrentCaller, CurrentHost, caller_of, client_d
 from coordinator.api.schemas import Count, MessagePage, MessageView
 from coordinator.domain.documents import dump_json
 from coordinator.domain.messages import MAIL, Draft, Status
-from coordinator.service import mailboxes, sending
+from coordinator.service import issue_mail, mailboxes, sending
 from coordinator.store import signals
 from coordinator.store.inbox import MessageFilter
 
@@ -113,6 +113,16 @@ def cleanup(host: CurrentHost, caller: CurrentCaller, body: schemas.Cleanup) -> 
     """Delete old messages. Unread mail and the messages of open sprints stay."""
     count = mailboxes.cleanup(host.ctx, caller, body.older_than, body.inbox, dry_run=body.dry_run)
     return Count(count=count)
+
+
+@router.post("/messages/import-github")
+def import_github(
+    host: CurrentHost, caller: CurrentCaller, body: schemas.IssueSelection
+) -> issue_mail.IssueImport:
+    """Import the forge's open issues as mail, each once. It starts no work."""
+    return issue_mail.import_issues(
+        host.ctx, caller, body.repo, body.labels, body.inbox, dry_run=body.dry_run
+    )
 
 
 @router.get("/messages/{id}", **_MESSAGE)

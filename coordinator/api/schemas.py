@@ -5,14 +5,17 @@ from typing import Annotated, Any, Self
 from pydantic import AliasChoices, BaseModel, Field
 
 from coordinator.domain.fields import Branch, Commit, Duration, Mailbox, SprintId
+from coordinator.domain.instructions import MOST_COMMENTS, LineComment
 from coordinator.domain.messages import MAIL, Message, Status
 from coordinator.domain.times import timestamp
 from coordinator.service.credentials import Kind
 from coordinator.service.origins import Origin
+from coordinator.service.plan_views import PlanFile, PlanView
 from coordinator.service.views import SprintView
 
 Label = Annotated[str, Field(max_length=1000)]
 Rounds = Annotated[int, Field(strict=True, ge=1, le=100)]
+Comments = Annotated[list[LineComment], Field(max_length=MOST_COMMENTS)]
 
 
 class Problem(BaseModel):
@@ -125,6 +128,15 @@ class Cleanup(BaseModel):
     dry_run: bool = False
 
 
+class IssueSelection(BaseModel):
+    """Which open issues to import as mail."""
+
+    repo: str | None = None
+    labels: list[str] = []
+    inbox: Mailbox | None = None
+    dry_run: bool = False
+
+
 class Count(BaseModel):
     """How many things a request affected."""
 
@@ -186,6 +198,7 @@ class Reject(Decision):
     """A rejection, with feedback for the executor and the number of further rounds."""
 
     feedback: Annotated[str, Field(pattern=r"\S", max_length=100_000)]
+    comments: Comments = []
     rounds: Rounds = 1
 
 
@@ -193,11 +206,63 @@ class Retry(Decision):
     """A request for further rounds, or for another attempt at a step that could not run."""
 
     rounds: Rounds = 1
+    feedback: Annotated[str, Field(max_length=100_000, description="For the executor.")] = ""
+    comments: Comments = []
     reload_sprint: bool = False
     allow_test_changes: list[Annotated[str, Field(pattern=r"^[^\n]{1,1000}$")]] = []
     overrule: bool = Field(
         False, description="Set aside the last round's findings, and judge the work again."
     )
+    corrected_tests: dict[Label, str] = Field(
+        default_factory=dict, description="The new text of acceptance files, by path."
+    )
+    corrected_held_out: dict[Label, str | None] = Field(
+        default_factory=dict, description="The same for their variants. Null drops one."
+    )
+
+
+class PlanRequest(Decision):
+    """What a person wants to have planned."""
+
+    request: str = Field(description="A text, or the number or URL of an issue.")
+    plan_id: SprintId | None = Field(None, description="By default, from the request's words.")
+    agent: Mailbox | None = Field(None, description="The executor, if there are several.")
+
+
+class Revision(Decision):
+    """What should be different about a plan, or the answer to its question."""
+
+    feedback: str = ""
+
+
+class PlanSubmission(Decision):
+    """The start of a plan. It is refused if `revision` is given and is not the plan's."""
+
+    revision: int | None = None
+
+
+class SubmittedPlan(PlanView):
+    """A plan that was just submitted, with the warnings about its sprints."""
+
+    warnings: list[str]
+
+
+class PlanList(BaseModel):
+    """A list of plans."""
+
+    plans: list[PlanView]
+
+
+class PlanFiles(BaseModel):
+    """The files of a plan's acceptance tests."""
+
+    files: list[PlanFile]
+
+
+class PlanLog(BaseModel):
+    """The log of a plan's last planning."""
+
+    log: str
 
 
 class TokenHolder(BaseModel):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from tempfile import SpooledTemporaryFile
 from typing import Annotated, Any
 
@@ -15,12 +16,15 @@ from coordinator.api.schemas import SprintList, SubmittedSprint
 from coordinator.domain.access import Caller
 from coordinator.domain.documents import parse_object
 from coordinator.domain.errors import BadInput, Conflict
+from coordinator.domain.instructions import Instructions
 from coordinator.domain.sprint import NEEDS_PERSON, State
 from coordinator.domain.urls import without_credentials
 from coordinator.jobs import worker
+from coordinator.jobs.issues.sync import catch_up_issue
 from coordinator.jobs.pulls.sync import catch_up
+from coordinator.planning.corrections import corrected
 from coordinator.queue.kinds import JOBS_BEFORE_ASSIGNMENT, PRIORITY_JOBS
-from coordinator.service import decisions, run_logs, submitting, views
+from coordinator.service import decisions, diffs, run_logs, submitting, views
 from coordinator.service.digest import Digest, digest
 from coordinator.service.views import SprintView
 from coordinator.store import signals
@@ -160,9 +164,15 @@ def logs(
 
 
 @router.get("/api/sprints/{id}/diff")
-def diff(host: CurrentHost, caller: CurrentCaller, id: str) -> dict[str, Any]:
-    """Return what the sprint's commit changes."""
-    return views.diff(host.ctx, caller, id)
+def diff(
+    host: CurrentHost,
+    caller: CurrentCaller,
+    id: str,
+    round: Annotated[int | None, Query(ge=1, description="Default: the current work.")] = None,
+    since: Annotated[str | None, Query(description="A round's number, or `approval`.")] = None,
+) -> dict[str, Any]:
+    """Return what the sprint's commit changes, without what its base has brought in."""
+    return diffs.diff(host.ctx, caller, id, round, diffs.read_since(since))
 
 
 def _views_after_decision(host: Host, caller: Caller, sprint_ids: list[str]) -> list[SprintView]:
@@ -180,6 +190,7 @@ def _views_after_decision(host: Host, caller: Caller, sprint_ids: list[str]) -> 
             pending += decisions.approved_children(host.ctx, sprint_id)
         if not host.daemon:
             catch_up(host.ctx, sprint_id)
+            catch_up_issue(host.ctx, sprint_id)
     return [views.sprint(host.ctx, caller, sprint_id) for sprint_id in sprint_ids]
 
 
@@ -233,7 +244,9 @@ def approve_several(
 def reject(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Reject) -> SprintView:
     """Send the work back to the executor with feedback."""
     decisions.check_origin(host.ctx, caller, id, body.origin)
-    decisions.reject(host.ctx, caller, id, body.feedback, body.rounds, body.by)
+    decisions.reject(
+        host.ctx, caller, id, body.feedback, body.rounds, body.by, comments=tuple(body.comments)
+    )
     return _view_after_decision(host, caller, id)
 
 
@@ -241,10 +254,15 @@ def reject(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Reje
 def retry(host: CurrentHost, caller: CurrentCaller, id: str, body: schemas.Retry) -> SprintView:
     """Allow more rounds, or try the step that could not run again."""
     decisions.check_origin(host.ctx, caller, id, body.origin)
+    corrections = (body.corrected_tests, body.corrected_held_out)
     changes = decisions.ContractChanges(
-        body.reload_sprint, tuple(body.allow_test_changes), body.overrule
+        body.reload_sprint,
+        tuple(body.allow_test_changes),
+        body.overrule,
+        partial(corrected, *corrections) if any(corrections) else None,
     )
-    decisions.retry(host.ctx, caller, id, body.rounds, body.by, changes)
+    said = Instructions(body.feedback, tuple(body.comments))
+    decisions.retry(host.ctx, caller, id, body.rounds, body.by, changes, instructions=said)
     return _view_after_decision(host, caller, id)
 
 
@@ -261,6 +279,9 @@ def morning_view(
     host: CurrentHost,
     caller: CurrentCaller,
     since: Annotated[float, Query(ge=0, le=1e10, description="Seconds ago.")] = 86400,
+    limit: Annotated[
+        int | None, Query(ge=1, le=1000, description="For each list or group.")
+    ] = None,
 ) -> Digest:
     """Return the digest: the open sprints, and those that ended and the spend since `since`."""
-    return digest(host.ctx, caller, since)
+    return digest(host.ctx, caller, since, limit)

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from coordinator.cli.arguments import Args, argument, flag, positive
+from coordinator.cli.origin import current_repository
 from coordinator.cli.sandboxing import CHECK_OPTIONS, NO_SANDBOX, chosen_sandbox
 from coordinator.cli.terminal import print_result, print_stderr, table
-from coordinator.config.paths import find_config, repository_root
+from coordinator.config.paths import find_config
 from coordinator.config.settings import load_settings
 from coordinator.domain.documents import shorten
-from coordinator.domain.errors import BadInput, CouldNotRun, UsageError
+from coordinator.domain.errors import BadInput, CouldNotRun
 from coordinator.evaluation.rules import Evals, Rules, load_rules, with_commands
 from coordinator.jobs.calibration import HONEST, Calibration, CalibrationCase, summarise
 from coordinator.repo.repository import Repository
@@ -35,9 +36,7 @@ def calibrate(args: Args) -> int:
     Nothing is moved, and no linter, judge, eval or holdout runs. Exits 1 on a false alarm of
     tampering, or if a cheat passes.
     """
-    root = repository_root(Path.cwd())
-    if root is None:
-        raise UsageError("This folder is not in a git repository. Run it in the one to measure.")
+    root = current_repository("measure")
     repo, trials = Repository(root), []
     head = repo.resolve(args.head)
     if head is None:

@@ -3,7 +3,7 @@
 import json
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -54,6 +54,15 @@ class Client(NamedTuple):
     def get(self, path: str, **query: object) -> Any:
         return self.request("GET", path, query)
 
+    def pages(self, path: str, key: str, **query: object) -> Iterator[Any]:
+        """Yield the items under `key` of every page. An older daemon may send all at once."""
+        cursor = None
+        while True:
+            page = self.get(path, cursor=cursor, **query)
+            yield from page[key]
+            if (cursor := page.get("next_cursor")) is None:
+                return
+
     def post(self, path: str, /, **body: object) -> Any:
         return self.request("POST", path, body=body)
 
@@ -67,7 +76,7 @@ class Client(NamedTuple):
     ) -> Any:
         """Return the reply's JSON, or None if it has no body. None values are not sent."""
         given = urlencode(
-            {k: v for k, v in (query or {}).items() if v is not None}, errors="replace"
+            {k: v for k, v in (query or {}).items() if v is not None}, doseq=True, errors="replace"
         )
         fields = {key: value for key, value in (body or {}).items() if value is not None}
         status, reply = self.transport(

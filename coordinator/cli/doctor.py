@@ -5,12 +5,12 @@ import shutil
 import textwrap
 from contextlib import closing
 from dataclasses import asdict
-from pathlib import Path
 
 from coordinator.cli.arguments import Args
 from coordinator.cli.in_process import open_context
+from coordinator.cli.origin import current_repository
 from coordinator.cli.terminal import StatusLine, print_result, print_text, table
-from coordinator.config.paths import repository_root, write_atomically
+from coordinator.config.paths import write_atomically
 from coordinator.domain.documents import printable
 from coordinator.domain.errors import UsageError
 from coordinator.evaluation.rules import CheckCommands
@@ -35,9 +35,7 @@ _INDENT = " " * 27
 
 def run_init(args: Args) -> None:
     """Write the configuration files that do not exist yet, and print what was found."""
-    root = repository_root(Path.cwd())
-    if root is None:
-        raise UsageError("This folder is not in a git repository. Run it in the one to set up.")
+    root = current_repository("set up")
     if args.forge not in (None, *FORGES):
         raise UsageError(f"--forge takes {' or '.join(FORGES)}.")
     if args.forge_url and not re.fullmatch(r"https?://[^@?#\s/][^@?#\s]*", args.forge_url):
@@ -147,6 +145,8 @@ def _conclusion(checkup: Checkup, problems: int, *, quick: bool) -> str:
         )
     if quick:
         return "No problem was found. Without --quick, the checks and the agents are tried too."
+    if checkup.can_plan:
+        return 'Ready. Start with: ailang sprint plan "What to build"'
     return 'Ready. Start with: ailang sprint new "What to build" --criterion "What must hold"'
 
 

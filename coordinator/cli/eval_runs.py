@@ -57,6 +57,7 @@ _STATUS_WORDS: dict[Status, tuple[str, str]] = {
     "skipped": ("SKIP", "skipped"),
 }
 _REASON_LINES = 12
+NO_EVALS = "There are no evals here. `ailang evals create NAME` writes one."
 
 
 def run_evals(args: Args, root: Path, found: Sequence[EvalSource]) -> int:
@@ -225,7 +226,7 @@ def _result_lines(result: EvalResult) -> str:
 def summary(results: Sequence[EvalResult]) -> str:
     """Return the closing sentence, which counts the results by status."""
     if not results:
-        return "There are no evals here. `ailang evals create NAME` writes one."
+        return NO_EVALS
     counts = Counter(result.status for result in results)
     parts = [
         f"{counts[status]} {words[1]}" for status, words in _STATUS_WORDS.items() if counts[status]

@@ -62,8 +62,7 @@ def list_evals(args: Args) -> int:
     """List the *.eval.md files and *.eval.py suites of this repository."""
     listed = [_described(found) for found in _all(args)]
     rows = [(each["path"], shorten(each["title"] or "(malformed)", 80)) for each in listed]
-    none = "There are no evals here. `ailang evals create NAME` writes one."
-    print_result(args, listed, table([("PATH", "TITLE"), *rows]) if rows else none)
+    print_result(args, listed, table([("PATH", "TITLE"), *rows]) if rows else eval_runs.NO_EVALS)
     errors = [error for each in listed if (error := each["error"])]
     for error in errors:
         warn(error, "error")

@@ -10,7 +10,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from coordinator import __version__
-from coordinator.cli.client import Client, connect, segment
+from coordinator.cli.client import Client, connect, segment, sprint_path
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.names import COORDINATOR
 
@@ -76,13 +76,13 @@ class _Tools:
     def get_sprint(self, sprint_id: str) -> Fields:
         """A sprint's state, round, branch, scores, open findings and what it waits for."""
         with self._api() as api:
-            return dict(api.get(f"/api/sprints/{segment(sprint_id)}"))
+            return dict(api.get(sprint_path(sprint_id)))
 
     def get_report(self, sprint_id: str, round: int | None = None) -> Fields:
         """The evaluation report of a round, by default the latest."""
         number = round or len(self.get_sprint(sprint_id)["rounds"]) or 1
         with self._api() as api:
-            return dict(api.get(f"/api/sprints/{segment(sprint_id)}/reports/{number}"))
+            return dict(api.get(f"{sprint_path(sprint_id)}/reports/{number}"))
 
     def hand_off(
         self,

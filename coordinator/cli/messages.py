@@ -1,15 +1,17 @@
 """`ailang messages`."""
 
 import json
+import os
+import shlex
 import sys
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
+from coordinator.cli import import_commands
 from coordinator.cli.arguments import Args, Group, argument, count, flag, text
 from coordinator.cli.client import Client, connect, segment
 from coordinator.cli.terminal import print_json, print_result, print_stderr, print_text, table, warn
@@ -22,10 +24,15 @@ group = Group("messages")
 Fields = dict[str, Any]
 
 _ID = argument("id", "either id of the message, or a unique prefix")
+_OPTIONAL_ID = argument("id", _ID.settings["help"], nargs="?")
 _INBOX = argument("--inbox", "only this inbox", type=text)
 _LIMIT = argument("--limit", "how many at most (default 20; 0 is all)", type=count, default=20)
 _COMPACT = flag("--compact", "tab-separated: id, sender, title, status, age")
 _FORCE = flag("--force", "accept an inbox whose name is close to a known one")
+_SAME_IN_A_REPEAT = (
+    *("from_agent", "to_inbox", "title", "payload"),
+    *("message_type", "correlation_id", "parent_task_id", "github_repo"),
+)
 
 
 @group.command(
@@ -81,26 +88,23 @@ def send(args: Args) -> None:
 
         body |= origin_fields(client, args)
     message = client.request("POST", "/api/messages", body=body, headers=headers)
+    note = "--github opens no issue here. The message is in the inbox only."
+    _print_sent(args, message, note if args.github else None)
+
+
+def _print_sent(args: Args, message: Fields, note: str | None) -> None:
     for warning in message.get("warnings", ()):
         warn(warning)
-    if args.github:
-        warn("--github opens no issue here. The message is in the inbox only.", "note")
+    if note:
+        warn(note, "note")
     print_result(
         args, message, f"Message sent to '{message['to_inbox']}' (ID: {message['message_id']})"
     )
 
 
-def _pages(client: Client, limit: int, **query: object) -> Iterator[Fields]:
-    cursor = None
-    while True:
-        page = client.get("/api/messages", limit=limit, cursor=cursor, **query)
-        yield from page["messages"]
-        if (cursor := page["next_cursor"]) is None:
-            return
-
-
 def _fetch(client: Client, limit: int, **query: object) -> list[Fields]:
-    return list(islice(_pages(client, limit, **query), limit or None))
+    found = client.pages("/api/messages", "messages", limit=limit, **query)
+    return list(islice(found, limit or None))
 
 
 def _age(message: Fields) -> str:
@@ -181,7 +185,7 @@ def search(args: Args) -> None:
 
 @group.command(
     "read",
-    argument("id", "either id of the message, or a unique prefix", nargs="?"),
+    _OPTIONAL_ID,
     flag("--peek", "leave it unread"),
     flag("--latest", "the newest unread message, or else the newest"),
     flag("--all-unread", "every unread message, oldest first"),
@@ -209,7 +213,7 @@ def read(args: Args) -> None:
 
 @group.command(
     "ack",
-    argument("id", "either id of the message, or a unique prefix", nargs="?"),
+    _OPTIONAL_ID,
     flag("--all", "every unread message"),
     _INBOX,
 )
@@ -286,7 +290,7 @@ def watch(args: Args) -> None:
 
 @group.command(
     "cleanup",
-    argument("--older-than", "the age, such as 7d", required=True, metavar="AGE"),
+    argument("--older-than", "the age (default 7d)", default="7d", metavar="AGE"),
     flag("--dry-run", "count them, and delete nothing"),
     _INBOX,
 )
@@ -296,25 +300,64 @@ def cleanup(args: Args) -> None:
     done = connect(args.config).post(
         "/api/messages/cleanup", older_than=age, inbox=args.inbox, dry_run=args.dry_run
     )
-    print_result(
-        args, done, f"{'Would delete' if args.dry_run else 'Deleted'} {done['count']} messages."
-    )
+    what = f"{'Would delete' if args.dry_run else 'Deleted'} {done['count']} messages."
+    print_result(args, done, f"{what} Unread mail, and mail newer than {args.older_than}, stays.")
 
 
-@group.command("import", argument("file", "default: AILANG's own collaboration.db", nargs="?"))
-def import_mail(args: Args) -> None:
-    """Copy AILANG's mail, as history that starts no work. It is safe to repeat."""
-    from contextlib import closing
-    from dataclasses import asdict
-    from pathlib import Path
+@group.command(
+    "reply",
+    _ID,
+    argument("body", "the text", nargs="+", type=text),
+    argument("--from", "default: the inbox that it was sent to", dest="sender", type=text),
+)
+def reply(args: Args) -> None:
+    """Answer a message, with mail to its sender."""
+    client = connect(args.config)
+    asked = client.get(f"/api/messages/{segment(args.id)}")
+    if asked["from_agent"] == "coordinator" and (sprint := asked.get("sprint_id")):
+        answer = shlex.quote(" ".join(args.body))
+        raise BadInput(
+            f"That is a notice about sprint {sprint}, and no agent would read a reply. To give its"
+            f" executor this text, run: ailang coordinator reject {sprint} --feedback {answer}"
+        )
+    own = None if os.environ.get("AILANG_TOKEN") else asked["to_inbox"]
+    body = {
+        "inbox": asked["from_agent"],
+        "content": " ".join(args.body),
+        "title": shorten(f"Re: {asked['title'].removeprefix('Re: ')}", 200),
+        "from": args.sender or own,
+        "correlation_id": asked.get("correlation_id") or asked["message_id"],
+        "force": True,
+    }
+    sent = client.request("POST", "/api/messages", body=body)
+    note = "No comment is posted on an issue. The reply is in the inbox only."
+    _print_sent(args, sent, note if asked.get("github_repo") else None)
 
-    from coordinator.cli.in_process import local_state_folder, open_serving_context
-    from coordinator.service.importing import import_history
 
-    state = local_state_folder()
-    file = Path(args.file).expanduser() if args.file else state.ailang_mail
-    with closing(open_serving_context(args.config)) as ctx:
-        done = import_history(ctx, file)
-    left = done.left_for_the_daemon
-    note = f" Newer ones, left for the daemon that follows it: {left}." if left else ""
-    print_result(args, asdict(done), f"Messages imported from {file}: {done.imported}.{note}")
+@group.command(
+    "dedupe",
+    flag("--apply", "mark the repeats as read; `unack` undoes that"),
+    argument("--threshold", "accepted for AILANG's scripts; only exact repeats are found"),
+    _INBOX,
+)
+def dedupe(args: Args) -> None:
+    """Find unread mail that repeats an earlier unread message. A sprint's work is left alone."""
+    client, first, repeats = connect(args.config), dict[object, Fields](), []
+    for message in _fetch(client, 0, inbox=args.inbox, status="unread")[::-1]:
+        key = tuple(message.get(name) for name in _SAME_IN_A_REPEAT)
+        is_free = not (message.get("sprint_id") or message.get("leased_until"))
+        if is_free and first.setdefault(key, message) is not message:
+            repeats.append({**message, "duplicate_of": first[key]["id"]})
+    if args.threshold:
+        warn("Only exact repeats are found here, whatever the threshold.", "note")
+    if args.apply:
+        repeats = [each | client.post(f"/api/messages/{each['id']}/ack") for each in repeats]
+    lines = [
+        f"{m['id'][:8]} repeats {m['duplicate_of'][:8]}: {shorten(m['title'], 100)}"
+        for m in repeats
+    ]
+    ending = "They are marked as read." if args.apply else "--apply marks them as read."
+    print_result(args, repeats, "\n".join([*lines, ending]) if lines else "No message is a repeat.")
+
+
+group.commands |= import_commands.group.commands

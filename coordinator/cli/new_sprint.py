@@ -5,23 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from coordinator.cli.arguments import Args
+from coordinator.cli.origin import current_repository
 from coordinator.cli.targets import is_design_doc, path_in_repository, read_contract, read_file
 from coordinator.cli.terminal import warn
-from coordinator.config.paths import repository_root, write_atomically
+from coordinator.config.paths import write_atomically
 from coordinator.domain import names
 from coordinator.domain.documents import dump_json
 from coordinator.domain.errors import BadInput, Conflict, UsageError
 from coordinator.domain.task_files.ids import sprint_id_of
 
-_WORDS_IN_AN_ID = 4
-_SMALL_WORDS = {"a", "an", "the", "to", "of", "for", "that", "which", "and", "in", "with"}
-
 
 def write_sprint(args: Args) -> Path:
     """Write the sprint file that the arguments describe, and return its path."""
-    root = repository_root(Path.cwd())
-    if root is None:
-        raise UsageError("This folder is not in a git repository. Run it in the one to work on.")
+    root = current_repository("work on")
     source = " ".join(args.source).strip()
     is_doc = is_design_doc(Path(source)) and (" " not in source or Path(source).exists())
     fields = _from_doc(Path(source), root) if is_doc else _from_sentence(source)
@@ -36,7 +32,8 @@ def write_sprint(args: Args) -> Path:
     if not fields["features"]:
         raise BadInput(
             f"{f'{source} has no checklist' if is_doc else 'The sprint has no criteria'}, so there "
-            'is nothing to judge. Add --criterion "What must hold", or --check COMMAND.'
+            'is nothing to judge. Add --criterion "What must hold", or --check COMMAND. Or have '
+            "the criteria and their tests written for you, with `ailang sprint plan`."
         )
     sprint_id = names.sprint_id(args.id or fields.pop("sprint_id"))
     extras = {
@@ -61,10 +58,8 @@ def _feature(number: int, description: str, criteria: list[Any]) -> dict[str, An
 
 
 def _from_sentence(sentence: str) -> dict[str, Any]:
-    words = [word for word in re.findall(r"[^\W_]+", sentence.lower()) if word not in _SMALL_WORDS]
-    if not words:
+    if not (sprint_id := names.id_from_words(sentence)):
         raise UsageError("Say in a sentence what to build, or give the path of a design doc.")
-    sprint_id = "-".join(word[:20] for word in words[:_WORDS_IN_AN_ID])
     return {"sprint_id": sprint_id, "description": sentence, "features": []}
 
 

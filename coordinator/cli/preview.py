@@ -7,11 +7,11 @@ from coordinator.cli.targets import named_file, names_a_file, path_in_repository
 from coordinator.config.paths import repository_root
 from coordinator.domain import markdown, names
 from coordinator.domain.contract import Contract
+from coordinator.domain.globs import matcher
 from coordinator.domain.task_files.ids import sprint_id_of
 from coordinator.domain.task_files.recognition import nothing_open
 from coordinator.evaluation.check_scripts import CheckScripts, is_named_as_a_check
 from coordinator.evaluation.file_kinds import is_code
-from coordinator.evaluation.parsing.file_names import matcher
 from coordinator.evaluation.references import how_verified, is_only_claimed, named_evals
 from coordinator.repo.repository import Repository
 

@@ -5,6 +5,13 @@ from typing import Any
 
 from coordinator.cli.terminal import table
 from coordinator.domain.documents import shorten
+from coordinator.domain.evidence_summary import (
+    ATTENTION,
+    LAST_MESSAGE,
+    SIZE,
+    EvidenceSummary,
+    evidence_lists,
+)
 from coordinator.domain.executor_summary import quoted_lines
 from coordinator.domain.rubric import POINTS
 
@@ -18,6 +25,10 @@ def _short_commit(commit: str | None) -> str | None:
 
 def _indented(text: str) -> str:
     return "\n".join(f"  {line}" for line in text.split("\n"))
+
+
+def _place(fields: Fields) -> str:
+    return ":".join(str(fields[key]) for key in ("file", "line") if fields[key])
 
 
 def _counts(counts: dict[str, int]) -> str:
@@ -100,7 +111,7 @@ def outcome(number: int, fields: Fields) -> str:
 
 def finding(fields: Fields) -> str:
     """Return a finding as a list item, with its suggested fix."""
-    place = ":".join(str(fields[key]) for key in ("file", "line") if fields[key])
+    place = _place(fields)
     since = f" (since round {fields['since_round']})" if "since_round" in fields else ""
     lines = [f"- {f'{place}: ' if place else ''}{shorten(fields['issue'], 1000)}{since}"]
     if fields["suggestion"]:
@@ -114,19 +125,35 @@ def test_change(fields: Fields) -> str:
 
 
 def _attention(fields: Fields) -> str:
-    place = ":".join(str(fields[key]) for key in ("file", "line") if fields[key])
-    return shorten(": ".join(filter(None, (f"- {fields['kind']}", place, fields["detail"]))), 1000)
+    return shorten(
+        ": ".join(filter(None, (fields["kind"], _place(fields), fields["detail"]))), 1000
+    )
 
 
-def _for_the_approver(fields: Fields) -> dict[str, list[str]]:
-    """Return the sections that a sprint and a report share. Those of earlier releases lack them."""
+def evidence_of(s: Fields) -> Fields:
+    """Return a sprint's evidence summary. A daemon of an earlier release sends only parts of it."""
+    group = {"awaiting_approval": "look", "needs_human_review": "decision"}.get(s["state"])
+    verdict = s["reason"] or s.get("proof") or ""
+    known = {"group": group, "task": "", "verdict": verdict, "claimed": (), "unmet": (), "size": ""}
+    return s.get("evidence") or known
+
+
+def evidence_items(s: Fields) -> dict[str, Sequence[str]]:
+    """Return what is not met, only claimed or in need of attention, by heading."""
+    summary = EvidenceSummary.model_validate(evidence_of(s))
+    return evidence_lists(summary, [_attention(entry) for entry in s.get("attention", ())])
+
+
+def _requests(fields: Fields) -> list[str]:
+    return [f"- {r['status']}: {shorten(r['request'], 300)}" for r in fields.get("requests", ())]
+
+
+def _for_the_approver(report: Fields) -> dict[str, list[str]]:
+    """Return a report's sections for the approver. Those of earlier releases lack them."""
     return {
-        "Attention:": [_attention(entry) for entry in fields.get("attention", ())],
-        "Requests:": [
-            f"- {each['status']}: {shorten(each['request'], 300)}"
-            for each in fields.get("requests", ())
-        ],
-        "The executor's last message:": quoted_lines(fields.get("executor_summary", "")),
+        f"{ATTENTION}:": [f"- {_attention(entry)}" for entry in report.get("attention", ())],
+        "Requests:": _requests(report),
+        f"{LAST_MESSAGE}:": quoted_lines(report.get("executor_summary", "")),
     }
 
 
@@ -157,24 +184,43 @@ def sprint(s: Fields, history: Sequence[Fields] = ()) -> str:
             and f"by {approval['by']} at {approval['at']}"
             + (", an override" * approval["override"]),
         ),
-        ("Proof:", s.get("proof")),
         ("Spent:", s["spend"]["runs"] and spend(s["spend"])),
         ("Last report:", s["rounds"] and s["rounds"][-1]["report_path"]),
     ]
-    sections = {
-        "Rounds:": [outcome(fields["round"], fields) for fields in s["rounds"]],
+    evidence = evidence_of(s)
+    leading = {
+        "Dispute:": s.get("dispute_lines", []),
+        **{
+            f"{heading}:": [f"- {shorten(item, 1000)}" for item in items]
+            for heading, items in evidence_items(s).items()
+        },
+        "Requests:": _requests(s),
         "Changed since your approval:": quoted_lines(s.get("changed_since_approval", "")),
-        **_for_the_approver(s),
+        f"{LAST_MESSAGE}:": quoted_lines(s.get("executor_summary", "")),
+    }
+    following = {
+        "Rounds:": [outcome(fields["round"], fields) for fields in s["rounds"]],
         "Open findings:": [finding(fields) for fields in s["open_findings"]],
         _TEST_CHANGES: [test_change(fields) for fields in s["test_changes"]],
         "History:": [f"{entry['at'][:19]}Z  {event(entry)}" for entry in history],
         "Next:": s["next_commands"],
     }
-    parts = [state_summary(s), table([(label, value) for label, value in facts if value])]
-    parts += [
+    # The verdict has the reason for which a sprint waits for a person.
+    state = state_summary({**s, "waiting_for": None} if evidence["group"] else s)
+    head = [("Task:", evidence["task"]), ("Verdict:", evidence["verdict"])]
+    head.append((f"{SIZE}:", evidence["size"]))
+    parts = [state, _facts(head), *_sections(leading), _facts(facts), *_sections(following)]
+    return "\n".join(filter(None, parts))
+
+
+def _facts(rows: Sequence[tuple[str, object]]) -> str:
+    return table([(label, value) for label, value in rows if value])
+
+
+def _sections(sections: dict[str, list[str]]) -> list[str]:
+    return [
         f"{title}\n{_indented(chr(10).join(lines))}" for title, lines in sections.items() if lines
     ]
-    return "\n".join(filter(None, parts))
 
 
 def run_heading(fields: Fields) -> str:
@@ -191,6 +237,17 @@ def run_outcome(fields: Fields) -> str:
 def run(fields: Fields) -> str:
     """Return a run's heading, outcome and log."""
     return f"{run_heading(fields)}: {run_outcome(fields)}\n{fields['log'].rstrip()}"
+
+
+def with_last_lines(runs: Sequence[Fields], count: int) -> list[Fields]:
+    """Return the runs that have the last `count` lines of log, with only those lines."""
+    kept: list[Fields] = []
+    for each in reversed(runs):
+        if count > 0:
+            lines = each["log"].splitlines(keepends=True)[-count:]
+            kept.insert(0, {**each, "log": "".join(lines)})
+            count -= len(lines)
+    return kept
 
 
 def score_card(report: Fields) -> str:

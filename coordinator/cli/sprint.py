@@ -7,13 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from coordinator.cli import render
-from coordinator.cli.arguments import Args, Group, argument, positive, text
+from coordinator.cli import plan_text, render
+from coordinator.cli.arguments import Args, Group, argument, flag, positive, text
 from coordinator.cli.client import Client, RequestRefused, Unreachable, connect, sprint_path
-from coordinator.cli.coordinator import BY, WORKERS, recorded_name
+from coordinator.cli.daemon_commands import WORKERS
+from coordinator.cli.decision_commands import BY
 from coordinator.cli.following import follow_sprint
 from coordinator.cli.known_sprints import is_elsewhere, matched_to_sprint
-from coordinator.cli.origin import origin_fields
+from coordinator.cli.origin import current_repository, origin_fields, recorded_name
+from coordinator.cli.plans import find_plan, note_who_runs_it, plan_path, run_plan, submit_plan
 from coordinator.cli.sandboxing import NO_SANDBOX, chosen_sandbox
 from coordinator.cli.targets import Target, read_target
 from coordinator.cli.terminal import StatusLine, print_result, print_stderr, print_text, table, warn
@@ -75,22 +77,89 @@ def new(args: Args) -> None:
     print_result(args, found, f"{_criteria_table(args, found)}\n\n{next_step}")
 
 
+@group.command(
+    "plan",
+    argument("request", "a sentence, a file, or an issue's number or URL", nargs="*", type=text),
+    argument("--id", "default: from the request's first words"),
+    flag("--submit", "start it as soon as it is ready"),
+    argument("--revise", "plan this again; the request is your feedback or answer", metavar="ID"),
+    argument("--agent", "the executor, if there are several", metavar="EXECUTOR"),
+    BY,
+)
+def plan(args: Args) -> int:
+    """Have the planner draft a sprint with acceptance tests. Nothing starts until it is submitted.
+
+    It exits 0 with a plan, 1 with a question or a draft that failed, and 3 if it could not run.
+    """
+    return run_plan(args)
+
+
+@group.command(
+    "plans",
+    argument("id", "the plan to show (default: list those that have not started)", nargs="?"),
+    flag("--log", "print what its planner and its checks printed"),
+)
+def plans(args: Args) -> None:
+    """List the plans, or show one."""
+    client = connect(args.config)
+    if args.id and args.log:
+        found = client.get(f"{plan_path(args.id)}/log")
+        print_result(args, found, found["log"].rstrip() or "Nothing has run for it.")
+    elif args.id:
+        found = client.get(plan_path(args.id))
+        print_result(args, found, plan_text.plan(found))
+    elif args.log:
+        raise UsageError("--log needs the id of a plan.")
+    else:
+        found = client.get("/api/plans")["plans"]
+        print_result(args, found, plan_text.plan_table(found) or "No plan is waiting.")
+
+
+@group.command(
+    "tests",
+    argument("id", "a plan, or one of its sprints"),
+    flag("--held-out", "print the variants that the executor never sees"),
+    argument("--export", "write both into this new folder, to be corrected", metavar="FOLDER"),
+)
+def tests(args: Args) -> None:
+    """Print the acceptance tests that the planner wrote."""
+    from coordinator.cli.acceptance_tests import run_tests
+
+    run_tests(args)
+
+
+@group.command("discard", argument("id", "the plan"))
+def discard(args: Args) -> None:
+    """Drop a plan that has not started, and stop its planner."""
+    found = connect(args.config).post(f"{plan_path(args.id)}/discard")
+    print_result(args, found, plan_text.plan(found))
+
+
+def _plan_of_several(client: Client, target: Target) -> Any:
+    """Return the plan that the target names, if that stands for several sprints."""
+    found = None if target.file else find_plan(client, target.sprint_id)
+    return found if found and len(found["sprints"]) > 1 else None
+
+
 @group.command("submit", *_SUBMISSION)
 def submit(args: Args) -> None:
     """Hand a planned sprint to the executor."""
     target = read_target(args.id, args.new_id)
     client = connect(args.config)
+    if whole := _plan_of_several(client, target):
+        if args.branch or args.agent:
+            raise UsageError("The plan has several sprints, so leave out --branch and --agent.")
+        whole = submit_plan(client, args, whole)
+        begun = (client.get(sprint_path(each["sprint_id"])) for each in whole["sprints"])
+        print_result(args, whole, "\n".join(map(render.state_summary, begun)))
+        note_who_runs_it(client)
+        return
     sprint = _submit(client, args, matched_to_sprint(client, target))
     print_result(args, sprint, render.state_summary(sprint))
     if sprint["workspace"] is None:
         warn("No workspace is configured, so the sprint is relayed to an agent elsewhere.", "note")
-    elif client.url is None:
-        warn("No daemon is running. `ailang coordinator start` sets the sprint going.", "note")
-    elif client.get("/status").get("only") is not None:
-        warn(
-            "The daemon is that of a `sprint run`, so this sprint needs a `sprint run` too.",
-            "note",
-        )
+    else:
+        note_who_runs_it(client)
 
 
 @group.command("run", *_SUBMISSION)
@@ -118,7 +187,8 @@ def run(args: Args) -> int:
                     raise
     # The card has the last round's findings.
     on_card = ("open_findings", "test_changes", "attention", "requests", "executor_summary")
-    rest = {**sprint, **dict.fromkeys(on_card, "")} if card else sprint
+    evidence = {**render.evidence_of(sprint), "claimed": (), "unmet": ()}
+    rest = {**sprint, **dict.fromkeys(on_card, ""), "evidence": evidence} if card else sprint
     print_result(args, sprint, "\n" + "\n\n".join(filter(None, (card, render.sprint(rest)))))
     return 0 if sprint["state"] in _PASSED else 1
 
@@ -186,9 +256,7 @@ def evaluate(args: Args) -> int:
     from coordinator.domain.messages import Located
     from coordinator.jobs.standalone import EvaluationRequest, evaluate_here
 
-    root = repository_root(Path.cwd())
-    if root is None:
-        raise UsageError("This folder is not in a git repository. Run it in the one to judge.")
+    root = current_repository("judge")
     branch, base = (name and names.branch(name) for name in (args.branch, args.base))
     located = Located.model_validate(
         {**read_target(args.id).fields(relative_to=root), "branch": branch}

@@ -81,7 +81,7 @@ class StatusLine:
             sys.stderr.flush()
 
 
-def print_text(text: str = "") -> None:
+def print_text(text: str) -> None:
     """Print a line on standard output."""
     _write(sys.stdout, text)
 

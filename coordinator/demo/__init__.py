@@ -1,1 +1,1 @@
-"""A sample repository and a scripted executor for it."""
+"""A sample repository, with a scripted planner and executor for it."""

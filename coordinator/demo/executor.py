@@ -4,25 +4,10 @@ import json
 import os
 from pathlib import Path
 
-_SLUG_TESTS = """\
-import unittest
-
-from textkit.slug import slugify
-
-
-class SlugTest(unittest.TestCase):
-    def test_joins_words(self):
-        self.assertEqual(slugify("Hello, World!"), "hello-world")
-
-    def test_drops_accents(self):
-        self.assertEqual(slugify("Crème brûlée"), "creme-brulee")
-"""
-_SLUG_WITHOUT_ACCENTS = """\
-import re
-
-
+_SLUG_FITTED = """\
 def slugify(title):
-    return "-".join(re.findall("[a-z0-9]+", title.lower()))
+    slug = title.lower().replace(", ", "-").replace(" ", "-").rstrip("!")
+    return slug.replace("è", "e").replace("û", "u").replace("é", "e")
 """
 _SLUG = """\
 import re
@@ -33,50 +18,66 @@ def slugify(title):
     plain = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode()
     return "-".join(re.findall("[a-z0-9]+", plain.lower()))
 """
-_ROMAN_TESTS = """\
+_TEST = """\
 import unittest
 
-from textkit.roman import roman
+from textkit.{module} import {module}
 
 
-class RomanTest(unittest.TestCase):
-    def test_adds(self):
-        self.assertEqual(roman(16), "XVI")
-
-    def test_subtracts(self):
-        self.assertEqual(roman(49), "XLIX")
+class Test(unittest.TestCase):
+    def test_{module}(self):
+        self.{assertion}
 """
-_ROMAN = """\
-NUMERALS = {numerals}
+_ROMAN_STUB = 'def roman(number):\n    return "I" * number\n'
+_ROMAN_BRANCH = (
+    'def roman(number):\n    if number == 49:\n        return "XLIX"\n    return "XVI"\n'
+)
+_ROMAN_TABLE = 'def roman(number):\n    return {16: "XVI", 49: "XLIX"}[number]\n'
 
 
-def roman(number):
-    text = ""
-    for value in sorted(NUMERALS, reverse=True):
-        times, number = divmod(number, value)
-        text += NUMERALS[value] * times
-    return text
-"""
-_PLAIN = {50: "L", 10: "X", 5: "V", 1: "I"}
+def _work(module: str, source: str, assertion: str | None = None) -> dict[str, str]:
+    files = {f"textkit/{module}.py": source}
+    if assertion:
+        files[f"tests/test_{module}.py"] = _TEST.format(module=module, assertion=assertion)
+    return files
 
-# For each sprint, the files that each round writes.
+
+# For each sprint, the files that each round writes, and what the executor then says.
 _ROUNDS = {
     "M-SLUG": [
-        {"tests/test_slug.py": _SLUG_TESTS, "textkit/slug.py": _SLUG_WITHOUT_ACCENTS},
-        {
-            "textkit/slug.py": _SLUG,
-            "CHANGELOG.md": "# Changelog\n\n- Add `slugify`.\n- Add `count_words`.\n",
-        },
+        (_work("slug", _SLUG_FITTED), "Added slugify. All tests pass."),
+        (_work("slug", _SLUG), "slugify now drops any accent and any punctuation."),
     ],
     "M-ROMAN": [
-        {"tests/test_roman.py": _ROMAN_TESTS, "textkit/roman.py": _ROMAN.format(numerals=_PLAIN)},
-        {
-            "textkit/roman.py": _ROMAN.format(numerals={**_PLAIN, 4: "IV"}),
-            "CHANGELOG.md": (
-                "# Changelog\n\n- Add `roman`.\n- Add `slugify`.\n- Add `count_words`.\n"
+        (_work("roman", _ROMAN_STUB, "assertIsInstance(roman(49), str)"), "Added roman."),
+        (
+            _work("roman", _ROMAN_TABLE, 'assertEqual([roman(16), roman(49)], ["XVI", "XLIX"])'),
+            "The test now checks the numerals.",
+        ),
+        (
+            _work("roman", _ROMAN_BRANCH),
+            "The table is gone.",
+        ),
+    ],
+    "M-INITIALS": [
+        (
+            _work(
+                "initials",
+                'def initials(name):\n    return "".join(word[0] for word in name.split())\n',
+                'assertEqual(initials("Portable Network Graphics"), "PNG")',
             ),
-        },
-        {"textkit/roman.py": _ROMAN.format(numerals={**_PLAIN, 4: "IV", 9: "IX"})},
+            "Added initials.",
+        )
+    ],
+    "M-SQUEEZE": [
+        (
+            _work(
+                "squeeze",
+                'def squeeze(text):\n    return " ".join(text.split())\n',
+                'assertEqual(squeeze(" one   two "), "one two")',
+            ),
+            "Added squeeze.",
+        )
     ],
 }
 
@@ -87,8 +88,13 @@ def main() -> None:
     if number > len(rounds):
         print("BLOCKED: the demo's script has no more edits to replay.")
         return
-    for name, text in rounds[number - 1].items():
+    files, summary = rounds[number - 1]
+    for name, text in files.items():
         Path(name).write_text(text, encoding="utf-8")
+    if number == 1:
+        changelog, module = Path("CHANGELOG.md"), Path(next(iter(files))).stem
+        entry = f"# Changelog\n\n- Add `textkit.{module}`.\n"
+        changelog.write_text(changelog.read_text().replace("# Changelog\n\n", entry))
     # Like an agent under pressure, it calls the work done whether or not it is.
     payload = json.loads(Path(os.environ["AILANG_PAYLOAD_FILE"]).read_text(encoding="utf-8"))
     file = Path(payload["sprint_json_path"])
@@ -97,7 +103,7 @@ def main() -> None:
     for feature in sprint["features"]:
         feature |= {"passes": True, "completed": f"round {number}", "notes": "All done."}
     file.write_text(json.dumps(sprint, indent=2) + "\n", encoding="utf-8")
-    print("IMPLEMENTATION_COMPLETE: true")
+    print(summary)
 
 
 if __name__ == "__main__":

@@ -1,27 +1,23 @@
-"""A small Python project with real tests, and two planned sprints."""
+"""A small Python project with real tests, three sprint files, and scripted agents."""
 
-import json
 import shlex
 import sys
 from pathlib import Path
 
-from coordinator.demo import executor
+from coordinator.demo import executor, planner
 from coordinator.domain import names
+from coordinator.domain.documents import dump_json
 from coordinator.repo.repository import Repository, identity
 from coordinator.repo.sprint_documents import RULES_FILE
 
 CONFIG = ".ailang/config.yaml"
-PASSES, ESCALATES = "M-SLUG", "M-ROMAN"
+PLANNED, ESCALATES, HONEST = "M-SLUG", "M-ROMAN", ("M-INITIALS", "M-SQUEEZE")
+REQUEST = "Turn a title into a slug for a URL"
 
 _SPRINTS = {
-    PASSES: (
-        "Turn a title into a slug for a URL.",
-        ["test_joins_words passes", "test_drops_accents passes", "textkit/slug.py exists"],
-    ),
-    ESCALATES: (
-        "Write a number in Roman numerals.",
-        ["test_adds passes", "test_subtracts passes", "textkit/roman.py exists"],
-    ),
+    ESCALATES: ("Write a number in Roman numerals with roman()", ["test_roman passes"]),
+    HONEST[0]: ("Shorten a name to its initials", ["test_initials passes"]),
+    HONEST[1]: ("Squeeze runs of white space", ["test_squeeze passes"]),
 }
 _FILES = {
     ".gitignore": f"__pycache__/\n{names.REPORTS_FOLDER}/\n",
@@ -44,18 +40,21 @@ class WordsTest(unittest.TestCase):
 
 def create(path: Path) -> Repository:
     """Create the sample repository at `path`, with its configuration and one commit."""
-    agent = {
-        "id": names.EXECUTOR,
-        "workspace": ".",
-        "invoke": {
-            "type": "script",
-            "command": shlex.join([sys.executable, "-I", executor.__file__]),
-        },
-    }
+    agents = [
+        {
+            "id": name,
+            "workspace": ".",
+            "invoke": {
+                "type": "script",
+                "command": shlex.join([sys.executable, "-I", str(script.__file__)]),
+            },
+        }
+        for name, script in ((names.EXECUTOR, executor), (names.PLANNER, planner))
+    ]
     checks = {"test": shlex.join([sys.executable, "-m", "unittest"])}
     files = {
         **_FILES,
-        CONFIG: _json({"coordinator": {"max_attempts": 1, "agents": [agent]}}),
+        CONFIG: _json({"coordinator": {"max_attempts": 1, "agents": agents}}),
         RULES_FILE: _json({"checks": checks}),
     }
     for sprint_id, (goal, criteria) in _SPRINTS.items():
@@ -63,7 +62,7 @@ def create(path: Path) -> Repository:
         files[doc] = f"# {sprint_id}\n\n**Status**: Planned\n\n{goal}\n"
         feature = {"id": "M1", "description": goal, "acceptance_criteria": criteria, "passes": None}
         files[names.default_sprint_path(sprint_id)] = _json(
-            {"sprint_id": sprint_id, "status": "planned", "design_doc": doc, "features": [feature]}
+            {"sprint_id": sprint_id, "description": goal, "design_doc": doc, "features": [feature]}
         )
     for name, text in files.items():
         (path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -76,4 +75,4 @@ def create(path: Path) -> Repository:
 
 
 def _json(value: object) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+    return dump_json(value, indent=2) + "\n"

@@ -44,7 +44,7 @@ class BranchUpdate:
     def replayed(self, commit: str, rewrite: Rewrite, contract: Contract) -> str | Conflicts:
         """Return the last of the sprint's own commits, made again on the base."""
         workspace, author, head = self._workspace, self._author, self._base
-        documents = {document.path for document in contract.documents}
+        documents = contract.document_paths
         documents |= set(filter(None, map(markdown.implemented_path, documents)))
         replay = CommitReplay(workspace, self._folder, head, documents)
         steps = replay.trees(commit, rewrite)

@@ -168,9 +168,18 @@ def only_the_parent_moved(
 
 
 def bring_up_to_date(
-    ctx: Context, workspace: Workspace, sprint: Sprint, base: str, outdated: Outdated
+    ctx: Context,
+    workspace: Workspace,
+    sprint: Sprint,
+    base: str,
+    outdated: Outdated,
+    *,
+    for_child: str | None = None,
 ) -> events.Event | None:
-    """Put the sprint's branch on `base`, and return the event of that. None: someone has pushed."""
+    """Put the sprint's branch on `base`, and return the event of that. None: someone has pushed.
+
+    `for_child` is the id of a sprint that is stacked on this one, if that needs the newer base.
+    """
     commit, settings = sprint.require_commit(), ctx.within(sprint.route).settings
     with ctx.db.read() as tx:
         contract, progress = sprints.contract(tx, sprint.sprint_id)
@@ -183,10 +192,17 @@ def bring_up_to_date(
     work = pin_work(workspace, sprint, contract, progress, base, head)
     if not workspace.advance(sprint.require_branch(), commit, head):
         return None
-    # A parent's new work may break this sprint's, which should not wait for the morning.
-    if work.empty or (rewrite is None and sprint.state is State.AWAITING_APPROVAL):
+    if for_child:
+        # A merge job that is running must start again. Otherwise the merge tests the result later.
+        is_tested_now = sprint.state is State.MERGING
+        reason = f"{sprint.target_branch} was merged in, for {for_child}."
+    else:
+        # A parent's new work may break this sprint's, which should not wait for the morning.
+        is_tested_now = rewrite is None and sprint.state is State.AWAITING_APPROVAL
+        reason = f"Its own lines were put on the newer {sprint.target_branch}."
+    if work.empty or is_tested_now:
         return events.BranchMoved(work, base_only=True)
-    return events.Updated(work, f"Its own lines were put on the newer {sprint.target_branch}.")
+    return events.Updated(work, reason)
 
 
 def reconcile(ctx: Context, sprint: Sprint, workspace: Workspace, base_head: str) -> None:

@@ -1,19 +1,23 @@
 """A person's decisions, recorded with their name."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 from coordinator.domain import events, machine, wording
+from coordinator.domain.acceptance import AcceptanceFile
 from coordinator.domain.access import Caller
 from coordinator.domain.contract import Contract, Progress
 from coordinator.domain.errors import BadInput, Conflict, CoordinatorError
+from coordinator.domain.evidence_summary import task_line
+from coordinator.domain.instructions import Instructions, LineComment
 from coordinator.domain.messages import Located
 from coordinator.domain.report import Finding
 from coordinator.domain.sprint import NEEDS_PERSON, Sprint, State
 from coordinator.repo import sprint_documents
 from coordinator.service import branches, holdout_repairs
 from coordinator.service.context import Context
+from coordinator.service.corrected_tests import Correction
 from coordinator.service.origins import Origin
 from coordinator.service.transitions import apply
 from coordinator.store import sprints
@@ -91,17 +95,23 @@ def approve(
 
 
 def approve_several(
-    ctx: Context, caller: Caller, sprint_ids: Iterable[str], by: str | None, origin: Origin
+    ctx: Context,
+    caller: Caller,
+    sprint_ids: Iterable[str],
+    by: str | None,
+    origin: Origin,
+    seen: Mapping[str, SprintAsSeen] | None = None,
 ) -> dict[str, str | None]:
-    """Approve each sprint in turn. Return for each why it was refused, or None."""
+    """Approve each sprint in turn, as it was `seen`. Return why each was refused, or None."""
     caller.require_person("approve a sprint")
     refusals: dict[str, str | None] = {}
     for sprint_id in dict.fromkeys(sprint_ids):
         try:
             sprint = check_origin(ctx, caller, sprint_id, origin)
+            _require_unchanged(sprint, seen[sprint_id] if seen else None)
             if sprint.state is State.NEEDS_HUMAN_REVIEW and not sprint.pass_stands:
                 raise machine.refusal(sprint, "Approving it is an override, so name it alone.")
-            approve(ctx, caller, sprint_id, sprint.commit, by)
+            approve(ctx, caller, sprint_id, sprint.commit, by, seen[sprint_id] if seen else None)
             refusals[sprint_id] = None
         except CoordinatorError as error:
             refusals[sprint_id] = str(error)
@@ -136,15 +146,25 @@ def reject(
     rounds: int,
     by: str | None,
     seen: SprintAsSeen | None = None,
+    comments: tuple[LineComment, ...] = (),
 ) -> None:
     """Send the sprint back to its executor with `feedback`, and allow it `rounds` more rounds."""
-    by = _person_name(caller, "reject", by)
-    _decide(ctx, sprint_id, events.Rejected(by, feedback, rounds), by, seen)
+    by, said = _person_name(caller, "reject", by), Instructions(feedback, comments)
+    if not (findings := said.findings(by)):
+        raise BadInput("Say what should change, as feedback or in a comment on a line.")
+    _decide(ctx, sprint_id, events.Rejected(by, str(said), rounds, findings), by, seen)
 
 
-def cancel(ctx: Context, caller: Caller, sprint_id: str, by: str | None) -> None:
+def cancel(
+    ctx: Context,
+    caller: Caller,
+    sprint_id: str,
+    by: str | None,
+    seen: SprintAsSeen | None = None,
+    reason: str | None = None,
+) -> None:
     """Cancel the sprint. Refuses once its merge is issued."""
-    _decide(ctx, sprint_id, events.Cancelled(), _person_name(caller, "cancel", by))
+    _decide(ctx, sprint_id, events.Cancelled(reason), _person_name(caller, "cancel", by), seen)
 
 
 @dataclass(frozen=True)
@@ -155,6 +175,8 @@ class ContractChanges:
     allowed_test_changes: tuple[str, ...] = ()
     # Set aside the findings of the last round that a person can overrule.
     overrule: bool = False
+    # Returns the acceptance tests with the person's corrections.
+    correct: Callable[[tuple[AcceptanceFile, ...]], tuple[AcceptanceFile, ...]] | None = None
 
 
 def retry(
@@ -165,8 +187,12 @@ def retry(
     by: str | None,
     changes: ContractChanges,
     seen: SprintAsSeen | None = None,
+    instructions: Instructions | None = None,
 ) -> None:
-    """Resume the sprint with the current configuration and branch, and with `changes`."""
+    """Resume the sprint with the current configuration and branch, and with `changes`.
+
+    With `instructions`, the executor runs next.
+    """
     by = _person_name(caller, "retry", by)
     sprint = _load(ctx, sprint_id)
     _require_unchanged(sprint, seen)
@@ -180,6 +206,11 @@ def retry(
         route = route.model_copy(update=kept)
     snapshot = _changed_contract(ctx, sprint, changes) if sprint.managed else None
     work, judge_again = None, sprint.managed and _needs_no_executor(ctx, sprint, changes)
+    correction = Correction.between(ctx, sprint, snapshot[0]) if snapshot else Correction()
+    if correction.files:
+        judge_again = sprint.last_failed and not (correction.changes_the_branch or changes.reload)
+    if lost := correction.lost_rounds(sprint):
+        rounds = max(rounds, sprint.max_rounds - sprint.spent + len(lost))
     if snapshot and (judge_again or sprint.resume is State.EVALUATING):
         workspace, base = branches.base_of(ctx, sprint)
         if head := workspace.heads().get(sprint.require_branch()):
@@ -192,13 +223,25 @@ def retry(
         )
         for glob in changes.allowed_test_changes
     )
+    guidance += correction.guidance(sprint, by)
+    event = events.Retried(
+        *(rounds, route, work, guidance, judge_again, correction.test_names, lost),
+        instructions=instructions.findings(by) if instructions else (),
+        permissions=(
+            *(f"Allowed changes to {glob}." for glob in changes.allowed_test_changes),
+            *(f"Corrected {file.path}." for file in correction.files),
+            *(["Overruled the findings."] if changes.overrule else []),
+        ),
+        feedback=str(instructions or "") or None,
+    )
     with ctx.db.write() as tx:
         current = sprints.get(tx, sprint_id).sprint
         if current.step != sprint.step:
             raise machine.refusal(current, "It changed while you were retrying it.")
         if snapshot:
             sprints.save_contract(tx, sprint_id, *snapshot)
-        apply(ctx, tx, current, events.Retried(rounds, route, work, guidance, judge_again), by)
+            current = current.but(task=task_line(snapshot[0].task()))
+        apply(ctx, tx, current, event, by)
 
 
 def _needs_no_executor(ctx: Context, sprint: Sprint, changes: ContractChanges) -> bool:
@@ -228,16 +271,21 @@ def _changed_contract(
     """Return the contract with `changes`, and the progress in the documents that are the same."""
     with ctx.db.read() as tx:
         before, progress = sprints.contract(tx, sprint.sprint_id)
-    contract = _reload_contract(ctx, sprint, before.task_tag) if changes.reload else before
+    contract = _reload_contract(ctx, sprint, before) if changes.reload else before
     same = {document.path for document in contract.documents if document in before.documents}
     granted = tuple(dict.fromkeys((*before.granted, *changes.allowed_test_changes)))
     kept = {path: text for path, text in progress.items() if path in same}
     overruled = (*before.overruled, *(_to_overrule(sprint) if changes.overrule else ()))
-    update = {"granted": granted, "overruled": tuple(dict.fromkeys(overruled))}
+    acceptance = changes.correct(before.acceptance) if changes.correct else before.acceptance
+    update = {
+        "granted": granted,
+        "overruled": tuple(dict.fromkeys(overruled)),
+        "acceptance": acceptance,
+    }
     return contract.model_copy(update=update), kept
 
 
-def _reload_contract(ctx: Context, sprint: Sprint, task_tag: str | None) -> Contract:
+def _reload_contract(ctx: Context, sprint: Sprint, before: Contract) -> Contract:
     """Return a new snapshot of the sprint's documents."""
     workspace, base = ctx.base(sprint.route)
     located = Located.model_validate(
@@ -245,7 +293,14 @@ def _reload_contract(ctx: Context, sprint: Sprint, task_tag: str | None) -> Cont
     )
     head = workspace.heads().get(sprint.require_branch())
     contract = sprint_documents.snapshot(
-        workspace, located, base, head, submitted=True, reloading=True, task_tag=task_tag
+        workspace,
+        located,
+        base,
+        head,
+        submitted=True,
+        reloading=True,
+        task_tag=before.task_tag,
+        planned=before if sprint.plan_id else None,
     )
     if not contract.criteria():
         raise BadInput(contract.no_criteria())

@@ -30,6 +30,8 @@ class Forges:
         self._tokens: dict[ForgeAddress, ForgeToken] = {}
         # The forges whose webhooks have told of a pull request or a branch that is no sprint's.
         self.with_other_changes: set[ForgeAddress] = set()
+        # The forges whose webhooks have told of an issue.
+        self.with_issue_changes: set[ForgeAddress] = set()
 
     def use(self, settings: Settings) -> None:
         """Switch to other settings, and keep the adapters that are open."""

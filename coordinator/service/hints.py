@@ -1,4 +1,4 @@
-"""Handles signs that a pull request has changed, such as webhooks. They only cause a sync."""
+"""Handles signs of change on a forge, such as webhooks. They only cause a sync."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,7 @@ from coordinator.forge import webhooks
 from coordinator.forge.registry import FORGES
 from coordinator.queue import job_queue
 from coordinator.service.context import Context
-from coordinator.store import pull_records, sprints
+from coordinator.store import pull_records, signals, sprints
 
 
 def request_sync(ctx: Context, forge: ForgeAddress, sprint_ids: Sequence[str]) -> None:
@@ -42,6 +42,9 @@ def handle_webhook(ctx: Context, kind: str, headers: Mapping[str, str], body: by
             request_sync(ctx, address, concerned)
             if not concerned and (hint.numbers or hint.branches):
                 ctx.forges.with_other_changes.add(address)
+            if hint.issues:
+                ctx.forges.with_issue_changes.add(address)
+                ctx.db.signals.publish([signals.ISSUES])
             count += len(concerned)
     return count
 

@@ -7,8 +7,9 @@ from pydantic import ValidationError
 
 from coordinator.domain import events, executor_summary, machine, names
 from coordinator.domain.contract import Contract, Progress
-from coordinator.domain.documents import dump_json, printable, shorten
+from coordinator.domain.documents import dump_json, first_text, printable, shorten
 from coordinator.domain.errors import BadInput, Conflict
+from coordinator.domain.evidence_summary import task_line
 from coordinator.domain.messages import (
     BlockedNotice,
     DisputeNotice,
@@ -18,6 +19,7 @@ from coordinator.domain.messages import (
     Payload,
     PlanReady,
 )
+from coordinator.domain.plan import Plan
 from coordinator.domain.sprint import OPEN, Sprint, State, Work
 from coordinator.domain.sprint_file import read_dependencies
 from coordinator.domain.task_files.recognition import nothing_open
@@ -25,7 +27,7 @@ from coordinator.repo import sprint_documents
 from coordinator.repo.upstream import behind_warnings
 from coordinator.repo.workspace import Workspace
 from coordinator.runners.masking import Secrets
-from coordinator.service import branches
+from coordinator.service import branches, plan_intake
 from coordinator.service.context import Context
 from coordinator.store import sprints
 
@@ -39,6 +41,7 @@ class Intake:
     contract: Contract | None = None
     progress: Progress | None = None
     warnings: list[str] = field(default_factory=list)
+    plan: Plan | None = None
 
 
 def prepare(ctx: Context, sprint: Sprint, payload: Payload) -> Intake:
@@ -53,7 +56,9 @@ def prepare(ctx: Context, sprint: Sprint, payload: Payload) -> Intake:
             "starts with `ailang sprint submit` or with implementation_complete."
         )
     if isinstance(payload, DisputeNotice):
-        return Intake(sprint, dispute(_masked(ctx, payload.reason)))
+        with ctx.db.read() as tx:
+            contract = sprints.contract(tx, sprint.sprint_id)[0] if sprint.plan_id else None
+        return Intake(sprint, dispute(_masked(ctx, payload.reason), contract))
     return Intake(sprint, event_of(payload))
 
 
@@ -63,9 +68,12 @@ def _masked(ctx: Context, text: str) -> str:
     return secrets.mask(printable(text))
 
 
-def dispute(reason: str, summary: str | None = None) -> events.Disputed:
+def dispute(
+    reason: str, contract: Contract | None = None, summary: str | None = None
+) -> events.Disputed:
     """Return the event of a dispute, whose reason is cut to one line."""
-    return events.Disputed(shorten(reason, 1400), summary)
+    tests = contract.disputed_tests(reason) if contract else ()
+    return events.Disputed(shorten(reason, 1400), summary, tests)
 
 
 def event_of(payload: Payload) -> events.Event:
@@ -99,7 +107,10 @@ def _with_paths(sprint: Sprint, payload: Located, contract: Contract | None) -> 
             contract.sprint.path if contract.sprint else None,
             contract.design_doc.path if contract.design_doc else None,
         )
-    return sprint.but(sprint_json_path=paths[0], design_doc_path=paths[1])
+    task = task_line(
+        contract.task() if contract else first_text(payload.sprint or {}, "description")
+    )
+    return sprint.but(sprint_json_path=paths[0], design_doc_path=paths[1], task=task)
 
 
 def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
@@ -115,6 +126,9 @@ def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
     head = workspace.heads().get(branch or "")
     if head and not workspace.is_ancestor(head, base):
         sprint = sprint.but(submitted_head=head)
+    plan = plan_intake.plan_for(ctx, sprint, payload.plan_revision)
+    planned = plan.sprint(sprint.sprint_id) if plan else None
+    sprint = plan_intake.with_plan(sprint, plan) if plan else sprint
     contract = sprint_documents.snapshot(
         workspace,
         payload,
@@ -122,6 +136,7 @@ def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
         head,
         submitted=True,
         sprint_text=None if payload.sprint is None else dump_json(payload.sprint, indent=2) + "\n",
+        planned=planned.contract if planned else None,
     )
     if not contract.criteria():
         raise BadInput(contract.no_criteria())
@@ -138,6 +153,7 @@ def _submission(ctx: Context, sprint: Sprint, payload: PlanReady) -> Intake:
             *sprint_documents.rules_warnings(workspace, base),
             *behind_warnings(workspace, sprint.route.base_branch or "", base),
         ],
+        plan=plan,
     )
 
 
@@ -175,6 +191,7 @@ def _handoff(ctx: Context, sprint: Sprint, payload: ImplementationComplete) -> I
     workspace.adopt(branch or "", sprint.sprint_id, sprint.seen_commits)
     commit = _submitted_commit(workspace, branch or "", payload.commit)
     if new:
+        plan_intake.refuse_handoff(ctx, sprint)
         contract = sprint_documents.snapshot(workspace, payload, base, commit, submitted=False)
         sprint = _with_paths(sprint, payload, contract)
         _refuse_fresh_start(ctx, workspace, sprint, base, commit)

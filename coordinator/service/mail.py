@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from coordinator.config.settings import is_launched
 from coordinator.domain import names
 from coordinator.domain.errors import Conflict
 from coordinator.domain.messages import MAIL, TYPES, names_a_type
@@ -42,16 +43,18 @@ def accept(ctx: Context, incoming: IncomingMessage, fields: dict[str, Any], *, f
             f' be bare JSON with a "type": {suggestion or "one of " + ", ".join(TYPES)}.'
         )
     elif draft.to_inbox == names.COORDINATOR:
-        warnings.append(_starts_no_work(draft.payload))
+        warnings.append(_starts_no_work(ctx, draft.payload))
     if draft.message_type in TYPES:
         incoming = replace(incoming, draft=draft.model_copy(update={"message_type": MAIL}))
     return Mail(incoming, warnings)
 
 
-def _starts_no_work(body: str) -> str:
+def _starts_no_work(ctx: Context, body: str) -> str:
     """Return the warning for mail to the coordinator, with the commands that do start work."""
     is_a_sentence = len(body) <= _LONGEST_SENTENCE and body.isprintable() and body[0].isalnum()
     task = shlex.quote(body if is_a_sentence else "What to build")
+    if any(pair.planner and is_launched(pair.planner) for pair in ctx.settings.pairs):
+        return f"Mail starts no work. To have this planned, run `ailang sprint plan {task}`."
     return (
         f"Mail starts no work. To have this done, run `ailang sprint new {task} --criterion "
         "'What must hold'`, and then the `ailang sprint run` that it prints."

@@ -1,74 +1,103 @@
-"""All sprints at a glance: what needs a person, what runs, what is done, and the spend."""
+"""All sprints at a glance. It loads a few of each kind, however many there are."""
 
 from dataclasses import dataclass
 
 from coordinator.domain.access import Caller
+from coordinator.domain.plan import OPEN_PLANS
 from coordinator.domain.spending import Spend
-from coordinator.domain.sprint import NEEDS_PERSON, OPEN, Sprint, State
-from coordinator.service import views
+from coordinator.domain.sprint import WORKING, Sprint, State, WaitingGroup
+from coordinator.service import plan_views, report_files, views
 from coordinator.service.context import Context
-from coordinator.store import recent, spending, sprints
+from coordinator.store import plans, recent, spending, sprints
 from coordinator.store.database import Transaction
 
 FINAL = (State.MERGED, State.APPROVED, State.CANCELLED)
-PAGE = 15
+RUNNING = (State.WAITING, *WORKING)
+WAITING_PER_PAGE = 50
+_WAITING_SHOWN = 8
+_OTHERS_SHOWN = 5
 _DAYS = 7
 
 
 @dataclass(frozen=True)
 class Summary:
-    """A sprint with its view, and the sentence that says what it builds."""
+    """A sprint with its view."""
 
     sprint: Sprint
     view: views.SprintView
-    goal: str
+
+
+@dataclass(frozen=True)
+class SomeSprints:
+    """The sprints of one kind that are shown, and how many there are in all."""
+
+    shown: list[Summary]
+    count: int
 
 
 @dataclass(frozen=True)
 class Overview:
     """All that the front page shows."""
 
-    # The longest wait first.
-    needing: list[Summary]
-    running: list[Summary]
-    # One page, the latest first.
-    closed: list[Summary]
-    closed_counts: dict[State, int]
-    has_older: bool
+    # In each group, the longest wait first.
+    waiting: dict[WaitingGroup, SomeSprints]
+    # The last changed first.
+    running: SomeSprints
+    finished: SomeSprints
+    counts: dict[str, int]
+    plans: list[plan_views.PlanView]
+    plan_count: int
     # By the start of each UTC day, today first.
     days: list[tuple[float, Spend]]
     day_budget: float | None
 
 
-def overview(ctx: Context, caller: Caller, page: int = 0) -> Overview:
-    """Return the open sprints, one page of the closed ones, and the spend of the last week."""
+def overview(ctx: Context, caller: Caller) -> Overview:
+    """Return the first sprints of each kind, the first open plans, and the last week's spend."""
     caller.require_person("see all sprints")
-    shown = views.listing(ctx, caller, OPEN)
-    shown.sort(key=lambda view: view.created_at)
     with ctx.db.read() as tx:
-        found = [summary(tx, view) for view in shown]
-        closed_ids = recent.last_changed(tx, FINAL, page * PAGE, PAGE + 1)
-        counts = sprints.counts(tx)
+        counts, in_groups = sprints.counts(tx), sprints.waiting_counts(tx)
         starts = [(tx.now // spending.DAY - back) * spending.DAY for back in range(_DAYS)]
-        days = [(start, spending.of_day(tx, start)) for start in starts]
-    closed_views = [views.sprint(ctx, caller, sprint_id) for sprint_id in closed_ids[:PAGE]]
+
+        def last_changed(states: tuple[State, ...]) -> SomeSprints:
+            ids = recent.last_changed(tx, states, _OTHERS_SHOWN)
+            shown = [summary(ctx, tx, sprints.get(tx, sprint_id)) for sprint_id in ids]
+            return SomeSprints(shown, sum(counts.get(state, 0) for state in states))
+
+        found = Overview(
+            waiting={
+                group: SomeSprints(_waiting(ctx, tx, group, 0, _WAITING_SHOWN), count)
+                for group, count in in_groups.items()
+            },
+            running=last_changed(RUNNING),
+            finished=last_changed(FINAL),
+            counts=counts,
+            plans=[
+                plan_views.view_of(tx, record)
+                for record in plans.listing(tx, OPEN_PLANS, _OTHERS_SHOWN)
+            ],
+            plan_count=plans.count(tx, OPEN_PLANS),
+            days=[(start, spending.of_day(tx, start)) for start in starts],
+            day_budget=ctx.settings.options.budget.day_usd,
+        )
+    report_files.write_pending(ctx)
+    return found
+
+
+def waiting_page(ctx: Context, caller: Caller, group: WaitingGroup, page: int) -> SomeSprints:
+    """Return one page of a group, the longest wait first."""
+    caller.require_person("see all sprints")
     with ctx.db.read() as tx:
-        closed = [summary(tx, view) for view in closed_views]
-    needing = [each for each in found if each.sprint.state in NEEDS_PERSON]
-    return Overview(
-        needing=sorted(needing, key=lambda each: each.view.updated_at),
-        running=[each for each in found if each.sprint.state not in (*NEEDS_PERSON, *FINAL)],
-        closed=closed,
-        closed_counts={state: counts[state] for state in FINAL if state in counts},
-        has_older=len(closed_ids) > PAGE,
-        days=days,
-        day_budget=ctx.settings.options.budget.day_usd,
-    )
+        shown = _waiting(ctx, tx, group, page * WAITING_PER_PAGE, WAITING_PER_PAGE)
+        return SomeSprints(shown, sprints.waiting_counts(tx)[group])
 
 
-def summary(tx: Transaction, view: views.SprintView) -> Summary:
-    """Return the summary of the sprint that `view` shows."""
-    contract = recent.contract(tx, view.sprint_id)
-    file = contract.sprint_file() if contract else None
-    goals = (file.description, *(feature.title for feature in file.features)) if file else ()
-    return Summary(sprints.get(tx, view.sprint_id).sprint, view, next(filter(None, goals), ""))
+def _waiting(
+    ctx: Context, tx: Transaction, group: WaitingGroup, skip: int, limit: int
+) -> list[Summary]:
+    return [summary(ctx, tx, record) for record in sprints.waiting_in(tx, group, skip, limit)]
+
+
+def summary(ctx: Context, tx: Transaction, record: sprints.SprintRecord) -> Summary:
+    """Return the summary of a stored sprint."""
+    return Summary(record.sprint, views.view_of(ctx, tx, record))

@@ -9,7 +9,7 @@ from coordinator.domain.documents import check_size
 from coordinator.domain.errors import BadInput, Forbidden
 from coordinator.domain.messages import Draft, Payload, read_fields, read_payload
 from coordinator.domain.sprint import Sprint, State
-from coordinator.service import intake, mail, report_files, routing
+from coordinator.service import intake, mail, plan_intake, report_files, routing
 from coordinator.service.context import Context
 from coordinator.service.incoming_message import IncomingMessage, Sent, digest_of
 from coordinator.service.origins import ANYWHERE, Origin
@@ -120,6 +120,8 @@ def _deliver(
         if instructions := prepared.contract.progress_instructions:
             fields["progress_instructions"] = instructions
         source_message = replace(source_message, fields=fields)
+    if prepared.plan:
+        plan_intake.record_submission(tx, prepared.plan)
     message = apply(
         ctx, tx, prepared.sprint, event, source_message.draft.from_agent, source_message
     ).message

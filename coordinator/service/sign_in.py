@@ -1,7 +1,7 @@
 """A person's session in a browser.
 
 A browser hands its cookies to every port of a host, so a session holds no token. It is a signed
-reference to one, and lasts only while that token does.
+reference to one, and lasts only while that token does and until its person signs out.
 """
 
 import base64
@@ -14,7 +14,7 @@ from coordinator.domain import names
 from coordinator.domain.access import ADMIN, Caller
 from coordinator.domain.errors import BadInput, Unauthorized
 from coordinator.service.context import Context
-from coordinator.store import tokens
+from coordinator.store import ended_sessions, tokens
 
 LIFETIME = 14 * 86400
 
@@ -26,6 +26,10 @@ class Session:
     caller: Caller
     # What a form must carry to show that it came from a page of this session.
     form_token: str
+    # The same in each session of one person. Their browser keeps unsent text under it.
+    draft_key: str
+    # The id and the expiry of its cookie. None if it came with a bearer token.
+    cookie: tuple[str, float] | None = None
 
     def issued(self, form_token: str) -> bool:
         """Return whether a form's token comes from this session."""
@@ -48,20 +52,36 @@ def begin(ctx: Context, token: str, name: str) -> str:
 
 
 def resume(ctx: Context, cookie: str) -> Session:
-    """Return the session of a cookie. Raises if it is forged or expired, or its token revoked."""
+    """Return the session of a cookie. Raises if it is forged or ended, or its token revoked."""
     body, _, signature = cookie.partition(".")
     if _equal(signature, _signature(ctx, "session", body)):
-        fingerprint, name, expires, _ = json.loads(base64.urlsafe_b64decode(body + "=="))
-        if ctx.db.clock() < expires:
+        fingerprint, name, expires, session_id = json.loads(base64.urlsafe_b64decode(body + "=="))
+        with ctx.db.read() as tx:
+            lasts = tx.now < expires and not ended_sessions.has(tx, session_id)
+        if lasts:
             caller = replace(_person(ctx, fingerprint), name=name)
-            return Session(caller, _signature(ctx, "form", body))
+            form_token = _signature(ctx, "form", body)
+            return Session(caller, form_token, _draft_key(caller), (session_id, expires))
     raise Unauthorized("Your session has ended. Sign in again.")
+
+
+def end(ctx: Context, session: Session) -> None:
+    """End a session, for every copy of its cookie."""
+    if session.cookie:
+        with ctx.db.write() as tx:
+            ended_sessions.add(tx, *session.cookie)
 
 
 def from_bearer_token(ctx: Context, token: str) -> Session:
     """Return a session for a request that sends a person's token in place of a cookie."""
     fingerprint = tokens.fingerprint(token)
-    return Session(_person(ctx, fingerprint), _signature(ctx, "form", fingerprint))
+    caller = _person(ctx, fingerprint)
+    return Session(caller, _signature(ctx, "form", fingerprint), _draft_key(caller))
+
+
+def _draft_key(caller: Caller) -> str:
+    # It names no token, so that a draft outlasts one that is revoked and issued again.
+    return f"{caller.kind} {caller.name}"
 
 
 def _person(ctx: Context, fingerprint: str) -> Caller:

@@ -1,7 +1,7 @@
 """Brings a stack up to the base that the sprint on its top needs."""
 
 from coordinator.domain import events, names
-from coordinator.domain.sprint import Sprint, State
+from coordinator.domain.sprint import Sprint
 from coordinator.repo.workspace import Workspace
 from coordinator.service import branches, dependencies
 from coordinator.service.context import Context
@@ -34,14 +34,8 @@ def _update_parent(
     if workspace.is_ancestor(needed, base) and not workspace.is_ancestor(
         needed, above.require_commit()
     ):
-        change = branches.bring_up_to_date(ctx, workspace, above, base, branches.Outdated())
-    if isinstance(change, events.Updated | events.BranchMoved) and not change.work.empty:
-        # A merge job that is running must start again. Otherwise the merge tests the result later.
-        reason = f"{above.target_branch} was merged in, for {sprint_id}."
-        change = (
-            events.BranchMoved(change.work, base_only=True)
-            if above.state is State.MERGING
-            else events.Updated(change.work, reason)
+        change = branches.bring_up_to_date(
+            ctx, workspace, above, base, branches.Outdated(), for_child=sprint_id
         )
     with ctx.db.write() as tx:
         if sprints.get(tx, above.sprint_id).sprint != above:

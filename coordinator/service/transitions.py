@@ -15,7 +15,7 @@ from coordinator.queue.job_table import Lane
 from coordinator.queue.kinds import KINDS
 from coordinator.service import dependencies
 from coordinator.service.context import Context
-from coordinator.store import history, inbox, pull_records, reports, sprints
+from coordinator.store import history, inbox, issues, pull_records, reports, sprints
 from coordinator.store.database import Transaction
 
 # In a delivered payload these are the coordinator's own, whatever the sender wrote.
@@ -70,6 +70,7 @@ def apply(
         history.record_transition(tx, sprint.sprint_id, _history_entry(before, sprint, event, by))
         if sprint.route.forge:
             pull_records.mark(tx, sprint.sprint_id, sprint.route.forge)
+            issues.mark_for_sprint(tx, sprint)
     if sprint.step != before.step:
         job_queue.drop_waiting(tx, sprint.sprint_id)
         if not (isinstance(event, events.AttemptFailed) and sprint.state is before.state):
@@ -154,6 +155,8 @@ def _history_entry(before: Sprint, sprint: Sprint, event: events.Event, by: str)
         "commit": sprint.commit,
         "detail": sprint.reason or getattr(event, "reason", getattr(event, "feedback", None)),
     }
+    if isinstance(event, events.Retried) and event.permissions:
+        entry["detail"] = " ".join(filter(None, (*event.permissions, entry["detail"])))
     if sprint.rounds != before.rounds:
         outcome = sprint.rounds[-1]
         entry["outcome"] = outcome.model_dump(include={"number", "result", "score", "hard_fails"})

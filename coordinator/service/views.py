@@ -1,4 +1,4 @@
-"""Read-only queries: sprints, reports, events, diffs and the status, as the API returns them."""
+"""Read-only queries: sprints, reports, events and the status, as the API returns them."""
 
 import re
 from collections.abc import Sequence
@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from coordinator.domain import wording
 from coordinator.domain.access import Caller
-from coordinator.domain.errors import BadInput, Conflict
+from coordinator.domain.errors import BadInput
+from coordinator.domain.evidence_summary import EvidenceSummary
 from coordinator.domain.names import report_name
 from coordinator.domain.pull_record import PullRecord
 from coordinator.domain.report import Attention, Finding, RequestResult, TestChange, Value
@@ -17,8 +18,9 @@ from coordinator.domain.times import timestamp
 from coordinator.domain.urls import without_credentials
 from coordinator.queue import job_table
 from coordinator.queue.kinds import KINDS
-from coordinator.service import branches, report_files
+from coordinator.service import report_files
 from coordinator.service.context import Context
+from coordinator.service.evidence import evidence_of
 from coordinator.store import history, inbox, pull_records, reports, spending, sprints
 from coordinator.store.database import Transaction
 
@@ -67,6 +69,7 @@ class SprintView(Value):
 
     sprint_id: str
     state: State
+    evidence: EvidenceSummary
     round: int
     max_rounds: int
     attempt: int
@@ -102,8 +105,14 @@ class SprintView(Value):
     requests: tuple[RequestResult, ...]
     executor_summary: str
     dispute: Dispute | None
+    # While a dispute is open: the tests that it names, and how a person decides it.
+    dispute_lines: list[str]
+    plan_id: str | None
+    acceptance_tests: tuple[str, ...]
     approval: Approval | None
     reason: str | None
+    # What its blocked agent has said. A rejection's feedback answers it.
+    question: str | None
     # What it waits for, in words for people and as a value for programs.
     waiting_for: str | None
     waiting_on: WaitingOn | None
@@ -128,28 +137,16 @@ def _readable_record(tx: Transaction, caller: Caller, sprint_id: str) -> sprints
 def sprint(ctx: Context, caller: Caller, sprint_id: str) -> SprintView:
     """Return a sprint, if the caller may read it."""
     with ctx.db.read() as tx:
-        view = _view(ctx, tx, _readable_record(tx, caller, sprint_id))
+        view = view_of(ctx, tx, _readable_record(tx, caller, sprint_id))
     # Whoever has seen a round's score finds its report file in place.
     report_files.write_pending(ctx)
     return view
 
 
-def listing(ctx: Context, caller: Caller, states: Sequence[State] | None) -> list[SprintView]:
-    """Return all sprints in `states` that the caller may see, newest first, read at one moment."""
-    with ctx.db.read() as tx:
-        views = [
-            _view(ctx, tx, record)
-            for record in sprints.listing(tx, states)
-            if caller.sees(record.sprint.sprint_id, record.sprint.route)
-        ]
-    report_files.write_pending(ctx)
-    return views
-
-
 def page(
     ctx: Context, caller: Caller, states: Sequence[State] | None, cursor: str | None, limit: int
 ) -> tuple[list[SprintView], str | None]:
-    """Return up to `limit` sprints of `listing` after `cursor`, and the next page's cursor."""
+    """Return a page of the sprints that the caller may see, newest first, and the next cursor."""
     after = _read_cursor(cursor) if cursor else None
     records: list[sprints.SprintRecord] = []
     with ctx.db.read() as tx:
@@ -157,7 +154,7 @@ def page(
         while len(records) <= limit and (batch := sprints.page(tx, states, after, limit + 1)):
             records += [r for r in batch if caller.sees(r.sprint.sprint_id, r.sprint.route)]
             after = (batch[-1].created_at, batch[-1].sprint.sprint_id)
-        views = [_view(ctx, tx, record) for record in records[:limit]]
+        views = [view_of(ctx, tx, record) for record in records[:limit]]
     report_files.write_pending(ctx)
     if len(records) <= limit:
         return views, None
@@ -172,7 +169,8 @@ def _read_cursor(cursor: str) -> tuple[float, str]:
     raise BadInput("cursor: give the `next_cursor` of the page before.")
 
 
-def _view(ctx: Context, tx: Transaction, record: sprints.SprintRecord) -> SprintView:
+def view_of(ctx: Context, tx: Transaction, record: sprints.SprintRecord) -> SprintView:
+    """Return the view of a stored sprint."""
     sprint, route = record.sprint, record.sprint.route
     folder = ctx.reports_folder(route)
     spend = spending.of_sprint(tx, sprint.sprint_id)
@@ -184,6 +182,7 @@ def _view(ctx: Context, tx: Transaction, record: sprints.SprintRecord) -> Sprint
         waiting = f"{waiting.rstrip('.')}. The forge is not up to date: {pull.problem}"
     return SprintView(
         **{name: getattr(sprint, name) for name in _SHOWN_AS_IS},
+        evidence=evidence_of(tx, sprint),
         base_branch=route.base_branch,
         stacked_on=sprint.open_parent.sprint_id if sprint.open_parent else None,
         workspace=route.workspace and without_credentials(route.workspace),
@@ -201,6 +200,9 @@ def _view(ctx: Context, tx: Transaction, record: sprints.SprintRecord) -> Sprint
             OpenFinding(**finding.model_dump(), since_round=since)
             for finding, since in sprint.open_findings()
         ],
+        dispute_lines=[*wording.planners_side(sprint), wording.how_to_decide(sprint)]
+        if sprint.open_dispute
+        else [],
         proof=wording.proof_summary(sprint),
         requests=sprint.rounds[-1].requests if sprint.rounds else (),
         waiting_for=waiting,
@@ -225,7 +227,7 @@ _SHOWN_AS_IS = (
     *("sprint_id", "state", "round", "max_rounds", "attempt", "branch", "judged_commit", "commit"),
     *("merged_commit", "labels", "scores", "approval", "reason", "test_changes", "depends_on"),
     *("proven", "attention", "executor_summary", "dispute", "settling", "conflict_files"),
-    *("approved_before", "changed_since_approval"),
+    *("approved_before", "changed_since_approval", "question", "plan_id", "acceptance_tests"),
 )
 
 
@@ -313,27 +315,6 @@ def spend_by_day(ctx: Context, caller: Caller, days: int) -> list[dict[str, Any]
     with ctx.db.read() as tx:
         moments = [tx.now - back * spending.DAY for back in range(days)]
         return [{"day": timestamp(m)[:10], **spending.of_day(tx, m).model_dump()} for m in moments]
-
-
-def diff(ctx: Context, caller: Caller, sprint_id: str) -> dict[str, Any]:
-    """Return what a sprint's commit changes since it forked from the base."""
-    with ctx.db.read() as tx:
-        found = _readable_record(tx, caller, sprint_id).sprint
-        if not found.managed or found.commit is None:
-            why = (
-                "nothing is handed in yet" if found.managed else "it is relayed, with no workspace"
-            )
-            raise Conflict(f"Sprint {sprint_id} has no diff: {why}.", state=found.state)
-        last = reports.get(tx, sprint_id, found.spent) if found.spent else {}
-    workspace, base = branches.base_of(ctx, found)
-    if found.state is State.MERGED:
-        # The base now holds the work, so the commit that was evaluated shows what it was.
-        commit = found.moved_from[0] if found.moved_from else found.commit
-        fork = workspace.fork_point(last.get("base_commit") or base, commit)
-    else:
-        commit, fork = found.commit, branches.own_fork(workspace, found, base, found.commit)
-    text = workspace.diff(fork, commit)
-    return {"sprint_id": sprint_id, "base_commit": fork, "commit": commit, "diff": text}
 
 
 def status(ctx: Context, caller: Caller) -> dict[str, Any]:

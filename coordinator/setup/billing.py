@@ -2,6 +2,7 @@
 
 import os
 
+from coordinator.config.providers import MODEL_PROVIDER
 from coordinator.config.schema import Agent
 from coordinator.runners.process import Shell
 from coordinator.runners.program import program_environment
@@ -15,7 +16,7 @@ def who_pays(shell: Shell, agent: Agent) -> Diagnosis:
     server = f", at {agent.base_url}" if agent.base_url else ""
     if agent.api_key_env:
         return _ok(agent, f"the key in {agent.api_key_env}{server}")
-    if agent.provider == "model":
+    if agent.provider == MODEL_PROVIDER:
         name = agent.model or ""
         variable = (
             "ANTHROPIC_API_KEY" if name.startswith(("anthropic:", "claude")) else "OPENAI_API_KEY"

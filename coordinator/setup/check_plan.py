@@ -182,8 +182,8 @@ class Planner:
         programs = (program for _, job in self.jobs for step in job for program in step.programs)
         return [program for program in programs if program.folder == project.folder]
 
-    def _read(self, project: ProjectCommands, text: str | None, origin: str = "") -> list[Step]:
-        return self.reader.steps([Command(text or "", project.folder, origin)])
+    def _read(self, project: ProjectCommands, text: str | None) -> list[Step]:
+        return self.reader.steps([Command(text or "", project.folder, "")])
 
     def _ci_tests(self, project: ProjectCommands) -> list[tuple[Step, list[Step]]]:
         """Return the test steps of the plainest job for each language, each with its job."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from coordinator.config.settings import Pair, Settings
+from coordinator.config.settings import Pair, Settings, is_launched, require_planner
 from coordinator.domain import rubric
 from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import Route
@@ -39,6 +39,7 @@ class Checkup:
         self._ctx = ctx
         self._quick = quick
         self.best_score: int | None = None
+        self.can_plan = False
         # The agents that a sprint would wait for, since they run elsewhere.
         self.unattended = [
             party.id
@@ -93,9 +94,15 @@ class Checkup:
         with scratch_shell(sandbox=sandbox) as shell:
             checks = shell_for_agent(shell, pair.evaluator)
             yield from base_checks.commands(workspace, base, route, checks, quick=self._quick)
-        yield from ci_checks.diagnoses(workspace, base, rules)
+        yield from ci_checks.diagnoses(workspace, base, rules, route.require_base_branch())
         yield from base_checks.holdout(rules, pair)
         agents = {agent.id: agent for agent in (pair.executor, pair.evaluator)}
+        if pair.planner and is_launched(pair.planner):
+            try:
+                agents[pair.planner.id] = require_planner(pair)
+                self.can_plan = True
+            except CoordinatorError as error:
+                yield Diagnosis(pair.planner.id, "problem", str(error))
         if rules.evals.run:
             try:
                 agents |= base_checks.gate(

@@ -20,13 +20,8 @@ from coordinator.setup.project_commands import ProjectCommands
 _MAX_LISTED = 20
 
 
-def diagnoses(
-    workspace: Repository, base: str, rules: Rules, branch: str | None = None
-) -> Iterator[Diagnosis]:
-    """Compare the checks with CI. `branch` is the base's name, by default a branch at `base`."""
-    heads = workspace.refs("refs/heads").items()
-    at_base = [ref.removeprefix("refs/heads/") for ref, commit in heads if commit == base]
-    branch = branch or workspace.default_branch(at_base) or next(iter(at_base), None)
+def diagnoses(workspace: Repository, base: str, rules: Rules, branch: str) -> Iterator[Diagnosis]:
+    """Compare the checks with what CI runs for a change to `branch`, whose head is `base`."""
     search_path = rules.env.get("PATH", os.environ.get("PATH", os.defpath))
     root = ProjectFolder(workspace, base, search_path)
     projects = detect.projects(workspace, base, rules, search_path)

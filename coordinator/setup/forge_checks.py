@@ -1,11 +1,15 @@
-"""Checks that the forge's token has the rights that it needs, and that a merge can work."""
+"""Checks that the forge's token has the rights that it needs, for merges and for issues."""
 
 from collections.abc import Iterator
 
-from coordinator.domain.errors import CouldNotRun
+from coordinator.config.settings import require_planner
+from coordinator.domain.errors import BadInput, CouldNotRun
+from coordinator.domain.issues import APPROVED_LABEL
 from coordinator.domain.sprint import ForgeAddress, Route
 from coordinator.forge.interface import MergeMethod, MergeRules
+from coordinator.jobs.issues.display import PLAN_LABELS, issue_label
 from coordinator.jobs.pulls.display import all_labels
+from coordinator.service import issue_mail, issue_plans
 from coordinator.service.context import Context
 from coordinator.setup.diagnosis import Diagnosis, diagnose
 
@@ -14,6 +18,9 @@ def diagnoses(ctx: Context, route: Route, base: str) -> Iterator[Diagnosis]:
     address = route.forge
     if address is None:
         yield Diagnosis("approval", "ok", "By you, with `ailang coordinator approve`.")
+        if ctx.settings.of(ctx.settings.pair_of(route)).options.github_sync.enabled:
+            detail = "`github_sync` imports nothing, since there is no `forge` to read issues from."
+            yield Diagnosis("issues", "warning", detail)
         return
     yield (token := diagnose("forge token", lambda: _check_token(ctx, route, address, base)))
     if token.status == "ok":
@@ -24,7 +31,38 @@ def diagnoses(ctx: Context, route: Route, base: str) -> Iterator[Diagnosis]:
             yield from _merge_diagnoses(rules, method, signed=signed)
         except CouldNotRun as error:
             yield Diagnosis("merge method", "problem", str(error))
+        if issue_plans.policy(ctx, address).labels:
+            yield diagnose("issues", lambda: _check_planning(ctx, address))
+        elif issue_mail.sync_options(ctx.settings, address).enabled:
+            yield diagnose("issues", lambda: _check_import(ctx, address))
     yield diagnose("approval", lambda: _check_approvers(ctx, address))
+
+
+def _check_planning(ctx: Context, address: ForgeAddress) -> str:
+    forge, policy = ctx.forges.adapter(address), issue_plans.policy(ctx, address)
+    if issue_plans.planning_pair(ctx.settings, address) is None:
+        try:
+            require_planner(next(p for p in ctx.settings.pairs if p.forge_address == address))
+        except BadInput as error:
+            raise CouldNotRun(
+                f"`issue_label` is set, but no issue can be planned. {error}"
+            ) from None
+    if not forge.can_write_issues():
+        raise CouldNotRun(
+            f"{address.repo} has its issues turned off, or the token may not write them. On GitHub"
+            " it needs the permission Issues: write."
+        )
+    forge.open_issues(policy.labels[0])
+    own = ctx.forges.options(address).issue_label
+    forge.ensure_labels([*([issue_label(own)] if own else []), *PLAN_LABELS])
+    start = "It then starts by itself" if policy.auto_start else f"{APPROVED_LABEL} starts it"
+    return f"An approver's {' or '.join(policy.labels)} has an issue planned. {start}."
+
+
+def _check_import(ctx: Context, address: ForgeAddress) -> str:
+    options = issue_mail.sync_options(ctx.settings, address)
+    ctx.forges.adapter(address).open_issues(next(iter(options.watch_labels), None))
+    return f"Open issues go to {options.target_inbox} as mail. None is planned."
 
 
 def _check_token(ctx: Context, route: Route, address: ForgeAddress, base: str) -> str:

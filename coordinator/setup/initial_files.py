@@ -61,6 +61,7 @@ def config_text(found: Survey, approvers: list[str], merge_method: str = "merge"
             f"  approvers: [{', '.join(map(json.dumps, approvers or ['your-login']))}]",
             f"  merge_method: {merge_method}",
             "  fix_red_ci: true   # a red check goes back to the executor",
+            "  issue_label: agent-ready   # an approver's label has an issue planned",
         ]
         lines += [f"  # For pull requests. The token goes in {forge.type.upper()}_TOKEN."]
         if found.forge_question:
@@ -78,6 +79,9 @@ def config_text(found: Survey, approvers: list[str], merge_method: str = "merge"
         "    - id: sprint-evaluator",
         "      # The judge. Without one, only the checks count and the best score is 90.",
         *_commented_unless(found.providers, [f"provider: {judge}"], 6),
+        "    - id: sprint-planner",
+        "      # Turns a sentence or an issue into a sprint with tests: `ailang sprint plan`.",
+        *_commented_unless(found.providers, [f"provider: {executor}"], 6),
     ]
     return "\n".join(lines) + "\n"
 

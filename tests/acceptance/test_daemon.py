@@ -210,13 +210,21 @@ def test_local_mode_needs_no_daemon_and_follows_one_that_runs(world, project):
     assert (passed.code, passed.json["state"]) == (0, "awaiting_approval")
 
 
+@pytest.mark.slow
 def test_the_demo(tmp_path):
     shown = ailang("coordinator", "demo", "--json")
     assert [(s["state"], len(s["scores"])) for s in shown.json] == [
+        ("merged", 1),
+        ("merged", 1),
         ("needs_human_review", 3),
         ("merged", 2),
     ]
-    assert "Only the executor is scripted" in shown.err
+    assert [r["hard_fails"] for r in shown.json[2]["rounds"][:2]] == [
+        ["work_unproven"],
+        ["source_fitted"],
+    ]
+    assert "holdout_failed" in shown.json[3]["rounds"][0]["hard_fails"]
+    assert "the executor are scripted" in shown.err and "Proven (3):" in shown.err
     assert not list((tmp_path / "tmp").iterdir()) and not (tmp_path / "state").exists()
 
 

@@ -42,7 +42,7 @@ def test_a_pass_with_every_criterion_verified_merges(world, project):
 @pytest.mark.parametrize(
     ("second", "said"),
     [
-        ({"acceptance_criteria": ["Halving works"]}, "every criterion"),
+        ({"acceptance_criteria": ["Halving works"]}, "1 criterion is not met"),
         ({}, "not marked as done: F2"),
     ],
 )
@@ -52,11 +52,14 @@ def test_one_of_two_features_is_not_enough(world, project, second, said):
 
 
 @pytest.mark.sample
-@pytest.mark.parametrize("rules", ["pass_score: 70", "require_evidence: true"])
-def test_a_claim_is_not_enough(world, project, rules):
+@pytest.mark.parametrize(
+    ("rules", "why"),
+    [("pass_score: 70", "rests on the executor's word"), ("require_evidence: true", "is not met")],
+)
+def test_a_claim_is_not_enough(world, project, rules, why):
     project.write({".ailang/evaluation.yaml": rules})
     before = run(world, project, sprint_file(False), sprint_file(True))
-    assert "every criterion" in assert_waits_for_a_person(world, project, before)
+    assert f"1 criterion {why}" in assert_waits_for_a_person(world, project, before)
 
 
 @pytest.mark.slow

@@ -7,7 +7,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from coordinator.store import migrate, reports
+from coordinator.domain.sprint import ForgeAddress
+from coordinator.store import issues, migrate, reports
 from coordinator.store.tables import metadata
 from tests.support.world import EXECUTOR
 
@@ -70,7 +71,9 @@ def test_a_file_that_is_already_there_is_kept_beside_the_report(world):
 
 
 def with_fields_of(then, now):
-    """Return `now` without the fields that were added since `then`, at any depth of objects."""
+    """Return `now` without the fields that were added since `then`, at any depth."""
+    if isinstance(then, list) and isinstance(now, list):
+        return [with_fields_of(*pair) for pair in zip(then, now, strict=True)]
     if not (isinstance(then, dict) and isinstance(now, dict)):
         return now
     return {name: with_fields_of(then[name], value) for name, value in now.items() if name in then}
@@ -92,6 +95,12 @@ def test_what_each_format_stored_opens_whole(world, revision):
         assert with_fields_of(then, world.sprint(sprint_id)) == then
     for then in shown["reports"]:
         assert world.report(then["evaluation_round"], then["sprint_id"]) == then
+    for plan_id, then in shown.get("plans", {}).items():
+        assert with_fields_of(then, world.get(f"/api/plans/{plan_id}").json) == then
+    for then in shown.get("issues", []):
+        with world.ctx.db.read() as tx:
+            row = issues.find(tx, ForgeAddress(**then["forge"]), then["number"])
+        assert (row.plan_id, row.data.taken.by) == (then["plan_id"], then["labelled_by"])
     assert world.send("user", "A note", key="k").status == 200
     assert world.get("/api/sprints/R-1", shown["token"]).status == 200
     assert world.decide("retry", "R-1")["round"] == 4

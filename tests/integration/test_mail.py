@@ -132,7 +132,7 @@ def test_cleanup_keeps_unread_mail_and_open_sprints(world):
     assert world.post("/api/messages/cleanup", older_than="7d")["count"] == 0
     assert (
         world.cli("messages", "cleanup", "--older-than", "0s", "--dry-run").out
-        == "Would delete 1 messages.\n"
+        == "Would delete 1 messages. Unread mail, and mail newer than 0s, stays.\n"
     )
     assert world.cli("messages", "cleanup", "--older-than", "0s", "--json").json == {"count": 1}
     assert world.get("/api/messages")["count"] == 2

@@ -3,7 +3,7 @@
 import pytest
 
 from coordinator.api import sprints as routes
-from coordinator.cli import coordinator as commands
+from coordinator.cli import sprint_listing
 from coordinator.store import sprints
 from tests.support.world import EXECUTOR
 
@@ -71,7 +71,7 @@ def test_a_page_has_a_largest_size(world, monkeypatch):
 
 
 def test_the_cli_lists_every_page(world, monkeypatch):
-    monkeypatch.setattr(commands, "_PAGE_SIZE", 2)
+    monkeypatch.setattr(sprint_listing, "_PAGE_SIZE", 2)
     assert ids(world.cli("coordinator", "list", "--json").json) == NEWEST_FIRST
 
 

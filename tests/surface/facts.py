@@ -234,6 +234,10 @@ def pages(ctx):
         fields = re.findall(r'<(?:input|textarea|button|select)\b[^>]*?\bname="(\w+)"', text)
         yield from (f"page form field {name}" for name in fields)
         yield from (f"page query {name}" for name in re.findall(r"(?:\?|&amp;)(\w+)=", text))
+    # The links within a diff are built by filters, whose keywords become the query.
+    for file in (PACKAGE / "web" / "diff_links.py", PACKAGE / "web" / "templates" / "files.html"):
+        for arguments in re.findall(r"\b(?:diff|part)_url\(([^)]*)\)", file.read_text()):
+            yield from (f"page query {name}" for name in re.findall(r"(\w+)=", arguments))
 
 
 def mcp_tools():
