@@ -13,12 +13,21 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from coordinator.domain.errors import CoordinatorError, Forbidden, Unauthorized
 from coordinator.service.context import Context
-from coordinator.web import assets, decision_forms, guard, pages, sessions
+from coordinator.web import (
+    assets,
+    decision_forms,
+    diff_pages,
+    guard,
+    list_pages,
+    pages,
+    plan_pages,
+    sessions,
+)
 from coordinator.web.page_request import PageRequest, read_form
 from coordinator.web.rendering import render
 
-_PATHS = ("/", "/sign-in", "/sign-out")
-_FOLDERS = ("/sprints/", "/static/")
+_PATHS = ("/", "/sign-in", "/sign-out", "/approve", "/plans", "/queue", "/search")
+_FOLDERS = ("/sprints/", "/plans/", "/waiting/", "/static/")
 
 Handler = Callable[[PageRequest], Response]
 
@@ -30,17 +39,17 @@ def is_page(path: str) -> bool:
 class Pages:
     """Middleware that serves the pages' paths, and passes every other request on."""
 
-    def __init__(self, app: ASGIApp, ctx: Context) -> None:
+    def __init__(self, app: ASGIApp, ctx: Context, job_slots: int = 0) -> None:
         self._rest = app
-        self._pages = _application(ctx)
+        self._pages = _application(ctx, job_slots)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         for_pages = scope["type"] == "http" and is_page(scope["path"])
         await (self._pages if for_pages else self._rest)(scope, receive, send)
 
 
-def _application(ctx: Context) -> Starlette:
-    private = partial(_signed_in, ctx)
+def _application(ctx: Context, job_slots: int) -> Starlette:
+    private = partial(_signed_in, ctx, job_slots)
 
     async def sign_in(request: Request) -> Response:
         guard.require_own_origin(request)
@@ -50,10 +59,19 @@ def _application(ctx: Context) -> Starlette:
 
     return Starlette(
         routes=[
-            Route("/", private(pages.front)),
+            Route("/", private(list_pages.front)),
+            Route("/waiting/{group}", private(list_pages.waiting)),
+            Route("/queue", private(list_pages.queue)),
+            Route("/search", private(list_pages.search)),
+            Route("/approve", private(decision_forms.approve_several), methods=["POST"]),
+            Route("/plans", private(plan_pages.listing)),
+            Route("/plans", private(plan_pages.ask), methods=["POST"]),
+            Route("/plans/{plan_id}", private(plan_pages.plan)),
+            Route("/plans/{plan_id}", private(plan_pages.decide), methods=["POST"]),
             Route("/sprints/{sprint_id}", private(pages.sprint)),
             Route("/sprints/{sprint_id}", private(decision_forms.decide), methods=["POST"]),
-            Route("/sprints/{sprint_id}/diff", private(pages.diff)),
+            Route("/sprints/{sprint_id}/diff", private(diff_pages.diff)),
+            Route("/sprints/{sprint_id}/rounds/{number}", private(diff_pages.round_report)),
             Route("/sprints/{sprint_id}/logs/{run_id}", private(pages.log)),
             Route("/sign-in", sessions.sign_in_page),
             Route("/sign-in", sign_in, methods=["POST"]),
@@ -68,15 +86,19 @@ def _application(ctx: Context) -> Starlette:
     )
 
 
-def _signed_in(ctx: Context, handler: Handler) -> Callable[[Request], Awaitable[Response]]:
+def _signed_in(
+    ctx: Context, job_slots: int, handler: Handler
+) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
         guard.require_own_origin(request)
+        # Whatever page answers this form can then give its text back.
+        form = request.state.form = await read_form(request)
         try:
             session = await run_in_threadpool(sessions.session_of, ctx, request)
         except (Unauthorized, Forbidden) as error:
             return sessions.refusal_page(request, error)
         request.state.session = session
-        page_request = PageRequest(ctx, request, session, await read_form(request))
+        page_request = PageRequest(ctx, request, session, form, job_slots)
         if request.method == "POST":
             guard.require_form_token(page_request)
         return await run_in_threadpool(handler, page_request)

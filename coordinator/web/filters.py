@@ -20,6 +20,7 @@ _LABELS: dict[str, str] = {
     "implementation_complete": "Handed in",
     "approve": "Approved",
     "reject": "Rejected",
+    "answer": "Answered",
     "retry": "Retried",
     "dispute": "Disputed",
     "cancel": "Cancelled",
@@ -48,6 +49,17 @@ def cost(spend: Spend) -> str:
 
 def sprint_url(sprint_id: str) -> str:
     return f"/sprints/{quote(sprint_id, safe='+')}"
+
+
+def plan_url(plan_id: str) -> str:
+    return f"/plans/{quote(plan_id, safe='+')}"
+
+
+def short_name(repository: str) -> str:
+    """Return the last part of a folder or a URL. A forge's `owner/name` is short already."""
+    if repository.count("/") == 1 and not repository.startswith("/") and ":" not in repository:
+        return repository
+    return repository.rstrip("/").rpartition("/")[2].removesuffix(".git")
 
 
 def weekday(start: float) -> str:

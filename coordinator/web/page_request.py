@@ -10,12 +10,14 @@ from starlette.requests import ClientDisconnect, Request
 from coordinator.domain.access import Caller
 from coordinator.domain.documents import check_size
 from coordinator.domain.errors import BadInput
+from coordinator.queue import job_table
 from coordinator.service.context import Context
 from coordinator.service.sign_in import Session
 
 Form = ImmutableMultiDict[str, str]
 
-_MAX_FIELDS = 1000
+_MAX_FIELDS = 2000
+_OVERDUE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class PageRequest:
     request: Request
     session: Session
     form: Form
+    # How many jobs the daemon that serves the pages runs at a time.
+    job_slots: int
 
     @property
     def caller(self) -> Caller:
@@ -34,6 +38,17 @@ class PageRequest:
     @property
     def sprint_id(self) -> str:
         return str(self.request.path_params["sprint_id"])
+
+    @property
+    def nothing_works(self) -> bool:
+        """Whether sprints and plans would wait for a worker that does not exist."""
+        if self.job_slots or not self.ctx.settings.workspaces:
+            return False
+        with self.ctx.db.read() as tx:
+            jobs = job_table.counts(tx)
+        # Workers in other processes show only by taking jobs. A shared database usually has some.
+        is_overdue = jobs.oldest_due_seconds > _OVERDUE_SECONDS
+        return not jobs.running and (is_overdue or not self.ctx.db.shared)
 
     def number(self, name: str, default: int | None = None) -> int:
         """Return a whole number from the form of a POST, or else from the query."""

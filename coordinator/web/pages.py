@@ -1,76 +1,68 @@
-"""The read-only pages: the list of sprints, a sprint, its diff and its logs."""
-
-from collections.abc import Sequence
+"""The read-only pages: a sprint and its logs."""
 
 from starlette.responses import Response
 
-from coordinator.domain.errors import Conflict, CoordinatorError, NotFound
-from coordinator.domain.report import TestChange
-from coordinator.service import run_logs, views
-from coordinator.service.overview import overview
-from coordinator.service.sprint_detail import MESSAGES, detail
-from coordinator.web import diffs
+from coordinator.domain.acceptance import AcceptanceFile
+from coordinator.domain.errors import CoordinatorError, NotFound
+from coordinator.domain.sprint import State
+from coordinator.service import run_logs
+from coordinator.service.sprint_detail import MESSAGES, SprintDetail, detail
+from coordinator.web import diff_pages, typed_text
 from coordinator.web.page_request import PageRequest
 from coordinator.web.rendering import render
 
 _LOG_PAGE = 200_000
-
-
-def front(page_request: PageRequest) -> Response:
-    page = page_request.number("page", 0)
-    found = overview(page_request.ctx, page_request.caller, page)
-    return render(page_request.request, "front.html", overview=found, page=page)
+# A form holds a megabyte, and its encoding can triple a text.
+_CORRECTABLE_BYTES = 150_000
 
 
 def sprint(page_request: PageRequest, refusal: CoordinatorError | None = None) -> Response:
-    sprint_detail = detail(page_request.ctx, page_request.caller, page_request.sprint_id)
-    sprint_state = sprint_detail.summary.sprint
-    changes, diff_problem = None, None
-    # A page that is pinned to a commit keeps its diff, so its live updates do not run git.
-    if (
-        sprint_state.managed
-        and sprint_state.commit
-        and "ailang-pinned" not in page_request.request.headers
-    ):
-        try:
-            changes = _diff(page_request, sprint_state.commit, sprint_state.test_changes)
-        except CoordinatorError as error:
-            diff_problem = str(error)
+    query = page_request.request.query_params
+    sprint_detail = detail(
+        page_request.ctx, page_request.caller, page_request.sprint_id, query.get("next")
+    )
+    correctable = _correctable(sprint_detail)
     return render(
         page_request.request,
         "sprint.html",
         refusal.status if refusal else 200,
         detail=sprint_detail,
-        diff=changes,
-        diff_problem=diff_problem,
+        changes=diff_pages.current_changes(page_request, sprint_detail.summary.sprint),
         runs=run_logs.logs(page_request.ctx, page_request.caller, page_request.sprint_id)["runs"],
         max_messages=MESSAGES,
         refusal=refusal,
-        submitted=page_request.form,
-        decided="decided" in page_request.request.query_params,
+        correctable=correctable,
+        refilled=_refilled(page_request, sprint_detail, correctable),
+        decided="decided" in query,
+        followed_by=query.get("next", ""),
+        nothing_works=sprint_detail.summary.view.waiting_on == "worker"
+        and page_request.nothing_works,
     )
 
 
-def diff(page_request: PageRequest) -> Response:
-    """Show the part of a diff that the sprint's page has no room for: more files or more rows."""
-    query = page_request.request.query_params
-    test_changes = views.sprint(
-        page_request.ctx, page_request.caller, page_request.sprint_id
-    ).test_changes
-    changes = _diff(page_request, query.get("commit"), test_changes)
-    index, one_file = page_request.number("file", 0), "row" in query
-    if index >= len(changes.files):
-        raise NotFound("The diff has no such file.")
-    portions = (
-        [changes.portion(index, page_request.number("row"))] if one_file else changes.page(index)
-    )
-    return render(
-        page_request.request,
-        "diff.html",
-        sprint_id=page_request.sprint_id,
-        diff=changes,
-        portions=portions,
-    )
+def _correctable(sprint_detail: SprintDetail) -> list[AcceptanceFile]:
+    """Return the acceptance files that a person can correct now, and that fit into the form."""
+    stands = sprint_detail.summary.sprint
+    if stands.state is not State.NEEDS_HUMAN_REVIEW or stands.resume is not State.IMPLEMENTING:
+        return []
+    room, fitting = _CORRECTABLE_BYTES, []
+    for file in sprint_detail.acceptance:
+        text = file.text + (file.held_out or "")
+        # A text area cannot hold a NUL.
+        if (size := len(text.encode(errors="replace"))) <= room and "\0" not in text:
+            room -= size
+            fitting.append(file)
+    return fitting
+
+
+def _refilled(
+    page_request: PageRequest, sprint_detail: SprintDetail, correctable: list[AcceptanceFile]
+) -> list[str]:
+    """Return the names of the page's text areas, which get a refused form's text back."""
+    names = ["feedback"] if sprint_detail.approving else []
+    names += [name for name in typed_text.unsent(page_request.form) if name.startswith("comment-")]
+    names += [f"test:{file.path}" for file in correctable]
+    return names + [f"variant:{file.path}" for file in correctable if file.held_out]
 
 
 def log(page_request: PageRequest) -> Response:
@@ -90,16 +82,3 @@ def log(page_request: PageRequest) -> Response:
         page=page,
         pages=max(1, -(-len(text) // _LOG_PAGE)),
     )
-
-
-def _diff(
-    page_request: PageRequest, commit: str | None, test_changes: Sequence[TestChange]
-) -> diffs.Diff:
-    found = views.diff(page_request.ctx, page_request.caller, page_request.sprint_id)
-    if commit and found["commit"] != commit:
-        raise Conflict(
-            f"The sprint has moved on from {commit[:12]} to {found['commit'][:12]}. "
-            "Open its page again."
-        )
-    files = diffs.read_files(found["diff"], test_changes)
-    return diffs.Diff(found["commit"], found["base_commit"], files)

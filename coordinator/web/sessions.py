@@ -11,7 +11,7 @@ from coordinator.service.context import Context
 from coordinator.web.page_request import Form, PageRequest
 from coordinator.web.rendering import render
 
-_SPRINT_PAGE = re.compile(r"/sprints/[\w.+-]+")
+_OWN_PAGE = re.compile(r"/(?:sprints|plans|waiting)/[\w.+-]+|/(?:plans|queue|search)$")
 
 
 def _cookie_name(request: Request) -> str:
@@ -22,7 +22,7 @@ def _cookie_name(request: Request) -> str:
 
 def _destination(path: str) -> str:
     """Return the page to open after signing in. It is always one of ours."""
-    found = _SPRINT_PAGE.match(path)
+    found = _OWN_PAGE.match(path)
     return found[0] if found else "/"
 
 
@@ -37,7 +37,10 @@ def session_of(ctx: Context, request: Request) -> sign_in.Session:
 
 
 def sign_in_page(request: Request) -> Response:
-    return render(request, "sign_in.html", problem="", destination="/", name="")
+    signed_out = "signed-out" in request.query_params
+    return render(
+        request, "sign_in.html", problem="", destination="/", name="", signed_out=signed_out
+    )
 
 
 def refusal_page(
@@ -52,6 +55,8 @@ def refusal_page(
         problem=str(error),
         destination=_destination(submitted.get("next", "")),
         name=submitted.get("name", ""),
+        # Signing out of a session that has already ended still deletes its drafts.
+        signed_out=request.scope["path"] == "/sign-out",
     )
     if error.status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
@@ -80,6 +85,7 @@ def start_session(ctx: Context, request: Request, submitted: Form) -> Response:
 
 
 def end_session(page_request: PageRequest) -> Response:
-    response = RedirectResponse("/sign-in", 303)
+    sign_in.end(page_request.ctx, page_request.session)
+    response = RedirectResponse("/sign-in?signed-out", 303)
     response.delete_cookie(_cookie_name(page_request.request), httponly=True)
     return response

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import sync_playwright
 
-from coordinator.api.host import Host
+from coordinator.api.host import DaemonInfo, Host
 from coordinator.daemon import http
 from tests.support import toolchains
 from tests.web.site import Site
@@ -23,10 +23,11 @@ def serve(world):
     """Call it once the world is configured."""
     with ExitStack() as stack:
 
-        def start():
+        def start(job_slots=0):
             listener = stack.enter_context(http.listen("127.0.0.1", 0))
             url = http.url_of(*listener.getsockname())
-            stack.enter_context(http.serving(Host(world.ctx), listener, threading.Event()))
+            daemon = DaemonInfo(url, 0, job_slots, 0, lambda: None) if job_slots else None
+            stack.enter_context(http.serving(Host(world.ctx, daemon), listener, threading.Event()))
             return Site(world, url, stack)
 
         yield start

@@ -1,5 +1,6 @@
 """The pages over plain HTTP, and sprints for them to show."""
 
+import html
 import re
 
 import httpx
@@ -26,10 +27,30 @@ class Site:
         return client
 
 
-def form(client, decision, **fields):
-    """What the page's form for this decision would send."""
-    markup = re.search(rf'(?s)<form id="{decision}".*?</form>', client.get(PAGE).text)[0]
-    return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', markup)) | fields
+def form(client, decision, page=PAGE, **fields):
+    """What the page's button for this decision would send. Fails if the page has no such button."""
+    text = client.get(page).text
+    assert f'name="decision" value="{decision}"' in text
+    hidden = re.findall(r'type="hidden" (?:form="[^"]*" )?name="([^"]+)" value="([^"]*)"', text)
+    return {html.unescape(k): html.unescape(v) for k, v in hidden} | {"decision": decision} | fields
+
+
+def part(page, element_id):
+    """The visible words of the element that has this id."""
+    start = re.search(rf'<(\w+)[^>]* id="{re.escape(element_id)}"', page)
+    assert start, f"The page has no #{element_id}."
+    depth = 0
+    for tag in re.finditer(rf"<(/?){start[1]}\b[^>]*>", page[start.start() :]):
+        depth += -1 if tag[1] else 1
+        if not depth:
+            markup = page[start.start() : start.start() + tag.end()].replace("</span>", " ")
+            return " ".join(html.unescape(re.sub(r"<[^>]*>", "", markup)).split())
+    raise AssertionError(f"#{element_id} is never closed.")
+
+
+def listed(page):
+    """The ids of the sprints in a page's lists, in order."""
+    return re.findall(r'<li class="row" id="sprint-([^"]+)"', page)
 
 
 def relayed(world, result="pass", score=90, sprint_id="M-1", round=1, commit=None, **fields):

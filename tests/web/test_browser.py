@@ -23,7 +23,7 @@ def look_again(page):
 
 
 def tab_to(page, name):
-    for _ in range(15):
+    for _ in range(30):
         page.keyboard.press("Tab")
         if page.evaluate("document.activeElement.textContent.trim()") == name:
             return
@@ -35,7 +35,7 @@ def test_a_morning_by_keyboard_alone(world, project, serve, visit):
     page = visit(managed(world, project, serve, work(BAD), work()))
     shown = world.sprint()["commit"]
     expect(page.get_by_role("heading", level=1)).to_have_text("1 sprint needs you")
-    tab_to(page, "M-1")
+    tab_to(page, "Doubling")
     page.keyboard.press("Enter")
     expect(page.locator(".chart .value")).to_have_text([str(s) for s in world.sprint()["scores"]])
     expect(page.locator("#criteria .tag")).to_have_text(["Verified", "Claimed"])
@@ -80,7 +80,6 @@ def test_updates_keep_the_commit_the_feedback_the_focus_and_the_scroll(world, se
     relayed(world, commit="a" * 40)
     page = visit(site, PAGE, viewport={"width": 1100, "height": 500})
     page.locator("#messages summary").first.click()
-    page.get_by_text("Reject with feedback").click()
     feedback = page.get_by_label("What should change?")
     feedback.fill("Half a tho")
     page.evaluate("scrollTo(0, 150)")
@@ -115,9 +114,8 @@ def test_a_stale_form_is_refused_and_its_feedback_outlives_updates(world, serve,
     relayed(world)
     page = visit(site, PAGE)
     page.route("**/*", lambda r: r.abort() if r.request.resource_type == "fetch" else r.fallback())
-    page.get_by_text("Reject with feedback").click()
     page.get_by_label("What should change?").fill("Too slow.")
-    world.decide("retry")
+    world.decide("reject", feedback="A colleague was first.")
     relayed(world, round=2)
     page.get_by_role("button", name="Reject and send back").click()
     expect(page.locator("#refusal")).to_contain_text("moved on since you opened it")
@@ -165,9 +163,10 @@ def test_an_agents_text_stays_text(world, project, serve, visit):
     world.decide("reject", feedback=MARKUP)
     world.work()
     page = visit(site, PAGE)
-    for part in ("#decision", "#diff", "#log", "#messages", "#history"):
+    for part in ("#verdict", "#diff", "#log", "#messages", "#history"):
         expect(page.locator(part)).to_contain_text(MARKUP)
-    expect(page.locator("#diff mark.unseen")).to_have_text(["U+2066", "U+202E"])
+    expect(page.locator("#files mark.unseen")).to_have_text(["U+2066"])
+    expect(page.locator("[data-path] mark.unseen")).to_have_text(["U+2066", "U+202E"])
     for path in (PAGE, "/"):
         page.goto(path)
         expect(page.locator("main :is(img, script, b)")).to_have_count(0)
@@ -180,7 +179,7 @@ def test_a_page_on_another_port_can_neither_decide_nor_frame(world, serve, visit
     relayed(world)
     page = visit(site, PAGE)
     # Even with the form token.
-    copied = page.locator("#approve").evaluate("form => form.outerHTML")
+    copied = page.locator("#send-back").evaluate("form => form.outerHTML")
     (tmp_path / "home/index.html").write_text(
         copied.replace(PAGE, site.url + PAGE) + f'<iframe src="{site.url}{PAGE}"></iframe>'
     )
@@ -202,7 +201,7 @@ def test_text_has_contrast_and_fits_a_phone_in_light_and_dark(world, project, se
     site = managed(world, project, serve, files, max_rounds=1)
     page = visit(site, viewport={"width": 320, "height": 700})
     audit = Path(__file__).with_name("contrast.js").read_text()
-    for path in ("/", PAGE, f"{PAGE}/diff", "/sign-in"):
+    for path in ("/", PAGE, f"{PAGE}/diff", "/queue", "/search", "/plans", "/sign-in"):
         page.goto(path)
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         backgrounds = set()

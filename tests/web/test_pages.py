@@ -5,24 +5,26 @@ import tracemalloc
 import pytest
 from sqlalchemy import event, insert, select
 
+from coordinator.store import sprints as stored_sprints
 from coordinator.store.tables import sprints
 from tests.support.model import answer, scripted_model
 from tests.support.project import BAD, sprint_file, work
-from tests.web.site import PAGE, form, managed, relayed
+from tests.web.site import PAGE, form, managed, part, relayed
 
 
 def test_each_decision_is_refused_once_the_sprint_has_moved_on(world, serve):
     client = serve().signed_in()
     # With no commit, only the step tells the two passes apart.
     relayed(world)
-    stale = [form(client, name, feedback="Too slow.") for name in ("approve", "reject", "retry")]
+    stale = [form(client, name, feedback="Too slow.") for name in ("reject", "cancel")]
+    stale += [stale[0] | {"decision": "retry"}, form(client, "approve")]
     world.decide("reject", feedback="Again.")
     relayed(world, round=2)
     for fields in stale:
         reply = client.post(PAGE, data=fields)
         assert reply.status_code == 409
         assert "moved on since you opened it" in reply.text
-        assert "Too slow.</textarea>" in reply.text
+        assert ("Too slow.</textarea>" in reply.text) == ("feedback" in fields)
     assert world.standing() == ("awaiting_approval", 2)
 
 
@@ -42,8 +44,8 @@ def test_bad_fields_decide_nothing(world, serve):
     relayed(world)
     for fields in (
         form(client, "reject", feedback=" \r\n"),
-        form(client, "retry", rounds="0"),
-        form(client, "retry", rounds="101"),
+        form(client, "reject", feedback="No.", rounds="0"),
+        form(client, "reject", feedback="No.", rounds="101"),
         form(client, "approve", step=""),
         form(client, "approve") | {"decision": "merge"},
     ):
@@ -54,7 +56,7 @@ def test_bad_fields_decide_nothing(world, serve):
 def test_work_that_was_never_judged_offers_no_approval(world, project, serve):
     client = managed(world, project, serve, {}, then="echo 'BLOCKED: Which rounding?'").signed_in()
     page = client.get(PAGE).text
-    assert "Which rounding?" in page and 'id="approve"' not in page
+    assert "Which rounding?" in page and 'value="approve"' not in page
     client.post(PAGE, data=form(client, "retry", rounds="5"))
     assert (world.standing()[0], world.sprint()["max_rounds"]) == ("implementing", 5)
 
@@ -80,7 +82,7 @@ def test_a_sprint_that_waits_for_another_is_running_and_links_to_it(world, proje
     running = client.get("/").text.partition('id="running"')[2].partition('id="closed"')[0]
     assert "Waiting for the merge of M-1" in running
     page = client.get("/sprints/M-2").text
-    assert f'<a href="{PAGE}">M-1</a>' in page and "data-decision" not in page
+    assert f'<a href="{PAGE}">M-1</a>' in page and 'id="send-back"' not in page
 
 
 @pytest.mark.slow
@@ -92,7 +94,9 @@ def test_all_of_a_huge_diff_and_log_is_within_reach_in_small_pages(world, projec
     while queue:
         if (path := queue.pop()) not in read:
             read[path] = client.get(path).raise_for_status().text
-            links = re.findall(r'href="([^"]*(?:/diff\?|/logs/|\?page=)[^"]*)"', read[path])
+            # Without the file list, whose links lead to the same rows again.
+            text = re.sub(r'(?s)<nav aria-label="Files">.*?</nav>', "", read[path])
+            links = re.findall(r'href="([^"#]*(?:/diff\?|/logs/|\?page=)[^"#]*)', text)
             here = path.partition("?")[0]
             queue += [html.unescape(here * link.startswith("?") + link) for link in links]
     assert max(map(len, read.values())) < 400_000
@@ -139,8 +143,7 @@ def test_attention_and_the_executors_message_are_shown_as_text(world, project, s
     page = managed(world, project, serve, then=then).signed_in().get(PAGE).text
     assert "It is not proven" in page and "<script>x()" not in page
     for section in ("attention", "executor-summary"):
-        markup = re.search(rf'(?s)<section id="{section}".*?</section>', page)[0]
-        assert "&lt;script&gt;x()" in markup
+        assert "<script>x()" in part(page, section)
 
 
 @pytest.mark.slow
@@ -156,3 +159,14 @@ def test_a_disputed_finding_is_overruled_from_the_page(world, project, serve):
         client.post(PAGE, data=form(client, "retry", rounds="1", overrule="on"))
         world.work()
     assert world.standing() == ("awaiting_approval", 2)
+
+
+def test_what_changed_since_an_approval_hides_no_character(world, serve):
+    client = serve().signed_in()
+    relayed(world)
+    with world.ctx.db.write() as tx:
+        before = stored_sprints.get(tx, "M-1").sprint
+        patch = "+allowed = False  # \u202e<b>"
+        after = before.but(approved_before="a" * 40, changed_since_approval=patch)
+        stored_sprints.save(tx, before, after)
+    assert "+allowed = False # [U+202E]<b>" in part(client.get(PAGE).text, "decision")

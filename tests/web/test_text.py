@@ -1,5 +1,6 @@
 import pytest
 
+from coordinator.domain.patches import read_patch
 from coordinator.domain.spending import Spend
 from coordinator.repo.repository import Repository
 from coordinator.web import characters, diffs, filters
@@ -8,7 +9,7 @@ from coordinator.web import characters, diffs, filters
 def changed(project, files):
     before = project.head()
     patch = Repository(project.path).diff(before, project.commit(files))
-    return {file.path: file for file in diffs.read_files(patch, ())}
+    return {file.path: file for file in diffs.read_files(read_patch(patch), ())}
 
 
 def test_names_and_kinds_of_change_are_read_as_git_writes_them(project):

@@ -1,15 +1,12 @@
-// The forms work without this. It keeps unsent feedback across a reload, and stops a double click.
+// The forms work without this. It stops a double click, and selects every box of a list.
 
-const feedback = () => document.getElementById("feedback");
-const draft = `feedback ${location.pathname}`;
+document.documentElement.classList.add("with-scripts");
 
-if (document.getElementById("decided")) sessionStorage.removeItem(draft);
-if (feedback() && !feedback().value && sessionStorage.getItem(draft)) {
-  feedback().value = sessionStorage.getItem(draft);
-  feedback().closest("details").open = true;
-}
-document.addEventListener("input", ({ target }) => {
-  if (target === feedback()) sessionStorage.setItem(draft, target.value);
+document.addEventListener("click", ({ target }) => {
+  if (!target.matches("[data-select-all]")) return;
+  const boxes = [...target.form.querySelectorAll("[type=checkbox]")];
+  const wanted = boxes.some((box) => !box.checked);
+  for (const box of boxes) box.checked = wanted;
 });
 
 let sentAt = -Infinity;

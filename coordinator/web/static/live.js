@@ -7,14 +7,29 @@
 const INTERVAL = 2000;
 const TIMEOUT = 20000;
 const main = document.getElementById("main");
-const clock = new Intl.DateTimeFormat(undefined, {
-  month: "short", day: "numeric", hour: "2-digit", minute: "2-digit",
-});
+const CLOCK = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" };
+const thisYear = new Intl.DateTimeFormat(undefined, CLOCK);
+const otherYear = new Intl.DateTimeFormat(undefined, { ...CLOCK, year: "numeric" });
 
 function localise(root) {
   for (const time of root.querySelectorAll("time")) {
-    time.textContent = clock.format(new Date(time.dateTime));
+    const date = new Date(time.dateTime);
+    time.textContent = (date.getFullYear() === new Date().getFullYear() ? thisYear : otherYear).format(date);
   }
+}
+
+const atEnd = (log) => log.scrollHeight - log.scrollTop - log.clientHeight < 8;
+// A log shows only its end, so new text would push the old away under a person who has scrolled
+// up. It is held back here until they return to the end.
+const heldBack = new WeakMap();
+
+function updateLog(log, text) {
+  if (!atEnd(log)) return heldBack.set(log, text);
+  heldBack.delete(log);
+  const before = log.textContent;
+  if (text.startsWith(before)) log.firstChild.appendData(text.slice(before.length));
+  else log.textContent = text;
+  log.scrollTop = log.scrollHeight;
 }
 
 function morph(node, wanted) {
@@ -25,16 +40,16 @@ function morph(node, wanted) {
     else node.data = wanted.data;
     return;
   }
+  if (node.matches(".tail") && wanted.matches(".tail")) return updateLog(node, wanted.textContent);
   for (const name of new Set([...node.getAttributeNames(), ...wanted.getAttributeNames()])) {
     const value = wanted.getAttribute(name);
-    if (name === "open" || value === node.getAttribute(name)) continue;
+    // The person's own choices, which a refused form has in its markup.
+    const chosen = ["open", "checked"].includes(name) || (name === "value" && node.type === "number");
+    if (chosen || value === node.getAttribute(name)) continue;
     if (value === null) node.removeAttribute(name);
     else node.setAttribute(name, value);
   }
-  const following =
-    node.matches(".tail") && node.scrollHeight - node.scrollTop - node.clientHeight < 8;
   morphChildren(node, wanted);
-  if (following) node.scrollTop = node.scrollHeight;
 }
 
 // Children pair up by id, or else by their order among those with the same tag.
@@ -94,6 +109,7 @@ function apply(page) {
   if (row && document.activeElement !== focused) {
     document.getElementById(row)?.querySelector("a").focus({ preventScroll: true });
   }
+  main.dispatchEvent(new Event("updated"));
 }
 
 function report(text) {
@@ -135,5 +151,8 @@ function showEnd(root) {
 
 localise(document);
 document.addEventListener("toggle", ({ target }) => showEnd(target), true);
+document.addEventListener("scroll", ({ target }) => {
+  if (heldBack.has(target)) updateLog(target, heldBack.get(target));
+}, true);
 main.querySelectorAll("details[open]").forEach(showEnd);
 if (main.dataset.live) follow();
