@@ -332,8 +332,9 @@ def test_reports_do_not_make_the_repository_dirty(init):
 
 
 def diagnosed(project, rules):
+    repository = Repository(project.path)
     found = ci_checks.diagnoses(
-        Repository(project.path), project.head("HEAD"), parse_rules(rules, "")
+        repository, project.head("HEAD"), parse_rules(rules, ""), repository.current_branch()
     )
     return {diagnosis.name: diagnosis for diagnosis in found}
 
@@ -360,6 +361,15 @@ def test_doctor_reads_the_workflows_of_a_base_with_another_name(init):
     assert "CI" not in diagnosed(init.project, "checks: {test: npm test}")
     init.project.git("branch", "-m", "develop")
     assert "npm run typecheck" in diagnosed(init.project, "checks: {test: npm test}")["CI"].detail
+
+
+def test_doctor_reads_the_workflows_of_a_base_that_is_level_with_main(init, world):
+    init(NODE | workflow("npm run typecheck", on={"push": {"branches": ["develop"]}}))
+    init.project.git("branch", "develop")
+    config = init.project.path / ".ailang/config.yaml"
+    config.write_text("merge_branch: develop\nagents: [{id: sprint-executor, workspace: .}]\n")
+    done = world.cli("coordinator", "doctor", "--quick", "--config", str(config))
+    assert "merging into develop" in done.out and "npm run typecheck" in done.out
 
 
 def test_each_command_of_a_poe_sequence_is_a_check(init):

@@ -19,12 +19,14 @@ from tests.manual.diagram import diagram
 from tests.support.daemon import daemon
 from tests.support.model import scripted_model, shell
 from tests.support.programs import KEY, program_path
-from tests.support.project import BRANCH, unit_test, work
+from tests.support.project import BRANCH, sprint_file, unit_test, work
 
 ROOT = Path(__file__).parents[2]
 PAGES = {p.name: p for p in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
-# These are the commands that CI itself consists of.
-OF_THE_PROJECT = re.compile(r"(make|\.ci/|\.venv/bin/python -m (benchmarks|tests\.crash))")
+# CI itself consists of these commands, and installs the wheel.
+OF_THE_PROJECT = re.compile(
+    r"(pipx install|make|\.ci/|\.venv/bin/python -m (benchmarks|tests\.crash))"
+)
 
 
 def commands(name):
@@ -58,10 +60,15 @@ def run_page(name):
 
 
 def reply(request):
-    """Does the greeting sprint as an executor, and agrees as a judge or for an eval."""
+    """Plans and does the greeting sprint, and agrees as a judge or for an eval."""
     asked, last = json.dumps(request["messages"]), json.dumps(request["messages"][-2:])
+    test = shlex.quote(unit_test("greet", "calc.greet('a'), 'Hello, a'"))
+    if "You are planning" in asked:
+        path = ".ailang/state/sprints/sprint_greet.json"
+        sprint = shlex.quote(sprint_file(False, ["test_greet passes"], "greet", design_doc=None))
+        write = shell(f"echo {sprint} > {path}; echo {test} > test_greet.py")
+        return f"SPRINT_JSON_PATH: {path}" if "tool_result" in last else write
     if "You are implementing" in asked and "tool_result" not in last:
-        test = shlex.quote(unit_test("greet", "calc.greet('a'), 'Hello, a'"))
         code = shlex.quote("\n\ndef greet(name):\n    return f'Hello, {name}'")
         done = (
             """sed -i 's/"passes": null/"passes": true/' .ailang/state/sprints/sprint_greet.json"""
@@ -95,6 +102,7 @@ def reader(project, own_path, monkeypatch):
 def test_the_readme_takes_a_new_user_to_a_merge(reader):
     output = run_page("README.md")
     assert "is signed in" in output and "100/100, and 70 passes" in output
+    assert "Shown by test_greet" in output and "test_greet.py" in reader.files("main")
     assert "def greet" in reader.show("main", "calc.py")
 
 
@@ -106,7 +114,8 @@ def test_getting_started(reader):
     output = run_page("getting-started.md")
     assert "Waiting for the pass or the merge of greet" in output
     # The stacked sprint may have passed by then too.
-    assert re.search(r"Needs you \([12]\):", output) and "  greet: awaiting_approval" in output
+    assert re.search(r"(Proven|Needs a look) \([12]\):", output)
+    assert "  greet: Add greet(name), which returns a greeting" in output
     assert "def greet" in reader.show("main", "calc.py") and "collaboration.db: 1." in output
 
 

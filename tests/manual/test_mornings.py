@@ -71,13 +71,17 @@ def test_the_digest_has_what_needs_a_person_first(world):
         [s["sprint_id"] for s in found[key]] for key in ("needs_person", "running", "merged")
     ] == [["passed", "stuck"], ["running"], ["new"]]
     text = world.cli("coordinator", "digest").out
-    assert text.startswith("Needs you (2):\n  passed: awaiting_approval, round 1 of 3, score 88\n")
+    assert text.startswith("No daemon is running")
+    assert text.index("Needs a look (1):\n  passed\n") < text.index(
+        "Needs a decision (1):\n  stuck"
+    )
+    assert "It is not proven." in text and "Round 1 of 3, score 88." in text
     assert all(
         f"$ ailang coordinator {c}" in text
-        for c in ("approve passed", "retry stuck", "logs -f running")
+        for c in ("approve passed", "reject stuck", "logs -f running")
     )
     markdown = world.cli("coordinator", "digest", "--format", "markdown").out
-    assert "## Needs you (2)" in markdown and not re.search("@all|<b>|\x1b", markdown)
+    assert "## Needs a decision (1)" in markdown and not re.search("@all|<b>|\x1b", markdown)
     assert world.get("/api/digest", world.token(EXECUTOR)).status == 403
 
 

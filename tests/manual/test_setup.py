@@ -73,8 +73,13 @@ def test_init_finds_the_forge_and_the_agents_and_starts_none(
     world.cli("coordinator", "init", "--approver", "maintainer")
     written = yaml.safe_load((project.path / CONFIG).read_text())["coordinator"]
     usual = {"repo": "acme/widgets", "merge_method": "merge", "fix_red_ci": True}
+    usual |= {"issue_label": "agent-ready"}
     assert written["forge"] == {**forge, **usual, "approvers": ["maintainer"]} and written["stack"]
-    assert [agent["provider"] for agent in written["agents"]] == ["codex", "gemini"]
+    assert {agent["id"]: agent["provider"] for agent in written["agents"]} == {
+        "sprint-executor": "codex",
+        "sprint-evaluator": "gemini",
+        "sprint-planner": "codex",
+    }
     assert written["merge_branch"] == "dev" and not (world.folder / "started").exists()
 
 
