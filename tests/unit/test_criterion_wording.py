@@ -20,6 +20,11 @@ from coordinator.evaluation.proof.task import asks_for_no_change
         "Old files still load, and saving preserves their comments",
         "add() is unchanged; test_add passes",
         "add() is unchanged. Shown by test_add.",
+        "Old formats still load, e.g. CSV files",
+        "The default is unchanged, i.e. ten rows",
+        "Old formats still load, incl. CSV files",
+        "The speed is unchanged vs. the base branch",
+        "CSV, TSV etc. still load",
     ],
 )
 def test_a_criterion_that_only_keeps_something_asks_for_no_change(wording):
@@ -38,6 +43,8 @@ def test_a_criterion_that_only_keeps_something_asks_for_no_change(wording):
         "Tabs are expanded while spaces stay as they are",
         "Old files still load, but new ones are compressed",
         "Old files still load. New ones are compressed.",
+        "Old formats still load, e.g. CSV. New ones are compressed.",
+        "It still reads CSV, TSV etc. New files are compressed.",
         "The default remains 10; --limit sets another",
         "The reader takes YAML and still takes JSON",
         "test_double passes and test_add still passes",

@@ -23,7 +23,10 @@ _A_GATE_HOLDS = re.compile(
     r"|^\W*(the )?tests pass|\b(builds|compiles)\W*$"
 )
 _PRESERVES = re.compile(r"(?i)\b(preserv|retain|keep)")
-_CLAUSE_END = re.compile(r"[;.]\s+|,?\s(?:but|while)\s")
+_CLAUSE_END = re.compile(
+    r";\s+|(?i:(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)(?<!\bincl)(?<!\betc))\.\s+"
+    r"|(?<=\betc)\.\s+(?=[A-Z])|,?\s(?:but|while)\s"
+)
 # With no comma, "and" mostly joins nouns, so what follows it must start like a clause.
 _JOINS_CLAUSES = re.compile(
     r"(?i), and\s|\s(?:and|with(?= no ))\s(?=(?:still|continues?|keeps|remains?|stays?|does not|is"
