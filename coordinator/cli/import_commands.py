@@ -54,7 +54,10 @@ def import_github(args: Args) -> None:
         for issue in done["issues"]
         if issue["status"] == "new"
     ]
-    if done["labels"]:
-        lines.append(f"Only issues labelled {' or '.join(done['labels'])} were read.")
+    lines += [
+        f"In {read['repo']}, only issues labelled {' or '.join(read['labels'])} were read."
+        for read in done["repositories"]
+        if read["labels"]
+    ]
     counts = f"New issues: {done['imported']}. Imported before: {done['skipped']}."
     print_result(args, done, "\n".join([*lines, counts]))

@@ -33,14 +33,21 @@ class ImportedIssue(Value):
     status: Literal["new", "known"]
 
 
+class ReadRepository(Value):
+    """A repository that an import read."""
+
+    repo: str
+    # Only issues with one of these were read. With none, every open issue was.
+    labels: list[str]
+
+
 class IssueImport(Value):
     """What an import of issues did, or in a dry run would do."""
 
     imported: int
     skipped: int
     dry_run: bool
-    # Only issues with one of these were read. With none, every open issue was.
-    labels: list[str]
+    repositories: list[ReadRepository]
     issues: list[ImportedIssue]
 
 
@@ -64,14 +71,14 @@ def import_issues(
     if to_inbox:
         mailboxes.check_address(ctx, to_inbox, force=False)
     found: list[ImportedIssue] = []
-    used: list[str] = []
+    read: list[ReadRepository] = []
     for forge in _forges(ctx.settings, repo):
         wanted = labels or sync_options(ctx.settings, forge).watch_labels
-        used += [label for label in wanted if label not in used]
+        read.append(ReadRepository(repo=forge.repo, labels=list(wanted)))
         found += import_from(ctx, forge, wanted, to_inbox or names.USER, dry_run=dry_run)
     new = sum(issue.status == "new" for issue in found)
     return IssueImport(
-        imported=new, skipped=len(found) - new, dry_run=dry_run, labels=used, issues=found
+        imported=new, skipped=len(found) - new, dry_run=dry_run, repositories=read, issues=found
     )
 
 

@@ -1,11 +1,14 @@
 """`messages import-github`, `github_sync`, and the settings for issues."""
 
+import json
+
 import pytest
 
 from coordinator.config.settings import load_settings
 from coordinator.domain.errors import UsageError
 from tests.forge.issues import APPROVED, READY, WAITS
 from tests.support.forges.github_state import Refusal
+from tests.support.project import Project
 from tests.support.world import EXECUTOR
 
 
@@ -25,7 +28,7 @@ def test_each_issue_is_imported_once_as_mail_that_starts_nothing(issues, world, 
 
     dry = import_github(world, *options, "--dry-run")
     assert f"Would import {forge.repo}#{own}: Crash" in dry.out and not world.inbox(EXECUTOR)
-    assert "Only issues labelled bug or feature were read." in dry.out
+    assert f"In {forge.repo}, only issues labelled bug or feature were read." in dry.out
     assert import_github(world, *options, "--json").json["imported"] == 2
     (trusted,), (untrusted,) = world.inbox(EXECUTOR), world.inbox("user")
     assert (trusted["from_agent"], trusted["title"]) == (forge.type, "Crash")
@@ -38,6 +41,30 @@ def test_each_issue_is_imported_once_as_mail_that_starts_nothing(issues, world, 
     assert import_github(world).out.endswith("New issues: 1. Imported before: 2.\n")
     issues.go_on()
     assert issues.sprint_count() == 0 and not issues.plans()
+
+
+@pytest.mark.slow
+def test_an_import_names_the_labels_of_each_repository(github_issues, gitea, world, monkeypatch):
+    github_issues.configure(options={"github_sync": {"watch_labels": ["bug"]}})
+    github_issues.stranger.open_issue("Not watched")
+    monkeypatch.setenv("OTHER_TOKEN", gitea.token)
+    other = Project.planned(world.folder / "other")
+    gitea.seed(other)
+    address = {"type": "gitea", "url": gitea.url, "repo": gitea.repo}
+    forge = {**address, "token_env": "OTHER_TOKEN", "approvers": ["maintainer"]}
+    agents = [{"id": EXECUTOR, "workspace": "."}]
+    other.write({".ailang/config.yaml": json.dumps({"forge": forge, "agents": agents})})
+    added = world.request(
+        "POST", "/api/repositories", {"path": f"{other.path}/.ailang/config.yaml"}
+    )
+    assert added.status < 300, added.json
+    gitea.person("stranger").open_issue("Unlabelled")
+
+    assert import_github(world).out.splitlines() == [
+        f"Imported {gitea.repo}#1: Unlabelled",
+        "In acme/widgets, only issues labelled bug were read.",
+        "New issues: 1. Imported before: 0.",
+    ]
 
 
 def test_an_import_that_cannot_work_says_why(github_issues, github, world):
