@@ -9,6 +9,8 @@ from markdown_it.rules_block import StateBlock
 
 _FOOTNOTE = re.compile(r"\[\^[^\]\n]+\]:")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)|<!\[.*?(?:>|\Z)", re.DOTALL)
+# Python refuses to convert thousands of digits. Eight are already beyond Unicode.
+_DECIMAL_REFERENCE = re.compile(r"&#0*([0-9]{1,8})[0-9]*")
 # Letters, marks and symbols that are drawn as nothing: fillers and variation selectors.
 _BLANK = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u2800\u3164\ufe00-\ufe0f\uffa0"
@@ -68,8 +70,9 @@ def visible_markdown(text: str) -> str:
     descriptions of images, footnotes, definitions of links, and cells beyond a table's last column.
     """
     reader = _PageReader()
+    page = _DECIMAL_REFERENCE.sub(r"&#\1", _COMMENT.sub("", _MARKDOWN.render(text)))
     # The parser is not closed, so a tag that never ends stays in its buffer, unseen as on a page.
-    reader.feed(_COMMENT.sub("", _MARKDOWN.render(text)) + "<p>")
+    reader.feed(page + "<p>")
     return without_invisible("".join(reader.parts)).strip() + reader.note_on_the_rest()
 
 

@@ -110,6 +110,13 @@ def test_invisible_characters_are_left_out_but_not_those_of_a_script_or_an_emoji
     assert visible_markdown("é" + "\u200c\u200d" * 50) == "é\u200c"
 
 
+def test_a_character_reference_of_any_length_reads_as_in_a_browser():
+    nines, zeros = "9" * 5000, "0" * 5000
+    assert visible_markdown(f"<div>&#{nines}; &#{zeros}65;</div>") == "\ufffd A"
+    assert visible_markdown(f'<p title="&#{nines};">Seen</p>') == "Seen"
+    assert visible_markdown(f"`&#{nines};`") == f"`&#{nines};`"
+
+
 def test_an_ordinary_description_keeps_its_shape():
     text = (
         "## Steps\n\nCall `f(<!-- x -->)` in __init__, if a < b & c * d.\nSee https://example.com/a."

@@ -156,7 +156,7 @@ def _counts_calls(work: WorkAnalysis, changed: ChangedFunction) -> Iterator[Conc
         ignores_input = any(p not in function.words and p[0] != "_" for p in function.parameters)
         expected = work.task.says(_TASK_IS_ABOUT_COUNTING) and not ignores_input
         bounds = re.findall(rf"{re.escape(name)} *[<>=!]+ *(\d+)", text_of(function.body))
-        is_magic = any(int(bound) > 1 and not work.task.states(float(bound)) for bound in bounds)
+        is_magic = any(bound > 1 and not work.task.states(bound) for bound in map(float, bounds))
         if is_magic or not expected:
             issue = f"{function.title}() chooses its result by how often it was called (`{name}`)."
             line = statement.start_point[0] + 1
