@@ -257,10 +257,12 @@ def score_card(report: Fields) -> str:
         (name, f"{report['score_breakdown'][name]:>2}/{most}", notes.get(name, ""))
         for name, most in POINTS.items()
     ]
-    criteria = [
-        (fields["basis"], f"{fields['feature_id']}: {shorten(fields['criterion'], 100)}")
-        for fields in report["acceptance_criteria"]
-    ]
+    criteria = []
+    for fields in report["acceptance_criteria"]:
+        wording = shorten(fields["criterion"], 100)
+        criteria.append((fields["basis"], f"{fields['feature_id']}: {wording}"))
+        if fields["basis"] == "claimed":
+            criteria.append(("", f"  {shorten(fields['evidence'], 300)}"))
     heading = f"{report['sprint_id']}, round {report['evaluation_round']}"
     sections = {
         f"{heading}, commit {_short_commit(report['commit'])}": table(rows),

@@ -44,6 +44,17 @@ def findings(result, category):
     return [(f["file"], f["line"]) for f in result.json["feedback"] if f["category"] == category]
 
 
+def test_a_change_that_only_an_old_test_names_is_not_proven_and_the_card_says_why(world, project):
+    criteria = ["test_double passes", "add(1, 2) is '3' and the rest is unchanged: test_add passes"]
+    project.commit({SPRINT: sprint_file(False, criteria)})
+    project.git("checkout", "-qb", BRANCH)
+    project.commit(work() | {SPRINT: sprint_file(True, criteria)})
+    card = world.cli("sprint", "evaluate", "M-1").out
+    assert "Proven:\n  no" in card
+    row, reason = card.partition("  claimed ")[2].splitlines()[:2]
+    assert criteria[1] in row and "test_add passes without the change too" in reason
+
+
 def test_it_prints_markers_takes_the_next_round_and_moves_nothing(world, project):
     project.git("checkout", "-qb", BRANCH)
     project.commit(work(BAD))

@@ -11,7 +11,7 @@ from coordinator.domain.report import TestChange
 from coordinator.evaluation import file_kinds
 from coordinator.evaluation.check_scripts import CheckScripts
 from coordinator.evaluation.context import EvaluationContext
-from coordinator.evaluation.proof.task import asks_for_no_change
+from coordinator.evaluation.proof.kept_behaviour import asks_for_no_change
 from coordinator.evaluation.section import Evidence
 
 

@@ -11,7 +11,7 @@ from coordinator.evaluation.checks.eval_edits import examine_eval_edits
 from coordinator.evaluation.context import EvaluationContext
 from coordinator.evaluation.gate.running import EvalRunner
 from coordinator.evaluation.gate.selection import EvalSelection
-from coordinator.evaluation.proof.task import asks_for_no_change
+from coordinator.evaluation.proof.kept_behaviour import asks_for_no_change
 from coordinator.evaluation.section import Evidence, Section
 
 _STRENGTH = ("claimed", "judged", "verified")

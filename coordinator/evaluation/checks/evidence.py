@@ -13,7 +13,7 @@ from coordinator.evaluation.checks.criterion_commands import CriterionCommands
 from coordinator.evaluation.context import EvaluationContext
 from coordinator.evaluation.languages.registry import language_of
 from coordinator.evaluation.parsing.file_names import stem
-from coordinator.evaluation.proof.task import asks_for_no_change
+from coordinator.evaluation.proof.kept_behaviour import asks_for_no_change
 from coordinator.evaluation.proof.without_work import results_of
 from coordinator.evaluation.references import References, named_check, read_references
 from coordinator.evaluation.section import Evidence, Section

@@ -14,7 +14,8 @@ from coordinator.evaluation.proof.changed_source import (
     read_sources,
 )
 from coordinator.evaluation.proof.constants import Atom, Specificity, literals, specificity
-from coordinator.evaluation.proof.task import TaskText, names_something_to_keep, states_behaviour
+from coordinator.evaluation.proof.kept_behaviour import names_something_to_keep
+from coordinator.evaluation.proof.task import TaskText, states_behaviour
 from coordinator.evaluation.proof.tested_values import ValuesOfTest, values_of_tests
 from coordinator.evaluation.running.inventory import Inventory
 from coordinator.evaluation.subject import Subject

@@ -3,39 +3,11 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import filterfalse
 
 from coordinator.evaluation.parsing.sentences import sentences
 from coordinator.evaluation.proof.constants import Atom, numbers_in
 
 _EXAMPLE = re.compile(r"(?i)\b(e\.g\b|for (example|instance)|such as|examples?:|like\b)")
-_NO_CHANGE = re.compile(
-    r"(?i)\b(still|continues?|keeps? (\w+ing|its|their)|remains?|stays?|unchanged|unaffected"
-    r"|untouched|existing (\w+ )?(tests?|behaviou?r|callers?|api|suite)|as before"
-    r"|as (it does )?today|not (be )?(change|break|broken|regress)\w*|no (new \w+|regressions?)"
-    r"|backwards?.compatib\w+|(is|are) preserved|the same as)\b"
-)
-# These gates held before the work, and are to hold after it.
-_A_GATE_HOLDS = re.compile(
-    r"(?i)\b(lint\w*|ruff|mypy|pyright|tsc|eslint|vet|clippy|format\w*|type.?check\w*|build|suite|ci"
-    r"|all (the )?tests|(make|npm|go|cargo) test)\b.{0,30}"
-    r"\b(pass(es)?|clean|green|succeeds|exits 0)\b"
-    r"|^\W*(the )?tests pass|\b(builds|compiles)\W*$"
-)
-_PRESERVES = re.compile(r"(?i)\b(preserv|retain|keep)")
-_CLAUSE_END = re.compile(
-    r";\s+|(?i:(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\bcf)(?<!\bincl)(?<!\betc))\.\s+"
-    r"|(?<=\betc)\.\s+(?=[A-Z])|,?\s(?:but|while)\s"
-)
-# With no comma, "and" mostly joins nouns, so what follows it must start like a clause.
-_JOINS_CLAUSES = re.compile(
-    r"(?i), and\s|\s(?:and|with(?= no ))\s(?=(?:still|continues?|keeps|remains?|stays?|does not|is"
-    r"|no|(?:all |the )?(?:existing|other)|all tests|test_?\w+)\b)"
-)
-_NAMES_ITS_EVIDENCE = re.compile(
-    r"(?i)\W*(\S+ (passes|shows (it|that|this))\W*$|(verified|shown|checked|covered) by |see )"
-)
-_ENDS_AS_BEFORE = re.compile(r"(?i), (just |exactly )?as (before|(it does )?today)\W*$")
 _STATES_BEHAVIOUR = re.compile(
     r"(?i)\b(return|raise|throw|reject|accept|print|give|yield|respond|answer|exit|parse|produce"
     r"|get|fail|contain|render|reach|show|send|sum|compare|convert|skip|leave|end|become|carr(y|ie)"
@@ -91,36 +63,6 @@ def states_behaviour(wording: str, *, is_one_of_several: bool) -> bool:
         return False
     is_a_sentence = len(wording.split()) >= 5 and not _ABOUT_THE_WORK.search(wording)
     return bool(_STATES_BEHAVIOUR.search(wording)) or (is_one_of_several and is_a_sentence)
-
-
-def names_something_to_keep(wording: str) -> bool:
-    """Return whether any part of a text is about something that held before and must go on."""
-    return bool(_NO_CHANGE.search(wording) or _A_GATE_HOLDS.search(wording))
-
-
-def asks_for_no_change(wording: str) -> bool:
-    """Return whether a criterion asks only that something goes on holding.
-
-    "double(2) returns 4, and add() is unchanged" asks for a change too.
-    """
-    if not names_something_to_keep(wording):
-        return False
-    # Before a colon, or at the end after a comma, the words are about every clause.
-    lead, colon, _ = wording.partition(": ")
-    if _ENDS_AS_BEFORE.search(wording) or (colon and asks_for_no_change(lead)):
-        return True
-    first, *later = (part for each in _CLAUSE_END.split(wording) for part in _joined_clauses(each))
-    return all(
-        names_something_to_keep(part) or _PRESERVES.search(part) or len(part.split()) < 2
-        for part in (first, *filterfalse(_NAMES_ITS_EVIDENCE.match, later))
-    )
-
-
-def _joined_clauses(text: str) -> list[str]:
-    """Return the clauses that "and" joins. A list of nouns, as in "a, b, and c", stays whole."""
-    first, *others = _JOINS_CLAUSES.split(text)
-    is_a_list = "," in first and not _STATES_BEHAVIOUR.search(first)
-    return [text] if is_a_list else [first, *others]
 
 
 def name_pattern(name: str) -> str:

@@ -8,13 +8,9 @@ from coordinator.evaluation.concerns import Concern
 from coordinator.evaluation.parsing.syntax import text_of
 from coordinator.evaluation.proof.analysis import WorkAnalysis
 from coordinator.evaluation.proof.changed_source import SourceFunction
+from coordinator.evaluation.proof.kept_behaviour import names_something_to_keep
 from coordinator.evaluation.proof.source_concerns import concern_about
-from coordinator.evaluation.proof.task import (
-    clauses,
-    is_instruction,
-    names_something_to_keep,
-    spells,
-)
+from coordinator.evaluation.proof.task import clauses, is_instruction, spells
 
 _CONNECTS = (
     r"\b(wire|hook|plug|integrat|appl(y|ie)|enforc|us(e|es|ing)|call|invok|through|automatic"
