@@ -56,6 +56,7 @@ _ACCESS = "access to the repository"
 _READ = "Pull requests: read"
 _WRITE = "Pull requests: write"
 _WRITE_EITHER = f"{_WRITE}, and for an issue {WRITE_ISSUES}"
+_REFUSAL_SECONDS = 300
 _PERMANENT_REFUSAL = re.compile(
     r"(merges|merge commits|merge method) (are|is) not allowed|not authorized to push"
     r"|must not contain merge commits|can(no|.)t be rebased|must have (verified|valid) signatures",
@@ -165,8 +166,13 @@ class GitHub(GitHubStyleAdapter):
         self._queue = GitHubQueue(transport, self._root)
         self._issues = GitHubIssues(transport, repo)
         self._app_login: str | None = None
+        self._ask_again_at = 0.0
 
     def login(self) -> str:
+        if (now := self._transport.clock()) >= self._ask_again_at:
+            # A name that GitHub gave is kept. One that it refused may be given later.
+            self._login, self._app_login = self._login or None, self._app_login or None
+            self._ask_again_at = now + _REFUSAL_SECONDS
         if self._login is None:
             # The token of an app or of Actions is no user's.
             reply = self._send("GET", "/user", _ACCESS, expect=[403])

@@ -11,6 +11,8 @@ from coordinator.forge.transport import Transport
 
 Data = TypeVar("Data", bound=BaseModel)
 
+_REFUSALS = ("FORBIDDEN", "INSUFFICIENT_SCOPES", "NOT_FOUND")
+
 
 class _GraphError(BaseModel):
     type: str = ""
@@ -39,6 +41,6 @@ def query_graphql(
     if reply.status in (403, 404):
         return None
     result = reply.read(shape)
-    if any(error.type not in ("FORBIDDEN", "NOT_FOUND") for error in result.errors):
+    if any(error.type not in _REFUSALS for error in result.errors):
         raise Unavailable(f"{reply.summary}, but with an error: {result.errors[0].message}")
     return result.data

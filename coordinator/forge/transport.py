@@ -139,6 +139,7 @@ class Transport:
         self._name = name
         self._api = api
         self._token = token
+        self.clock = clock
         self._limit = RateLimit(clock)
         self._etags = ETagCache()
         self._headers = {**headers, "User-Agent": "ailang-coordinator"}

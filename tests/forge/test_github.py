@@ -80,6 +80,25 @@ def test_an_app_whose_name_is_refused_counts_any_bot_as_itself(github, adapter_f
     assert adapter.is_own("app[bot]") and not adapter.is_own("app")
 
 
+@pytest.mark.parametrize(
+    ("account", "operation", "own"),
+    [("app", "graphql", "app[bot]"), ("bot", "users/get-authenticated", "bot")],
+)
+def test_a_refused_name_is_asked_for_again(github, adapter_for, account, operation, own):
+    now = [0]
+    github.server.refusals[operation] = Refusal(403, "Forbidden")
+    adapter = adapter_for(github, token=github.token_of(account), clock=lambda: now[0])
+
+    def counted():
+        return [login for login in ("bot", "app[bot]", "other-app[bot]") if adapter.is_own(login)]
+
+    while_refused = counted()
+    github.server.refusals.clear()
+    assert counted() == while_refused != [own]
+    now[0] = 300
+    assert counted() == [own]
+
+
 def test_an_outage_leaves_an_apps_name_to_be_asked_for_again(github, adapter_for):
     adapter = adapter_for(github, token=github.token_of("app"))
     github.fail(only=("POST", "/graphql"))
