@@ -47,8 +47,13 @@ _GIT = (
     *("git", "--git-dir=.git", *NO_HOOKS),
     *("-c", "commit.gpgsign=false", "-c", "core.quotePath=false", "-c", "core.safecrlf=false"),
 )
+# `set -e` does not notice that one of these is missing from the start of a pipeline.
+PROGRAMS = ("find", "grep", "sed")
 _PREAMBLE = f"""
 set -e
+for program in {shlex.join(PROGRAMS)}; do
+    command -v $program >/dev/null || {{ echo "$program is not on PATH. Install it." >&2; exit 1; }}
+done
 git() {{ command {shlex.join(_GIT)} "$@"; }}
 lists={_LISTS}
 user_excludes={USER_EXCLUDES}

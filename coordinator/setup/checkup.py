@@ -1,5 +1,6 @@
 """Runs all the checks of `doctor`, to find now what would fail during a sprint."""
 
+import shutil
 from collections.abc import Iterator
 
 from coordinator.config.settings import Pair, Settings, is_launched, require_planner
@@ -8,6 +9,7 @@ from coordinator.domain.errors import CoordinatorError
 from coordinator.domain.sprint import Route
 from coordinator.evals.agent_resolver import AgentResolver
 from coordinator.evaluation.rules import Rules, load_rules
+from coordinator.jobs import collect_commits
 from coordinator.jobs.notifying import targets
 from coordinator.jobs.scratch import scratch_shell
 from coordinator.runners.containment import (
@@ -60,6 +62,9 @@ class Checkup:
             )
             return
         yield (git := repository_checks.git())
+        if missing := [name for name in collect_commits.PROGRAMS if not shutil.which(name)]:
+            detail = f"Committing an executor's work needs {', '.join(missing)} on PATH."
+            yield Diagnosis("programs", "problem", detail)
         yield (sandbox := _sandbox(settings))
         if settings.options.notify:
             yield diagnose(

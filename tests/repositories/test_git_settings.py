@@ -9,7 +9,7 @@ from coordinator.repo.mirror import Mirror
 from coordinator.repo.repository import Repository
 from tests.repositories.sprints import diagnoses, shell
 from tests.support.project import MOVED_DOC, Project, work
-from tests.support.world import EXECUTOR
+from tests.support.world import EXECUTOR, script
 
 
 @pytest.mark.slow
@@ -70,6 +70,22 @@ def test_a_git_that_is_too_old_is_a_problem(world, project, tmp_path, monkeypatc
     monkeypatch.setenv("PATH", f"{old.parent}:{os.environ['PATH']}")
     world.manage(project, world.replaying())
     assert diagnoses(world)["git"] == "problem: git 2.25.1 is too old. Install 2.31 or later."
+
+
+@pytest.mark.sample
+@pytest.mark.parametrize("program", ["sed", "find", "grep"])
+def test_a_missing_utility_is_named_before_the_executor_runs(world, project, monkeypatch, program):
+    links = world.folder / "links"
+    links.mkdir()
+    for name in {"git", "sh", "mkdir", "rm", "cat", "sed", "find", "grep"} - {program}:
+        (links / name).symlink_to(shutil.which(name))
+    monkeypatch.setenv("PATH", str(links))
+    world.manage(project, script(f"mkdir {world.folder}/ran"))
+    assert diagnoses(world)["programs"].endswith(f"needs {program} on PATH.")
+    world.submit()
+    world.work()
+    assert f"{program} is not on PATH" in world.sprint()["reason"]
+    assert not (world.folder / "ran").exists()
 
 
 def test_on_macos_doctor_does_not_say_to_install_bubblewrap(world, project, monkeypatch):
