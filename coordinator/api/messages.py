@@ -121,7 +121,7 @@ def import_github(
 ) -> issue_mail.IssueImport:
     """Import the forge's open issues as mail, each once. It starts no work."""
     return issue_mail.import_issues(
-        host.ctx, caller, body.repo, body.labels, body.inbox, dry_run=body.dry_run
+        host.ctx, caller, body.repo, body.labels, body.inbox, force=body.force, dry_run=body.dry_run
     )
 
 

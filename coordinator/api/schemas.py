@@ -132,8 +132,10 @@ class IssueSelection(BaseModel):
     """Which open issues to import as mail."""
 
     repo: str | None = None
-    labels: list[str] = []
+    # Left out, these are `github_sync`'s `watch_labels`. An empty list gives every open issue.
+    labels: list[str] | None = None
     inbox: Mailbox | None = None
+    force: bool = False
     dry_run: bool = False
 
 

@@ -6,6 +6,8 @@ from coordinator.cli.terminal import print_result
 
 group = Group("messages")
 
+_TO_THE_USER = " (to user, since no approver wrote it)"
+
 
 @group.command("import", argument("file", "default: AILANG's own collaboration.db", nargs="?"))
 def import_mail(args: Args) -> None:
@@ -31,11 +33,12 @@ def import_mail(args: Args) -> None:
     argument("--repo", "only this forge's repository", metavar="OWNER/NAME", type=text),
     argument(
         "--labels",
-        "only issues with one of these (default: github_sync's watch_labels)",
+        "only issues with one of these, or '' for all (default: github_sync's watch_labels)",
         metavar="A,B",
         type=text,
     ),
     argument("--inbox", "the recipient (default: user)", type=text),
+    flag("--force", "import even if the inbox looks like a misspelling of another"),
     flag("--dry-run", "list them, and import nothing"),
 )
 def import_github(args: Args) -> None:
@@ -44,13 +47,15 @@ def import_github(args: Args) -> None:
     done = connect(args.config).post(
         "/api/messages/import-github",
         repo=args.repo,
-        labels=labels,
+        labels=None if args.labels is None else labels,
         inbox=args.inbox,
+        force=args.force,
         dry_run=args.dry_run,
     )
     verb = "Would import" if args.dry_run else "Imported"
     lines = [
         f"{verb} {issue['repo']}#{issue['number']}: {issue['title']}"
+        + ("" if args.inbox in (None, issue["inbox"]) else _TO_THE_USER)
         for issue in done["issues"]
         if issue["status"] == "new"
     ]

@@ -31,6 +31,8 @@ class ImportedIssue(Value):
     url: str
     # `known` was imported before. In a dry run, a `new` one is not imported either.
     status: Literal["new", "known"]
+    # Where this import puts it, if it is new.
+    inbox: str
 
 
 class ReadRepository(Value):
@@ -61,19 +63,20 @@ def import_issues(
     ctx: Context,
     caller: Caller,
     repo: str | None,
-    labels: Sequence[str],
+    labels: Sequence[str] | None,
     to_inbox: str | None,
     *,
+    force: bool,
     dry_run: bool,
 ) -> IssueImport:
     """Import from the forge with `repo`, or from each one. `labels` default to `watch_labels`."""
     caller.require_person("import issues")
     if to_inbox:
-        mailboxes.check_address(ctx, to_inbox, force=False)
+        mailboxes.check_address(ctx, to_inbox, force=force)
     found: list[ImportedIssue] = []
     read: list[ReadRepository] = []
     for forge in _forges(ctx.settings, repo):
-        wanted = labels or sync_options(ctx.settings, forge).watch_labels
+        wanted = sync_options(ctx.settings, forge).watch_labels if labels is None else labels
         read.append(ReadRepository(repo=forge.repo, labels=list(wanted)))
         found += import_from(ctx, forge, wanted, to_inbox or names.USER, dry_run=dry_run)
     new = sum(issue.status == "new" for issue in found)
@@ -110,8 +113,9 @@ def import_from(
     found = []
     for number, issue in sorted(listed.items()):
         is_new = number not in known
+        recipient = _recipient(ctx, forge, issue, to_inbox)
         if is_new and not dry_run:
-            draft = _as_mail(ctx, forge, issue, to_inbox)
+            draft = _as_mail(ctx, forge, issue, recipient)
             with ctx.db.write() as tx:
                 if is_new := imports.add_issue(tx, forge, number):
                     inbox.add(tx, draft)
@@ -122,6 +126,7 @@ def import_from(
                 title=_title(issue),
                 url=issue.url,
                 status="new" if is_new else "known",
+                inbox=recipient,
             )
         )
     return found
@@ -131,11 +136,19 @@ def _title(issue: Issue) -> str:
     return shorten(without_invisible(issue.title), 256)
 
 
+def _is_trusted(ctx: Context, forge: ForgeAddress, issue: Issue) -> bool:
+    return is_in(issue.author, ctx.forges.options(forge).approvers)
+
+
+def _recipient(ctx: Context, forge: ForgeAddress, issue: Issue, asked: str) -> str:
+    """Return the inbox for an issue. One that no approver wrote goes to no agent."""
+    is_an_agents = any(asked == inbox_of(agent) for agent in ctx.settings.agents)
+    return names.USER if is_an_agents and not _is_trusted(ctx, forge, issue) else asked
+
+
 def _as_mail(ctx: Context, forge: ForgeAddress, issue: Issue, to_inbox: str) -> Draft:
-    """Return an issue as mail. One that no approver wrote is marked, and goes to no agent."""
-    is_trusted = is_in(issue.author, ctx.forges.options(forge).approvers)
-    if not is_trusted and any(to_inbox == inbox_of(agent) for agent in ctx.settings.agents):
-        to_inbox = names.USER
+    """Return an issue as mail. One that no approver wrote is marked."""
+    is_trusted = _is_trusted(ctx, forge, issue)
     # The first line also keeps a body of JSON from being read as a typed message.
     source = f"Issue #{issue.number} by {issue.author or 'a deleted account'}: {issue.url}"
     return Draft(

@@ -28,6 +28,7 @@ def test_each_issue_is_imported_once_as_mail_that_starts_nothing(issues, world, 
 
     dry = import_github(world, *options, "--dry-run")
     assert f"Would import {forge.repo}#{own}: Crash" in dry.out and not world.inbox(EXECUTOR)
+    assert f"#{own}: Crash\n" in dry.out and "Wish (to user, since no approver wrote it)" in dry.out
     assert f"In {forge.repo}, only issues labelled bug or feature were read." in dry.out
     assert import_github(world, *options, "--json").json["imported"] == 2
     (trusted,), (untrusted,) = world.inbox(EXECUTOR), world.inbox("user")
@@ -65,6 +66,16 @@ def test_an_import_names_the_labels_of_each_repository(github_issues, gitea, wor
         "In acme/widgets, only issues labelled bug were read.",
         "New issues: 1. Imported before: 0.",
     ]
+
+
+def test_an_import_can_go_past_the_watched_labels_and_to_any_inbox(github_issues, world):
+    github_issues.configure(options={"github_sync": {"watch_labels": ["bug"]}})
+    github_issues.stranger.open_issue("Not watched")
+    assert import_github(world, "--json").json["imported"] == 0
+    options = ("--labels", "", "--inbox", "users")
+    assert "--force" in import_github(world, *options).err and not world.inbox("users")
+    assert import_github(world, *options, "--force").code == 0
+    assert [mail["title"] for mail in world.inbox("users")] == ["[untrusted] Not watched"]
 
 
 def test_an_import_that_cannot_work_says_why(github_issues, github, world):
