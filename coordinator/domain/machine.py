@@ -260,7 +260,7 @@ def _approved(sprint: Sprint, event: events.Approved, now: str) -> Move:
     if sprint.settling:
         raise refusal(sprint, "Its conflict is not settled. `retry` has the executor try again.")
     if sprint.managed and not sprint.judged:
-        raise refusal(sprint, "It has no judged commit to merge. `retry` has it evaluated.")
+        raise refusal(sprint, "It has no judged commit to merge. `retry` takes it up again.")
     if sprint.awaits:
         raise refusal(sprint, f"It has not begun, and waits for {', '.join(sprint.awaits)}.")
     override = not sprint.last_passed or (sprint.state is ESCALATED and not sprint.managed)
