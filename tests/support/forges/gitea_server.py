@@ -81,7 +81,8 @@ class GiteaServer:
         self.folder = Path(tempfile.mkdtemp(prefix="gitea-", dir="/tmp"))
         self._launch = {
             "cwd": self.folder,
-            "env": {"PATH": toolchains.PATH, "HOME": str(self.folder)},
+            # Each hook starts Gitea's program, which is quicker with fewer garbage collections.
+            "env": {"PATH": toolchains.PATH, "HOME": str(self.folder), "GOGC": "400"},
             "stdin": subprocess.DEVNULL,
         }
         if account:
