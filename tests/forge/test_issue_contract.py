@@ -109,6 +109,9 @@ def test_githubs_history_may_be_deleted_or_refused(github, adapter_for):
     assert adapter.body_versions(99) is None
     github.server.refusals["graphql"] = Refusal(403, "Forbidden")
     assert adapter.body_versions(number) is None
+    for kind in ("FORBIDDEN", "INSUFFICIENT_SCOPES"):
+        github.server.refusals["graphql"] = Refusal(200, "", type=kind, message="Not this token")
+        assert adapter.body_versions(number) is None
     github.server.refusals["graphql"] = Refusal(200, "", type="RATE_LIMITED", message="Slow down")
     with pytest.raises(Unavailable, match="Slow down"):
         adapter.body_versions(number)
